@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+require "mkmf"
+
+LIBRARY_PACKAGES = <<~TEXT
+  apt:  sudo apt-get install libprotobuf-c-dev zlib1g-dev
+  dnf:  sudo dnf install protobuf-c-devel zlib-devel
+  apk:  sudo apk add protobuf-c-dev zlib-dev
+  brew: brew install protobuf-c zlib
+TEXT
+
+dir_config("protobuf-c")
+dir_config("zlib")
+pkg_config("libprotobuf-c")
+missing = {
+  "libprotobuf-c" => have_library("protobuf-c", "protobuf_c_message_pack", "protobuf-c/protobuf-c.h"),
+  "zlib" => have_library("z", "deflate", "zlib.h")
+}.reject { |_, found| found }.keys
+abort "\nprofiler needs #{missing.join(" and ")}, with headers. Install with:\n#{LIBRARY_PACKAGES}" if missing.any?
+
+have_func("rb_internal_thread_add_event_hook", "ruby/thread.h")
+have_func("rb_internal_thread_specific_get", "ruby/thread.h")
+have_func("rb_postponed_job_preregister", "ruby/debug.h")
+have_func("rb_profile_thread_frames", "ruby/debug.h")
+have_func("pthread_getcpuclockid", "pthread.h")
+have_func("pthread_condattr_setclock", "pthread.h")
+
+# PROFILER_PORTABLE=1 switches the Linux probes off, which builds what macOS and illumos get.
+unless ENV["PROFILER_PORTABLE"] == "1"
+  $defs << "-DHAVE_LINUX_THREAD_CLOCKS" if have_header("linux/version.h")
+  have_func("prctl", "sys/prctl.h")
+end
+
+append_cflags(%w[-std=gnu11 -fvisibility=hidden])
+# Warnings are errors only in development, so that an install never breaks on one.
+if ENV["PROFILER_STRICT"] == "1"
+  $INCFLAGS = $INCFLAGS.gsub(/-I(\$\((?:arch_)?hdrdir\))/, '-isystem \1')
+  $warnflags = "-Wall -Wextra -Werror"
+end
+if (sanitizers = ENV.fetch("PROFILER_SANITIZE", nil))
+  $CFLAGS << " -fsanitize=#{sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -g"
+  $LDFLAGS << " -fsanitize=#{sanitizers}"
+end
+
+$srcs = Dir.glob("**/*.c", base: __dir__).map { |path| File.basename(path) }
+$VPATH.concat(Dir.glob("*/", base: __dir__).map { |folder| "$(srcdir)/#{folder.chop}" })
+create_makefile("profiler/profiler_native")
+
+headers = Dir.glob("**/*.h", base: __dir__).map { |path| "$(srcdir)/#{path}" }
+File.write("Makefile", "\n$(OBJS): #{headers.join(" ")}\n", mode: "a")
