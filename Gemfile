@@ -1,0 +1,38 @@
+# frozen_string_literal: true
+
+source "https://rubygems.org"
+
+gemspec
+
+gem "rake", "~> 13.0"
+gem "rake-compiler", "~> 1.2"
+gem "rspec", "~> 3.12"
+
+# Libraries that the specs use and that newer Rubies no longer put on the load path.
+gem "logger"
+gem "rdoc"
+gem "webrick"
+
+# The groups below serve the default Ruby only. On the others, bin/test sets BUNDLE_WITHOUT=tools:bench:lint.
+
+# What the specs tagged :tools run against.
+group :tools do
+  gem "actionpack", "~> 7.2.0"
+  gem "activejob", "~> 7.2.0"
+  gem "async", "~> 2.0"
+  gem "opentelemetry-sdk", "~> 1.4"
+  gem "puma", ">= 6.4"
+  gem "railties", "~> 7.2.0"
+  gem "sidekiq", "~> 7.3"
+end
+
+# The profilers that the benchmarks compare with.
+group :bench do
+  gem "stackprof"
+  gem "vernier" if Gem.ruby_version >= Gem::Version.new("3.2.1")
+end
+
+group :lint do
+  gem "rubocop", "~> 1.80"
+  gem "steep", "~> 1.9"
+end

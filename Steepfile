@@ -1,0 +1,23 @@
+# frozen_string_literal: true
+
+target :lib do
+  check "lib"
+  signature "sig"
+
+  library "fileutils"
+  library "json"
+  library "logger"
+  library "monitor"
+  library "net-http"
+  library "openssl"
+  library "optparse"
+  library "pathname"
+  library "securerandom"
+  library "socket"
+  library "stringio"
+  library "tempfile"
+  library "time"
+  library "tmpdir"
+  library "uri"
+  library "zlib"
+end
