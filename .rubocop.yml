@@ -22,6 +22,7 @@ Style/GlobalVars:
     - "**/extconf.rb"
 
 Style/Documentation:
+  AllowedConstants: [Profiler]
   Exclude:
     - "spec/**/*"
 

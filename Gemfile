@@ -10,10 +10,13 @@ gem "rspec", "~> 3.12"
 
 # Libraries that the specs use and that newer Rubies no longer put on the load path.
 gem "logger"
-gem "rdoc"
 gem "webrick"
 
-# The groups below serve the default Ruby only. On the others, bin/test sets BUNDLE_WITHOUT=tools:bench:lint.
+# Other profilers, which ours must live beside.
+gem "stackprof"
+gem "vernier" if Gem.ruby_version >= Gem::Version.new("3.2.1")
+
+# The groups below serve the default Ruby only.
 
 # What the specs tagged :tools run against.
 group :tools do
@@ -24,12 +27,6 @@ group :tools do
   gem "puma", ">= 6.4"
   gem "railties", "~> 7.2.0"
   gem "sidekiq", "~> 7.3"
-end
-
-# The profilers that the benchmarks compare with.
-group :bench do
-  gem "stackprof"
-  gem "vernier" if Gem.ruby_version >= Gem::Version.new("3.2.1")
 end
 
 group :lint do

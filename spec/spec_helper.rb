@@ -2,6 +2,9 @@
 
 require "profiler"
 
+# The programs that the specs start are users' programs, outside this project's bundle.
+ENV.replace(Bundler.unbundled_env) if defined?(Bundler)
+
 Dir.glob("support/*.rb", base: __dir__).each { |path| require_relative path }
 
 RSpec.configure do |config|
