@@ -2,3 +2,4 @@
 
 require_relative "profiler/version"
 require_relative "profiler/native"
+require_relative "profiler/gc_tracker/api"

@@ -1,8 +1,12 @@
 // The extension's entry point.
 #include <ruby.h>
 
+#include "collect/gc_pauses.h"
+#include "collect/gc_tracker.h"
+
 RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE profiler = rb_define_module("Profiler");
   VALUE native = rb_define_module_under(profiler, "Native");
-  (void)native;
+  gc_pauses_init();
+  gc_tracker_init(native);
 }
