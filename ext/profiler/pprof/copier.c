@@ -1,0 +1,109 @@
+#include "pprof/copier.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  document *target;
+  const document *source;
+  const copy_plan *plan;
+  uint32_t *locations;  // by the source's id: the target's id, or 0 until it is copied
+  uint32_t *stacks;     // by the source's number: the target's number plus one, or 0
+  uint32_t *label_sets; // likewise
+  buffer ids;           // one stack
+  buffer children;      // one location's lines, or one sample's labels
+} copier;
+
+static uint32_t copy_string(copier *self, uint32_t id) {
+  size_t length = 0;
+  const char *text = pool_at(&self->source->strings, id, &length);
+  return document_string(self->target, text, length);
+}
+
+static uint32_t copy_function(copier *self, uint32_t id) {
+  document_function function = *(const document_function *)table_at(&self->source->functions, id - 1);
+  function.name = copy_string(self, function.name);
+  function.file = copy_string(self, function.file);
+  return document_add_function(self->target, function);
+}
+
+static uint32_t copy_mapping(copier *self, uint32_t id) {
+  if (id == 0) return 0;
+  document_mapping mapping = *(const document_mapping *)table_at(&self->source->mappings, id - 1);
+  mapping.file = copy_string(self, mapping.file);
+  mapping.build_id = copy_string(self, mapping.build_id);
+  return document_add_mapping(self->target, mapping);
+}
+
+static uint32_t copy_location(copier *self, uint32_t id) {
+  if (self->locations[id]) return self->locations[id];
+  size_t count = 0;
+  const document_location *location = document_location_at(self->source, id, &count);
+  document_line *lines = document_reserve(self->target, &self->children, count, sizeof *lines);
+  if (!lines) return 0;
+  for (size_t at = 0; at < count; at++) {
+    lines[at] = (document_line){copy_function(self, (uint32_t)location->lines[at].function), location->lines[at].line};
+  }
+  uint32_t mapping = copy_mapping(self, (uint32_t)location->mapping);
+  return self->locations[id] = document_add_location(self->target, mapping, location->address, lines, count);
+}
+
+static uint32_t truncation_marker(document *target) {
+  static const char NAME[] = "(truncated)";
+  document_function function = {.name = document_string(target, NAME, sizeof NAME - 1)};
+  return document_add_location(target, 0, 0, &(document_line){.function = document_add_function(target, function)}, 1);
+}
+
+static uint32_t copy_stack(copier *self, uint32_t stack) {
+  size_t depth = 0;
+  const uint32_t *given = document_stack_at(self->source, stack, &depth);
+  size_t kept = depth < self->plan->max_depth ? depth : self->plan->max_depth;
+  size_t marker_at = kept < depth ? kept / 2 : kept;
+  uint32_t *ids = document_reserve(self->target, &self->ids, kept, sizeof *ids);
+  if (!ids) return 0;
+  for (size_t at = 0; at < marker_at; at++) ids[at] = copy_location(self, given[at]);
+  if (marker_at < kept) ids[marker_at] = truncation_marker(self->target);
+  for (size_t at = marker_at + 1; at < kept; at++) ids[at] = copy_location(self, given[depth - kept + at]);
+  return document_add_stack(self->target, ids, kept);
+}
+
+static void copy_sample(copier *self, const document_sample *sample) {
+  const copy_plan *plan = self->plan;
+  int64_t values[DOCUMENT_MAX_SAMPLE_TYPES];
+  bool wanted = plan->keep_zeros;
+  for (size_t type = 0; type < self->target->sample_type_count; type++) {
+    values[type] = plan->columns[type] < 0 ? 0 : sample->values[plan->columns[type]];
+    wanted = wanted || values[type] != 0;
+  }
+  if (!wanted) return;
+  uint32_t *stack = &self->stacks[sample->stack];
+  uint32_t *labels = &self->label_sets[sample->labels];
+  if (!*stack) *stack = copy_stack(self, sample->stack) + 1;
+  if (!*labels) {
+    *labels = label_rules_apply(&plan->labels, self->target, self->source, sample->labels, &self->children) + 1;
+  }
+  document_add_values(self->target, *stack - 1, *labels - 1, values);
+}
+
+static uint32_t *new_id_map(const pool *entries) { return calloc((size_t)pool_count(entries) + 1, sizeof(uint32_t)); }
+
+void document_copy(document *target, const document *source, const copy_plan *plan) {
+  copier self = {.target = target,
+                 .source = source,
+                 .plan = plan,
+                 .locations = new_id_map(&source->locations),
+                 .stacks = new_id_map(&source->stacks),
+                 .label_sets = new_id_map(&source->label_sets)};
+  if (self.locations && self.stacks && self.label_sets) {
+    uint64_t end = (uint64_t)plan->first_sample + plan->sample_count;
+    for (uint32_t at = plan->first_sample; at < end && at < source->samples.count && !target->failure; at++) {
+      copy_sample(&self, table_at(&source->samples, at));
+    }
+  } else {
+    document_fail(target, OUT_OF_MEMORY);
+  }
+  free(self.locations);
+  free(self.stacks);
+  free(self.label_sets);
+  buffer_clear(&self.ids);
+  buffer_clear(&self.children);
+}

@@ -1,0 +1,13 @@
+// What a file may hold. A few compressed bytes can stand for gigabytes, so each way of growing has a limit.
+// The messages in survey.c and decoder.c, and docs/formats.md, quote these numbers.
+#pragma once
+
+enum {
+  INPUT_MAX_BYTES = 256 << 20,        // before and after decompression
+  INPUT_MAX_ENTRY_BYTES = 1 << 20,    // one string, sample or location; unpacked, it can be 50 times larger
+  INPUT_MAX_ENTRIES = 4000000,        // samples, strings, locations...: each becomes a Ruby object
+  INPUT_MAX_LABELS = 1024,            // on one sample
+  INPUT_MAX_PARTS = 16000000,         // labels and lines in all: each is unpacked by itself
+  INPUT_MAX_FRAMES = 100000000,       // in all samples, with inlined calls expanded
+  INPUT_MAX_DOCUMENT_BYTES = 1 << 30, // the tables that the file turns into
+};

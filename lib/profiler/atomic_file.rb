@@ -1,0 +1,23 @@
+# frozen_string_literal: true
+
+module Profiler
+  # Replaces a file in one step, so that a reader sees the old bytes or the new ones, and a failure leaves the old.
+  module AtomicFile
+    class << self
+      # A symbolic link is followed, and an existing file keeps its permissions. Raises SystemCallError.
+      def write(path, bytes)
+        target = File.realdirpath(path)
+        # Random.urandom leaves the program's own random sequence alone.
+        draft = File.join(File.dirname(target), ".profiler-#{Random.urandom(8).unpack1("H*")}.tmp")
+        File.open(draft, File::WRONLY | File::CREAT | File::EXCL, binmode: true) do |file|
+          file.chmod(File.stat(target).mode & 0o777) if File.file?(target)
+          file.write(bytes)
+        end
+        File.rename(draft, target)
+      ensure
+        File.unlink(draft) if draft && File.exist?(draft)
+      end
+    end
+  end
+  private_constant :AtomicFile
+end

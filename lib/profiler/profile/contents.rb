@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+require_relative "copy"
+require_relative "frame_table"
+require_relative "gc_event"
+require_relative "labels"
+require_relative "sample"
+require_relative "thread_summary"
+
+module Profiler
+  class Profile
+    # A document's samples as Ruby objects, built when first asked for. Two threads that race build equal results.
+    class Contents
+      THREAD_LABELS = [Labels::THREAD_ID, Labels::PID, Labels::THREAD_NAME, Labels::STATE].freeze
+
+      def initialize(document, header)
+        @document = document
+        @header = header
+      end
+
+      def samples = samples_and_gc_events[0]
+      def gc_events = samples_and_gc_events[1]
+      def timeline? = @document.label_keys.key?(Labels::END_TIMESTAMP)
+
+      def threads
+        @threads ||= begin
+          clocks = @header.sample_types.select { |type| type.unit == "nanoseconds" }.map(&:name)
+          groups = thread_totals.group_by { |sample| sample.labels.values_at(Labels::THREAD_ID, Labels::PID) }
+          groups.filter_map { |(id, _pid), group| ThreadSummary.new(group, clocks) if id }.freeze
+        end
+      end
+
+      private
+
+      def samples_and_gc_events
+        @samples_and_gc_events ||= begin
+          collections, samples = read(@document).partition { |sample| collection?(sample) }
+          [samples.freeze, collections.map { |sample| GCEvent.new(sample.labels) }.freeze]
+        end
+      end
+
+      def collection?(sample)
+        labels = sample.labels
+        labels[Labels::GC_DURATION].is_a?(Integer) && labels[Labels::END_TIMESTAMP].is_a?(Integer) &&
+          sample.values.each_value.all?(0)
+      end
+
+      # C sums away the stacks and the other labels, which leaves a few samples a thread.
+      def thread_totals
+        copy = Copy.new(labels: ->(key) { {} if THREAD_LABELS.include?(key) }, max_depth: 0)
+        read(copy.call(@document, @header.new_document))
+      end
+
+      def read(document)
+        strings = document.strings
+        stacks = document.stacks(FrameTable.new(strings).frames_by_location(document))
+        label_sets = document.label_sets(strings).each { |labels| Labels.restore_unsigned(labels).freeze }
+        samples = [] #: Array[Sample]
+        document.each_sample(@header.names) do |stack, labels, values|
+          samples << Sample.new(stacks.fetch(stack), values, label_sets.fetch(labels))
+        end
+        samples
+      end
+    end
+    private_constant :Contents
+  end
+end

@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require_relative "labels"
+
+module Profiler
+  class Profile
+    # One way of copying samples between documents. The work is done in C, without the GVL.
+    # Projection describes the arguments.
+    class Copy
+      UNLIMITED = (2**32) - 1
+      # In the order of number_style in label_rules.h.
+      NUMBER_STYLES = { keep: 0, drop: 1, decimal: 2, unsigned: 3, hex: 4 }.freeze
+
+      def initialize(labels: nil, added_labels: {}, max_depth: nil, keep_zeros: true)
+        @labels = labels || ->(_key) { {} }
+        @added_labels = Labels.normalize(added_labels).to_a
+        @max_depth = max_depth || UNLIMITED
+        @keep_zeros = keep_zeros
+      end
+
+      # `columns` has the source's index, or nil, for each sample type of the target. Returns the target.
+      def call(source, target, columns: source.totals.each_index.to_a, first: 0, count: UNLIMITED)
+        target.append(source, columns, [first, count, @max_depth, @keep_zeros], rules_for(source), @added_labels)
+      end
+
+      private
+
+      def rules_for(source)
+        source.label_keys.filter_map do |key, id|
+          rule = @labels[key]
+          next unless rule
+
+          [id, rule[:key] || key, number_style(key, rule), rule[:max_bytes] || UNLIMITED, replacements(source, rule)]
+        end
+      end
+
+      def number_style(key, rule)
+        style = rule[:numbers] || :keep
+        NUMBER_STYLES.fetch(style == :decimal && Labels::UNSIGNED.include?(key) ? :unsigned : style)
+      end
+
+      def replacements(source, rule)
+        rule[:values].to_a.filter_map do |from, to|
+          id = source.string_id(from)
+          [id, to.to_s] if id
+        end
+      end
+    end
+    private_constant :Copy
+  end
+end

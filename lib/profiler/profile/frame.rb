@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+require_relative "record"
+
+module Profiler
+  class Profile
+    # One line of one method. `address` and `library` are nil for Ruby code.
+    class Frame
+      include Record
+
+      attr_reader :name, :file, :line, :first_line, :address, :library
+
+      def initialize(name, file, lines, address, library)
+        @name = name
+        @file = file
+        @line, @first_line = lines
+        @address = address
+        @library = library
+        @hash = [name, file, lines, address, library].hash
+        freeze
+      end
+
+      # Frames are common Hash keys, so this is worked out once.
+      attr_reader :hash
+
+      def to_h = { name:, file:, line:, first_line:, address:, library: }
+      def native? = !library.nil?
+      def to_s = file.empty? ? name : "#{name} (#{file}:#{line})"
+      def inspect = "#<#{self.class} #{self}>"
+    end
+  end
+end

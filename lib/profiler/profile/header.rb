@@ -1,0 +1,58 @@
+# frozen_string_literal: true
+
+require_relative "sample_type"
+
+module Profiler
+  class Profile
+    # All that a document says apart from its samples.
+    class Header
+      FORMAT_VERSION = 1
+      NANOSECONDS_PER = { "nanoseconds" => 1, "microseconds" => 10**3, "milliseconds" => 10**6, "seconds" => 10**9 }.freeze
+
+      attr_reader :sample_types, :default_sample_type, :period, :start_ns, :duration_ns, :comments
+
+      def self.of(document) = new(*document.header)
+
+      def initialize(types, default_type, period, window, comments)
+        @sample_types = distinct(types).freeze
+        @default_sample_type = names.include?(default_type.to_sym) ? default_type.to_sym : names.fetch(-1)
+        @period = period
+        @start_ns, @duration_ns = window
+        @comments = comments.freeze
+      end
+
+      def names = sample_types.map(&:name)
+
+      def period_ns
+        _type, unit, length = period
+        NANOSECONDS_PER[unit]&.*(length)
+      end
+
+      def check_version
+        version = comments.filter_map { |comment| comment[/\Aprofiler format (\d{1,9})\z/, 1]&.to_i }.max
+        return unless version && version > FORMAT_VERSION
+
+        raise Error, "stored in format #{version}, and this gem reads format #{FORMAT_VERSION}; upgrade the gem"
+      end
+
+      # A document with this header and no samples yet.
+      def new_document
+        types = sample_types.map { |type| [type.name.to_s, type.unit] } #: Array[[String, String]]
+        Native::Document.create(types, default_sample_type.to_s, period, [start_ns, duration_ns], comments)
+      end
+
+      private
+
+      # pprof lets two types share a name, but values are keyed by name.
+      def distinct(types)
+        units = {} #: Hash[String, String]
+        types.each do |name, unit|
+          name = "#{name}_#{units.size + 1}" while units.key?(name)
+          units[name] = unit
+        end
+        units.map { |name, unit| SampleType.new(name.to_sym, unit) }
+      end
+    end
+    private_constant :Header
+  end
+end

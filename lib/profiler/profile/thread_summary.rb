@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require_relative "labels"
+require_relative "record"
+
+module Profiler
+  class Profile
+    # Where one thread's time went. A time that the profile did not measure is nil.
+    class ThreadSummary
+      include Record
+
+      attr_reader :id, :pid, :name, :cpu_ns, :wall_ns, :gc_ns, :gvl_wait_ns, :blocked_ns
+
+      # `samples` are all of one thread; `clocks` says which of :cpu and :wall they measure.
+      def initialize(samples, clocks)
+        @id, @pid, @name = [Labels::THREAD_ID, Labels::PID, Labels::THREAD_NAME].map { |key| latest(samples, key) }
+        @cpu_ns = total(samples, :cpu) if clocks.include?(:cpu)
+        @gc_ns = total(samples, clocks.include?(:wall) ? :wall : :cpu, "gc")
+        add_wall_times(samples) if clocks.include?(:wall)
+        freeze
+      end
+
+      def to_h = { id:, pid:, name:, cpu_ns:, wall_ns:, gc_ns:, gvl_wait_ns:, blocked_ns: }
+
+      private
+
+      def add_wall_times(samples)
+        @wall_ns = total(samples, :wall)
+        @gvl_wait_ns = total(samples, :wall, "waiting for gvl")
+        @blocked_ns = total(samples, :wall, "blocked")
+      end
+
+      def latest(samples, key) = samples.filter_map { |sample| sample.labels[key] }.last
+
+      def total(samples, clock, state = nil)
+        samples.sum { |sample| state.nil? || sample.labels[Labels::STATE] == state ? sample.values.fetch(clock, 0) : 0 }
+      end
+    end
+  end
+end
