@@ -4,6 +4,7 @@ target :lib do
   check "lib"
   signature "sig"
 
+  library "digest"
   library "fileutils"
   library "json"
   library "logger"
@@ -12,6 +13,7 @@ target :lib do
   library "openssl"
   library "optparse"
   library "pathname"
+  library "resolv"
   library "securerandom"
   library "socket"
   library "stringio"

@@ -1,0 +1,98 @@
+# frozen_string_literal: true
+
+module Profiler
+  class Worker
+    # A bounded queue of windows, and the thread that gives them to the exporter one at a time, oldest first.
+    # Only the worker's thread pushes and closes.
+    class Outbox
+      # How long a killed exporter is given to run its ensure clauses.
+      UNWIND_SECONDS = 0.05
+
+      def initialize(plan, tally)
+        @exporter = plan.exporter
+        @limit = plan.queue_limit
+        @export_timeout = plan.export_timeout
+        @tally = tally
+        @windows = []
+        @busy = @closed = false
+      end
+
+      def open
+        @busy = false
+        @export_by = nil
+        @thread = HelperThread.spawn("profiler exporter") { |thread| deliver(thread) }
+      end
+
+      def push(profile)
+        @tally.count(:windows)
+        interrupt("the exporter took more than export_timeout") if @export_by&.passed?
+        @windows.push(profile)
+        @tally.lose(:dropped_windows, "the exporter is too slow") if size > @limit && @windows.shift
+        # While an exporter resists being killed, no thread is added to it. None can be made once Ruby is exiting.
+        self.open if !@thread&.alive? && Thread.main.alive?
+        @thread&.rouse
+      end
+
+      def close(deadline)
+        @closed = true
+        @thread&.rouse
+        @thread&.await(deadline.remaining)
+        reason = "the exporter did not finish in the time that stopping allows"
+        @tally.lose(:dropped_windows, reason) while @windows.shift
+        interrupt(reason)
+      end
+
+      def disown
+        @closed = true
+        @windows.clear
+      end
+
+      def size = @windows.size
+
+      def idle? = @windows.empty? && !@busy
+
+      def current_thread? = Thread.current.equal?(@thread)
+
+      private
+
+      def interrupt(reason)
+        @interruption = reason
+        @thread&.kill
+        @thread&.await(UNWIND_SECONDS)
+      end
+
+      def deliver(thread)
+        @thread = thread
+        @interruption = nil
+        Thread.handle_interrupt(Object => :immediate) do
+          until @closed && @windows.empty?
+            @windows.empty? ? thread.nap(nil) : export_next
+          end
+        end
+      rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
+        Log.once(:exporter_thread, "the exporter's thread was interrupted: #{e.message} (#{e.class})")
+      ensure
+        @tally.lose(:failed_exports, @interruption || "the exporter's thread was killed") if @export_by
+        @export_by = nil
+        @busy = false
+      end
+
+      def export_next
+        @busy = true
+        profile = @windows.shift
+        export(profile) if profile
+        @busy = false
+      end
+
+      def export(profile)
+        @export_by = Deadline.new(@export_timeout)
+        @exporter.call(profile)
+        @export_by = nil
+        @tally.count(:exported_windows)
+      rescue Exception => e # rubocop:disable Lint/RescueException -- also NotImplementedError, or a call of exit
+        @export_by = nil
+        @tally.lose(:failed_exports, "the exporter failed", e)
+      end
+    end
+  end
+end

@@ -1,0 +1,141 @@
+# frozen_string_literal: true
+
+module Profiler
+  class Worker
+    # A worker from one start to its stop, in one process: a session, and the thread that cuts it into windows.
+    # Other threads only set a request and rouse that thread, so nothing here needs a lock.
+    class Run
+      # The promise is two seconds. What is left of them is for giving up on the exporter.
+      EXPORT_GRACE_SECONDS = 1.75
+      STOP_SECONDS = 1.9
+      # One failed flush loses a window. This many in a row mean that the session is beyond use.
+      MAX_FAILED_FLUSHES = 3
+
+      attr_reader :failure, :on_failure
+
+      def initialize(plan, on_failure)
+        @period = plan.period
+        @on_failure = on_failure
+        @pid = Process.pid
+        @session = Session.new(plan.options)
+        @tally = Tally.new
+        @outbox = Outbox.new(plan, @tally)
+        @failed_flushes = 0
+        @started = @cut_requested = false
+      end
+
+      # The block is called once the run is over.
+      def start(&on_end)
+        @started = true
+        @session.start
+        @outbox.open
+        due = Deadline.new(@period)
+        @thread = HelperThread.spawn("profiler worker") { |thread| work(thread, due, on_end) }
+        self
+      rescue StandardError, NoMemoryError => e
+        @failure = e
+        self
+      ensure
+        wind_up(on_end) unless @thread
+      end
+
+      def report_failed_start
+        report_failure unless @thread
+      end
+
+      def inherited? = @pid != Process.pid
+
+      def wanted? = going_on? && !inherited?
+
+      def running? = wanted? && !@thread.nil?
+
+      def current_thread? = Thread.current.equal?(@thread) || @outbox.current_thread?
+
+      def request_stop
+        @stop_by ||= Deadline.new(STOP_SECONDS)
+        @export_by ||= Deadline.new(EXPORT_GRACE_SECONDS)
+        @thread&.rouse unless inherited?
+        self
+      end
+
+      def await_stop
+        stop_by = @stop_by
+        @thread&.await(stop_by.remaining) if stop_by && !inherited? && !current_thread?
+      end
+
+      # Ends the window now, and goes on sampling.
+      def request_cut
+        @cut_requested = true
+        @thread&.rouse
+      end
+
+      def sent? = !running? || current_thread? || (!@cut_requested && @outbox.idle?)
+
+      # In a child: lets go of the parent's windows. True if the parent was running.
+      def disown
+        @outbox.disown
+        going_on?.tap { request_stop }
+      end
+
+      def stats = @session.stats.merge(@tally.to_h, queued_windows: @outbox.size)
+
+      def stats_and_reset
+        sampling = @session.stats
+        @session.reset_stats
+        sampling.merge(@tally.reset, queued_windows: @outbox.size)
+      end
+
+      private
+
+      def going_on? = @started && @stop_by.nil? && @failure.nil?
+
+      def work(thread, due, on_end)
+        @thread = thread
+        # A thread inherits the interrupt mask of the one that made it, and with that mask it would hold up exit.
+        Thread.handle_interrupt(Object => :immediate) { step(thread, due) until @export_by }
+      rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
+        @failure = e
+      ensure
+        @failure ||= Error.new("the worker's thread was killed") if @stop_by.nil? && Thread.main.alive?
+        wind_up(on_end)
+        report_failure
+      end
+
+      def step(thread, due)
+        requested = @cut_requested
+        return thread.nap(due.remaining) unless requested || due.passed?
+
+        due.advance(@period)
+        cut
+        @cut_requested = false if requested
+      end
+
+      def cut
+        @outbox.push(@session.flush)
+        @failed_flushes = 0
+      rescue StandardError, NoMemoryError => e
+        @tally.lose(:dropped_windows, "a window could not be collected", e)
+        raise if (@failed_flushes += 1) >= MAX_FAILED_FLUSHES
+      end
+
+      def wind_up(on_end)
+        last = @session.stop
+        @outbox.push(last) if last && current_thread?
+      rescue StandardError, NoMemoryError => e
+        @tally.lose(:dropped_windows, "a window could not be collected", e)
+      ensure
+        @outbox.close(@export_by || Deadline.new(EXPORT_GRACE_SECONDS))
+        on_end.call
+      end
+
+      def report_failure
+        error = @failure or return
+        Log.warn("the worker has stopped: #{error.message} (#{error.class})")
+        callback = @on_failure or return
+        callback.respond_to?(:arity) && callback.arity.zero? ? callback.call : callback.call(error)
+      rescue StandardError, ScriptError => e
+        Log.warn("on_failure_proc raised: #{e.message} (#{e.class})")
+      end
+    end
+  end
+end

@@ -1,0 +1,129 @@
+# frozen_string_literal: true
+
+RSpec.describe Profiler::Worker, "in the life of a process" do
+  include_context "with a directory and a log"
+
+  def run_worker(code, options: "", exporter: 'Profiler::Exporters::Directory.new("profiles")')
+    run_program(<<~RUBY)
+      def parent_work = burn(0.1)
+      def child_work = burn(0.1)
+      worker = Profiler::Worker.new(exporter: #{exporter}, #{options}).start
+      #{code}
+    RUBY
+  end
+
+  def work_by_pid
+    saved_profiles.group_by { |profile| profile.samples.first&.labels&.fetch("pid") }.except(nil)
+                  .transform_values { |profiles| method_names(profiles).grep(/_work\z/) }
+  end
+
+  {
+    "the end of the program" => ["", 0], "exit" => ["exit 3", 3], "an exception" => ["raise", 1],
+    "exec" => ['exec("true")', 0], "SIGTERM" => ["Process.kill(:TERM, $$); sleep 9", nil]
+  }.each do |name, (code, status)|
+    it "sends the last window at #{name}" do
+      outcome = run_worker("parent_work; #{code}")
+      expect(outcome.status.exitstatus).to eq(status)
+      expect(work_by_pid).to eq(outcome.status.pid => ["Object#parent_work"])
+    end
+  end
+
+  it "goes on after a failed exec" do
+    outcome = run_worker('begin; exec("./missing"); rescue Errno::ENOENT; end; parent_work; p worker.running?')
+    expect([outcome.out, work_by_pid.values]).to eq(["true\n", [["Object#parent_work"]]])
+  end
+
+  it "sends the last window of a worker that an at_exit block starts" do
+    run_program(<<~RUBY)
+      at_exit { Profiler::Worker.new(exporter: Profiler::Exporters::Directory.new("profiles")).start }
+      Profiler::Worker
+    RUBY
+    expect(saved_profiles.size).to eq(1)
+  end
+
+  it "exits although the exporters of two workers hang, one of them started with interrupts masked" do
+    outcome = run_worker(<<~RUBY, exporter: "->(_) { sleep }")
+      Thread.handle_interrupt(Object => :never) { Profiler::Worker.new(exporter: ->(_) { sleep }).start }
+    RUBY
+    expect(outcome.status).to be_success
+    expect(outcome.err.lines).to match([include("did not finish")] * 2)
+  end
+
+  it "follows fork, and each process reports its own work under its own pid" do
+    outcome = run_worker(<<~RUBY)
+      parent_work
+      Process.wait(p(fork { worker.reset_after_fork; child_work }))
+    RUBY
+    expect(outcome.err).to eq("")
+    expect(saved_profiles.size).to eq(2)
+    expect(work_by_pid).to eq(outcome.status.pid => ["Object#parent_work"], outcome.out.to_i => ["Object#child_work"])
+  end
+
+  it "stays stopped in a child, and is left alone by reset_after_fork in the parent" do
+    outcome = run_worker("worker.reset_after_fork.stop; Process.wait(fork { p worker.reset_after_fork.running? })")
+    expect([outcome.out, saved_profiles.size]).to eq(["false\n", 1])
+  end
+
+  it "does not resend the parent's queue from a child that is forked during an export" do
+    exporter = "->(profile) { $forked ? puts(profile.started_at >= $forked) : sleep }"
+    outcome = run_worker(<<~RUBY, options: "period: 0.02", exporter:)
+      wait_for { worker.stats[:queued_windows] >= 3 }
+      before = Time.now
+      Process.wait(fork { $forked = before; p worker.stats[:dropped_windows].zero? })
+      exit!
+    RUBY
+    expect(outcome.out.lines).to all(eq("true\n")).and have_attributes(size: be >= 2)
+  end
+
+  it "does not follow a fork by the exporter" do
+    outcome = run_worker("worker.stop", exporter: "->(_) { Process.wait(fork { p Profiler.running? }) }")
+    expect(outcome.out).to eq("false\n")
+  end
+
+  it "follows Process.daemon, into the same directory" do
+    outcome = run_worker("parent_work; Process.daemon(false, true); puts Process.pid, Dir.pwd; child_work")
+    pid, working_directory = outcome.out.split
+    expect(working_directory).to eq("/")
+    expect(work_by_pid).to eq(outcome.status.pid => ["Object#parent_work"], pid.to_i => ["Object#child_work"])
+  end
+
+  it "starts and stops in a trap handler, also one that interrupts start or stop" do
+    outcome = run_worker(<<~RUBY, exporter: "->(_) { $exports += 1 }")
+      $exports = handled = 0
+      trap(:USR1) { p [worker.stop.running?, $exports, worker.start.wait_until_running, worker.stats.class] }
+      Process.kill(:USR1, $$)
+      trap(:USR1) { (handled += 1).odd? ? worker.stop : worker.start }
+      sender = Thread.new { loop { Process.kill(:USR1, $$); sleep 0.002 } }
+      worker.start.stop until handled > 100
+      sender.kill.join
+      trap(:USR1, "IGNORE")
+      worker.stop
+      wait_for { !Profiler.running? }
+    RUBY
+    expect([outcome.out, outcome.err, outcome.status.exitstatus]).to eq(["[false, 1, true, Hash]\n", "", 0])
+  end
+
+  it "leaves Ruby's deadlock detection working" do
+    outcome = run_worker("wait_for { worker.stats[:exported_windows] > 0 }; Queue.new.pop", options: "period: 0.05")
+    expect(outcome.err).to include("No live threads left")
+  end
+
+  it "lets a program join all its threads" do
+    expect(run_worker("(Thread.list - [Thread.current]).each(&:join); p worker.running?").out).to eq("true\n")
+  end
+
+  it "leaves SIGPROF alone with signals: false" do
+    outcome = run_worker("parent_work; p worker.stats[:signals_received]", options: "signals: false")
+    expect([outcome.out, work_by_pid.values]).to eq(["0\n", [["Object#parent_work"]]])
+  end
+
+  it "samples without signals, and says why, when SIGPROF is taken" do
+    outcome = run_program(<<~RUBY)
+      trap(:PROF) { puts "signalled" }
+      Profiler::Worker.new(exporter: Profiler::Exporters::Directory.new("profiles")).start
+      burn(0.1)
+    RUBY
+    expect([outcome.out, outcome.err]).to match(["", include("SIGPROF")])
+    expect(method_names(saved_profiles)).to include("Object#burn")
+  end
+end
