@@ -1,0 +1,79 @@
+# frozen_string_literal: true
+
+require "json"
+require "securerandom"
+require_relative "../projection"
+require_relative "../settings"
+require_relative "datadog/agent"
+require_relative "datadog/tags"
+require_relative "http"
+require_relative "text"
+
+module Profiler
+  module Exporters
+    # Uploads to the Datadog Agent, in the form that Datadog's own Ruby library sends. An argument that is left out
+    # comes from the usual DD_* variable.
+    class Datadog
+      SAMPLE_TYPES = {
+        "cpu-time" => :cpu, "cpu-samples" => :samples, "wall-time" => :wall, "alloc-samples" => :alloc_objects,
+        "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space
+      }.freeze
+      LABEL_RULES = {
+        "state" => { values: { "running" => "had cpu", "gc" => "had cpu" } },
+        "span id" => { numbers: :keep }, "local root span id" => { numbers: :keep },
+        "end_timestamp_ns" => { numbers: :keep }
+      }.freeze
+      TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%9NZ"
+      private_constant :SAMPLE_TYPES, :LABEL_RULES, :TIME_FORMAT, :Agent, :Tags
+
+      def initialize(url: nil, service: nil, env: nil, version: nil, tags: {}, timeout: nil, retries: 2, backoff: 0.5,
+                     ca_file: nil)
+        @http = HTTP.new(url || Agent.url(ENV), timeout: timeout || Agent.timeout(ENV), retries:, backoff:, ca_file:)
+        @headers = Agent.headers(ENV)
+        @tags = Tags.new(ENV, Text.tags(tags).merge(Text.tags({ service:, env:, version: }).compact))
+      end
+
+      def call(profile)
+        pprof = project(profile) or return
+        boundary = SecureRandom.hex(20)
+        body = [part(boundary, "event", "event.json", "application/json", event(profile)),
+                part(boundary, "profile.pprof", "profile.pprof", "application/octet-stream", pprof),
+                "--#{boundary}--\r\n"].join
+        post(body, "multipart/form-data; boundary=#{boundary}")
+      end
+
+      def inspect = "#<#{self.class} #{@http.address}>"
+
+      private
+
+      def project(profile)
+        sample_types = profile.timeline? ? SAMPLE_TYPES.merge("timeline" => :wall) : SAMPLE_TYPES
+        labels = ->(key) { LABEL_RULES.fetch(key, { numbers: :decimal }) }
+        Projection.new(sample_types:, period: :none, labels:).call(profile)&.to_pprof
+      end
+
+      def event(profile)
+        start = profile.started_at.getutc
+        JSON.generate({ version: "4", family: "ruby", attachments: ["profile.pprof"], tags_profiler: @tags.for_upload,
+                        start: start.strftime(TIME_FORMAT),
+                        end: (start + Rational(profile.duration_ns, 10**9)).strftime(TIME_FORMAT),
+                        endpoint_counts: nil, process_tags: nil, internal: {}, info: {} })
+      end
+
+      # Net::HTTP's own multipart encoding goes through a temporary file, and the disk may be full or read-only.
+      def part(boundary, name, filename, type, content)
+        "--#{boundary}\r\nContent-Disposition: form-data; name=\"#{name}\"; filename=\"#{filename}\"\r\n" \
+        "Content-Type: #{type}\r\n\r\n".b << content.b << "\r\n"
+      end
+
+      def post(body, type)
+        @http.post("/profiling/v1/input") do |request|
+          @headers.each { |name, value| request[name] = value }
+          @http.address.credentials&.then { |username, password| request.basic_auth(username.to_s, password.to_s) }
+          request["Content-Type"] = type
+          request.body = body
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require "fileutils"
+
+module Profiler
+  module Exporters
+    # Writes each profile to a file of its own, such as profiler-20260102T030405.000006Z-4321.pb.gz, and deletes the
+    # oldest files with such a name once there are too many. Several processes can share one directory.
+    class Directory
+      OWN_NAME = /\Aprofiler-\d{8}T\d{6}\.\d{6}Z-\d+\.pb\.gz\z/
+      private_constant :OWN_NAME
+
+      # Absolute, since Process.daemon and Dir.chdir change what a relative path means.
+      attr_reader :path
+
+      def initialize(path, max_files: 1440, max_bytes: 500_000_000)
+        @max_files = Check.count(:max_files, max_files)
+        @max_bytes = Check.count(:max_bytes, max_bytes)
+        @path = absolute(path)
+        FileUtils.mkdir_p(@path)
+        raise Errno::EACCES unless File.writable?(@path)
+      rescue SystemCallError => e
+        raise Error, "cannot write profiles to #{path}: #{e.message}"
+      end
+
+      # Returns the path of the new file.
+      def call(profile)
+        name = "profiler-#{profile.started_at.getutc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Process.pid}.pb.gz"
+        bytes = profile.with_labels("pid" => Process.pid).to_pprof
+        FileUtils.mkdir_p(path)
+        File.join(path, name).tap do |file|
+          AtomicFile.write(file, bytes)
+          prune(name, bytes.bytesize)
+        end
+      end
+
+      private
+
+      def absolute(path)
+        named = (path.is_a?(String) || path.respond_to?(:to_path)) && !File.path(path).empty?
+        named ? File.expand_path(path) : raise(ArgumentError, "path must name a directory, not #{path.inspect}")
+      end
+
+      # The new file always stays. A failure here is no loss of a profile, so it is not raised.
+      def prune(new_name, bytes)
+        files = 1
+        (Dir.children(path).select { |name| OWN_NAME.match?(name.b) } - [new_name]).sort.reverse_each do |name|
+          file = File.join(path, name)
+          stat = File.lstat(file)
+          File.delete(file) if stat.file? && ((files += 1) > @max_files || (bytes += stat.size) > @max_bytes)
+        rescue Errno::ENOENT
+          next # Another process deleted it first.
+        rescue SystemCallError => e
+          Log.once(:prune, "cannot delete an old profile: #{e.message}")
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require "uri"
+
+module Profiler
+  module Exporters
+    class HTTP
+      # Where a backend listens. Neither its text nor its errors show the credentials that a URL can hold.
+      class Address
+        EXPECTED = "url must look like http://host:port, https://user:password@host/path or unix:///path"
+
+        attr_reader :host, :port, :path, :socket_path, :credentials
+
+        def initialize(url)
+          text = url.to_s.strip
+          @scheme = text[%r{\A(https?|unix)://.}i, 1]&.downcase or raise ArgumentError, EXPECTED
+          @scheme == "unix" ? read_socket_path(text) : read_uri(URI.parse(text))
+        rescue URI::Error
+          raise ArgumentError, "#{EXPECTED}, with special characters percent-encoded", cause: nil
+        end
+
+        def tls? = @scheme == "https"
+
+        def to_s = "#{@scheme}://#{socket_path || "#{host.include?(":") ? "[#{host}]" : host}:#{port}"}"
+        alias inspect to_s
+
+        private
+
+        def read_socket_path(text)
+          @socket_path = File.expand_path(text.sub(%r{\A\w+://}, ""))
+          @host = "localhost"
+          @port = 80
+          @path = ""
+        end
+
+        def read_uri(uri)
+          @host = uri.hostname.to_s
+          @port = uri.port.to_i
+          @path = uri.path.to_s.sub(%r{/+\z}, "")
+          # An "@" further on means that a "/", "?" or "#" in a password has been taken for the end of the host.
+          raise URI::Error if host.empty? || !port.between?(1,
+                                                            65_535) || path.include?("@") || uri.query || uri.fragment
+
+          @credentials = [uri.user, uri.password].map { |part| decode(part.to_s) } if uri.userinfo
+        end
+
+        def decode(text) = URI.decode_www_form_component(text.gsub("+", "%2B"))
+      end
+    end
+  end
+end

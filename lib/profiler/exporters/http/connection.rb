@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+require "net/http"
+require "resolv"
+require "socket"
+
+module Profiler
+  module Exporters
+    class HTTP
+      # Net::HTTP for one request, over a socket that is opened here. Its own way to connect has no Unix sockets,
+      # starts Timeout's thread, which never ends, and calls getaddrinfo, which can hold up exit and which leaves
+      # locks taken in a child that is forked meanwhile.
+      class Connection < Net::HTTP
+        DNS_TIMEOUTS_SECONDS = [1, 2].freeze
+
+        def self.to(target, tls, deadline) = new(target.host, target.port, nil).aim(target, tls, deadline)
+
+        def aim(target, tls, deadline)
+          @target = target
+          @tls = tls
+          @deadline = deadline
+          self
+        end
+
+        # The status and headers. The body is left unread.
+        def reply_to(post)
+          post["Connection"] = "close"
+          catch(:reply) { request(post) { |response| throw :reply, response } }
+        ensure
+          @stream&.close
+        end
+
+        def use_ssl? = @target.tls?
+
+        private
+
+        def connect
+          path = @target.socket_path
+          stream = path ? dial(Addrinfo.unix(path), @deadline) : dial_host
+          limited = LimitedSocket.new(@tls ? secure(stream) : stream, @deadline)
+          limited.handshake(address) if @tls
+          @socket = Net::BufferedIO.new(limited)
+        end
+
+        # Each address gets a share of the time, so that a dead one does not use up the turn of the next.
+        def dial_host
+          ips = resolve
+          ips.each_with_index do |ip, index|
+            return dial(Addrinfo.tcp(ip, port), Deadline.new(@deadline.remaining / (ips.size - index)))
+          rescue SystemCallError, IOError
+            @stream&.close
+            raise if index == ips.size - 1
+          end
+          raise IOError, "the host name has no address"
+        end
+
+        def resolve
+          dns = Resolv::DNS.new
+          dns.timeouts = DNS_TIMEOUTS_SECONDS
+          Resolv.new([Resolv::Hosts.new, dns]).getaddresses(address.downcase)
+        end
+
+        def dial(addrinfo, deadline)
+          stream = @stream = Socket.new(addrinfo.afamily, :STREAM)
+          LimitedSocket.new(stream, deadline).connect(addrinfo)
+          stream
+        end
+
+        def secure(stream)
+          OpenSSL::SSL::SSLSocket.new(stream, @tls).tap do |socket|
+            socket.hostname = address unless Resolv::AddressRegex.match?(address)
+          end
+        end
+      end
+    end
+  end
+end

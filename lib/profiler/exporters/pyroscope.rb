@@ -1,0 +1,83 @@
+# frozen_string_literal: true
+
+require_relative "../projection"
+require_relative "http"
+require_relative "pyroscope/series"
+require_relative "text"
+
+module Profiler
+  module Exporters
+    # Uploads to the /ingest endpoint of Grafana Pyroscope. Pyroscope files an upload under one period type, so CPU,
+    # wall time and memory each go on their own.
+    class Pyroscope
+      # The server's defaults. It refuses more than 2 MB at once, and half of that leaves room for other processes.
+      PART_LIMITS = { max_samples: 16_000, max_bytes: 1_000_000 }.freeze
+      MAX_DEPTH = 1000
+      MEMORY_TYPES = %i[alloc_objects inuse_objects inuse_space].freeze
+      private_constant :PART_LIMITS, :MAX_DEPTH, :MEMORY_TYPES, :Series
+
+      def initialize(url:, service: nil, tags: {}, username: nil, password: nil, tenant: nil, timeout: 10,
+                     retries: 2, backoff: 0.5, ca_file: nil)
+        @http = HTTP.new(url, timeout:, retries:, backoff:, ca_file:)
+        @series = Series.new(service, tags)
+        @credentials = credentials(username, password)
+        @tenant = tenant&.to_s&.strip
+        raise ArgumentError, "tenant must be printable ASCII" if @tenant && !@tenant.b.match?(/\A[!-~]+\z/)
+      end
+
+      # One refused part does not keep the others back.
+      def call(profile)
+        path = "/ingest?#{query(profile)}"
+        refusals = projections(profile).flat_map do |projection|
+          projection.parts(profile, **PART_LIMITS).filter_map { |part| upload(path, part) }
+        end
+        raise refusals.fetch(0) if refusals.any?
+      end
+
+      def inspect = "#<#{self.class} #{@http.address}>"
+
+      private
+
+      def credentials(username, password)
+        in_url = @http.address.credentials
+        return in_url unless username || password
+
+        user = username || in_url&.first or raise ArgumentError, "username must be given with a password"
+        [user.to_s, (password || in_url&.last).to_s]
+      end
+
+      def query(profile)
+        from = profile.started_at
+        URI.encode_www_form(name: @series.name, format: "pprof", spyName: "profiler", from: from.to_i,
+                            until: (from + Rational(profile.duration_ns, 10**9)).to_i)
+      end
+
+      def projections(profile)
+        labels = @series.label_rules(Projection.label_keys(profile))
+        [
+          projection([:cpu], ["cpu", "nanoseconds", profile.period_ns.to_i], labels),
+          projection([:wall], ["wall", "nanoseconds", profile.period_ns.to_i], labels),
+          # Class times thread would make too many series.
+          projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except("thread name", "state"))
+        ]
+      end
+
+      def projection(types, period, labels)
+        Projection.new(sample_types: types.to_h { |type| [type.name, type] }, period:, labels:, max_depth: MAX_DEPTH)
+      end
+
+      # Returns the error if the server refuses.
+      def upload(path, part)
+        @http.post(path) do |request|
+          @credentials&.then { |username, password| request.basic_auth(username.to_s.b, password.to_s.b) }
+          @tenant&.then { |tenant| request["X-Scope-OrgID"] = tenant }
+          request.content_type = "application/octet-stream"
+          request.body = part
+        end
+        nil
+      rescue Rejected => e
+        e
+      end
+    end
+  end
+end

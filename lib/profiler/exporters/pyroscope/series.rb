@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+require "socket"
+
+module Profiler
+  module Exporters
+    class Pyroscope
+      # The names and labels under which Pyroscope files samples. Tags and sample labels share one limit.
+      class Series
+        # The server allows 30 labels on a series, and adds up to nine itself.
+        MAX_LABELS = 21
+        MAX_TAGS = 12
+        MAX_NAME_BYTES = 200
+        MAX_VALUE_BYTES = 2048
+        # Links from traces use the id of the root span.
+        OWN_RULES = {
+          "thread name" => { key: "thread_name" }, "state" => { key: "state" },
+          "trace endpoint" => { key: "span_name" }, "allocation class" => { key: "allocation_class" },
+          "local root span id" => { key: "span_id", numbers: :hex }
+        }.freeze
+        # Each value of these would make a series.
+        DROPPED = ["thread id", "span id", "end_timestamp_ns", "gc duration_ns", "gc reason", "gc type"].freeze
+        RESERVED = ["service_name", "profile_id", "pyroscope_spy", *OWN_RULES.values.map { |rule| rule[:key] }].freeze
+
+        def initialize(service, tags)
+          @service = Text.clean(service || Text.program_name, %r{[^\w./-]}, MAX_NAME_BYTES)
+          raise ArgumentError, "service must not be empty" if @service.empty?
+
+          @tags = Text.tags(tags).to_h { |key, value| [label_name(key), Text.clean(value, /[,{}=[:cntrl:]]/, 1024)] }
+          raise ArgumentError, "tags must be at most #{MAX_TAGS}, not #{@tags.size}" if @tags.size > MAX_TAGS
+          raise ArgumentError, "tags must not be named #{RESERVED.join(", ")}" if @tags.keys.intersect?(RESERVED)
+        end
+
+        def name = "#{@service}{#{tags.map { |pair| pair.join("=") }.join(",")}}"
+
+        # Rules for Projection, for a profile that has these label keys.
+        def label_rules(keys)
+          rules = OWN_RULES.merge(user_rules(keys - OWN_RULES.keys - DROPPED))
+          rules.transform_values { |rule| { numbers: :decimal, max_bytes: MAX_VALUE_BYTES }.merge(rule) }
+        end
+
+        private
+
+        def tags
+          hostname = Text.clean(Socket.gethostname, /[^\w.-]/, MAX_NAME_BYTES)
+          { "hostname" => hostname, "pid" => Process.pid.to_s }.merge(@tags).reject { |_, value| value.empty? }
+        end
+
+        def user_rules(keys)
+          taken = RESERVED + tags.keys
+          room = MAX_LABELS - tags.size - OWN_RULES.size
+          kept = keys.sort.reject { |key| taken.include?(label_name(key)) }.uniq { |key| label_name(key) }.take(room)
+          if kept.size < keys.size
+            Log.once(:pyroscope_labels, "these labels are not sent to Pyroscope, as there are too many or their " \
+                                        "names are taken: #{(keys - kept).take(10).inspect}")
+          end
+          kept.to_h { |key| [key, { key: label_name(key) }] }
+        end
+
+        # Names that begin with two underscores are the server's.
+        def label_name(key) = Text.clean(key, /\W/, MAX_NAME_BYTES).sub(/\A(_+|(?=\d)|\z)/, "_")
+      end
+    end
+  end
+end

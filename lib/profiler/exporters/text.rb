@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+module Profiler
+  module Exporters
+    # Neither backend has a way to escape a separator, so users' text has such characters replaced.
+    module Text
+      class << self
+        # Valid UTF-8 of at most max_bytes, with "_" for each character that the pattern matches.
+        def clean(value, forbidden, max_bytes) = cut(utf8(value.to_s).strip.gsub(forbidden, "_"), max_bytes)
+
+        def cut(text, max_bytes) = text.byteslice(0, max_bytes).to_s.scrub("")
+
+        # The tags with String keys, so that :env and "env" are one tag.
+        def tags(tags)
+          raise ArgumentError, "tags must be a Hash, not #{tags.inspect}" unless tags.is_a?(Hash)
+
+          tags.transform_keys(&:to_s)
+        end
+
+        def program_name = File.basename($PROGRAM_NAME.to_s, ".*")[/[[:alnum:]][\w.-]*/] || "ruby"
+
+        private
+
+        def utf8(text)
+          unlabelled = [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding)
+          text = String.new(text, encoding: Encoding::UTF_8) if unlabelled
+          text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
+        end
+      end
+    end
+    private_constant :Text
+  end
+end

@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+require "time"
+
+RSpec.describe Profiler::Exporters::Datadog do
+  include_context "with a directory and a log"
+  include ExportedProfiles
+
+  let(:agent) { DatadogAgent.new }
+  let(:upload) { agent.uploads.fetch(0) }
+
+  before { stub_const("ENV", {}) }
+  after { agent.close }
+
+  def export(profile = full_profile, **options) = described_class.new(url: agent.url, **options).call(profile)
+
+  it "sends one profile with Datadog's sample types" do
+    export
+    expect(upload.pprof.types.to_h { |type, _| [type, upload.pprof.total(type)] }).to eq(
+      "cpu-time" => 34, "cpu-samples" => 3, "wall-time" => 534,
+      "alloc-samples" => 100, "heap-live-samples" => 10, "heap-live-size" => 400
+    )
+  end
+
+  it "sends Datadog's labels" do
+    export
+    expect(upload.pprof.samples.map(&:labels)).to include(
+      { "thread id" => "7", "thread name" => "puma 1", "state" => "had cpu", **ExportedProfiles::TRACE },
+      include("state" => "blocked", "shard" => "12"), include("allocation class" => "String")
+    )
+  end
+
+  it "sends a timeline when the profile has one" do
+    export(recent_profile { |builder| builder.sample(["A#b"], wall: 8, labels: { "end_timestamp_ns" => 99 }) })
+    expect(upload.pprof.samples.first).to have_attributes(amounts: include("timeline" => 8),
+                                                          labels: { "end_timestamp_ns" => 99 })
+  end
+
+  it "gives the window's times to the nanosecond" do
+    profile = full_profile
+    export(profile)
+    expect(upload.event.values_at("start", "end").map { Time.iso8601(_1) })
+      .to eq([profile.started_at, profile.started_at + 1])
+  end
+
+  it "takes tags from arguments, then from DD_SERVICE and its like, then from DD_TAGS" do
+    ENV.update("DD_TAGS" => "env:a, service:a, version:a, team:web, bare", "DD_ENV" => " b ", "DD_SERVICE" => "b",
+               "DD_GIT_REPOSITORY_URL" => "https://me:secret@git.invalid/shop", "DD_EXTERNAL_ENV" => "it-false\nx")
+    export(service: "c", tags: { region: :eu })
+    expect(upload.tags).to include("version" => "a", "env" => "b", "service" => "c", "team" => "web", "region" => "eu",
+                                   "git.repository_url" => "https://git.invalid/shop")
+    expect(upload.headers).to include("datadog-external-env" => "it-false_x")
+  end
+
+  it "keeps each tag inside its field" do
+    export(service: "a,env:evil\nb", tags: { ":k,x" => "v:", long: "é" * 200, process_id: 1, bytes: "\xFF".b })
+    expect(upload.tags).to include("service" => "a_env:evil_b", "_k_x" => "v", "long" => "é" * 97, "bytes" => "\uFFFD",
+                                   "process_id" => Process.pid.to_s)
+  end
+
+  it "names the container" do
+    allow(File).to receive(:binread).with("/proc/self/cgroup").and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
+    export
+    expect(upload.headers).to include("datadog-container-id" => "a" * 64, "datadog-entity-id" => "ci-#{"a" * 64}")
+  end
+
+  it "numbers the uploads, and gives a forked child its own runtime id" do
+    outcome = run_program(<<~RUBY, env: { "DD_TRACE_AGENT_URL" => agent.url })
+      exporter = Profiler::Exporters::Datadog.new
+      worker = Profiler::Worker.new(exporter:, allocations: true, heap: true, timeline: true).start.stop.start
+      Process.wait(p(fork { burn(0.02); GC.start }))
+    RUBY
+    first, child, last = agent.uploads.map { |each| each.tags.values_at("process_id", "profile_seq", "runtime-id") }
+    parent = outcome.status.pid.to_s
+    expect([first, child,
+            last]).to match([[parent, "0", last[2]], [outcome.out.strip, "0", String], [parent, "1", String]])
+    expect(child[2]).not_to eq(first[2])
+  end
+
+  it "uses DD_AGENT_HOST, DD_TRACE_AGENT_PORT and DD_PROFILING_UPLOAD_TIMEOUT" do
+    ENV.update("DD_AGENT_HOST" => "127.0.0.1", "DD_TRACE_AGENT_PORT" => " #{agent.port}",
+               "DD_PROFILING_UPLOAD_TIMEOUT" => "0.1")
+    agent.script << ->(_) { sleep }
+    expect { described_class.new(retries: 0).call(full_profile) }
+      .to raise_error(Profiler::Exporters::Unavailable, "#{agent.url}: timed out")
+  end
+
+  context "with a Unix socket" do
+    let(:agent) { DatadogAgent.new(socket_path: File.join(directory, "apm.socket")) }
+
+    it "sends the same request" do
+      export
+      expect(upload.pprof.total("wall-time")).to eq(534)
+    end
+  end
+end

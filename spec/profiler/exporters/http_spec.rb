@@ -1,0 +1,187 @@
+# frozen_string_literal: true
+
+RSpec.describe Profiler::Exporters, "over HTTP" do
+  include_context "with a directory and a log"
+
+  let(:servers) { [] }
+  let(:server) { serve }
+  let(:profile) { Profiler.profile(time_mode: :cpu) { burn(0.02) } }
+  let(:unavailable) { Profiler::Exporters::Unavailable }
+
+  after { servers.each(&:close) }
+
+  def serve(**options) = PyroscopeServer.new(**options).tap { |server| servers << server }
+
+  def exporter(url = server.url, **options) = Profiler::Exporters::Pyroscope.new(url:, backoff: 0, **options)
+
+  it "tries again after 5xx, 429 and a closed connection, with growing pauses" do
+    server.script.push(503, 429, :close.to_proc)
+    exporter(retries: 3, backoff: 0.02).call(profile)
+    expect(server.uploads.size).to eq(1)
+    expect(server.requests.each_cons(2).map do |one, other|
+      other.at - one.at
+    end).to match([be > 0.01, be > 0.02, be > 0.04])
+  end
+
+  it "obeys Retry-After" do
+    server.script << ->(socket) { socket.write("HTTP/1.1 429 Later\r\nRetry-After: 1\r\n\r\n") }
+    exporter.call(profile)
+    expect(server.requests.last.at - server.requests.first.at).to be >= 1
+  end
+
+  it "gives up after the last retry" do
+    server.script.concat([500] * 9)
+    expect { exporter.call(profile) }.to raise_error(unavailable, "#{server.url} answered 500")
+    expect(server.requests.size).to eq(3)
+  end
+
+  [301, 400, 401, 413, 422].each do |status|
+    it "does not try again after #{status}" do
+      server.script << status
+      expect { exporter.call(profile) }.to raise_error(Profiler::Exporters::Rejected, /answered #{status}/)
+      expect(server.requests.size).to eq(1)
+    end
+  end
+
+  {
+    "is silent" => [->(_) { sleep }, 0.1, /timed out/],
+    "sends a byte now and then" => [->(socket) { loop { socket.write("H") && sleep(0.01) } }, 0.1, /timed out/],
+    "sends headers without end" =>
+      [->(socket) { socket.write("HTTP/1.1 200 OK\r\n") && loop { socket.write("A: b\r\n" * 999) } }, 30, /too long/],
+    "speaks another protocol" => [->(socket) { socket.write("-ERR secret\r\n") }, 30, /not HTTP\z/]
+  }.each do |name, (behaviour, timeout, message)|
+    it "gives up on a server that #{name}" do
+      server.script << behaviour
+      expect { exporter(timeout:, retries: 0).call(profile) }.to raise_error(unavailable, message)
+    end
+  end
+
+  it "does not wait for the body of a reply" do
+    server.script << ->(socket) { socket.write("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n") && sleep }
+    exporter(retries: 0).call(profile)
+    expect(server.requests.size).to eq(1)
+  end
+
+  it "reports a backend that is down" do
+    bound = Socket.new(:INET, :STREAM).tap { |socket| socket.bind(Addrinfo.tcp("127.0.0.1", 0)) }
+    expect { exporter("http://127.0.0.1:#{bound.local_address.ip_port}").call(profile) }
+      .to raise_error(unavailable, /refused/)
+  ensure
+    bound.close
+  end
+
+  describe "TLS" do
+    let(:certificate) { SelfSignedCertificate.new }
+    let(:server) { serve(certificate:) }
+
+    it "trusts ca_file" do
+      exporter(ca_file: certificate.write(directory)).call(profile)
+      expect(server.uploads.size).to eq(1)
+    end
+
+    it "sends nothing to a server with an unknown certificate" do
+      expect { exporter(retries: 0).call(profile) }.to raise_error(unavailable, /certificate verify failed/)
+      expect(server.requests).to be_empty
+    end
+
+    it "sends nothing to a server with the certificate of another name" do
+      other = SelfSignedCertificate.new("DNS:other.invalid")
+      expect { exporter(serve(certificate: other).url, ca_file: other.write(directory), retries: 0).call(profile) }
+        .to raise_error(unavailable, /does not match/)
+      expect(servers.first.requests).to be_empty
+    end
+
+    it "refuses a ca_file without certificates" do
+      expect { exporter(ca_file: __FILE__) }.to raise_error(ArgumentError, /ca_file/)
+    end
+  end
+
+  describe "credentials" do
+    it "come from the URL too, which may have a path" do
+      server = serve(credentials: "me:p@ss+/", prefix: "/profiles")
+      exporter(" http://me:p%40ss+%2F@127.0.0.1:#{server.port}/profiles/ ").call(profile)
+      expect(server.uploads.size).to eq(1)
+    end
+
+    it "reach neither the log nor inspect, even when the server echoes them" do
+      server.script << ->(socket) { socket.write("HTTP/1.1 401 secret\r\nContent-Length: 6\r\n\r\nsecret") }
+      destination = exporter(server.url.sub("//", "//me:secret@"))
+      worker = Profiler::Worker.new(exporter: destination).start
+      burn(0.02)
+      expect(worker.stop.stats).to include(failed_exports: 1)
+      expect(log.string).to include("answered 401")
+      expect(log.string + destination.inspect + worker.inspect).not_to include("secret", ["me:secret"].pack("m0"))
+    end
+
+    ["me:secret@SERVER", "http://me:secret word@SERVER", "http://SERVER/secret@path", "http://SERVER?secret",
+     ""].each do |url|
+      it "stay out of the error for the URL #{url.inspect}" do
+        expect do
+          exporter(url.sub("SERVER", "127.0.0.1:#{server.port}"))
+        end
+          .to raise_error(an_instance_of(ArgumentError).and(having_attributes(cause: nil)), /\Aurl must(?!.*secret)/)
+      end
+    end
+  end
+
+  describe "the host process" do
+    # A name lookup in libc cannot be interrupted on some Rubies, and holds locks that a forked child inherits.
+    def without_getaddrinfo
+      File.write(File.join(directory, "shim.c"), "#include <stdlib.h>\nint getaddrinfo(void) { abort(); }\n")
+      system("cc", "-shared", "-fPIC", "-o", "shim.so", "shim.c", chdir: directory, exception: true)
+      { "LD_PRELOAD" => [*ENV.fetch("LD_PRELOAD", nil), File.join(directory, "shim.so")].join(" ") }
+    end
+
+    # The program's only name server is a socket of its own, and its only hosts file is "hosts".
+    def run_with_own_names(code, hosts:)
+      File.write(File.join(directory, "hosts"), hosts)
+      run_program(<<~RUBY, env: without_getaddrinfo)
+        require "resolv"
+        name_server = UDPSocket.new.tap { |socket| socket.bind("127.0.0.1", 0) }
+        Resolv::DNS::Config.define_singleton_method(:default_config_hash) do |*|
+          { nameserver_port: [["127.0.0.1", name_server.local_address.ip_port]], search: [], ndots: 1 }
+        end
+        Resolv::Hosts.send(:remove_const, :DefaultFileName)
+        Resolv::Hosts::DefaultFileName = "hosts"
+        #{code}
+      RUBY
+    end
+
+    it "sees no getaddrinfo, and is left no thread or socket" do
+      certificate = SelfSignedCertificate.new.tap { |own| own.write(directory) }
+      outcome = run_with_own_names(<<~RUBY, hosts: "127.0.0.1 localhost")
+        profile = Profiler.profile(time_mode: :cpu) { burn(0.02) }
+        url = "https://localhost:#{serve(certificate:).port}"
+        exporter = Profiler::Exporters::Pyroscope.new(url:, ca_file: "ca.pem")
+        GC.disable
+        threads = Thread.list
+        exporter.call(profile)
+        p Thread.list - threads, ObjectSpace.each_object(BasicSocket).reject(&:closed?) - [name_server]
+      RUBY
+      expect([outcome.out, outcome.err, servers.first.uploads.size]).to eq(["[]\n[]\n", "", 1])
+    end
+
+    it "can fork, and exit, while a name server keeps an upload waiting" do
+      outcome = run_with_own_names(<<~RUBY, hosts: "")
+        exporter = Profiler::Exporters::Pyroscope.new(url: "http://localhost:#{server.port}")
+        Profiler::Worker.new(exporter:, period: 0.05).start
+        name_server.wait_readable
+        Process.wait(fork { File.write("hosts", "127.0.0.1 localhost"); File.write("child", $$); burn(0.05) })
+      RUBY
+      expect(outcome.status).to be_success
+      expect(server.uploads.map { |upload| upload.tags["pid"] }).to include(File.read(File.join(directory, "child")))
+    end
+
+    it "can fork during an upload, and the child uploads its own windows" do
+      flag = File.join(directory, "uploading")
+      server.script << ->(_) { File.write(flag, "") && sleep }
+      outcome = run_program(<<~RUBY)
+        Profiler::Worker.new(exporter: Profiler::Exporters::Pyroscope.new(url: "#{server.url}", timeout: 60), period: 0.05).start
+        wait_for { File.exist?("uploading") }
+        Process.wait(p(fork { burn(0.05) }))
+        exit!
+      RUBY
+      expect(server.uploads.map { |upload| upload.tags["pid"] }.uniq).to eq([outcome.out.strip])
+    end
+  end
+end

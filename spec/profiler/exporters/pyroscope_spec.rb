@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+RSpec.describe Profiler::Exporters::Pyroscope do
+  include_context "with a directory and a log"
+  include ExportedProfiles
+
+  let(:server) { PyroscopeServer.new }
+
+  after { server.close }
+
+  def export(profile = full_profile, **options) = described_class.new(url: server.url, **options).call(profile)
+
+  def samples(name) = server.uploads_of(name).flat_map { |upload| upload.pprof.samples }
+
+  it "sends CPU, wall time and memory under the profile types that Grafana knows" do
+    export
+    expect(server.uploads.map(&:profile_types)).to eq(
+      [["process_cpu:cpu:nanoseconds:cpu:nanoseconds"], ["wall:wall:nanoseconds:wall:nanoseconds"],
+       %w[alloc_objects:count inuse_objects:count inuse_space:bytes].map { |type| "memory:#{type}:space:bytes" }]
+    )
+    expect(server.uploads.flat_map { |upload| upload.pprof.types.map { |type, _| upload.pprof.total(type) } })
+      .to eq([34, 534, 100, 10, 400])
+  end
+
+  it "sends labels as text, with the root span's id in hex" do
+    export
+    expect(samples("wall").map(&:labels)).to include(
+      { "thread_name" => "puma 1", "state" => "running", "span_id" => "fffffffffffffffe",
+        "span_name" => "GET /a,b{c}=d\ne" },
+      { "thread_name" => "puma 1", "state" => "blocked", "shard" => "12" }
+    )
+    expect(samples("memory").map(&:labels)).to eq([{ "allocation_class" => "String" }])
+  end
+
+  it "keeps a service and tags inside their fields" do
+    export(service: "my shop{x=1}", tags: { "a,b": "1,c=2}\n3", __name__: "x", "9": "é".encode("UTF-16LE"), pid: nil })
+    expect(server.uploads.first).to have_attributes(
+      service: "my_shop_x_1_",
+      tags: { "hostname" => Socket.gethostname, "a_b" => "1_c_2__3", "_name__" => "x", "_9" => "é" }
+    )
+  end
+
+  it "fits the user's labels into the server's rules, and logs those that it leaves out" do
+    labels = { "a b" => "é" * 2000, "a_b" => "2", "span_id" => "3", **(1..40).to_h { |n| ["k#{n}", n] } }
+    profile = recent_profile do |builder|
+      builder.sample(["A#b"], cpu: 1, labels: { **ExportedProfiles::THREAD, **ExportedProfiles::TRACE, **labels })
+    end
+    export(profile, tags: (1..12).to_h { |n| ["t#{n}", n] })
+    expect(samples("process_cpu").first.labels).to include("a_b" => "é" * 1024, "k1" => "1")
+    expect(log.string).to include("not sent to Pyroscope", "a_b")
+  end
+
+  it "splits a profile with too many samples or bytes, and loses nothing" do
+    profile = recent_profile do |builder|
+      16_001.times { |n| builder.sample(["A#a#{n % 200}", "A#b#{n / 200}"], cpu: 2) }
+      1100.times { |n| builder.sample(["A#c"], wall: 3, labels: { "query" => n.to_s.ljust(2000, "x") }) }
+    end
+    export(profile)
+    expect(samples("process_cpu").sum { |sample| sample.amounts["cpu"] }).to eq(32_002)
+    expect(samples("wall").sum { |sample| sample.amounts["wall"] }).to eq(3300)
+  end
+
+  it "keeps both ends of a stack that is too deep" do
+    export(recent_profile { |builder| builder.sample(["A#leaf", *["A#again"] * 1020, "A#root"], cpu: 1) })
+    expect(samples("process_cpu").first.stack.uniq).to eq(["A#leaf", "A#again", "(truncated)", "A#root"])
+  end
+
+  it "sends the other parts when one is refused" do
+    server.script << 422
+    expect { export }.to raise_error(Profiler::Exporters::Rejected)
+    expect(server.uploads.size).to eq(2)
+  end
+
+  it "sends the windows of a worker with every feature on" do
+    exporter = described_class.new(url: server.url)
+    worker = Profiler::Worker.new(exporter:, allocations: true, heap: true, timeline: true).start
+    Profiler.with_trace(root_span_id: 1, span_id: 2, endpoint: "GET /") { burn(0.1) }
+    GC.start
+    expect([worker.stop.stats[:exported_windows], server.refusals]).to eq([1, []])
+    expect(samples("process_cpu").map(&:labels)).to include(include("span_id" => "0000000000000001"))
+  end
+
+  context "with an account" do
+    let(:server) { PyroscopeServer.new(credentials: "123:sé:cret", tenant: "team-a") }
+
+    it "sends Basic authentication and the tenant" do
+      export(username: 123, password: "sé:cret", tenant: "team-a")
+      expect(server.uploads.size).to eq(3)
+    end
+  end
+
+  { tenant: "a\r\nX-Evil: 1", service: " ", tags: { span_id: 1 }, timeout: 0, retries: -1 }.each do |name, value|
+    it "refuses #{name}: #{value.inspect}" do
+      expect { export(**{ name => value }) }.to raise_error(ArgumentError, /\A#{name} must/)
+    end
+  end
+end
