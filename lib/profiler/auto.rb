@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+require_relative "../profiler"
+require_relative "check"
+require_relative "settings"
+
+module Profiler
+  # Requiring this file starts a Worker as the PROFILER_* variables say. No mistake in them stops the program.
+  module Auto
+    DEFAULT_DIRECTORY = "tmp/profiles"
+    private_constant :DEFAULT_DIRECTORY
+
+    class << self
+      # The worker that was started, or nil.
+      attr_reader :worker
+
+      private
+
+      def start
+        return if read("ENABLED", :boolean) == false
+
+        name = Settings::Values.word(text("EXPORTER") || "directory")
+        @worker = Worker.new(exporter: exporter(name), period: period(name), **Settings.session_options(ENV)).start
+      rescue StandardError, ScriptError => e
+        Log.warn("not started: #{e.message}")
+      end
+
+      def period(exporter)
+        names = ["PROFILER_PERIOD", *("DD_PROFILING_UPLOAD_PERIOD" if exporter == :datadog)]
+        names.filter_map { |name| Settings.read(ENV, name, :seconds) { |value| Check.seconds(:period, value) } }
+             .fetch(0, 60)
+      end
+
+      def exporter(name)
+        case name
+        when :directory then directory
+        when :pyroscope then pyroscope
+        when :datadog then naming_variables { Exporters::Datadog.new(**backend_options) }
+        else raise ArgumentError, "PROFILER_EXPORTER must be directory, pyroscope or datadog, not #{name.name.inspect}"
+        end
+      end
+
+      def directory
+        limits = { max_files: read("MAX_FILES", :count), max_bytes: read("MAX_BYTES", :bytes) }.compact
+        Exporters::Directory.new(text("DIRECTORY") || DEFAULT_DIRECTORY, **limits)
+      rescue Error, ArgumentError => e
+        raise Error, "PROFILER_DIRECTORY: #{e.message}"
+      end
+
+      def pyroscope
+        raise ArgumentError, "PROFILER_URL must be set for the pyroscope exporter" unless text("URL")
+
+        account = { username: text("USERNAME"), password: text("PASSWORD"), tenant: text("TENANT") }
+        naming_variables { Exporters::Pyroscope.new(**backend_options, **account) }
+      end
+
+      def backend_options
+        timeout = read("TIMEOUT", :seconds) { |value| Check.seconds(:timeout, value) }
+        { url: text("URL"), service: text("SERVICE"), tags: read("TAGS", :tags), ca_file: text("CA_FILE"), timeout: }
+          .compact
+      end
+
+      # An exporter's message begins with the name of the argument, and each argument has its variable.
+      def naming_variables
+        yield
+      rescue ArgumentError => e
+        raise ArgumentError, e.message.sub(/\A[a-z_]+(?= )/) { |argument| "PROFILER_#{argument.upcase}" }
+      end
+
+      def text(name) = Settings.text(ENV, "PROFILER_#{name}")
+
+      def read(name, kind, &) = Settings.read(ENV, "PROFILER_#{name}", kind, &)
+    end
+
+    start
+  end
+end
