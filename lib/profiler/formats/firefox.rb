@@ -1,0 +1,70 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "budget"
+require_relative "firefox/categories"
+require_relative "firefox/markers"
+require_relative "firefox/samples"
+require_relative "firefox/scale"
+require_relative "firefox/stacks"
+require_relative "track"
+
+module Profiler
+  module Formats
+    # The Firefox Profiler's processed format, version 48, which newer releases upgrade as they load it.
+    class Firefox
+      BYTES_PER_THREAD = 1500
+      EMPTY_TABLES = {
+        resourceTable: { length: 0, lib: [], name: [], host: [], type: [] },
+        nativeSymbols: { length: 0, libIndex: [], address: [], name: [], functionSize: [] }
+      }.freeze
+
+      def initialize(profile)
+        @profile = profile
+        @scale = Scale.new(profile)
+        @budget = Budget.new
+      end
+
+      def render
+        threads = Track.of(@profile).flat_map { |track| threads_of(track) }
+        threads << thread(Track.new(nil, nil, [], []), "no samples", [], []) if threads.empty?
+        threads.each_with_index { |thread, index| thread[:tid] = index + 1 } # must be unique across processes
+        threads.uniq { |thread| thread[:pid] }.each { |thread| thread[:isMainThread] = true }
+        JSON.generate({ meta:, libs: [], threads: })
+      end
+
+      private
+
+      def meta
+        { version: 28, preprocessedProfileVersion: 48, processType: 0, stackwalk: 1, symbolicated: true,
+          product: @profile.timeline? ? "Ruby" : "Ruby (no timeline: samples are not in time order)",
+          interval: @scale.ms(@scale.interval_ns), startTime: @scale.ms(@scale.start_ns),
+          categories: Categories::LIST, markerSchema: Markers::SCHEMA,
+          sampleUnits: { time: "ms", eventDelay: "ms", threadCPUDelta: "ns" } }
+      end
+
+      # Samples that a full timeline had no room for get a track of their own, so that they claim no false time.
+      def threads_of(track)
+        timed = track.timed_samples.select { |sample, _end_ns| @scale.counts?(sample) }
+        untimed = @scale.end_to_end(track.untimed_samples.select { |sample| @scale.counts?(sample) })
+        threads = [] #: Array[json]
+        threads << thread(track, track.name, timed, track.gc_events) if timed.any? || track.gc_events.any?
+        threads << thread(track, untimed_name(track), untimed, nil) if untimed.any?
+        threads
+      end
+
+      def untimed_name(track) = @profile.timeline? ? "#{track.name} (not in time order)" : track.name
+
+      # Without `gc_events` the times are made up, so there are no markers.
+      def thread(track, name, samples, gc_events)
+        @budget.spend(BYTES_PER_THREAD + track.pid.to_s.bytesize)
+        stacks = Stacks.new(@budget)
+        markers = Markers.new(@scale, stacks, @budget)
+        markers.add(samples, gc_events) if gc_events
+        { name:, pid: (track.pid || 0).to_s, isMainThread: false, processType: "default", processStartupTime: 0,
+          processShutdownTime: nil, registerTime: 0, unregisterTime: nil, pausedRanges: [], markers: markers.table,
+          samples: Samples.new(@scale, stacks).table(samples), **stacks.tables, **EMPTY_TABLES }
+      end
+    end
+  end
+end

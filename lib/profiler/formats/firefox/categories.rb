@@ -1,0 +1,23 @@
+# frozen_string_literal: true
+
+module Profiler
+  module Formats
+    class Firefox
+      # The colours of frames. The viewer takes the first grey one as its default.
+      module Categories
+        COLORS = { "Other" => "grey", "Ruby" => "yellow", "Native" => "blue", "GC" => "orange",
+                   "Blocked" => "lightblue", "Waiting for GVL" => "red" }.freeze
+        LIST = COLORS.map { |name, color| { name:, color:, subcategories: ["Other"] } }.freeze
+        RUBY = 1
+        NATIVE = 2
+        GC = 3
+        BLOCKED = 4
+        GVL = 5
+        BY_STATE = { "gc" => GC, "blocked" => BLOCKED, "waiting for gvl" => GVL }.freeze
+
+        def self.of_frame(frame) = frame.native? || frame.file.empty? ? NATIVE : RUBY
+        def self.of_state(sample) = BY_STATE[sample.labels["state"].to_s]
+      end
+    end
+  end
+end

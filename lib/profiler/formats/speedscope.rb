@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "../version"
+require_relative "budget"
+require_relative "track"
+
+module Profiler
+  module Formats
+    # speedscope's own JSON: one view for each sample type and thread, the default type first.
+    class Speedscope
+      SCHEMA = "https://www.speedscope.app/file-format-schema.json"
+      UNITS = %w[bytes seconds milliseconds microseconds nanoseconds].freeze
+      BYTES_PER_INDEX = 8
+
+      def initialize(profile)
+        @profile = profile
+        @budget = Budget.new
+        @methods = {}
+        @indexes = Hash.new { |known, frame| known[frame] = index(frame.name, frame.file, frame.first_line) }
+        @stacks = Hash.new { |known, frames| known[frames] = stack(frames) }
+        [@indexes, @stacks].each(&:compare_by_identity)
+      end
+
+      def render
+        views = sample_types.product(groups).filter_map { |type, (name, samples)| view(type, name, samples) }
+        views << sampled("no samples", "none", [], []) if views.empty?
+        frames = @methods.keys.map { |name, file, line| file.empty? ? { name: } : { name:, file:, line: } }
+        JSON.generate({ "$schema": SCHEMA, exporter: "profiler@#{VERSION}", activeProfileIndex: 0,
+                        shared: { frames: }, profiles: views })
+      end
+
+      private
+
+      def sample_types = @profile.sample_types.partition { |type| type.name == @profile.default_sample_type }.flatten
+
+      def groups
+        threads = Track.of(@profile).map do |track|
+          name = track.pid ? "#{track.name} (pid #{track.pid})" : track.name
+          [name, track.timed_samples.map(&:first) + track.untimed_samples] #: [String, Array[Profile::Sample]]
+        end
+        threads.size > 1 ? [["all threads", @profile.samples], *threads] : threads
+      end
+
+      def view(type, name, samples)
+        counted = samples.select { |sample| sample.values.fetch(type.name).positive? }
+        return if counted.empty?
+
+        @budget.spend(type.name.size + name.size + (counted.sum { |sample| sample.frames.size + 1 } * BYTES_PER_INDEX))
+        sampled("#{type.name}: #{name}", UNITS.include?(type.unit) ? type.unit : "none",
+                counted.map { |sample| @stacks[sample.frames] }, counted.map { |sample| sample.values.fetch(type.name) })
+      end
+
+      def sampled(name, unit, samples, weights)
+        { type: "sampled", name:, unit:, startValue: 0, endValue: weights.sum, samples:, weights: }
+      end
+
+      def stack(frames) = frames.empty? ? [index(Track::NO_STACK, "", 0)] : frames.map { |frame| @indexes[frame] }.reverse!
+
+      # Lines of one method share a frame, or the flame graph would split at each of them.
+      def index(name, file, first_line)
+        @budget.spend(name.bytesize + file.bytesize)
+        @methods[[name, file, first_line]] ||= @methods.size
+      end
+    end
+  end
+end

@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+module Profiler
+  module Formats
+    # One thread's samples and collections. Those without a thread share a track.
+    class Track
+      NO_STACK = "(no stack)"
+      TIMESTAMP = "end_timestamp_ns"
+      MAX_NAME_LENGTH = 200
+
+      attr_reader :pid, :id, :samples, :gc_events
+
+      def self.of(profile)
+        samples = profile.samples.group_by { |sample| [sample.labels["pid"], sample.labels["thread id"]] }
+        events = profile.gc_events.group_by { |event| [event.pid, event.thread_id] }
+        (samples.keys | events.keys).map { |key| new(key[0], key[1], samples[key] || [], events[key] || []) }
+      end
+
+      def initialize(pid, id, samples, gc_events)
+        @pid = pid
+        @id = id
+        @samples = samples
+        @gc_events = gc_events
+      end
+
+      def name
+        given = samples.filter_map { |sample| sample.labels["thread name"] }.last
+        (given || (id ? "thread #{id}" : "no thread")).to_s.slice(0, MAX_NAME_LENGTH).to_s
+      end
+
+      # The samples that are on the timeline, in order, each with its end.
+      def timed_samples
+        pairs = samples.filter_map do |sample|
+          end_ns = sample.labels[TIMESTAMP]
+          [sample, end_ns] if end_ns.is_a?(Integer)
+        end #: Array[[Profile::Sample, Integer]]
+        pairs.sort_by { |_sample, end_ns| end_ns }
+      end
+
+      def untimed_samples = samples.reject { |sample| sample.labels[TIMESTAMP].is_a?(Integer) }
+    end
+  end
+end
