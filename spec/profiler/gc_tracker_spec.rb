@@ -1,18 +1,11 @@
 # frozen_string_literal: true
 
-require "open3"
-
 RSpec.describe Profiler::GCTracker do
+  include UserProgram
+
   subject(:tracker) { described_class }
 
   def now_ns = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
-
-  def run_ruby(script)
-    lib = File.expand_path("../../lib", __dir__)
-    output, errors, status = Open3.capture3(RbConfig.ruby, "-W:no-experimental", "-I", lib, "-e", script)
-    expect(status).to be_success, errors
-    output
-  end
 
   after do
     tracker.disable

@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+# The version that the checkout's Gemfile installs.
+gem "railties", "~> 7.2"
+
+require "logger"
+require "securerandom"
+require "rails"
+require "action_controller/railtie"
+
+# In your application, these two lines are all that it takes. PROFILER_ENABLED=false leaves the gem out altogether.
+unless ENV["PROFILER_ENABLED"] == "false"
+  $LOAD_PATH.unshift(File.expand_path("../../lib", __dir__))
+  require "profiler/auto"
+  require "profiler/railtie"
+end
+
+module Shop
+  # A small shop with no database.
+  class Application < Rails::Application
+    config.load_defaults 7.2
+    config.root = __dir__
+    config.eager_load = true
+    config.secret_key_base = SecureRandom.hex(64)
+    config.logger = Logger.new($stderr)
+    config.log_level = :warn
+
+    routes.append do
+      get "/primes", to: "primes#count"
+      get "/quote", to: "quotes#show"
+      resources :orders, only: %i[index show]
+    end
+  end
+end

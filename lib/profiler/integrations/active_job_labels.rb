@@ -1,0 +1,15 @@
+# frozen_string_literal: true
+
+require_relative "job_labels"
+
+module Profiler
+  # Prepended to ActiveJob::Base, so that the label also covers callbacks and the loading of arguments.
+  module ActiveJobLabels
+    def perform_now
+      JobLabels.around(self.class.name || "(anonymous job)") { super() }
+    end
+
+    ActiveSupport.on_load(:active_job, yield: true) { |base| base.prepend(ActiveJobLabels) }
+  end
+  private_constant :ActiveJobLabels
+end

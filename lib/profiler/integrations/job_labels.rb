@@ -1,0 +1,17 @@
+# frozen_string_literal: true
+
+require_relative "../../profiler"
+
+module Profiler
+  # Labels the samples of a background job.
+  module JobLabels
+    def self.around(job_class)
+      # A job run inline belongs to the request or job that runs it, and must not rename that trace.
+      endpoint = Context.current_trace&.endpoint || job_class
+      Profiler.with_labels(job: job_class) do
+        Profiler.with_trace(endpoint:) { |_trace| yield }
+      end
+    end
+  end
+  private_constant :JobLabels
+end

@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+RSpec.describe "profiler/railtie", :tools do
+  include UserProgram
+
+  def application(settings = "") = <<~RUBY
+    gem "railties", "~> 7.2"
+    require "logger"
+    require "profiler/railtie"
+    require "action_controller/railtie"
+    require "active_job/railtie"
+
+    class Shop < Rails::Application
+      config.eager_load = false
+      config.secret_key_base = "test"
+      config.logger = Logger.new(nil)
+      config.hosts.clear
+      config.consider_all_requests_local = false
+      config.exceptions_app = routes
+      #{settings}
+      routes.append do
+        %w[show broken sign_in].each { |action| get action, to: "users#\#{action}" }
+        get "500", to: "users#error_page"
+      end
+    end
+    Shop.initialize!
+
+    class WelcomeJob < ActiveJob::Base
+      def perform = Work.job
+    end
+
+    class UsersController < ActionController::Base
+      def show = (Work.shown; WelcomeJob.perform_now; render(plain: "shown"))
+      def broken = (Work.broken; raise IOError)
+      def error_page = (Work.apology; head(500))
+      def sign_in = (session[:admin] = true; head(200))
+    end
+    require "rack/test"
+    client = Rack::Test::Session.new(Rails.application)
+  RUBY
+
+  it "labels requests with Controller#action, which neither an inline job nor an error page changes" do
+    profile = profile_of(application, 'client.get("/show"); client.get("/broken"); Work.later')
+
+    expect(%w[shown job broken apology later].flat_map { |name| labels_under(profile, name, "trace endpoint", "job") })
+      .to eq([["UsersController#show", nil], ["UsersController#show", "WelcomeJob"], ["UsersController#broken", nil],
+              ["UsersController#broken", nil], [nil, nil]])
+  end
+
+  it "takes the middleware's options, with the session in reach of permit" do
+    settings = <<~RUBY
+      config.profiler.permit = ->(env) { env["rack.session"][:admin] }
+      config.profiler.on_gc = ->(env, report) { puts env["profiler.endpoint"] if report.pauses }
+    RUBY
+    output = Dir.mktmpdir { |folder| run_ruby(<<~RUBY, chdir: folder) }
+      #{UserProgram::WORK}
+      #{application(settings)}
+      puts client.get("/show?profiler=folded").body
+      client.get("/sign_in")
+      puts client.get("/show?profiler=folded").body.include?(";Work.shown")
+    RUBY
+
+    expect(output.split).to eq(%w[UsersController#show shown UsersController#sign_in UsersController#show true])
+  end
+end

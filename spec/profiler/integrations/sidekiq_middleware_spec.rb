@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require "timeout"
+
+RSpec.describe "profiler/sidekiq", :tools do
+  include UserProgram
+
+  let(:jobs) { <<~RUBY }
+    #{UserProgram::WORK}
+    require "profiler/auto"
+    require "profiler/sidekiq"
+    require "active_job"
+    ActiveJob::Base.queue_adapter = :sidekiq
+
+    class InvoiceJob
+      include Sidekiq::Job
+      def perform = (Work.invoice; MailJob.perform_later)
+    end
+
+    class MailJob < ActiveJob::Base
+      def perform = (Work.mail; Process.kill("TERM", Process.pid))
+    end
+
+    Sidekiq.configure_server { |config| config.on(:startup) { InvoiceJob.perform_async } }
+  RUBY
+
+  def with_redis(folder)
+    socket = File.join(folder, "redis.sock")
+    pid = spawn("redis-server", "--port", "0", "--unixsocket", socket, "--save", "", chdir: folder, out: File::NULL)
+    Timeout.timeout(30) { sleep 0.02 until File.socket?(socket) }
+    yield "unix://#{socket}"
+  ensure
+    Process.kill("TERM", pid) && Process.wait(pid) if pid
+  end
+
+  it "labels plain and Active Job jobs with their own classes, in a real Sidekiq process" do
+    profile = Dir.mktmpdir do |folder|
+      File.write(File.join(folder, "jobs.rb"), jobs)
+      with_redis(folder) do |url|
+        env = { "REDIS_URL" => url, "REDIS_PROVIDER" => nil, "PROFILER_EXPORTER" => "directory",
+                "PROFILER_DIRECTORY" => folder }
+        run_ruby('load Gem.activate_bin_path("sidekiq", "sidekiq", "~> 7.3")', "--", "-r", "./jobs.rb", "-c", "2",
+                 env:, chdir: folder)
+      end
+      Profiler::Profile.merge(Dir["#{folder}/*.pb.gz"].map { |path| Profiler::Profile.load(path) })
+    end
+
+    expect(%w[invoice mail].flat_map { |name| labels_under(profile, name, "trace endpoint", "job") })
+      .to eq([%w[InvoiceJob InvoiceJob], %w[MailJob MailJob]])
+  end
+end
