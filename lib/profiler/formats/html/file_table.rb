@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+require_relative "../../report/origin"
+require_relative "../../report/sources"
+
+module Profiler
+  module Formats
+    class Html
+      # The files that frames name, each with a short name and, for Ruby sources, its lines.
+      class FileTable
+        # Keeps the page quick to open. The application's files are the first to get room.
+        MAX_SOURCE_BYTES = 16 * 1024 * 1024
+        LIBRARY_ROOT = %r{\A.*/(?:gems/(?=[^/]+-\h[^/]*/)|ruby/\d+\.\d+\.\d+[^/]*/)}
+
+        def initialize(source_directory)
+          @sources = Report::Sources.new(source_directory:)
+          root = File.expand_path(source_directory || ".")
+          @root = "#{String.new(root, encoding: Encoding::UTF_8).scrub}/"
+          @ids = {}
+        end
+
+        def id(path) = @ids[path] ||= @ids.size
+
+        def to_a
+          lines = embedded_lines
+          @ids.keys.map { |path| { path:, name: short_name(path), lines: lines[path] } }
+        end
+
+        private
+
+        def app?(path) = Report::Origin.of_path(path) == :app
+        def short_name(path) = app?(path) ? path.delete_prefix(@root) : path.sub(LIBRARY_ROOT, "")
+
+        def embedded_lines
+          room = MAX_SOURCE_BYTES
+          @ids.keys.partition { |path| app?(path) }.flatten.to_h do |path|
+            lines = @sources.lines(path) if room.positive?
+            room -= lines.sum { |line| line.bytesize + 1 } if lines
+            [path, lines]
+          end
+        end
+      end
+      private_constant :FileTable
+    end
+  end
+end

@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+require_relative "file_table"
+require_relative "frame_table"
+require_relative "label_sets"
+require_relative "stack_tree"
+require_relative "timeline"
+
+module Profiler
+  module Formats
+    class Html
+      # The data that the viewer reads. Long tables are parallel arrays, and refer to each other by index.
+      # A profile and its baseline share every table but that of their samples.
+      class Payload
+        def initialize(profile, baseline, source_directory)
+          @profile = profile
+          @baseline = baseline
+          @types = shared_types
+          @files = FileTable.new(source_directory)
+          @frames = FrameTable.new(@files)
+          @stacks = StackTree.new(@frames)
+          @labels = LabelSets.new(profile, by_name: !baseline.nil?)
+        end
+
+        def to_h
+          # Two runs have no time axis in common.
+          timeline = Timeline.new(@profile, @labels) if @profile.timeline? && !@baseline
+          samples = columns(@profile).merge(timeline&.columns || {})
+          { **header, samples:, baseline: baseline_columns, timeline: timeline&.to_h, stacks: @stacks.to_h,
+                      **@frames.to_h, files: @files.to_a, labelSets: @labels.to_a }
+        end
+
+        private
+
+        def shared_types
+          baseline = @baseline
+          return @profile.sample_types unless baseline
+
+          types = @profile.sample_types & baseline.sample_types
+          types.empty? ? raise(Error, "the two profiles have no sample type in common") : types
+        end
+
+        def header
+          { types: @types.map { |type| { name: type.name, unit: type.unit } },
+            defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
+            startedAtMs: @profile.started_at.to_f * 1000 }
+        end
+
+        def columns(profile)
+          samples = profile.samples
+          { stack: samples.map { |sample| @stacks.id(sample.frames) },
+            labelSet: samples.map { |sample| @labels.id(sample.labels) },
+            values: @types.map { |type| samples.map { |sample| sample.values.fetch(type.name, 0) } } }
+        end
+
+        def baseline_columns
+          baseline = @baseline
+          return unless baseline
+
+          @frames.match_moved_files
+          columns(baseline)
+        end
+      end
+      private_constant :Payload
+    end
+  end
+end

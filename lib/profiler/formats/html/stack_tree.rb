@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+module Profiler
+  module Formats
+    class Html
+      # Stacks as a prefix tree. Node 0 is the empty stack, and a parent comes before its children.
+      class StackTree
+        # Leaves the key of a node a small Integer, which hashes fastest.
+        FRAME_BITS = 30
+
+        def initialize(frame_table)
+          @frame_table = frame_table
+          @parents = [0]
+          @frames = [-1]
+          @nodes = {}
+        end
+
+        def id(frames)
+          node = 0
+          frames.reverse_each do |frame|
+            frame_id = @frame_table.id(frame)
+            node = @nodes[(node << FRAME_BITS) | frame_id] ||= add(node, frame_id)
+          end
+          node
+        end
+
+        def to_h = { parent: @parents, frame: @frames }
+
+        private
+
+        def add(parent, frame_id)
+          @parents << parent
+          @frames << frame_id
+          @frames.size - 1
+        end
+      end
+      private_constant :StackTree
+    end
+  end
+end

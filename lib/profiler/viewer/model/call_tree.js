@@ -1,0 +1,93 @@
+// The tree behind the flame graph. A node finds its children when first asked,
+// so the parts that are too narrow to draw cost nothing.
+
+export class CallNode {
+  #children;
+  // The stacks merged into this node. In an inverted tree, `leaves` holds the stack that each one climbed from.
+  #stacks = [];
+  #leaves = [];
+  after = 0;
+  before = 0;
+
+  static root(selection, inverted) {
+    const root = new CallNode({ selection, inverted }, null, null);
+    root.after = selection.after.total[0];
+    root.before = selection.before?.total[0] ?? 0;
+    root.#stacks.push(0);
+    return root;
+  }
+
+  constructor(tree, parent, method) {
+    this.tree = tree;
+    this.parent = parent;
+    this.method = method;
+    this.depth = parent ? parent.depth + 1 : 0;
+  }
+
+  // Both sides of a diff give width, so that code which is gone still shows.
+  get width() {
+    return Math.max(this.after, 0) + Math.max(this.before, 0);
+  }
+
+  get children() {
+    this.#children ??= this.#findChildren();
+    return this.#children;
+  }
+
+  // From the root to this node.
+  get lineage() {
+    const nodes = [];
+    for (let node = this; node; node = node.parent) nodes.push(node);
+    return nodes.reverse();
+  }
+
+  get path() {
+    return this.lineage.slice(1).map((node) => node.method.key);
+  }
+
+  // The node at the end of the path, or the last one on the way that this tree has.
+  follow(path) {
+    let node = this;
+    for (const key of path) {
+      const child = node.children.find(({ method }) => method.key === key);
+      if (!child) break;
+      node = child;
+    }
+    return node;
+  }
+
+  #findChildren() {
+    const { selection, inverted } = this.tree;
+    const { methods, stackMethod } = selection.dataset;
+    const after = inverted ? selection.after.self : selection.after.total;
+    const before = inverted ? selection.before?.self : selection.before?.total;
+    const children = new Map();
+    this.#eachStep((stack, leaf) => {
+      if (!after[leaf] && !before?.[leaf]) return;
+      const method = stackMethod[stack];
+      if (!children.has(method)) children.set(method, new CallNode(this.tree, this, methods[method]));
+      const child = children.get(method);
+      child.#stacks.push(stack);
+      if (inverted) child.#leaves.push(leaf);
+      child.after += after[leaf];
+      child.before += before?.[leaf] ?? 0;
+    });
+    return [...children.values()].filter((child) => child.width > 0).sort((a, b) => b.width - a.width);
+  }
+
+  // Yields each stack one frame further on, with the stack that holds its weight.
+  #eachStep(visit) {
+    const { parent, firstChild, nextSibling } = this.tree.selection;
+    if (!this.tree.inverted) {
+      for (const stack of this.#stacks) {
+        for (let child = firstChild[stack]; child; child = nextSibling[child]) visit(child, child);
+      }
+    } else if (this.parent) {
+      this.#stacks.forEach((stack, index) => {
+        if (parent[stack]) visit(parent[stack], this.#leaves[index]);
+      });
+    } else {
+      for (let stack = 1; stack < parent.length; stack++) visit(stack, stack);
+    }
+  }
+}

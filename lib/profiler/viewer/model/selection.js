@@ -1,0 +1,58 @@
+// The samples that pass the user's filters, summed onto the tree of stacks.
+//
+// Stack 0 is the root and a parent always comes before its children, so plain loops
+// do the work of recursion and no depth can overflow.
+
+export function selectSamples(dataset, { metric, filters, range, hidden, normalize }) {
+  const shown = (stack) => stack === 0 || !hidden.includes(dataset.methods[dataset.stackMethod[stack]].origin);
+  const links = linkStacks(dataset.stacks.parent, shown);
+  const accepted = acceptedLabelSets(dataset, filters);
+  const weigh = (samples) => weighStacks(links, samples, metric, accepted, range);
+  const after = weigh(dataset.samples);
+  const before = dataset.baseline && weigh(dataset.baseline);
+  if (before && normalize && before.total[0] > 0) scaleWeights(before, after.total[0] / before.total[0]);
+  return { dataset, ...links, after, before, unit: dataset.types[metric]?.unit };
+}
+
+export function acceptedLabelSets(dataset, filters) {
+  return dataset.labelSets.map((labels) => filters.every(([key, value]) => labels.get(key) === value));
+}
+
+// A hidden frame gives its time and its callees to the nearest caller that is shown: its owner.
+function linkStacks(parents, shown) {
+  const [owner, parent, firstChild, nextSibling] = Array.from({ length: 4 }, () => new Int32Array(parents.length));
+  for (let stack = 1; stack < parents.length; stack++) {
+    const caller = owner[parents[stack]];
+    parent[stack] = caller;
+    owner[stack] = shown(stack) ? stack : caller;
+    if (owner[stack] !== stack) continue;
+    nextSibling[stack] = firstChild[caller];
+    firstChild[caller] = stack;
+  }
+  return { owner, parent, firstChild, nextSibling };
+}
+
+function weighStacks({ owner, parent }, samples, metric, accepted, range) {
+  const self = new Float64Array(owner.length);
+  samples.values[metric]?.forEach((value, sample) => {
+    if (!accepted[samples.labelSet[sample]]) return;
+    self[owner[samples.stack[sample]]] += range ? value * shareInRange(samples, sample, range) : value;
+  });
+  const total = self.slice();
+  for (let stack = total.length - 1; stack > 0; stack--) total[parent[stack]] += total[stack];
+  return { self, total };
+}
+
+// One sample can stand for a long wait, of which only a part lies in the range.
+function shareInRange({ end: ends, span: spans }, sample, [from, to]) {
+  const end = ends?.[sample] ?? null;
+  if (end === null) return 0;
+  const span = spans[sample];
+  if (span <= 0) return end >= from && end <= to ? 1 : 0;
+  return Math.max(0, Math.min(end, to) - Math.max(end - span, from)) / span;
+}
+
+function scaleWeights(weights, factor) {
+  weights.self = weights.self.map((value) => value * factor);
+  weights.total = weights.total.map((value) => value * factor);
+}

@@ -1,0 +1,70 @@
+import { themeColors } from "./dom.js";
+import { frameTitle, ORIGIN_TITLES } from "./format.js";
+import { fitText } from "./row_canvas.js";
+
+export const FLAME_ROW_PX = 20;
+const NARROWEST_LABEL_PX = 30;
+const LABEL_MARGIN_PX = 5;
+
+// Gives a function that paints one row of the flame graph.
+export function flamePainter({ search, selection }, focus, cursor) {
+  const colors = themeColors([...Object.keys(ORIGIN_TITLES), "marker", "unchanged", "grew", "shrank", "text"]);
+  const fillBox = selection.before ? fillByChange : fillByOrigin;
+  const opacityOf = (node) => {
+    if (search) return search.found[node.method?.id] ? 1 : 0.25;
+    return node.depth < focus.depth ? 0.5 : 1;
+  };
+
+  return (context, row) => {
+    for (const { node, x, width } of row) {
+      const opacity = opacityOf(node);
+      context.beginPath();
+      context.roundRect(x, 0, width > 2 ? width - 1 : width, FLAME_ROW_PX - 1, width > 6 ? 2 : 0);
+      fillBox(context, node, colors, opacity);
+      context.globalAlpha = Math.max(opacity, 0.55);
+      context.fillStyle = colors.text;
+      if (width >= NARROWEST_LABEL_PX) {
+        const label = fitText(context, labelsFor(node.method), width - 2 * LABEL_MARGIN_PX);
+        context.fillText(label, x + LABEL_MARGIN_PX, FLAME_ROW_PX / 2);
+      }
+      if (node === cursor && node.parent) outlineBox(context, x, width, colors.text);
+    }
+  };
+}
+
+// Longest first: "Shop::Cart#total", "Cart#total", "total".
+function labelsFor(method) {
+  const title = frameTitle(method);
+  if (!method || method.origin === "native") return [title];
+  const withoutModules = title.replace(/\b\w+::/g, "");
+  return [title, withoutModules, withoutModules.replace(/^.*\w[#.](?=.)/, "")];
+}
+
+function fillByOrigin(context, { method }, colors, opacity) {
+  context.globalAlpha = opacity * shadeOf(method?.name ?? "");
+  context.fillStyle = colors[method?.origin ?? "unchanged"];
+  context.fill();
+}
+
+function fillByChange(context, { before, after }, colors, opacity) {
+  context.globalAlpha = opacity;
+  context.fillStyle = colors.unchanged;
+  context.fill();
+  context.globalAlpha = opacity * Math.min(1, Math.abs(after - before) / Math.max(after, before));
+  context.fillStyle = after > before ? colors.grew : colors.shrank;
+  context.fill();
+}
+
+// Tells neighbours of one origin apart, and gives a method the same shade everywhere.
+function shadeOf(name) {
+  let hash = 0;
+  for (let index = 0; index < name.length; index++) hash = (hash * 31 + name.charCodeAt(index)) % 101;
+  return 0.72 + 0.28 * (hash / 100);
+}
+
+function outlineBox(context, x, width, color) {
+  context.globalAlpha = 1;
+  context.strokeStyle = color;
+  context.lineWidth = 1.5;
+  context.strokeRect(x + 0.75, 0.75, Math.max(width - 2.5, 1), FLAME_ROW_PX - 2.5);
+}

@@ -1,0 +1,76 @@
+const NANOSECONDS = { nanoseconds: 1, microseconds: 1e3, milliseconds: 1e6, seconds: 1e9 };
+const TIME_STEPS = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
+const BYTE_STEPS = { GiB: 2 ** 30, MiB: 2 ** 20, KiB: 2 ** 10, B: 1 };
+const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const WHOLE_NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+const METRIC_TITLES = new Map([
+  ["samples", "Samples"],
+  ["cpu", "CPU"],
+  ["wall", "Wall"],
+  ["alloc_objects", "Allocations"],
+  ["alloc_space", "Allocated bytes"],
+  ["inuse_objects", "Heap objects"],
+  ["inuse_space", "Heap bytes"],
+]);
+
+export const ORIGIN_TITLES = {
+  app: "App",
+  gem: "Gems",
+  stdlib: "Standard library",
+  c: "C methods",
+  native: "Native",
+};
+
+export function metricTitle({ name }) {
+  return METRIC_TITLES.get(name) ?? name;
+}
+
+export function formatValue(value, unit) {
+  if (Object.hasOwn(NANOSECONDS, unit)) return formatTime(value * NANOSECONDS[unit]);
+  if (unit === "bytes") return inSteps(value, BYTE_STEPS);
+  return unit === "count" || !unit ? WHOLE_NUMBER.format(value) : `${WHOLE_NUMBER.format(value)} ${unit}`;
+}
+
+export function formatTime(nanoseconds) {
+  return inSteps(nanoseconds, TIME_STEPS);
+}
+
+function inSteps(value, steps) {
+  const step = Object.entries(steps).find(([, size]) => Math.abs(value) >= size);
+  if (!step) return "0";
+  const scaled = value / step[1];
+  return `${(Math.abs(scaled) < 1000 ? THREE_DIGITS : WHOLE_NUMBER).format(scaled)} ${step[0]}`;
+}
+
+// A moment on the timeline, with enough digits to tell it from one that is `resolution` nanoseconds away.
+export function formatMoment(nanoseconds, resolution) {
+  const digits = Math.min(9, Math.max(0, Math.ceil(9 - Math.log10(resolution))));
+  return `${(nanoseconds / 1e9).toFixed(digits)} s`;
+}
+
+export function formatShare(value, whole) {
+  return whole ? `${((100 * value) / whole).toFixed(1)}%` : "–";
+}
+
+export function formatChange(change, unit) {
+  const size = formatValue(Math.abs(change), unit);
+  if (size === formatValue(0, unit)) return size;
+  return `${change > 0 ? "+" : "−"}${size}`;
+}
+
+// "20 ms (40.0%)", or in a diff "10 ms → 20 ms (+10 ms)".
+export function formatWeight({ unit, after: weights, before: baseline }, after, before) {
+  if (!baseline) return `${formatValue(after, unit)} (${formatShare(after, weights.total[0])})`;
+  return `${formatValue(before, unit)} → ${formatValue(after, unit)} (${formatChange(after - before, unit)})`;
+}
+
+export function formatLocation({ file, line }) {
+  if (!file) return "";
+  return line > 0 ? `${file.name}:${line}` : file.name;
+}
+
+export function frameTitle(method) {
+  if (!method) return "all";
+  return method.origin === "native" ? `${method.name} [native]` : method.name;
+}

@@ -1,0 +1,103 @@
+import { openSource } from "../model/changes.js";
+import { byId, colorKey, element, fill, meterCell } from "./dom.js";
+import { formatChange, formatLocation, formatShare, formatValue, frameTitle } from "./format.js";
+
+const ROWS_PER_PAGE = 200;
+
+function weightColumn(title, sortKey, wholeOf = (selection) => selection.after.total[0]) {
+  const cell = (row, selection) => {
+    const [value, whole] = [sortKey(row), wholeOf(selection)];
+    const share = element("span", { className: "share" }, formatShare(value, whole));
+    return meterCell(value / whole, formatValue(value, selection.unit), share);
+  };
+  return { title, sortKey, cell, numeric: true };
+}
+
+function changeColumn(title, sortKey) {
+  const cell = (row, { unit, before, after }) => {
+    const change = sortKey(row);
+    const node = meterCell(change / Math.max(before.total[0], after.total[0]), formatChange(change, unit));
+    node.dataset.color = change > 0 ? "grew" : "shrank";
+    return node;
+  };
+  return { title, sortKey, cell, numeric: true };
+}
+
+const NAME_COLUMNS = [
+  {
+    title: "Method",
+    sortKey: ({ method }) => method.name,
+    cell: ({ method }) => {
+      const name = element("button", { value: method.key, title: method.name }, frameTitle(method));
+      return element("td", { className: "clipped" }, colorKey(method.origin), name);
+    },
+  },
+  {
+    title: "Location",
+    sortKey: ({ method }) => formatLocation(method),
+    cell: ({ method }) =>
+      element("td", { className: "clipped muted", title: method.file?.path ?? "" }, formatLocation(method)),
+  },
+];
+const SELF_COLUMN = weightColumn("Self", (row) => row.self);
+const TOTAL_COLUMN = weightColumn("Total", (row) => row.total);
+const PLAIN_COLUMNS = [SELF_COLUMN, TOTAL_COLUMN, ...NAME_COLUMNS];
+const DIFF_COLUMNS = [
+  changeColumn("Self change", (row) => row.self - row.selfBefore),
+  changeColumn("Total change", (row) => row.total - row.totalBefore),
+  ...PLAIN_COLUMNS,
+];
+
+export class MethodTable {
+  #scene;
+  #update;
+  #limit = ROWS_PER_PAGE;
+  #box = byId("methods");
+
+  constructor(scene, update) {
+    this.#scene = scene;
+    this.#update = update;
+    byId("more-methods").addEventListener("click", () => {
+      this.#limit += ROWS_PER_PAGE;
+      this.render();
+    });
+  }
+
+  render() {
+    if (this.#box.hidden) return;
+    const { selection, state } = this.#scene;
+    const columns = selection.before ? DIFF_COLUMNS : PLAIN_COLUMNS;
+    const sort = state.sort ?? { column: columns[0], descending: true };
+    const rows = this.#sortedRows(sort);
+    fill(this.#box.querySelector("thead"), [element("tr", {}, ...columns.map((one) => this.#heading(one, sort)))]);
+    const shown = rows.slice(0, this.#limit).map((row) => this.#row(row, columns));
+    fill(this.#box.querySelector("tbody"), shown);
+    byId("more-methods").hidden = rows.length <= this.#limit;
+  }
+
+  #sortedRows({ column: { sortKey, numeric }, descending }) {
+    const { methodRows, search } = this.#scene;
+    const compare = numeric ? (a, b) => a - b : new Intl.Collator().compare;
+    return methodRows
+      .filter((row) => (row.self || row.total || row.totalBefore) && (!search || search.found[row.method.id]))
+      .sort((a, b) => (descending ? -1 : 1) * compare(sortKey(a), sortKey(b)) || b.total - a.total);
+  }
+
+  #heading(column, sort) {
+    const current = column === sort.column;
+    const descending = current ? !sort.descending : Boolean(column.numeric);
+    const onclick = () => this.#update({ sort: { column, descending } });
+    const button = element("button", { value: column.title, onclick }, column.title);
+    const heading = element("th", { className: column.numeric ? "number" : "" }, button);
+    if (current) heading.setAttribute("aria-sort", sort.descending ? "descending" : "ascending");
+    return heading;
+  }
+
+  // A first click selects the method, a second opens its source.
+  #row(row, columns) {
+    const selected = row.method.key === this.#scene.state.selected;
+    const onclick = () => this.#update(selected ? openSource(row.method) : { selected: row.method.key });
+    const cells = columns.map((column) => column.cell(row, this.#scene.selection));
+    return element("tr", { className: selected ? "selected" : "", onclick }, ...cells);
+  }
+}

@@ -1,0 +1,79 @@
+import { element } from "./dom.js";
+import { hideTooltip } from "./tooltip.js";
+
+// A canvas that scrolls over any number of rows. Browsers cap the size of a canvas,
+// so it stays as tall as its box and only the rows in sight are painted.
+export class RowCanvas {
+  #scroller;
+  #rowHeight;
+  #spacer;
+  canvas = element("canvas");
+
+  constructor(scroller, rowHeight, redraw) {
+    this.#scroller = scroller;
+    this.#rowHeight = rowHeight;
+    this.#spacer = element("div", {}, this.canvas);
+    scroller.append(this.#spacer);
+    scroller.addEventListener("scroll", redraw);
+    this.canvas.addEventListener("pointerleave", hideTooltip);
+    new ResizeObserver(() => requestAnimationFrame(redraw)).observe(scroller);
+  }
+
+  get width() {
+    return this.#spacer.clientWidth;
+  }
+
+  get lastRowInSight() {
+    return Math.floor((this.#scroller.scrollTop + this.#scroller.clientHeight) / this.#rowHeight);
+  }
+
+  // Calls `paintRow(context, row)` with the origin at the top left of each row in sight.
+  paint(rows, paintRow) {
+    this.#spacer.style.height = `${rows.length * this.#rowHeight}px`;
+    const context = this.#clear(Math.min(this.#scroller.clientHeight, rows.length * this.#rowHeight));
+    const { scrollTop } = this.#scroller;
+    const last = Math.min(this.lastRowInSight, rows.length - 1);
+    for (let index = Math.floor(Math.max(scrollTop, 0) / this.#rowHeight); index <= last; index++) {
+      context.save();
+      context.translate(0, index * this.#rowHeight - scrollTop);
+      paintRow(context, rows[index]);
+      context.restore();
+    }
+  }
+
+  locate({ clientX, clientY }) {
+    const { left, top } = this.#spacer.getBoundingClientRect();
+    return { x: clientX - left, row: Math.floor((clientY - top) / this.#rowHeight) };
+  }
+
+  reveal(row) {
+    const { scrollTop, clientHeight } = this.#scroller;
+    const top = row * this.#rowHeight;
+    this.#scroller.scrollTop = Math.min(top, Math.max(scrollTop, top + this.#rowHeight - clientHeight));
+  }
+
+  #clear(height) {
+    const { canvas, width } = this;
+    canvas.width = width * devicePixelRatio;
+    canvas.height = height * devicePixelRatio;
+    canvas.style.height = `${height}px`;
+    const context = canvas.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+    context.textBaseline = "middle";
+    return context;
+  }
+}
+
+// The first of the texts that fits, or else as much of the last one as does.
+export function fitText(context, texts, width) {
+  const widthOf = (text) => context.measureText(text).width;
+  const whole = texts.find((text) => widthOf(text) <= width);
+  if (whole !== undefined) return whole;
+  const text = texts.at(-1);
+  for (let length = Math.floor((text.length * width) / widthOf(text)); length > 2; length--) {
+    const shortened = `${text.slice(0, length)}…`;
+    if (widthOf(shortened) <= width) return shortened;
+  }
+  return "";
+}

@@ -1,0 +1,61 @@
+import { toggleInversion, toggleOrigin, toggleTheme } from "../model/changes.js";
+import { byId, colorKey, element, fillIfChanged } from "./dom.js";
+import { metricTitle, ORIGIN_TITLES } from "./format.js";
+
+// The controls that choose what is shown, and how.
+export class Toolbar {
+  #scene;
+  #update;
+
+  constructor(scene, update) {
+    this.#scene = scene;
+    this.#update = update;
+    for (const tab of byId("views").children) tab.addEventListener("click", () => update({ view: tab.value }));
+    byId("search").addEventListener("input", ({ target }) => update({ query: target.value }));
+    byId("invert").addEventListener("change", () => update(toggleInversion(scene.state)));
+    byId("normalize").addEventListener("change", ({ target }) => update({ normalize: target.checked }));
+    byId("reset-zoom").addEventListener("click", () => update({ zoom: [] }));
+    byId("theme").addEventListener("click", () => update(toggleTheme(scene.state)));
+    byId("show-help").addEventListener("click", () => byId("help").showModal());
+  }
+
+  render() {
+    const { state, dataset, isEmpty } = this.#scene;
+    document.documentElement.dataset.theme = state.theme;
+    for (const tab of byId("views").children) {
+      tab.setAttribute("aria-pressed", tab.value === state.view);
+      byId(tab.value).hidden = isEmpty || tab.value !== state.view;
+    }
+    if (byId("search").value !== state.query) byId("search").value = state.query;
+    byId("invert").checked = state.inverted;
+    byId("invert-option").hidden = state.view !== "flame";
+    byId("reset-zoom").hidden = state.view !== "flame" || state.zoom.length === 0;
+    byId("normalize-option").hidden = !dataset.baseline;
+    byId("diff-legend").hidden = !dataset.baseline;
+    byId("origins").classList.toggle("uncolored", Boolean(dataset.baseline) && state.view === "flame");
+    this.#renderMetrics();
+    this.#renderOrigins();
+  }
+
+  #renderMetrics() {
+    fillIfChanged(byId("metrics"), this.#scene.dataset.types, (type) =>
+      element("button", { value: type.name, onclick: () => this.#update({ metric: type.name }) }, metricTitle(type)),
+    );
+    [...byId("metrics").children].forEach((button, index) => {
+      button.setAttribute("aria-pressed", index === this.#scene.metric);
+    });
+  }
+
+  #renderOrigins() {
+    const origins = Object.keys(ORIGIN_TITLES).filter((origin) => this.#scene.dataset.origins.has(origin));
+    fillIfChanged(byId("origins"), origins, (origin) => {
+      const onchange = () => this.#update(toggleOrigin(this.#scene.state, origin));
+      const box = element("input", { type: "checkbox", value: origin, onchange });
+      const title = "Untick to hide these frames; their callers take their time";
+      return element("label", { title }, box, colorKey(origin, ORIGIN_TITLES[origin]));
+    });
+    for (const box of byId("origins").querySelectorAll("input")) {
+      box.checked = !this.#scene.state.hidden.includes(box.value);
+    }
+  }
+}
