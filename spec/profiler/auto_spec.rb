@@ -14,7 +14,7 @@ RSpec.describe "profiler/auto" do
   end
 
   it "reads values as people type them" do
-    outcome = boot("wait_for { Profiler::Auto.worker.stats[:exported_windows] > 3 }",
+    outcome = boot("wait_for { Profiler::Auto.worker.stats[:exported_windows] > 3 }; Profiler::Auto.worker.stop",
                    enabled: " Yes ", exporter: "Directory", directory: '"profiles"', period: "20 ms", max_files: "2",
                    max_bytes: "1.5 MiB", interval_ms: "10ms", time_mode: ":CPU", gc: "OFF", signals: "Auto",
                    overhead_target_percentage: "1.5%", max_depth: "1_000", heap: "", timeline: "0")

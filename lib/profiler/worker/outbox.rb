@@ -7,6 +7,7 @@ module Profiler
     class Outbox
       # How long a killed exporter is given to run its ensure clauses.
       UNWIND_SECONDS = 0.05
+      UNFINISHED = "the exporter did not finish before the worker or its own thread ended"
 
       def initialize(plan, tally)
         @exporter = plan.exporter
@@ -28,8 +29,8 @@ module Profiler
         interrupt("the exporter took more than export_timeout") if @export_by&.passed?
         @windows.push(profile)
         @tally.lose(:dropped_windows, "the exporter is too slow") if size > @limit && @windows.shift
-        # While an exporter resists being killed, no thread is added to it. None can be made once Ruby is exiting.
-        self.open if !@thread&.alive? && Thread.main.alive?
+        # While an exporter resists being killed, no thread is added to it.
+        self.open unless @thread&.alive?
         @thread&.rouse
       end
 
@@ -37,9 +38,8 @@ module Profiler
         @closed = true
         @thread&.rouse
         @thread&.await(deadline.remaining)
-        reason = "the exporter did not finish in the time that stopping allows"
-        @tally.lose(:dropped_windows, reason) while @windows.shift
-        interrupt(reason)
+        @tally.lose(:dropped_windows, UNFINISHED) while @windows.shift
+        interrupt(UNFINISHED)
       end
 
       def disown
@@ -63,7 +63,7 @@ module Profiler
 
       def deliver(thread)
         @thread = thread
-        @interruption = nil
+        @interruption = UNFINISHED
         Thread.handle_interrupt(Object => :immediate) do
           until @closed && @windows.empty?
             @windows.empty? ? thread.nap(nil) : export_next
@@ -72,7 +72,7 @@ module Profiler
       rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
         Log.once(:exporter_thread, "the exporter's thread was interrupted: #{e.message} (#{e.class})")
       ensure
-        @tally.lose(:failed_exports, @interruption || "the exporter's thread was killed") if @export_by
+        @tally.lose(:failed_exports, @interruption) if @export_by
         @export_by = nil
         @busy = false
       end

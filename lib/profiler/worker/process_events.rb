@@ -27,14 +27,16 @@ module Profiler
           @runs.delete(run)
         end
 
-        # A worker that is started by a later at_exit block, as tests under Minitest are, needs the hook anew.
+        # Workers go on until Ruby ends their threads, since Sinatra and Minitest run the whole program in an at_exit
+        # block that may come after this one. A worker that such a block starts needs the hook anew.
         def hook_exit
           return if @exit_hooked
 
           @exit_hooked = true
           at_exit do
             @exit_hooked = false
-            runs.each(&:request_stop).each(&:await_stop)
+            send_windows
+            runs.each(&:await_stop)
           end
         end
 
@@ -43,7 +45,7 @@ module Profiler
         # A copy, since other threads add and remove runs.
         def runs = @runs.keys
 
-        # Both exec and Process.daemon can fail, so sampling goes on.
+        # Sampling goes on, as exec and Process.daemon can fail.
         def send_windows
           sending = runs.select(&:running?).each(&:request_cut)
           Deadline.new(Run::STOP_SECONDS).met? { sending.all?(&:sent?) }

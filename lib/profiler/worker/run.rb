@@ -29,8 +29,8 @@ module Profiler
         @started = true
         @session.start
         @outbox.open
-        due = Deadline.new(@period)
-        @thread = HelperThread.spawn("profiler worker") { |thread| work(thread, due, on_end) }
+        @due = Deadline.new(@period)
+        @thread = HelperThread.spawn("profiler worker") { |thread| work(thread, on_end) }
         self
       rescue StandardError, NoMemoryError => e
         @failure = e
@@ -89,10 +89,10 @@ module Profiler
 
       def going_on? = @started && @stop_by.nil? && @failure.nil?
 
-      def work(thread, due, on_end)
+      def work(thread, on_end)
         @thread = thread
         # A thread inherits the interrupt mask of the one that made it, and with that mask it would hold up exit.
-        Thread.handle_interrupt(Object => :immediate) { step(thread, due) until @export_by }
+        Thread.handle_interrupt(Object => :immediate) { step(thread) until @export_by }
       rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
         @failure = e
       ensure
@@ -101,11 +101,11 @@ module Profiler
         report_failure
       end
 
-      def step(thread, due)
+      def step(thread)
         requested = @cut_requested
-        return thread.nap(due.remaining) unless requested || due.passed?
+        return thread.nap(@due.remaining) unless requested || @due.passed?
 
-        due.advance(@period)
+        requested ? @due = Deadline.new(@period) : @due.advance(@period)
         cut
         @cut_requested = false if requested
       end
@@ -118,9 +118,10 @@ module Profiler
         raise if (@failed_flushes += 1) >= MAX_FAILED_FLUSHES
       end
 
+      # Once the main thread has ended, Ruby is killing the others, and nothing more can be exported.
       def wind_up(on_end)
         last = @session.stop
-        @outbox.push(last) if last && current_thread?
+        @outbox.push(last) if last && current_thread? && Thread.main.alive?
       rescue StandardError, NoMemoryError => e
         @tally.lose(:dropped_windows, "a window could not be collected", e)
       ensure

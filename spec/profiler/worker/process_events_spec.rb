@@ -41,6 +41,15 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     expect(saved_profiles.size).to eq(1)
   end
 
+  it "goes on while an earlier at_exit block runs the program" do
+    outcome = run_program(<<~RUBY)
+      worker = nil
+      at_exit { p worker.running? }
+      worker = Profiler::Worker.new(exporter: ->(_) { puts "exported" }).start
+    RUBY
+    expect([outcome.out, outcome.err]).to eq(["exported\ntrue\n", ""])
+  end
+
   it "exits although the exporters of two workers hang, one of them started with interrupts masked" do
     outcome = run_worker(<<~RUBY, exporter: "->(_) { sleep }")
       Thread.handle_interrupt(Object => :never) { Profiler::Worker.new(exporter: ->(_) { sleep }).start }
