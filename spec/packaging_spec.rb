@@ -46,6 +46,16 @@ RSpec.describe "the built gem", :tools do
     expect(File.read(File.join(project, "out.html"))).to include("Work.installed", "<script")
   end
 
+  it "stops at a compiler warning only in the strict build" do
+    File.write(File.join(checkout, "ext/profiler/sloppy.c"), "int sloppy(int unused) { return 0; }\n")
+    built = ["1", nil].map do |strict|
+      run!(RbConfig.ruby, "../checkout/ext/profiler/extconf.rb", env: { "PROFILER_STRICT" => strict }, chdir: project)
+      capture("make", "sloppy.o", chdir: project).last.success?
+    end
+
+    expect(built).to eq([false, true])
+  end
+
   it "names a missing library once, with its packages" do
     FileUtils.mkdir_p(File.join(folder, "include/protobuf-c"))
     File.write(File.join(folder, "include/protobuf-c/protobuf-c.h"), "#error not installed\n")
@@ -69,8 +79,8 @@ RSpec.describe "a Gemfile with a git URL", :tools do
     options = { env: build_env.merge("BUNDLE_PATH" => File.join(folder, "bundle")), chdir: project }
     run!("bundle", "install", **options)
     FileUtils.rm_rf(checkout)
-    run!("bundle", "exec", "ruby", "-e", "require 'profiler'; Profiler.profile(out: 'out.pb.gz') { load './script.rb' }",
-         **options)
+    script = "require 'profiler'; Profiler.profile(out: 'out.pb.gz') { load './script.rb' }"
+    run!("bundle", "exec", "ruby", "-e", script, **options)
 
     expect_profile_of_script
   end
