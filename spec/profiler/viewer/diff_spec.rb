@@ -1,0 +1,35 @@
+# frozen_string_literal: true
+
+RSpec.describe "The viewer's diff", :tools do
+  include_context "with the viewer"
+
+  def release(number, **times)
+    build do |builder|
+      times.each do |name, time|
+        builder.sample(["#{name} /srv/releases/#{number}/app.rb:1"],
+                       cpu: time * ms, labels: { "thread id" => number, "thread name" => "main" })
+      end
+    end
+  end
+
+  before { show(release(2, slower: 80, same: 20), baseline: release(1, slower: 10, same: 20, gone: 20)) }
+
+  it "paints what grew red and what shrank blue, across release folders" do
+    redness = %w[slower same gone].map { |name| browser.frame(name)[:color].then { |red, _, blue| red - blue } }
+    expect(redness).to match [be > 80, be_within(15).of(0), be < -80]
+    expect(browser.tooltip("gone")).to include "20 ms → 0 (−20 ms)"
+    expect(method_table.map do |name, row|
+      [name, row.first]
+    end).to eq [["slower", "+70 ms"], %w[same 0], ["gone", "−20 ms"]]
+  end
+
+  it "filters both runs by a thread's name" do
+    browser.choose("#thread", "main")
+    expect(total).to eq "50 ms → 100 ms (+50 ms)"
+  end
+
+  it "scales the baseline to the same total on request" do
+    browser.click("#normalize")
+    expect(method_table.transform_values(&:first)).to eq("slower" => "+60 ms", "same" => "−20 ms", "gone" => "−40 ms")
+  end
+end

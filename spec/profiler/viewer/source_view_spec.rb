@@ -1,0 +1,39 @@
+# frozen_string_literal: true
+
+RSpec.describe "The viewer's annotated source", :tools do
+  include_context "with the viewer"
+
+  let(:directory) { Dir.mktmpdir }
+  let(:profile) do
+    build do |builder|
+      walk = "walk /srv/app/tree.rb:2"
+      builder.sample(["Array#sort", "walk /srv/app/tree.rb:3", walk, walk, "main /srv/app/main.rb:400"], cpu: 30 * ms)
+      builder.sample([walk, walk, "main /srv/app/main.rb:400"], cpu: 10 * ms)
+      builder.sample(["main /srv/app/main.rb:9999"], cpu: ms)
+    end
+  end
+
+  before do
+    File.write("#{directory}/tree.rb", "def walk\n  walk\n  sort # </script><b>é\nend\n")
+    File.write("#{directory}/main.rb", "#{"\n" * 399}walk\n")
+    show(profile, source_directory: directory)
+  end
+
+  after { FileUtils.remove_entry(directory) }
+
+  it "opens the hottest file, charges a C method to its line and counts a recursive line once" do
+    browser.press("3")
+    expect(browser.texts("#files button")).to eq %w[97.6%/srv/app/tree.rb 2.4%/srv/app/main.rb]
+    expect(browser.rows("#code").map { |row| row.map(&:join) }).to eq [
+      ["", "", "1", "def walk"], ["10 ms", "40 ms", "2", "  walk"],
+      ["30 ms", "30 ms", "3", "  sort # </script><b>é"], ["", "", "4", "end"]
+    ]
+  end
+
+  it "goes from a frame to its hottest line" do
+    browser.click_frame("main")
+    browser.click("#show-source")
+    expect(browser.texts("#code .selected td")).to eq ["", "40 ms", "400", "walk"]
+    expect(browser.call(:locator, "#code .selected", :boundingBox)[:y]).to be_between(100, 700)
+  end
+end

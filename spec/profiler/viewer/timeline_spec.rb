@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+RSpec.describe "The viewer's timeline", :tools do
+  include_context "with the viewer"
+
+  let(:profile) do
+    build(default_sample_type: :wall) do |builder|
+      main = { "thread id" => 1, "thread name" => "main" }
+      pool = { "thread id" => 2, "thread name" => "pool" }
+      [["compute", main, "running", 500, 500], ["sleep", main, "blocked", 500, 1000],
+       ["queue", pool, "waiting for gvl", 400, 400]].each do |name, thread, state, length, finish|
+        builder.sample([name], wall: length * ms,
+                               labels: { **thread, "state" => state, "end_timestamp_ns" => at(finish) })
+      end
+      builder.gc_event(end_timestamp_ns: at(255), duration_ns: 10 * ms, reason: "malloc", major: true, labels: main)
+    end
+  end
+
+  def at(milliseconds) = ProfileBuilder::START_NS + (milliseconds * ms)
+
+  def point(thread, share)
+    ruler = browser.call(:locator, "#ruler", :boundingBox)
+    [ruler[:x] + (share * ruler[:width]), browser.painted("#tracks").find { |label| label[:text] == thread }[:y]]
+  end
+
+  it "shows each thread's states, its GVL waits and its collections" do
+    show(profile)
+    x, y = point("main #1", 0.25)
+    expect(browser.tooltip_at(x, y)).to include(/\Arunning: /, "major GC (malloc): 10 ms")
+    expect(browser.call(:pixel, "#tracks", x, y - 13)).to eq [0xd9, 0x46, 0x7c]
+    expect(browser.call(:pixel, "#tracks", *point("pool #2", 0.2))).to eq [0xf2, 0xb4, 0x41]
+    expect(browser.tooltip_at(30, y)).to include("running: 500 ms (50.0%)", "blocked: 500 ms (50.0%)")
+  end
+
+  it "keeps the samples in a dragged range" do
+    show(profile)
+    browser.call(:mouse, :move, *point("main #1", 0.6))
+    browser.call(:mouse, :down)
+    browser.call(:mouse, :move, *point("main #1", 0.9))
+    browser.call(:mouse, :up)
+    expect(browser.flame).to eq [%w[all], %w[sleep]]
+    expect(total.to_f).to be_within(2).of(300)
+    browser.click(".chip")
+    expect(total).to eq "1.4 s"
+  end
+
+  it "counts only the part of a long sample that lies in the range" do
+    show(profile)
+    browser.call(:locator, "#tracks", :press, "+")
+    expect(method_table.transform_values(&:first)).to eq("compute" => "250 ms", "sleep" => "250 ms",
+                                                         "queue" => "150 ms")
+  end
+
+  it "filters by the thread whose name is clicked" do
+    show(profile)
+    browser.call(:mouse, :click, 30, point("pool #2", 0).last)
+    expect(browser.flame).to eq [%w[all], %w[queue]]
+  end
+
+  it "says when some samples have no time, and is absent when none has" do
+    untimed = build { |builder| builder.sample(%w[late], cpu: ms, wall: ms) }
+    show(Profiler::Profile.merge([profile, untimed]))
+    expect(browser.text("#timeline-note")).to start_with "Some samples have no time"
+    show(untimed)
+    expect(browser.visible?("#timeline")).to be false
+  end
+end
