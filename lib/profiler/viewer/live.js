@@ -1,13 +1,16 @@
 import { openDataset } from "./model/dataset.js";
 
 const POLL_INTERVAL_MS = 1000;
+// The server shares its machine with the program being measured, so a slow answer earns it a longer rest.
+const REST_PER_ANSWER_TIME = 4;
 
 // Asks for the next data only after the last has been drawn, so a slow page or server builds no queue.
 export function followLiveData(scene, update) {
   let lastText;
   const poll = async () => {
+    const start = performance.now();
     const text = document.hidden ? lastText : await fetchLiveData();
-    setTimeout(poll, POLL_INTERVAL_MS);
+    setTimeout(poll, Math.max(POLL_INTERVAL_MS, REST_PER_ANSWER_TIME * (performance.now() - start)));
     if (text === lastText) return;
     lastText = text;
     update(text === null ? { connection: "disconnected" } : adoptData(scene.state, JSON.parse(text)));

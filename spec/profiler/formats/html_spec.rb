@@ -48,6 +48,13 @@ RSpec.describe "The HTML format" do
       .to contain_exactly("app/user.rb", "rack-3.1.0/lib/rack.rb", "set.rb")
   end
 
+  it "works after the program has removed its working directory" do
+    Dir.chdir(File.dirname(write("gone/file", ""))) do |gone|
+      FileUtils.remove_entry(gone)
+      expect(files_in(profile_of("app.rb"))).to match [include("name" => "app.rb", "lines" => nil)]
+    end
+  end
+
   it "takes names that are not valid text" do
     profile = ProfileBuilder.build do |builder|
       builder.sample([{ name: "a\xFF".b, file: "b\xFF\0.rb".b }], labels: { "c\xFF".b => "d\xFF".b })

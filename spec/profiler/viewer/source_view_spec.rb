@@ -8,7 +8,7 @@ RSpec.describe "The viewer's annotated source", :tools do
     build do |builder|
       walk = "walk /srv/app/tree.rb:2"
       builder.sample(["Array#sort", "walk /srv/app/tree.rb:3", walk, walk, "main /srv/app/main.rb:400"], cpu: 30 * ms)
-      builder.sample([walk, walk, "main /srv/app/main.rb:400"], cpu: 10 * ms)
+      builder.sample(["Integer#times <internal:numeric>:9", walk, walk, "main /srv/app/main.rb:400"], cpu: 10 * ms)
       builder.sample(["main /srv/app/main.rb:9999"], cpu: ms)
     end
   end
@@ -21,7 +21,7 @@ RSpec.describe "The viewer's annotated source", :tools do
 
   after { FileUtils.remove_entry(directory) }
 
-  it "opens the hottest file, charges a C method to its line and counts a recursive line once" do
+  it "opens the hottest file, charges built-in methods to their caller and counts a recursive line once" do
     browser.press("3")
     expect(browser.texts("#files button")).to eq %w[97.6%/srv/app/tree.rb 2.4%/srv/app/main.rb]
     expect(browser.rows("#code").map { |row| row.map(&:join) }).to eq [

@@ -14,8 +14,7 @@ module Profiler
 
         def initialize(source_directory)
           @sources = Report::Sources.new(source_directory:)
-          root = File.expand_path(source_directory || ".")
-          @root = "#{String.new(root, encoding: Encoding::UTF_8).scrub}/"
+          @root = prefix(source_directory || ".")
           @ids = {}
         end
 
@@ -27,6 +26,12 @@ module Profiler
         end
 
         private
+
+        def prefix(directory)
+          "#{String.new(File.expand_path(directory), encoding: Encoding::UTF_8).scrub}/"
+        rescue SystemCallError
+          "" # The program has removed its working directory.
+        end
 
         def app?(path) = Report::Origin.of_path(path) == :app
         def short_name(path) = app?(path) ? path.delete_prefix(@root) : path.sub(LIBRARY_ROOT, "")

@@ -42,21 +42,26 @@ export function tallyMethods(selection) {
   }));
 }
 
+// The others (C methods, Ruby's built-in ones, native frames and GC) count as the line that called them.
+function ownsItsLines({ file, origin }) {
+  return file !== undefined && origin !== "native" && !file.path.startsWith("<internal:");
+}
+
 export function tallyFiles(selection) {
   const { files, methods, stackMethod } = selection.dataset;
   const fileIds = new Map(files.map((file, id) => [file, id]));
-  const methodFiles = methods.map(({ file, origin }) => (origin === "native" ? -1 : (fileIds.get(file) ?? -1)));
+  const methodFiles = methods.map((method) => (ownsItsLines(method) ? fileIds.get(method.file) : -1));
   const { self, total } = tally(selection, selection.after, files.length, (stack) => methodFiles[stackMethod[stack]]);
   return files.map((file, id) => ({ file, self: self[id], total: total[id] }));
 }
 
-// Indexed by line number. C methods, native frames and GC count as the Ruby line that called them.
+// Indexed by line number.
 export function tallyLines(selection, file) {
   const { methods, stackMethod, stacks, frames } = selection.dataset;
   const elsewhere = 0;
   return tally(selection, selection.after, file.lines.length + 1, (stack) => {
     const method = methods[stackMethod[stack]];
-    if (!method.file || method.origin === "native") return -1;
+    if (!ownsItsLines(method)) return -1;
     const line = frames.line[stacks.frame[stack]];
     return method.file === file && line > 0 && line <= file.lines.length ? line : elsewhere;
   });

@@ -47,7 +47,7 @@ export class Timeline {
     const moments = Array.from({ length: RULER_STEPS + 1 }, (_, index) => formatMoment(from + index * step, step / 10));
     const marks = moments.map((moment) => element("span", {}, moment));
     fill(byId("ruler"), marks);
-    const untimed = samples.values[this.#scene.metric].some((value, sample) => value && samples.end[sample] === null);
+    const untimed = samples.values[this.#scene.metric]?.some((value, sample) => value && samples.end[sample] === null);
     byId("timeline-note").textContent = untimed
       ? "Some samples have no time: they are missing here and from any range."
       : "Drag to select a range.";
@@ -86,6 +86,7 @@ export class Timeline {
   }
 
   #release() {
+    if (!this.#brush) return;
     const [left, right] = this.#brush.sort((a, b) => a - b);
     this.#brush = null;
     if (right - left > POINTER_SLACK_PX) this.#select(this.#timeAt(left), this.#timeAt(right));
