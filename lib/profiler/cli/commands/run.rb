@@ -1,0 +1,122 @@
+# frozen_string_literal: true
+
+require_relative "../command"
+require_relative "../destinations"
+require_relative "../session_flags"
+require_relative "../recording/child"
+require_relative "../recording/injection"
+require_relative "../recording/spool"
+require_relative "../../report/summary"
+
+module Profiler
+  class CLI
+    # `profiler run`
+    class Run < Command
+      DEFAULT_FILES = { firefox: "profile.json", speedscope: "profile.speedscope.json", folded: "profile.folded",
+                        html: "profile.html", text: "profile.txt" }.freeze
+      DEFAULT_FILE = "profile.pb.gz"
+      # Children that end with the command need a moment to save.
+      GRACE_SECONDS = 1.0
+
+      def initialize(console)
+        super
+        @destinations = Destinations.new
+        @flags = SessionFlags.new
+        @limit = 10
+        @quiet = false
+        @wait = false
+      end
+
+      def purpose = "Profile a Ruby command, with no change to its code"
+
+      private
+
+      def usage = "run [options] -- COMMAND..."
+
+      # Options end where the command begins, with or without `--`.
+      def parse(parser, arguments) = parser.order(arguments)
+
+      def declare(parser)
+        @destinations.declare(parser, "Where the profile goes (default #{DEFAULT_FILE})")
+        parser.on("-n", "--limit N", OptionParser::DecimalInteger, "Rows in each table (default #{@limit})") do |limit|
+          @limit = number_at_least(1, limit)
+        end
+        parser.on("-q", "--quiet", "Print no summary") { @quiet = true }
+        parser.on("--wait", "Wait for daemons and children that outlive the command") { @wait = true }
+        @flags.declare(parser)
+      end
+
+      def perform(command)
+        raise UsageError, "name a command to profile, as in `-- ruby script.rb`" if command.empty?
+
+        outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
+        options = @flags.options(default_options(outputs.values))
+        child = Child.new
+        status = Spool.open { |spool| child.relaying_signals { record(child, command, options, spool, outputs) } }
+        child.exit_status(status)
+      rescue Child::StartError => e
+        @console.failure(e.message, e.status)
+      end
+
+      def default_options(outputs) = outputs.any? { |output| output.format == :firefox } ? { timeline: true } : {}
+
+      def record(child, command, options, spool, outputs)
+        injection = Injection.new(spool.directory, options, flush_seconds)
+        parts = collect(spool) do
+          child.run(injection.environment, injection.command(command))
+          linger(child, spool)
+        end
+        spool.notes.each { |note| @console.say(note) }
+        raise Error, "no profile: #{command.first} ran no Ruby process that could be profiled" if parts.empty?
+
+        deliver(@console.progress("Merging") { Parts.merge(parts) }, outputs)
+      rescue Child::StartError
+        raise
+      rescue Error => e
+        @console.failure(e.message, FAILURE)
+      end
+
+      def flush_seconds = nil
+
+      def collect(spool)
+        yield
+        @console.progress("Reading the samples") { spool.take }
+      end
+
+      def linger(child, spool)
+        deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + GRACE_SECONDS
+        signals = child.signal_count
+        @console.progress("Waiting for the command's children") do
+          sleep(0.02) while spool.in_use? && child.signal_count == signals &&
+                            (@wait || Process.clock_gettime(Process::CLOCK_MONOTONIC) < deadline)
+        end
+      end
+
+      # The summary goes to standard error: standard output is the command's.
+      def deliver(profile, outputs)
+        written = outputs.select { |path, output| write(profile, path, output) }
+        rescue_copy(profile) if written.empty?
+        unless @quiet
+          summary = Report::Summary.new(Report::Analysis.new(profile, limit: @limit), @console.aside_style)
+          @console.aside("\n#{@console.progress("Summing up") { summary.render }}\n")
+          written.each_key { |path| @console.say("wrote #{path}") }
+        end
+        written.size == outputs.size ? SUCCESS : FAILURE
+      end
+
+      def write(profile, path, output)
+        @console.progress("Writing #{path}") { output.write(profile) }
+        true
+      rescue Error, SystemCallError => e
+        @console.say(e.message)
+        false
+      end
+
+      # The run may have been long, and may itself have removed the directory.
+      def rescue_copy(profile)
+        path = File.join(Dir.mktmpdir("profile-"), DEFAULT_FILE)
+        @console.say("kept the profile as #{path}") if write(profile, path, Output.new(path, :pprof))
+      end
+    end
+  end
+end

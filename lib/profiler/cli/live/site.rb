@@ -1,0 +1,94 @@
+# frozen_string_literal: true
+
+require "digest"
+require "securerandom"
+require "uri"
+require_relative "server"
+
+module Profiler
+  class CLI
+    # The URLs of `profiler serve`, and who may fetch them.
+    class Site
+      FIREFOX_ORIGIN = "https://profiler.firefox.com"
+      FIREFOX_HEADERS = { "Access-Control-Allow-Origin" => FIREFOX_ORIGIN,
+                          "Access-Control-Allow-Private-Network" => "true" }.freeze
+      LOCAL_HOSTS = %w[localhost 127.0.0.1 [::1]].freeze
+      NUMERIC_HOST = /\A(?:[\d.]+|\[[\h:.]+\])\z/
+      PPROF = "profile.pb.gz"
+      FIREFOX = "firefox.json"
+      # The first samples come a second after the start.
+      FIRST_PART_POLLS = 50
+
+      def initialize(window, server)
+        require_relative "../../formats/html"
+        @window = window
+        @server = server
+        @token = SecureRandom.hex(16)
+      end
+
+      def url = "http://#{@server.host}:#{@server.port}/#{@token}/"
+      def pprof_url = url + PPROF
+      def firefox_url = "#{FIREFOX_ORIGIN}/from-url/#{URI.encode_www_form_component(url + FIREFOX)}"
+
+      def call(request)
+        return Server.plain(403, "Unknown host") unless our_host?(request.headers.fetch("host", ""))
+
+        _, token, name = request.path.split("/", 3)
+        # Digests are compared so that the time taken says nothing about the token.
+        return Server.plain(404, "Not found") unless Digest::SHA256.digest(token.to_s) == Digest::SHA256.digest(@token)
+        return Server::Response.new(204, FIREFOX_HEADERS, "") if request.verb == "OPTIONS" && name == FIREFOX
+        return Server.plain(405, "Only GET") unless %w[GET HEAD].include?(request.verb)
+
+        route(name, request.query)
+      end
+
+      private
+
+      # A web page can point a name of its own at this address, but the browser then sends that name.
+      # The port is free, for tunnels.
+      def our_host?(header)
+        host = header.downcase.sub(/:\d+\z/, "")
+        LOCAL_HOSTS.include?(host) || host == @server.host.downcase || (!@server.loopback? && NUMERIC_HOST.match?(host))
+      end
+
+      def route(name, query)
+        case name
+        when nil then Server::Response.new(301, { "Location" => "/#{@token}/" }, "")
+        when "" then page
+        when "data.json" then serve(current, "application/json") { |profile| Formats::Html.new(profile).data_json }
+        when PPROF then pprof(query[/(?:\A|&)seconds=([^&]*)/, 1])
+        when FIREFOX then serve(current, "application/json", FIREFOX_HEADERS) { Formats.render(:firefox, _1) }
+        else Server.plain(404, "Not found")
+        end
+      end
+
+      def page
+        headers = { "Content-Security-Policy" => Formats::Html::CONTENT_SECURITY_POLICY, "X-Frame-Options" => "DENY" }
+        serve(current, "text/html; charset=utf-8", headers) { |profile| Formats::Html.new(profile, live: true).render }
+      end
+
+      # `go tool pprof -seconds N` asks for the next N seconds.
+      def pprof(seconds)
+        return serve(current, "application/octet-stream", &:to_pprof) unless seconds
+
+        duration = Integer(seconds, 10, exception: false)
+        unless duration&.between?(1, @window.seconds)
+          return Server.plain(400, "seconds must be from 1 to #{@window.seconds.floor}")
+        end
+
+        serve(@window.upcoming(duration), "application/octet-stream", &:to_pprof)
+      end
+
+      def current
+        FIRST_PART_POLLS.times { @window.profile ? break : sleep(0.1) }
+        @window.profile
+      end
+
+      def serve(profile, type, headers = {})
+        return Server::Response.new(200, headers.merge("Content-Type" => type), yield(profile)) if profile
+
+        Server::Response.new(503, { "Content-Type" => "text/plain", "Refresh" => "1" }, "No samples yet\n")
+      end
+    end
+  end
+end

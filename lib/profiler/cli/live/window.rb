@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+require_relative "../recording/parts"
+
+module Profiler
+  class CLI
+    # The recent past of a running command. Older parts are dropped, so that memory does not grow with run time.
+    class Window
+      POLL_SECONDS = 0.2
+
+      attr_reader :seconds
+
+      def initialize(spool, seconds)
+        @spool = spool
+        @seconds = seconds
+        @arrivals = []
+        @profile = nil
+        @slid = false
+        @mutex = Mutex.new
+      end
+
+      # Takes in parts for as long as the block runs.
+      def following
+        done = false
+        thread = Thread.new { sleep(POLL_SECONDS) && refresh until done }
+        yield
+      ensure
+        done = true
+        thread&.join
+        refresh
+      end
+
+      def slid? = @slid
+      def parts = @mutex.synchronize { @arrivals.map(&:last) }
+
+      # Nil until the first part has come. The same object until another comes.
+      def profile = @mutex.synchronize { @profile ||= merge(@arrivals) }
+
+      # Waits, then gives only what came meanwhile.
+      def upcoming(duration)
+        start = now
+        sleep(duration)
+        refresh
+        merge(@mutex.synchronize { @arrivals.select { |time, _| time > start } })
+      end
+
+      private
+
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      def merge(arrivals) = arrivals.empty? ? nil : Parts.merge(arrivals.map(&:last))
+
+      def refresh
+        @mutex.synchronize do
+          time = now
+          fresh = @spool.take
+          next if fresh.empty?
+
+          @slid = true if @arrivals.reject! { |arrived, _| arrived < time - seconds }
+          fresh.each { |part| @arrivals << [time, part] }
+          @profile = nil
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+# Every Ruby process under `profiler run` loads this first. That can be any version of any Ruby, so the syntax here
+# is old, and nothing is raised. No gem may be activated either: the program's Bundler has yet to choose the versions.
+directory = ENV.fetch("PROFILER_RUN_DIRECTORY", "")
+if File.directory?(directory)
+  begin
+    require "rbconfig"
+    ours = ENV.fetch("PROFILER_RUN_RUBY")
+    theirs = "#{RUBY_VERSION} in #{RbConfig::CONFIG["prefix"]}"
+    raise LoadError, "it is Ruby #{theirs}, and profiler is built for Ruby #{ours}" unless theirs.b == ours.b
+
+    # This also answers the program's own `require "profiler"` with the copy that is running.
+    $LOAD_PATH.concat([File.expand_path("../../..", __dir__), ENV.fetch("PROFILER_RUN_LOAD_PATH", nil)].compact.uniq)
+    require_relative "../recording/recorder"
+    Profiler.const_get(:Recorder).install(directory)
+  rescue ScriptError, StandardError => e
+    File.write(File.join(directory, "#{Process.pid}.note"), "a process was not profiled: #{e.message}") rescue nil # rubocop:disable Style/RescueModifier
+  end
+end

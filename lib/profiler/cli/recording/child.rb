@@ -1,0 +1,78 @@
+# frozen_string_literal: true
+
+require_relative "../status"
+require_relative "witness"
+
+module Profiler
+  class CLI
+    # The profiled command. It shares our terminal, descriptors and process group, and gets the signals sent to us.
+    class Child
+      SIGNALS = %w[INT TERM HUP QUIT USR1 USR2].freeze
+
+      # The command could not be started.
+      class StartError < Error
+        def status = cause.is_a?(Errno::ENOENT) ? NOT_FOUND : NOT_EXECUTABLE
+      end
+
+      attr_reader :signal_count
+
+      def initialize
+        @signal_count = 0
+        @signals = Thread::Queue.new
+        @status = nil
+      end
+
+      # No signal ends this process while the block runs, so that a second Ctrl-C cannot cost the profile.
+      def relaying_signals
+        previous = SIGNALS.to_h { |name| [name, Signal.trap(name) { receive(name) }] }
+        # What we were started ignoring, as under nohup, the command must inherit as ignored.
+        previous.each { |name, handler| Signal.trap(name, handler) if handler == "IGNORE" }
+        yield
+      ensure
+        previous&.each { |name, handler| Signal.trap(name, handler) }
+      end
+
+      def run(environment, command)
+        witness = Witness.new
+        pid = start(environment, command)
+        waiter = Thread.new { Process.wait2(pid).tap { @signals.close } }
+        while (name = @signals.pop)
+          relay(name, pid) unless witness.signalled?
+        end
+        @status = waiter.value.last
+      ensure
+        witness&.close
+      end
+
+      # Ends as the command ended. `ours` counts only where the command succeeded.
+      def exit_status(ours)
+        signal = @status&.termsig
+        return Signalled.pass_on(signal) if signal
+
+        @status&.exitstatus&.nonzero? || ours
+      end
+
+      private
+
+      def receive(name)
+        @signal_count += 1
+        @signals << name
+      rescue ClosedQueueError
+        nil
+      end
+
+      def start(environment, command)
+        program, *arguments = command
+        Process.spawn(environment, [program, program], *arguments) # The pair keeps a shell out of it.
+      rescue SystemCallError => e
+        raise StartError, "cannot run #{program}: #{e.is_a?(Errno::ENOENT) ? "command not found" : e.class.new.message}"
+      end
+
+      def relay(name, pid)
+        Process.kill(name, pid) unless @signals.closed?
+      rescue Errno::ESRCH, Errno::EPERM
+        nil
+      end
+    end
+  end
+end

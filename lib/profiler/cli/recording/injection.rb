@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+require "rbconfig"
+require_relative "../../settings"
+
+module Profiler
+  class CLI
+    # What makes every Ruby process of a command load preload/profiler_run.rb, and what it tells them.
+    class Injection
+      PRELOAD = File.expand_path("../preload/profiler_run.rb", __dir__)
+
+      def initialize(directory, options, flush_seconds)
+        @directory = directory
+        @options = options
+        @flush_seconds = flush_seconds
+      end
+
+      def environment
+        settings = Settings::SESSION_OPTIONS.keys.to_h { |option| [option.to_s.upcase, @options[option]&.to_s] }
+        settings.update("DIRECTORY" => @directory, "FLUSH_SECONDS" => @flush_seconds&.to_s,
+                        "LOAD_PATH" => extension_root, "RUBY" => "#{RUBY_VERSION} in #{RbConfig::CONFIG["prefix"]}")
+        settings.transform_keys { |name| "PROFILER_RUN_#{name}" }.merge(preloading)
+      end
+
+      # Ruby loads its own -r libraries before those of RUBYOPT. Going first covers them, and their at_exit blocks.
+      def command(words)
+        program = words.fetch(0)
+        File.basename(program).b.match?(/\Aruby[\d.]*\z/) ? [program, "-r#{PRELOAD}", *words.drop(1)] : words
+      end
+
+      private
+
+      # RUBYOPT is split at white space and has no quoting, so such a path goes through RUBYLIB.
+      def preloading
+        return { "RUBYOPT" => prepend("RUBYOPT", "-r#{PRELOAD}", " ") } unless PRELOAD.b.match?(/\s/)
+
+        { "RUBYOPT" => prepend("RUBYOPT", "-r#{File.basename(PRELOAD)}", " "),
+          "RUBYLIB" => prepend("RUBYLIB", File.dirname(PRELOAD), File::PATH_SEPARATOR) }
+      end
+
+      def prepend(variable, value, separator) = [value.b, ENV.fetch(variable, "").b].reject(&:empty?).join(separator)
+
+      # An installed gem's extension may lie outside lib/, and only activating the gem would find it there.
+      def extension_root
+        extension = $LOADED_FEATURES.find { |feature| File.basename(feature, ".*") == "profiler_native" }.to_s
+        File.dirname(extension, 2) if File.basename(File.dirname(extension)) == "profiler"
+      end
+    end
+  end
+end

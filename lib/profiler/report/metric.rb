@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+require_relative "units"
+
+module Profiler
+  module Report
+    # One sample type of a profile, as a column of a report.
+    class Metric
+      TITLES = { cpu: "CPU", wall: "Wall", samples: "Samples", alloc_objects: "Allocations", alloc_space: "Allocated",
+                 inuse_objects: "Live objects", inuse_space: "Live size" }.freeze
+      ALLOCATIONS = %i[alloc_objects alloc_space].freeze
+      HEAP = %i[inuse_space inuse_objects].freeze
+
+      class << self
+        def all(profile) = profile.sample_types.map { |type| new(type.name, type.unit) }
+
+        # The columns that lead a report: the ones asked for, else time and whatever another profiler measured.
+        def main(profile, names = [])
+          metrics = all(profile)
+          return names.map { |name| find(metrics, name) } unless names.empty?
+
+          measured = metrics.reject { |metric| metric.name == :samples }
+          [measured.reject(&:memory?), measured].find(&:any?) || metrics
+        end
+
+        private
+
+        def find(metrics, name)
+          metrics.find { |metric| metric.name == name } ||
+            raise(Error, "the profile has no metric #{name}; it has #{metrics.map(&:name).join(", ")}")
+        end
+      end
+
+      attr_reader :name, :unit
+
+      def initialize(name, unit)
+        @name = name
+        @unit = unit
+      end
+
+      def title = TITLES.fetch(name) { name.to_s }
+      def memory? = ALLOCATIONS.include?(name) || HEAP.include?(name)
+      def show(value) = Units.amount(value, unit)
+    end
+  end
+end

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require_relative "analysis"
+require_relative "origin"
+
+module Profiler
+  module Report
+    # The report for scripts: exact values of every metric, in the profile's own units.
+    class SummaryData
+      def initialize(analysis)
+        @analysis = analysis
+        @metrics = Metric.all(analysis.profile)
+      end
+
+      def to_h
+        {
+          duration_ns: @analysis.profile.duration_ns,
+          units: @metrics.to_h { |metric| [metric.name, metric.unit] },
+          totals: named(@metrics.map { |metric| @analysis.total(metric) }),
+          methods: methods_of(@analysis.by_method(@metrics)),
+          lines: entries(@analysis.by_line(@metrics), &:line),
+          threads: @analysis.threads.map { |thread| thread_data(thread) },
+          groups: @analysis.groups(@metrics)&.map do |name, tally|
+            { name:, totals: named(tally.totals), methods: methods_of(tally) }
+          end
+        }.compact
+      end
+
+      private
+
+      def named(values) = @metrics.each_with_index.to_h { |metric, index| [metric.name, values[index]] }
+
+      def methods_of(tally) = entries(tally, &:first_line)
+
+      def entries(tally)
+        ranked(tally).map do |row|
+          frame = row.frame
+          { name: frame.name, file: frame.file, line: yield(frame), origin: Origin.of(frame),
+            self: named(row.own), total: named(row.total) }
+        end
+      end
+
+      # In the order of the text report, though the rows hold more metrics than it ranks by.
+      def ranked(tally)
+        ranking = @analysis.metrics.map(&:name)
+        mask = @metrics.map { |metric| ranking.include?(metric.name) ? 1 : 0 }
+        tally.rows.min_by(@analysis.limit) do |row|
+          shares = [row.own, row.total].map { |values| -tally.share(values.each_with_index.map { |v, i| v * mask[i] }) }
+          [*shares, row.frame.name]
+        end
+      end
+
+      def thread_data(thread)
+        { id: thread.id, pid: thread.pid, name: thread.name, cpu_ns: thread.cpu_ns, wall_ns: thread.wall_ns,
+          gc_ns: thread.gc_ns, gvl_wait_ns: thread.gvl_wait_ns, blocked_ns: thread.blocked_ns }
+      end
+    end
+  end
+end

@@ -1,0 +1,39 @@
+# frozen_string_literal: true
+
+module Profiler
+  module Report
+    # Amounts as people read them.
+    module Units
+      NANOSECONDS = { "nanoseconds" => 1, "microseconds" => 1_000, "milliseconds" => 1_000_000,
+                      "seconds" => 1_000_000_000 }.freeze
+      BYTE_SCALES = { "GiB" => 1 << 30, "MiB" => 1 << 20, "KiB" => 1 << 10 }.freeze
+
+      class << self
+        def amount(value, unit)
+          return duration(value * NANOSECONDS.fetch(unit)) if NANOSECONDS.key?(unit)
+
+          unit == "bytes" ? bytes(value) : count(value)
+        end
+
+        def duration(nanoseconds)
+          return "0" if nanoseconds.zero?
+          return format("%.2f s", nanoseconds / 1e9) if nanoseconds.abs >= 999_500_000
+          return format("%.0f ms", nanoseconds / 1e6) if nanoseconds.abs >= 9_950_000
+
+          nanoseconds.abs >= 100_000 ? format("%.1f ms", nanoseconds / 1e6) : "#{count(nanoseconds)} ns"
+        end
+
+        def bytes(value)
+          name, scale = BYTE_SCALES.find { |_, size| value.abs >= size }
+          scale ? "#{format("%.1f", value.fdiv(scale))} #{name}" : "#{value} B"
+        end
+
+        def count(value) = value.to_s.gsub(/(?<=\d)(?=(?:\d{3})+\z)/, ",")
+
+        def percent(part, whole) = whole.zero? ? "" : format("%.1f%%", 100.0 * part / whole)
+
+        def plural(number, one, many = "#{one}s") = "#{count(number)} #{number == 1 ? one : many}"
+      end
+    end
+  end
+end
