@@ -73,7 +73,7 @@ module Profiler
     # A copy with these labels on every sample, in place of any with the same keys.
     def with_labels(labels)
       added = Labels.normalize(labels)
-      copy = Copy.new(labels: ->(key) { {} unless added.key?(key) }, added_labels: added)
+      copy = Copy.new(labels: ->(key) { Copy::UNCHANGED unless added.key?(key) }, added_labels: added)
       Profile.__send__(:new, copy.call(document, header.new_document))
     end
 

@@ -28,11 +28,12 @@ module Profiler
   class Projection
     Copy = Profile.const_get(:Copy)
     Header = Profile.const_get(:Header)
+    NO_PERIOD = ["", "", 0].freeze
 
-    def initialize(sample_types: nil, period: nil, keep_zeros: false, **copy_options)
+    def initialize(sample_types: nil, period: nil, labels: nil, added_labels: {}, max_depth: nil, keep_zeros: false)
       @sample_types = sample_types
-      @period = period == :none ? ["", "", 0] : period
-      @copy = Copy.new(keep_zeros:, **copy_options)
+      @period = period.is_a?(Symbol) ? NO_PERIOD : period
+      @copy = Copy.new(labels:, added_labels:, max_depth:, keep_zeros:)
     end
 
     # The label keys that occur in a profile, found without building its samples.

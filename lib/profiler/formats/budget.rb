@@ -7,7 +7,7 @@ module Profiler
     # Caps the size of an output. pprof stores a name once where other formats repeat it, so a small file can ask
     # for terabytes.
     class Budget
-      MAX_BYTES = 2**30
+      MAX_BYTES = 1 << 30
 
       def initialize
         @bytes = 0

@@ -47,7 +47,7 @@ module Profiler
 
       # C sums away the stacks and the other labels, which leaves a few samples a thread.
       def thread_totals
-        copy = Copy.new(labels: ->(key) { {} if THREAD_LABELS.include?(key) }, max_depth: 0)
+        copy = Copy.new(labels: ->(key) { Copy::UNCHANGED if THREAD_LABELS.include?(key) }, max_depth: 0)
         read(copy.call(@document, @header.new_document))
       end
 

@@ -7,12 +7,13 @@ module Profiler
     # One way of copying samples between documents. The work is done in C, without the GVL.
     # Projection describes the arguments.
     class Copy
-      UNLIMITED = (2**32) - 1
+      UNLIMITED = (1 << 32) - 1
+      UNCHANGED = { numbers: :keep }.freeze
       # In the order of number_style in label_rules.h.
       NUMBER_STYLES = { keep: 0, drop: 1, decimal: 2, unsigned: 3, hex: 4 }.freeze
 
       def initialize(labels: nil, added_labels: {}, max_depth: nil, keep_zeros: true)
-        @labels = labels || ->(_key) { {} }
+        @labels = labels
         @added_labels = Labels.normalize(added_labels).to_a
         @max_depth = max_depth || UNLIMITED
         @keep_zeros = keep_zeros
@@ -26,8 +27,9 @@ module Profiler
       private
 
       def rules_for(source)
+        labels = @labels
         source.label_keys.filter_map do |key, id|
-          rule = @labels[key]
+          rule = labels ? labels[key] : UNCHANGED
           next unless rule
 
           [id, rule[:key] || key, number_style(key, rule), rule[:max_bytes] || UNLIMITED, replacements(source, rule)]

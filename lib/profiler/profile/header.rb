@@ -7,7 +7,8 @@ module Profiler
     # All that a document says apart from its samples.
     class Header
       FORMAT_VERSION = 1
-      NANOSECONDS_PER = { "nanoseconds" => 1, "microseconds" => 10**3, "milliseconds" => 10**6, "seconds" => 10**9 }.freeze
+      NANOSECONDS_PER = { "nanoseconds" => 1, "microseconds" => 1000, "milliseconds" => 1_000_000,
+                          "seconds" => 1_000_000_000 }.freeze
 
       attr_reader :sample_types, :default_sample_type, :period, :start_ns, :duration_ns, :comments
 
@@ -47,7 +48,7 @@ module Profiler
       def distinct(types)
         units = {} #: Hash[String, String]
         types.each do |name, unit|
-          name = "#{name}_#{units.size + 1}" while units.key?(name)
+          name = "#{name}#{units.size + 1}" while units.key?(name)
           units[name] = unit
         end
         units.map { |name, unit| SampleType.new(name.to_sym, unit) }

@@ -28,7 +28,7 @@ module Profiler
         def restore_unsigned(labels)
           UNSIGNED.each do |key|
             value = labels[key]
-            labels[key] = value + (2**64) if value.is_a?(Integer) && value.negative?
+            labels[key] = value + (1 << 64) if value.is_a?(Integer) && value.negative?
           end
           labels
         end
@@ -37,7 +37,7 @@ module Profiler
 
         # A number that pprof cannot hold is kept as text.
         def stored_number(key, number)
-          return number - (2**64) if UNSIGNED.include?(key) && number.positive? && number.bit_length == 64
+          return number - (1 << 64) if UNSIGNED.include?(key) && number.positive? && number.bit_length == 64
 
           number.bit_length < 64 ? number : number.to_s
         end

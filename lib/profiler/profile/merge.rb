@@ -7,7 +7,7 @@ module Profiler
   class Profile
     # Sums several documents into a new one.
     class Merge
-      LONGEST_NS = (2**63) - 1
+      LONGEST_NS = (1 << 63) - 1
 
       def initialize(documents)
         @documents = documents

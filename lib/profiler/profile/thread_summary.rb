@@ -13,7 +13,9 @@ module Profiler
 
       # `samples` are all of one thread; `clocks` says which of :cpu and :wall they measure.
       def initialize(samples, clocks)
-        @id, @pid, @name = [Labels::THREAD_ID, Labels::PID, Labels::THREAD_NAME].map { |key| latest(samples, key) }
+        @id = latest(samples, Labels::THREAD_ID)
+        @pid = latest(samples, Labels::PID)
+        @name = latest(samples, Labels::THREAD_NAME)&.to_s
         @cpu_ns = total(samples, :cpu) if clocks.include?(:cpu)
         @gc_ns = total(samples, clocks.include?(:wall) ? :wall : :cpu, "gc")
         add_wall_times(samples) if clocks.include?(:wall)

@@ -15,7 +15,7 @@ module Profiler
           @time = clocks.include?(@type)
           @cpu = clocks.include?(:cpu)
           @weight_type = weight_type_of(profile)
-          @start_ns = (profile.started_at.to_r * (10**9)).to_i
+          @start_ns = (profile.started_at.to_r * 1_000_000_000).to_i
           period_ns = profile.period_ns
           @interval_ns = period_ns&.positive? ? period_ns : NS_PER_MS
         end

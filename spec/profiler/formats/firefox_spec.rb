@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+require "json"
+require "open3"
+require "stringio"
+require "tmpdir"
+
+RSpec.describe "The Firefox Profiler format" do
+  def ms(count) = count * 1_000_000
+  def at(time, labels) = labels.merge("end_timestamp_ns" => ProfileBuilder::START_NS + ms(time))
+  def threads(profile) = JSON.parse(StringIO.new.tap { profile.write(_1, format: :firefox) }.string)["threads"]
+
+  # Yields a lambda that asks the Firefox Profiler's own loader about the profile.
+  def in_firefox_profiler(profile, name)
+    Dir.mktmpdir do |directory|
+      profile.write(path = File.join(directory, name))
+      environment = { "PROFILER_CLI_SESSION_DIR" => directory }
+      run = ->(*command) { Open3.capture2e(environment, "profiler-cli", *command, "--session", "spec") }
+      output, status = run.call("load", path)
+      expect(status).to be_success, output
+      yield ->(*command) { JSON.parse(run.call(*command, "--json").first) }
+    ensure
+      Open3.capture2e(environment, "profiler-cli", "stop", "spec") if environment
+    end
+  end
+
+  let(:main) { { "thread id" => 1, "thread name" => "main" } }
+  let(:timeline) do
+    ProfileBuilder.build do |builder|
+      builder.sample(["é a.rb:1", "run a.rb:9"], wall: ms(9), cpu: ms(9), labels: at(59, main))
+      builder.sample(["wait", "run a.rb:8"], wall: ms(50), labels: at(50, main.merge("state" => "waiting for gvl")))
+      builder.sample(["run a.rb:9"], wall: ms(9), cpu: ms(3), labels: at(200, main))
+      builder.sample([], wall: ms(9), cpu: ms(4), labels: at(59, "thread id" => 2))
+      builder.gc_event(end_timestamp_ns: ProfileBuilder::START_NS + ms(55), duration_ns: ms(2), labels: main)
+    end
+  end
+
+  it "starts each sample at its time, and charges no CPU to a gap" do
+    expect(threads(timeline).first["samples"]).to include(
+      "time" => [0, 50, 59, 191, 200], "weight" => [50, 9, 0, 9, 0], "threadCPUDelta" => [0, 0, ms(9), 0, ms(3)]
+    )
+  end
+
+  it "keeps samples without a time off the thread's own track" do
+    untimed = ProfileBuilder.build { _1.sample(["a"], wall: 1, labels: main) }
+    expect(threads(Profiler::Profile.merge([timeline, untimed])).map { _1["name"] })
+      .to eq ["main", "main (not in time order)", "thread 2"]
+  end
+
+  it "shows threads, CPU, methods and markers in the real loader", :node24, :tools do
+    in_firefox_profiler(timeline, "app.json.gz") do |ask|
+      expect(ask.call("profile", "info")["processes"].first["threads"].map { _1.values_at("name", "cpuMs") })
+        .to eq [["main", 12], ["thread 2", 4]]
+      methods = ask.call("thread", "samples")["topFunctionsByTotal"]
+      expect(methods.map { _1.values_at("name", "totalSamples", "selfSamples") })
+        .to eq [["run", 68, 9], ["wait", 50, 50], ["é", 9, 9]]
+      markers = ask.call("thread", "markers")["byType"].to_h { [_1["markerName"], _1["topMarkers"].first] }
+      expect(markers).to match("Waiting for GVL" => include("start" => 0, "duration" => 50),
+                               "Minor GC" => include("start" => 53, "duration" => 2, "label" => "newobj"))
+    end
+  end
+
+  it "shows a profile without times or threads in the real loader", :node24, :tools do
+    heap = ProfileBuilder.build(sample_types: [:inuse_space]) { _1.sample(%w[leaf root], inuse_space: 640) }
+    in_firefox_profiler(heap, "heap.json") do |ask|
+      expect(ask.call("thread", "samples")).to include("weightType" => "bytes",
+                                                       "heaviestStack" => include("selfSamples" => 640))
+    end
+  end
+
+  it "opens an empty profile in the real loader", :node24, :tools do
+    in_firefox_profiler(ProfileBuilder.build, "empty.json") do |ask|
+      expect(ask.call("profile", "info")).to include("threadCount" => 1)
+    end
+  end
+end
