@@ -71,7 +71,7 @@ module Profiler
 
     def new_document(header, chosen)
       units = header.sample_types.to_h { |type| [type.name, type.unit] }
-      types = chosen.map { |new_name, name| [new_name, units.fetch(name)] } #: Array[[String, String]]
+      types = chosen.map { |new_name, name| [new_name, units.fetch(name)] } # : Array[[String, String]]
       Header.new(types, chosen.key(header.default_sample_type).to_s, @period || header.period,
                  [header.start_ns, header.duration_ns], header.comments).new_document
     end

@@ -18,7 +18,9 @@ class RandomProfile
   def initialize(seed)
     @random = Random.new(seed)
     @types = TYPES.sample(@random.rand(1..TYPES.size), random: @random)
-    @builder = ProfileBuilder.new(sample_types: @types, default_sample_type: pick(@types), comments: some(2) { pick(TEXTS) },
+    @builder = ProfileBuilder.new(sample_types: @types, default_sample_type: pick(@types), comments: some(2) do
+      pick(TEXTS)
+    end,
                                   duration_ns: @random.rand(10**12), period_ns: @random.rand(10**9))
     @expected = {}
     stacks = Array.new(8) { some(6) { location } }

@@ -47,7 +47,7 @@ module Profiler
       def threads_of(track)
         timed = track.timed_samples.select { |sample, _end_ns| @scale.counts?(sample) }
         untimed = @scale.end_to_end(track.untimed_samples.select { |sample| @scale.counts?(sample) })
-        threads = [] #: Array[json]
+        threads = [] # : Array[json]
         threads << thread(track, track.name, timed, track.gc_events) if timed.any? || track.gc_events.any?
         threads << thread(track, untimed_name(track), untimed, nil) if untimed.any?
         threads

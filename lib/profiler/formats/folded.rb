@@ -13,7 +13,7 @@ module Profiler
       end
 
       def render
-        totals = Hash.new(0) #: Hash[String, Integer]
+        totals = Hash.new(0) # : Hash[String, Integer]
         stacks.each { |frames, value| totals[fold(frames)] += value }
         totals.filter_map { |stack, value| "#{stack} #{value}\n" if value.positive? }.sort.join.encode(Encoding::UTF_8)
       end
@@ -22,7 +22,7 @@ module Profiler
 
       def stacks
         type = @profile.default_sample_type
-        totals = Hash.new(0).compare_by_identity #: Hash[Array[Profile::Frame], Integer]
+        totals = Hash.new(0).compare_by_identity # : Hash[Array[Profile::Frame], Integer]
         @profile.samples.each { |sample| totals[sample.frames] += sample.values.fetch(type) }
         totals.delete_if { |_frames, value| value.zero? }
         budget = Budget.new

@@ -37,7 +37,7 @@ module Profiler
       def groups
         threads = Track.of(@profile).map do |track|
           name = track.pid ? "#{track.name} (pid #{track.pid})" : track.name
-          [name, track.timed_samples.map(&:first) + track.untimed_samples] #: [String, Array[Profile::Sample]]
+          [name, track.timed_samples.map(&:first) + track.untimed_samples] # : [String, Array[Profile::Sample]]
         end
         threads.size > 1 ? [["all threads", @profile.samples], *threads] : threads
       end
@@ -46,16 +46,24 @@ module Profiler
         counted = samples.select { |sample| sample.values.fetch(type.name).positive? }
         return if counted.empty?
 
-        @budget.spend(type.name.size + name.size + (counted.sum { |sample| sample.frames.size + 1 } * BYTES_PER_INDEX))
-        sampled("#{type.name}: #{name}", UNITS.include?(type.unit) ? type.unit : "none",
-                counted.map { |sample| @stacks[sample.frames] }, counted.map { |sample| sample.values.fetch(type.name) })
+        title = "#{type.name}: #{name}"
+        @budget.spend(title.bytesize)
+        weights = counted.map { |sample| sample.values.fetch(type.name) }
+        sampled(title, UNITS.include?(type.unit) ? type.unit : "none", stacks_of(counted), weights)
+      end
+
+      def stacks_of(samples)
+        @budget.spend(samples.sum { |sample| sample.frames.size + 1 } * BYTES_PER_INDEX)
+        samples.map { |sample| @stacks[sample.frames] }
       end
 
       def sampled(name, unit, samples, weights)
         { type: "sampled", name:, unit:, startValue: 0, endValue: weights.sum, samples:, weights: }
       end
 
-      def stack(frames) = frames.empty? ? [index(Track::NO_STACK, "", 0)] : frames.map { |frame| @indexes[frame] }.reverse!
+      def stack(frames)
+        frames.empty? ? [index(Track::NO_STACK, "", 0)] : frames.map { |frame| @indexes[frame] }.reverse!
+      end
 
       # Lines of one method share a frame, or the flame graph would split at each of them.
       def index(name, file, first_line)

@@ -30,10 +30,11 @@ module Profiler
 
       # The samples that are on the timeline, in order, each with its end.
       def timed_samples
-        pairs = samples.filter_map do |sample|
+        pairs = [] #: timed
+        samples.each do |sample|
           end_ns = sample.labels[TIMESTAMP]
-          [sample, end_ns] if end_ns.is_a?(Integer)
-        end #: Array[[Profile::Sample, Integer]]
+          pairs << [sample, end_ns] if end_ns.is_a?(Integer)
+        end
         pairs.sort_by { |_sample, end_ns| end_ns }
       end
 

@@ -55,7 +55,7 @@ module Profiler
         strings = document.strings
         stacks = document.stacks(FrameTable.new(strings).frames_by_location(document))
         label_sets = document.label_sets(strings).each { |labels| Labels.restore_unsigned(labels).freeze }
-        samples = [] #: Array[Sample]
+        samples = [] # : Array[Sample]
         document.each_sample(@header.names) do |stack, labels, values|
           samples << Sample.new(stacks.fetch(stack), values, label_sets.fetch(labels))
         end

@@ -38,7 +38,7 @@ module Profiler
 
       # A document with this header and no samples yet.
       def new_document
-        types = sample_types.map { |type| [type.name.to_s, type.unit] } #: Array[[String, String]]
+        types = sample_types.map { |type| [type.name.to_s, type.unit] } # : Array[[String, String]]
         Native::Document.create(types, default_sample_type.to_s, period, [start_ns, duration_ns], comments)
       end
 
@@ -46,7 +46,7 @@ module Profiler
 
       # pprof lets two types share a name, but values are keyed by name.
       def distinct(types)
-        units = {} #: Hash[String, String]
+        units = {} # : Hash[String, String]
         types.each do |name, unit|
           name = "#{name}#{units.size + 1}" while units.key?(name)
           units[name] = unit

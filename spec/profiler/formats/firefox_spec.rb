@@ -70,7 +70,7 @@ RSpec.describe "The Firefox Profiler format" do
 
   it "opens an empty profile in the real loader", :node24, :tools do
     in_firefox_profiler(ProfileBuilder.build, "empty.json") do |ask|
-      expect(ask.call("profile", "info")).to include("threadCount" => 1)
+      expect(ask.call("thread", "samples")).to include("friendlyThreadName" => "no samples", "topFunctionsBySelf" => [])
     end
   end
 end

@@ -36,7 +36,9 @@ RSpec.describe Profiler::Profile, ".load" do
       "gzipped in two members" => -> { Zlib.gzip(plain[0, 9]) + Zlib.gzip(plain[9..]) },
       "packed" => -> { Protobuf.message(fields.merge(2 => { 1 => Protobuf.packed([70, 2**63]), 2 => "\x05" })) },
       "in reverse order" => -> { Protobuf.message(fields.to_a.reverse.to_h) },
-      "with unknown fields" => -> { Protobuf.message(fields.merge(99 => [1, "new"], 5 => { 1 => 9, 2 => 3, 50 => 1 })) },
+      "with unknown fields" => lambda {
+        Protobuf.message(fields.merge(99 => [1, "new"], 5 => { 1 => 9, 2 => 3, 50 => 1 }))
+      },
       "with system names only" => -> { Protobuf.message(fields.merge(5 => { 1 => 9, 3 => 3 })) },
       "with an empty label" => -> { Protobuf.message(fields.merge(2 => fields[2].merge(3 => { 1 => 1 }))) }
     }.each do |variation, bytes|
@@ -46,8 +48,9 @@ RSpec.describe Profiler::Profile, ".load" do
     end
 
     it "expands inlined calls, and knows native frames by their mapping" do
-      bytes = ProfileBuilder.new.sample([[{ name: "inner", library: "libz.so", address: 16 }, "outer"], "main"]).to_bytes
-      expect(load_bytes(bytes).samples.first.frames.map { [_1.name, _1.native?, _1.library, _1.address] })
+      inlined = [{ name: "inner", library: "libz.so", address: 16 }, "outer"]
+      frames = load_bytes(ProfileBuilder.new.sample([inlined, "main"]).to_bytes).samples.first.frames
+      expect(frames.map { [_1.name, _1.native?, _1.library, _1.address] })
         .to eq [["inner", true, "libz.so", 16], ["outer", true, "libz.so", 16], ["main", false, nil, nil]]
     end
 
@@ -80,7 +83,8 @@ RSpec.describe Profiler::Profile, ".load" do
       system("go", "run", "main.go", out: "go.pb.gz", exception: true)
       profile = described_class.load("go.pb.gz")
       profile.write("ours.pb.gz")
-      expect(profile.samples.max_by { _1.values[:inuse_space] }.frames.map(&:name)).to start_with "main.keep", "main.main"
+      largest = profile.samples.max_by { _1.values[:inuse_space] }
+      expect(largest.frames.map(&:name)).to start_with "main.keep", "main.main"
       theirs, ours = %w[go.pb.gz ours.pb.gz].map do |path|
         Open3.capture3("go", "tool", "pprof", "-top", "-lines", "-nodefraction=0", path).first
       end
@@ -104,7 +108,7 @@ RSpec.describe Profiler::Profile, ".load" do
     end
 
     it "says that it is foreign" do
-      ['{"meta": {}}', "<!doctype html>", "a;b 1\n", Marshal.dump({ mode: :cpu }), "\x89PNG\r\n", "\0" * 9].each do |bytes|
+      ['{"meta": {}}', "<!doctype html>", "a;b 1\n", Marshal.dump({}), "\x89PNG\r\n", "\0" * 9].each do |bytes|
         expect { load_bytes(bytes) }.to refuse("not a pprof profile")
         expect { load_bytes(Zlib.gzip(bytes)) }.to refuse("not a pprof profile")
       end
@@ -117,7 +121,8 @@ RSpec.describe Profiler::Profile, ".load" do
     end
 
     it "notices a wrong checksum" do
-      expect { load_bytes(Zlib.gzip(plain).tap { _1.setbyte(-6, _1.getbyte(-6) ^ 1) }) }.to refuse("gzip data is invalid")
+      bytes = Zlib.gzip(plain).tap { _1.setbyte(-6, _1.getbyte(-6) ^ 1) }
+      expect { load_bytes(bytes) }.to refuse("gzip data is invalid")
     end
 
     {
