@@ -35,10 +35,12 @@ append_cflags(%w[-std=gnu11 -fvisibility=hidden])
 # Warnings are errors only in development, so that an install never breaks on one.
 if ENV["PROFILER_STRICT"] == "1"
   $INCFLAGS = $INCFLAGS.gsub(/-I(\$\((?:arch_)?hdrdir\))/, '-isystem \1')
-  $warnflags = "-Wall -Wextra -Werror"
+  $CFLAGS << " -Wall -Wextra -Werror"
 end
 if (sanitizers = ENV.fetch("PROFILER_SANITIZE", nil))
   $CFLAGS << " -fsanitize=#{sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -g"
+  # Ruby unwinds with __builtin_longjmp, which leaves stack poison behind.
+  $CFLAGS << " --param asan-stack=0" if sanitizers.include?("address")
   $LDFLAGS << " -fsanitize=#{sanitizers}"
 end
 

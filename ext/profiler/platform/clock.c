@@ -1,0 +1,97 @@
+#include "platform/clock.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+typedef enum { SOURCE_THREAD_CLOCK, SOURCE_THREAD_USAGE, SOURCE_PROCESS_USAGE } cpu_source;
+
+static _Atomic cpu_source source;
+
+int64_t clock_kernel_tick_ns(void) {
+#ifdef HAVE_LINUX_THREAD_CLOCKS
+  struct timespec tick;
+  if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0) return tick.tv_nsec;
+#endif
+  return 4 * MILLISECOND_NS;
+}
+
+static int64_t usage_ns(int who) {
+  struct rusage usage;
+  if (getrusage(who, &usage) != 0) return CPU_UNKNOWN;
+  return ((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND_NS) +
+         ((usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND_NS);
+}
+
+// Not the process's CPU clock, which Linux only moves once a kernel tick while a CPU timer is armed.
+int64_t cpu_clock_process_ns(void) { return usage_ns(RUSAGE_SELF); }
+
+static int64_t thread_usage_ns(void) {
+#if defined(RUSAGE_THREAD)
+  // Linux's figure for a running thread is up to a kernel tick old. Asking for the process's brings it up to date.
+  cpu_clock_process_ns();
+  return usage_ns(RUSAGE_THREAD);
+#elif defined(RUSAGE_LWP)
+  return usage_ns(RUSAGE_LWP);
+#else
+  return CPU_UNKNOWN;
+#endif
+}
+
+static int64_t thread_clock_ns(void) {
+#ifdef CLOCK_THREAD_CPUTIME_ID
+  return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+#else
+  return CPU_UNKNOWN;
+#endif
+}
+
+void cpu_clock_choose(bool force_getrusage) {
+  bool has_clock = thread_clock_ns() != CPU_UNKNOWN;
+  if (has_clock && !force_getrusage) {
+    source = SOURCE_THREAD_CLOCK;
+  } else if (thread_usage_ns() != CPU_UNKNOWN) {
+    source = SOURCE_THREAD_USAGE;
+  } else {
+    // Sessions can switch between the two sources above, which count from the same zero, but not to the last.
+    source = has_clock ? SOURCE_THREAD_CLOCK : SOURCE_PROCESS_USAGE;
+  }
+}
+
+const char *cpu_clock_name(void) {
+  static const char *const names[] = {"thread_cputime", "getrusage", "getrusage_process"};
+  return names[source];
+}
+
+bool cpu_clock_is_per_thread(void) { return source != SOURCE_PROCESS_USAGE; }
+
+int64_t cpu_clock_own_ns(void) {
+  if (source == SOURCE_PROCESS_USAGE) return CPU_UNKNOWN;
+  int64_t cpu_ns = source == SOURCE_THREAD_CLOCK ? thread_clock_ns() : CPU_UNKNOWN;
+  return cpu_ns == CPU_UNKNOWN ? thread_usage_ns() : cpu_ns;
+}
+
+cpu_handle cpu_handle_own(void) {
+#ifdef HAVE_PTHREAD_GETCPUCLOCKID
+  clockid_t clock = 0;
+  if (pthread_getcpuclockid(pthread_self(), &clock) == 0) return clock;
+#endif
+  return CPU_HANDLE_NONE;
+}
+
+cpu_handle cpu_handle_of(long native_thread_id) {
+#ifdef HAVE_LINUX_THREAD_CLOCKS
+  // The kernel's ABI: the inverted id, then the bits for "one thread" and "scheduler time".
+  clockid_t clock = (clockid_t)((~(unsigned)native_thread_id << 3U) | 6U);
+  if (clock_read_ns(clock) != CPU_UNKNOWN) return clock;
+#else
+  (void)native_thread_id;
+#endif
+  return CPU_HANDLE_NONE;
+}
+
+bool cpu_handle_usable(cpu_handle handle) { return handle != CPU_HANDLE_NONE && source == SOURCE_THREAD_CLOCK; }
+
+int64_t cpu_handle_read_ns(cpu_handle handle) {
+  return cpu_handle_usable(handle) ? clock_read_ns((clockid_t)handle) : CPU_UNKNOWN;
+}

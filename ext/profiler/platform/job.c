@@ -1,0 +1,49 @@
+#include "platform/job.h"
+
+#include <ruby.h>
+#include <ruby/debug.h>
+#include <stdatomic.h>
+
+static void (*job)(void);
+
+static void run_job(void *unused) {
+  (void)unused;
+  job();
+}
+
+#ifdef HAVE_RB_POSTPONED_JOB_PREREGISTER
+
+static rb_postponed_job_handle_t handle;
+
+void job_init(void (*run)(void)) {
+  job = run;
+  handle = rb_postponed_job_preregister(0, run_job, NULL);
+  if (handle == POSTPONED_JOB_HANDLE_INVALID) rb_raise(rb_eLoadError, "profiler: Ruby has no postponed job slot left");
+}
+
+void job_request(void) { rb_postponed_job_trigger(handle); }
+
+void job_forget_parent(void) {}
+
+#else
+
+// Before 3.3 the queue publishes a slot before it fills it (Ruby bug 19991), so requests go one at a time.
+static atomic_flag requesting = ATOMIC_FLAG_INIT;
+
+static void do_nothing(void *unused) { (void)unused; }
+
+void job_init(void (*run)(void)) {
+  job = run;
+  // Whoever loses that race calls what the slot held before, which must not be NULL.
+  for (int slot = 0; slot < 8; slot++) rb_postponed_job_register(0, do_nothing, NULL);
+}
+
+void job_request(void) {
+  if (atomic_flag_test_and_set(&requesting)) return;
+  rb_postponed_job_register_one(0, run_job, NULL);
+  atomic_flag_clear(&requesting);
+}
+
+void job_forget_parent(void) { atomic_flag_clear(&requesting); }
+
+#endif

@@ -1,0 +1,10 @@
+// The one postponed job: Ruby runs it with the GVL at a safepoint of the thread that asked for it or, when a native
+// thread asked, of the thread that ran last. Requests merge, and any other flagged thread may run it instead.
+#pragma once
+
+// At load.
+void job_init(void (*run)(void));
+// Anywhere, a signal handler included.
+void job_request(void);
+// In a forked child.
+void job_forget_parent(void);

@@ -1,0 +1,26 @@
+#include "platform/vm.h"
+
+#include <ruby/encoding.h>
+#include <string.h>
+
+bool vm_shares_native_threads(void) {
+  const char *description = RSTRING_PTR(rb_const_get(rb_cObject, rb_intern("RUBY_DESCRIPTION")));
+  return strstr(description, "+MN") != NULL;
+}
+
+VALUE vm_ask_thread(VALUE thread, const char *method) {
+  ID name = rb_intern(method);
+  if (!rb_method_boundp(rb_cThread, name, 0)) return Qnil;
+  if (CLASS_OF(thread) == rb_cThread) return rb_funcall(thread, name, 0);
+  VALUE unbound = rb_funcall(rb_cThread, rb_intern("instance_method"), 1, ID2SYM(name));
+  return rb_funcall(unbound, rb_intern("bind_call"), 1, thread);
+}
+
+VALUE vm_utf8(VALUE text) {
+  int encoding = ENCODING_GET(text);
+  // Paths under LANG=C, and binary strings, most often hold UTF-8 already.
+  if (encoding == rb_utf8_encindex() || encoding == rb_usascii_encindex() || encoding == rb_ascii8bit_encindex()) {
+    return text;
+  }
+  return rb_str_conv_enc_opts(text, NULL, rb_utf8_encoding(), ECONV_INVALID_REPLACE | ECONV_UNDEF_REPLACE, Qnil);
+}

@@ -1,0 +1,29 @@
+// What this Ruby can do, and the few things that have to be asked of it in Ruby.
+#pragma once
+
+#include <ruby.h>
+#include <stdbool.h>
+
+// Ruby 3.2 and later tell us when a thread releases and takes the GVL. On 3.1 the observer stands in.
+#ifdef HAVE_RB_INTERNAL_THREAD_ADD_EVENT_HOOK
+#define VM_HAS_GVL_HOOKS 1
+#else
+#define VM_HAS_GVL_HOOKS 0
+#endif
+
+// Ruby 3.3 and later can walk another thread's stack. Before that it takes Thread#backtrace_locations.
+#ifdef HAVE_RB_PROFILE_THREAD_FRAMES
+#define VM_WALKS_OTHER_THREADS 1
+#else
+#define VM_WALKS_OTHER_THREADS 0
+#endif
+
+// Whether threads other than the main one move between native threads (RUBY_MN_THREADS=1).
+bool vm_shares_native_threads(void);
+
+// The functions below need the GVL and call Ruby, so they can switch threads and raise. Never use them in the job.
+
+// Calls Thread's own method, whatever a subclass made of it. Nil if Thread has no such method.
+VALUE vm_ask_thread(VALUE thread, const char *method);
+// The text in UTF-8 as far as it converts. Bytes that do not are left for the document to replace.
+VALUE vm_utf8(VALUE text);

@@ -1,0 +1,167 @@
+#include "trigger/itimer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/time.h>
+
+#include "platform/clock.h"
+#include "platform/random.h"
+
+static const char *const TAKEN = "SIGPROF belongs to someone else";
+
+static void (*listener)(void *context);
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards every change below
+static _Atomic bool running;
+static const char *_Atomic refusal;
+static int64_t interval_us;
+static int pauses;
+static uint64_t random_state;
+
+// Signal handler.
+static void handle_signal(int signal, siginfo_t *info, void *context) {
+  (void)signal;
+  (void)info;
+  int saved_errno = errno;
+  if (running) listener(context);
+  errno = saved_errno;
+}
+
+static bool is_ours(const struct sigaction *action) {
+  return (action->sa_flags & SA_SIGINFO) && action->sa_sigaction == handle_signal;
+}
+
+static struct timeval timeval_of(int64_t us) {
+  return (struct timeval){.tv_sec = us / 1000000, .tv_usec = (suseconds_t)(us % 1000000)};
+}
+
+static int64_t armed_interval_us(void) {
+  struct itimerval timer = {0};
+  getitimer(ITIMER_PROF, &timer);
+  return (timer.it_interval.tv_sec * INT64_C(1000000)) + timer.it_interval.tv_usec;
+}
+
+// The interval as the system reports it back, which may be rounded.
+static int64_t our_armed_interval_us;
+
+// The first tick is at a random offset, or sessions shorter than the interval would never get one.
+static bool arm(void) {
+  struct itimerval timer = {.it_interval = timeval_of(interval_us),
+                            .it_value = timeval_of(1 + random_below(&random_state, interval_us))};
+  if (setitimer(ITIMER_PROF, &timer, NULL) != 0) return false;
+  our_armed_interval_us = armed_interval_us();
+  return true;
+}
+
+static void disarm(void) {
+  if (armed_interval_us() == our_armed_interval_us) setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
+}
+
+static void stop_locked(const char *reason) {
+  if (running && pauses == 0) disarm();
+  running = false;
+  if (!refusal) refusal = reason;
+}
+
+static bool take_signal(void) {
+  struct sigaction action;
+  if (sigaction(SIGPROF, NULL, &action) != 0 || armed_interval_us() != 0) return false;
+  if (is_ours(&action)) return true;
+  if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return false;
+  // SA_NODEFER: while the signal is blocked, the next one would go to a sleeping thread and interrupt its call.
+  action = (struct sigaction){.sa_sigaction = handle_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER};
+  sigemptyset(&action.sa_mask);
+  return sigaction(SIGPROF, &action, NULL) == 0;
+}
+
+static void check_ownership_locked(void) {
+  struct sigaction action;
+  if (!running || pauses > 0 || sigaction(SIGPROF, NULL, &action) != 0) return;
+  if (!is_ours(&action) || armed_interval_us() != our_armed_interval_us) stop_locked(TAKEN);
+}
+
+void itimer_start(int64_t interval_ns) {
+  // An odd number of microseconds tells our timer from the round ones that others set.
+  int64_t wanted_us = (interval_ns / MICROSECOND_NS) | 1;
+  pthread_mutex_lock(&lock);
+  check_ownership_locked();
+  if (!running && !refusal && !take_signal()) refusal = TAKEN;
+  if (!refusal && (!running || wanted_us != interval_us)) {
+    interval_us = wanted_us;
+    running = true;
+    if (pauses == 0 && !arm()) stop_locked("setitimer failed");
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void itimer_give_up(const char *reason) {
+  pthread_mutex_lock(&lock);
+  stop_locked(reason);
+  pthread_mutex_unlock(&lock);
+}
+
+void itimer_stop(void) { itimer_give_up(NULL); }
+
+void itimer_check_ownership(void) {
+  pthread_mutex_lock(&lock);
+  check_ownership_locked();
+  pthread_mutex_unlock(&lock);
+}
+
+bool itimer_running(void) { return running; }
+const char *itimer_refusal(void) { return refusal; }
+void itimer_try_again(void) { refusal = NULL; }
+
+static void pause_locked(void) {
+  check_ownership_locked();
+  if (pauses++ == 0 && running) disarm();
+}
+
+static void resume_locked(void) {
+  if (pauses > 0 && --pauses == 0 && running) arm();
+}
+
+// Ignoring a signal discards it if it is pending.
+static void discard_pending_signal(void) {
+  struct sigaction action;
+  if (sigaction(SIGPROF, NULL, &action) != 0 || !is_ours(&action)) return;
+  sigaction(SIGPROF, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+  sigaction(SIGPROF, &action, NULL);
+}
+
+void itimer_pause(void) {
+  pthread_mutex_lock(&lock);
+  pause_locked();
+  discard_pending_signal();
+  pthread_mutex_unlock(&lock);
+}
+
+void itimer_resume(void) {
+  pthread_mutex_lock(&lock);
+  resume_locked();
+  pthread_mutex_unlock(&lock);
+}
+
+// A signal restarts fork, so one that takes longer than the interval might never finish.
+static void before_fork(void) {
+  pthread_mutex_lock(&lock);
+  pause_locked();
+}
+
+static void after_fork_in_parent(void) {
+  resume_locked();
+  pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_child(void) {
+  running = false;
+  pauses = 0;
+  pthread_mutex_unlock(&lock);
+}
+
+void itimer_init(void (*on_signal)(void *context)) {
+  listener = on_signal;
+  random_state = (uint64_t)clock_wall_ns();
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}

@@ -1,0 +1,99 @@
+#include "trigger/ticker.h"
+
+#include <pthread.h>
+#include <signal.h>
+#ifdef HAVE_PRCTL
+#include <sys/prctl.h>
+#endif
+
+#include "platform/bell.h"
+#include "platform/clock.h"
+#include "platform/random.h"
+
+_Atomic bool ticker_parked;
+
+static ticker_listener *listener;
+static pthread_t thread;
+static bell wake;
+static bool started;
+static _Atomic bool stopping;
+static _Atomic int64_t interval;
+static _Atomic uint64_t wakeups;
+
+// Ticker thread. The hook reads the flag without a fence and may miss it, so look once more before sleeping for good.
+static void park(void) {
+  int64_t now = clock_wall_ns();
+  ticker_parked = true;
+  if (!bell_wait(&wake, now + interval) && !listener(now, now + interval)) bell_wait(&wake, BELL_NO_DEADLINE);
+  ticker_parked = false;
+}
+
+static void *run(void *unused) {
+#ifdef HAVE_PRCTL
+  prctl(PR_SET_NAME, "profiler ticker");
+#endif
+  int64_t from = clock_wall_ns();
+  uint64_t random_state = (uint64_t)from;
+  while (!stopping) {
+    int64_t slot = interval;
+    if (bell_wait(&wake, from + random_below(&random_state, slot))) {
+      from = min_ns(from, clock_wall_ns());
+      continue;
+    }
+    wakeups++;
+    // A late tick also stands for the whole slots that it slept through.
+    int64_t until = from + (slot * max_ns(1, (clock_wall_ns() - from) / slot));
+    bool busy = listener(from, until);
+    from = until;
+    if (!busy) {
+      park();
+      from = clock_wall_ns();
+    }
+  }
+  return unused;
+}
+
+// The thread takes none of the program's signals. It does take SIGPROF for the CPU that it burns itself:
+// blocked, that signal would go to another thread and interrupt its system call.
+static bool spawn(void) {
+  sigset_t blocked;
+  sigset_t previous;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGPROF);
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  bool spawned = pthread_create(&thread, NULL, run, NULL) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  return spawned;
+}
+
+bool ticker_start(int64_t interval_ns, ticker_listener *on_tick) {
+  bool changed = atomic_exchange(&interval, interval_ns) != interval_ns;
+  if (started) {
+    if (changed) bell_ring(&wake);
+    return true;
+  }
+  listener = on_tick;
+  stopping = false;
+  bell_init(&wake);
+  started = spawn();
+  return started;
+}
+
+void ticker_stop(void) {
+  if (!started) return;
+  stopping = true;
+  bell_ring(&wake);
+  pthread_join(thread, NULL);
+  started = false;
+}
+
+void ticker_forget_parent(void) {
+  started = false;
+  ticker_parked = false;
+}
+
+void ticker_unpark(void) {
+  if (atomic_exchange(&ticker_parked, false)) bell_ring(&wake);
+}
+
+uint64_t ticker_wakeups(void) { return wakeups; }
