@@ -1,0 +1,118 @@
+#include "store/ledger.h"
+
+#include "platform/clock.h"
+#include "store/short_threads.h"
+
+// Stalled time waits this many intervals for a sample. After that it is taken for the operating system's doing
+// (a busy machine, a paused VM) and spread over the code that was running.
+enum { UNSEEN_STALL_INTERVALS = 4 };
+
+thread_state time_state(time_kind kind) {
+  static const thread_state states[TIME_KIND_COUNT] = {
+      [TIME_RUNNING] = STATE_RUNNING,          [TIME_GC] = STATE_GC,
+      [TIME_RELEASED] = STATE_RUNNING,         [TIME_BLOCKED] = STATE_BLOCKED,
+      [TIME_GVL_WAIT] = STATE_WAITING_FOR_GVL, [TIME_STALLED] = STATE_BLOCKED,
+  };
+  return states[kind];
+}
+
+void ledger_open(ledger *self, uint32_t thread, const meter_readings *now) {
+  *self = (ledger){.thread = thread};
+  for (int kind = 0; kind < TIME_KIND_COUNT; kind++) self->accounts[kind].charged_ns = now->ns[kind];
+}
+
+static int64_t owed_ns(const ledger *self, const meter_readings *now, time_kind kind) {
+  return max_ns(0, now->ns[kind] - self->accounts[kind].charged_ns);
+}
+
+static void charge(ledger *self, recording *window, time_kind kind, uint32_t row_index, int64_t amount_ns) {
+  self->accounts[kind].charged_ns += amount_ns;
+  recording_add(window, row_index, VALUE_WALL, amount_ns);
+  if (time_is_on_cpu(kind)) recording_add(window, row_index, VALUE_CPU, amount_ns);
+}
+
+static int64_t total_weight_ns(const account *samples) {
+  int64_t total = 0;
+  for (uint32_t index = 0; index < samples->waiting; index++) total += samples->weights[index];
+  return total;
+}
+
+// Shares out what `kind` owes among the waiting samples of an account, which is nearly always its own.
+static void share_out(ledger *self, recording *window, const meter_readings *now, time_kind kind,
+                      const account *samples) {
+  int64_t weight_left = total_weight_ns(samples);
+  for (uint32_t index = 0; index < samples->waiting; index++) {
+    int64_t amount_ns = share_ns(owed_ns(self, now, kind), samples->weights[index], weight_left);
+    charge(self, window, kind, samples->rows[index], amount_ns);
+    weight_left -= samples->weights[index];
+  }
+}
+
+static void settle(ledger *self, recording *window, const meter_readings *now, time_kind kind) {
+  share_out(self, window, now, kind, &self->accounts[kind]);
+  self->accounts[kind].waiting = 0;
+}
+
+static void settle_running(ledger *self, recording *window, const meter_readings *now, int64_t unseen_stall_limit_ns) {
+  settle(self, window, now, TIME_STALLED);
+  if (owed_ns(self, now, TIME_STALLED) > unseen_stall_limit_ns) {
+    share_out(self, window, now, TIME_STALLED, &self->accounts[TIME_RUNNING]);
+  }
+  settle(self, window, now, TIME_RUNNING);
+}
+
+void ledger_add_estimate(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
+                         int64_t weight_ns) {
+  account *own = &self->accounts[kind];
+  own->sampled = true;
+  own->last_row = own->rows[own->waiting] = row_index;
+  own->weights[own->waiting] = max_ns(1, weight_ns);
+  if (++own->waiting < LEDGER_BATCH) return;
+  if (kind == TIME_RUNNING) {
+    settle_running(self, window, now, UNSEEN_STALL_INTERVALS * window->settings.interval_ns);
+  } else {
+    settle(self, window, now, kind);
+  }
+}
+
+void ledger_add_exact(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
+                      int64_t amount_ns) {
+  account *own = &self->accounts[kind];
+  charge(self, window, kind, row_index, min_ns(amount_ns, owed_ns(self, now, kind)));
+  if (own->sampled) return; // what is left over is short waits, which an estimate knows more about
+  own->sampled = true;
+  own->last_row = row_index;
+}
+
+void ledger_donate(const ledger *self, recording *window, const meter_readings *now, uint32_t origin) {
+  const account *running = &self->accounts[TIME_RUNNING];
+  int64_t weight_ns = total_weight_ns(running);
+  int64_t surplus_ns = weight_ns - owed_ns(self, now, TIME_RUNNING);
+  for (uint32_t index = 0; index < running->waiting; index++) {
+    short_threads_donate(window, origin, running->rows[index],
+                         share_ns(surplus_ns, running->weights[index], weight_ns));
+  }
+}
+
+static uint32_t row_for_rest(const ledger *self, recording *window, time_kind kind, int64_t now_ns) {
+  if (self->accounts[kind].sampled) return self->accounts[kind].last_row;
+  if (kind == TIME_RELEASED || kind == TIME_STALLED) kind = TIME_RUNNING;
+  if (self->accounts[kind].sampled) return self->accounts[kind].last_row;
+  row_key key = {.end_ns = now_ns,
+                 .stack = STACK_BETWEEN_SAMPLES,
+                 .labels = LABELS_NONE,
+                 .thread = self->thread,
+                 .state = time_state(kind)};
+  if (kind == TIME_GC) key.stack = stack_tree_child(&window->stacks, STACK_ROOT, marker_frame(MARKER_GC), 0);
+  return recording_row(window, key);
+}
+
+void ledger_close(ledger *self, recording *window, const meter_readings *now, int64_t now_ns) {
+  settle_running(self, window, now, 0);
+  for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
+    settle(self, window, now, kind);
+    int64_t rest_ns = owed_ns(self, now, kind);
+    if (rest_ns > 0) charge(self, window, kind, row_for_rest(self, window, kind, now_ns), rest_ns);
+  }
+  for (int kind = 0; kind < TIME_KIND_COUNT; kind++) self->accounts[kind].sampled = false;
+}

@@ -1,0 +1,55 @@
+// Turns one thread's samples into time for one session. Samples say where; the thread's meters say how much.
+// Each kind of time has an account that gathers a few samples, then shares out among them, by weight, whatever its
+// meter has gained. So totals match the clocks, and no sample depends on the luck of the one gap before it.
+// Needs the GVL, and calls no Ruby.
+#pragma once
+
+#include "store/recording.h"
+
+// Together these make up a thread's wall time, and the first three its CPU time.
+typedef enum {
+  TIME_RUNNING,  // on a CPU, with the GVL
+  TIME_GC,       // the same, in the garbage collector
+  TIME_RELEASED, // on a CPU without the GVL, going to sleep and waking included
+  TIME_BLOCKED,  // off the CPU, without the GVL and not yet wanting it
+  TIME_GVL_WAIT, // off the CPU, wanting the GVL
+  TIME_STALLED,  // off the CPU while holding the GVL
+  TIME_KIND_COUNT
+} time_kind;
+
+// How much of each kind a thread has spent. A meter may slip back a little; what was charged then stays charged.
+typedef struct {
+  int64_t ns[TIME_KIND_COUNT];
+} meter_readings;
+
+enum { LEDGER_BATCH = 8 };
+
+typedef struct {
+  int64_t charged_ns;            // the meter reading up to which time has been given to rows
+  int64_t weights[LEDGER_BATCH]; // the time that each waiting sample stands for
+  uint32_t rows[LEDGER_BATCH];   // their rows
+  uint32_t waiting;              // how many there are
+  uint32_t last_row;             // takes what is left when the window ends
+  bool sampled;                  // whether there is a last row
+} account;
+
+typedef struct {
+  account accounts[TIME_KIND_COUNT];
+  uint32_t thread; // its number in the recording
+} ledger;
+
+static inline bool time_is_on_cpu(time_kind kind) { return kind <= TIME_RELEASED; }
+thread_state time_state(time_kind kind);
+
+// Time spent before `now` is none of this ledger's business.
+void ledger_open(ledger *self, uint32_t thread, const meter_readings *now);
+// A sample that stands for about `weight_ns`.
+void ledger_add_estimate(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
+                         int64_t weight_ns);
+// A sample whose time was measured.
+void ledger_add_exact(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
+                      int64_t amount_ns);
+// Before closing the ledger of a thread that has ended: offers its stacks to threads like it that got no sample.
+void ledger_donate(const ledger *self, recording *window, const meter_readings *now, uint32_t origin);
+// Charges all time up to `now`. The ledger can go on in another window once `thread` is set anew.
+void ledger_close(ledger *self, recording *window, const meter_readings *now, int64_t now_ns);

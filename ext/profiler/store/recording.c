@@ -1,0 +1,117 @@
+#include "store/recording.h"
+
+#include <stdlib.h>
+
+#include "platform/clock.h"
+#include "store/short_threads.h"
+
+enum {
+  ROW_LIMIT = 1 << 19,          // 40 MB when full
+  STACK_ROW_LIMIT = 7 << 16,    // the rest is kept for rows without a stack, so that threads keep their totals
+  TIMELINE_ROW_LIMIT = 1 << 18, // after these, samples lose their time stamps and are summed
+  THREAD_LIMIT = 1 << 16,
+  THREAD_NAME_BYTE_LIMIT = 2 << 20,
+  COLLECTION_LIMIT = 1 << 16,
+};
+
+typedef struct {
+  uint32_t stack;
+  uint32_t traced;
+} leaf;
+
+recording *recording_new(recording_settings settings, int64_t now_ns) {
+  recording *self = calloc(1, sizeof *self);
+  if (!self) return NULL;
+  self->settings = settings;
+  self->started_ns = self->ended_ns = now_ns;
+  self->started_epoch_ns = clock_epoch_ns() - (clock_wall_ns() - now_ns);
+  stack_tree_init(&self->stacks);
+  label_sets_init(&self->labels);
+  table_init(&self->rows, sizeof(row_key), sizeof(row), ROW_LIMIT);
+  table_init(&self->threads, sizeof(int64_t), sizeof(recorded_thread), THREAD_LIMIT);
+  pool_init(&self->thread_names, THREAD_LIMIT, THREAD_NAME_BYTE_LIMIT);
+  table_init(&self->collections, sizeof(int64_t), sizeof(recorded_collection), COLLECTION_LIMIT);
+  table_init(&self->leaves, sizeof(uint32_t), sizeof(leaf), ROW_LIMIT);
+  short_threads_init(&self->donors);
+  return self;
+}
+
+void recording_free(recording *self) {
+  if (!self) return;
+  stack_tree_clear(&self->stacks);
+  label_sets_clear(&self->labels);
+  table_clear(&self->rows);
+  table_clear(&self->threads);
+  pool_clear(&self->thread_names);
+  table_clear(&self->collections);
+  table_clear(&self->leaves);
+  table_clear(&self->donors);
+  free(self);
+}
+
+void recording_mark(const recording *self) {
+  stack_tree_mark(&self->stacks);
+  label_sets_mark(&self->labels);
+  for (uint32_t index = 0; index < self->threads.count; index++) {
+    rb_gc_mark(((recorded_thread *)table_at(&self->threads, index))->thread);
+  }
+}
+
+size_t recording_bytes(const recording *self) {
+  return sizeof *self + stack_tree_bytes(&self->stacks) + label_sets_bytes(&self->labels) + table_bytes(&self->rows) +
+         table_bytes(&self->threads) + pool_bytes(&self->thread_names) + table_bytes(&self->collections) +
+         table_bytes(&self->leaves) + table_bytes(&self->donors);
+}
+
+uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin) {
+  uint32_t index = table_intern(&self->threads, &id);
+  if (index == TABLE_NONE) return THREAD_OTHER;
+  *(recorded_thread *)table_at(&self->threads, index) =
+      (recorded_thread){.id = id, .thread = thread, .name = TABLE_NONE, .origin = origin};
+  return index;
+}
+
+void recording_name_thread(recording *self, uint32_t thread, VALUE name) {
+  if (thread == THREAD_OTHER) return;
+  recorded_thread *entry = table_at(&self->threads, thread);
+  entry->thread = Qnil;
+  if (RB_TYPE_P(name, T_STRING)) entry->name = pool_intern(&self->thread_names, RSTRING_PTR(name), RSTRING_LEN(name));
+}
+
+static bool has_trace(const recording *self, uint32_t labels) {
+  if (labels == LABELS_NONE || labels == LABELS_DROPPED) return false;
+  size_t label_count = 0;
+  const label_set *set = label_sets_at(&self->labels, labels, &label_count);
+  return set->owner.root_span_id != 0 && set->span_id != 0;
+}
+
+static void count_stack(recording *self, const row_key *key) {
+  uint32_t index = key->stack < self->stacks.nodes.count ? table_intern(&self->leaves, &key->stack) : TABLE_NONE;
+  if (index == TABLE_NONE) return;
+  leaf *entry = table_at(&self->leaves, index);
+  if (entry->traced || !has_trace(self, key->labels)) return;
+  entry->traced = true;
+  self->traced_stacks++;
+}
+
+uint32_t recording_row(recording *self, row_key key) {
+  if (!self->settings.timeline || self->rows.count >= TIMELINE_ROW_LIMIT) key.end_ns = 0;
+  uint32_t known = self->rows.count;
+  uint32_t index = known < STACK_ROW_LIMIT ? table_intern(&self->rows, &key) : table_find(&self->rows, &key);
+  if (index == known) count_stack(self, &key);
+  if (index == TABLE_NONE || key.stack == STACK_OVERFLOW || key.labels == LABELS_DROPPED) self->dropped++;
+  if (index != TABLE_NONE) return index;
+  row_key coarse = {.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = key.thread, .state = key.state};
+  return table_intern(&self->rows, &coarse);
+}
+
+void recording_add(recording *self, uint32_t row_index, value_type type, int64_t amount) {
+  int64_t *values = row_index == TABLE_NONE ? self->unplaced : ((row *)table_at(&self->rows, row_index))->values;
+  values[type] += amount;
+  if (type == VALUE_CPU) self->cpu_ns += amount;
+}
+
+void recording_add_collection(recording *self, recorded_collection collection) {
+  uint32_t index = table_intern(&self->collections, &collection.end_ns);
+  if (index != TABLE_NONE) *(recorded_collection *)table_at(&self->collections, index) = collection;
+}

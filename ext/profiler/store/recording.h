@@ -1,0 +1,103 @@
+// One window of one session: rows of values, summed by stack, labels, thread and state as they arrive.
+// Every table has a cap, and time that finds no room is kept under a marker frame.
+// Needs the GVL, and calls no Ruby, so it works in the job and in VM hooks.
+#pragma once
+
+#include <stdbool.h>
+
+#include "store/label_sets.h"
+#include "store/stack_tree.h"
+
+typedef enum { STATE_NONE, STATE_RUNNING, STATE_GC, STATE_BLOCKED, STATE_WAITING_FOR_GVL } thread_state;
+
+typedef enum {
+  VALUE_SAMPLES,
+  VALUE_CPU,
+  VALUE_WALL,
+  VALUE_ALLOC_OBJECTS,
+  VALUE_INUSE_OBJECTS,
+  VALUE_INUSE_SPACE,
+  VALUE_COUNT
+} value_type;
+
+// Stand-ins for a row's stack, which need no room in the tree.
+#define STACK_OVERFLOW TABLE_NONE
+#define STACK_BETWEEN_SAMPLES (TABLE_NONE - 2)
+#define STACK_OTHER_THREADS (TABLE_NONE - 3)
+
+// Stands for every thread that has no entry of its own.
+#define THREAD_OTHER TABLE_NONE
+
+typedef struct {
+  int64_t end_ns;  // on the wall clock; 0 without a timeline
+  uint32_t stack;  // from `stacks`, or a stand-in
+  uint32_t labels; // from `labels`
+  uint32_t thread; // from `recording_thread`
+  uint32_t state;  // a thread_state
+} row_key;
+
+typedef struct {
+  row_key key;
+  int64_t values[VALUE_COUNT];
+} row;
+
+typedef struct {
+  int64_t id;      // the key
+  VALUE thread;    // until the name is known, then nil
+  uint32_t name;   // in `thread_names`, or TABLE_NONE
+  uint32_t origin; // where in the source it was started; 0 if unknown
+} recorded_thread;
+
+typedef struct {
+  int64_t end_ns; // on the wall clock
+  int64_t duration_ns;
+  const char *reason; // static text
+  uint32_t thread;
+  uint32_t major;
+} recorded_collection;
+
+typedef struct {
+  unsigned value_types; // one bit for each value_type that is recorded
+  int max_depth;
+  bool timeline;
+  int64_t interval_ns;
+} recording_settings;
+
+typedef struct {
+  recording_settings settings;
+  int64_t started_ns;       // on the wall clock
+  int64_t started_epoch_ns; // the same moment
+  int64_t ended_ns;         // on the wall clock
+  stack_tree stacks;
+  label_sets labels;
+  table rows;                    // row
+  table threads;                 // recorded_thread
+  pool thread_names;             // UTF-8
+  table collections;             // recorded_collection, with a timeline
+  table donors;                  // see store/short_threads.h
+  table leaves;                  // each sampled stack once, and whether it had a trace
+  uint32_t traced_stacks;        // how many of those had one
+  uint64_t dropped;              // samples that lost their stack or their labels
+  int64_t cpu_ns;                // the sum over all rows
+  int64_t unplaced[VALUE_COUNT]; // values that found no row at all
+} recording;
+
+// NULL when out of memory.
+recording *recording_new(recording_settings settings, int64_t now_ns);
+void recording_free(recording *self);
+void recording_mark(const recording *self);
+size_t recording_bytes(const recording *self);
+
+uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin);
+// Lets go of the Thread. `name` is a String in UTF-8, or nil.
+void recording_name_thread(recording *self, uint32_t thread, VALUE name);
+
+// Always gives a number that `recording_add` takes: past a cap, that of a coarser row.
+uint32_t recording_row(recording *self, row_key key);
+void recording_add(recording *self, uint32_t row_index, value_type type, int64_t amount);
+
+void recording_add_collection(recording *self, recorded_collection collection);
+
+static inline bool recording_has(const recording *self, value_type type) {
+  return (self->settings.value_types & (1U << type)) != 0;
+}

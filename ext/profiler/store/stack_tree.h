@@ -1,0 +1,37 @@
+// Interns stacks as a prefix tree: a stack is the number of its leaf node. It pins the frames that it holds.
+// Needs the GVL, and calls no Ruby, so it works in the job and in VM hooks.
+#pragma once
+
+#include "store/stack.h"
+#include "store/table.h"
+
+// The parent of a stack's outermost node.
+#define STACK_ROOT (TABLE_NONE - 1)
+
+// Most samples share all but their last few frames with the one before, and those levels need no lookup.
+enum { STACK_TREE_REMEMBERED_LEVELS = 256 };
+
+typedef struct {
+  VALUE frame;
+  int32_t line;
+  uint32_t parent; // always a lower number, or STACK_ROOT
+} stack_node;
+
+typedef struct {
+  table nodes;  // stack_node
+  table frames; // each VALUE once, so that marking and naming cost per method and not per node
+  struct {
+    stack_node node;
+    uint32_t index;
+  } last[STACK_TREE_REMEMBERED_LEVELS]; // the node last seen at each level
+} stack_tree;
+
+void stack_tree_init(stack_tree *self);
+void stack_tree_clear(stack_tree *self);
+void stack_tree_mark(const stack_tree *self);
+size_t stack_tree_bytes(const stack_tree *self);
+
+// These give TABLE_NONE when the tree is full, and pass on a parent of TABLE_NONE.
+// A stack deeper than `max_depth` keeps both ends, with a marker between them.
+uint32_t stack_tree_intern(stack_tree *self, const stack *walked, int max_depth);
+uint32_t stack_tree_child(stack_tree *self, uint32_t parent, VALUE frame, int line);
