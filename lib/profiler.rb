@@ -3,7 +3,54 @@
 require_relative "profiler/version"
 require_relative "profiler/native"
 require_relative "profiler/profile"
+require_relative "profiler/default_session"
 require_relative "profiler/gc_tracker/api"
+
+# A sampling profiler that measures every thread's CPU and wall time in one run. See docs/api.md.
+module Profiler
+  class << self
+    # Profiles the block. If it raises, `out` is still written, and the exception passes through.
+    def profile(**options)
+      raise ArgumentError, "Profiler.profile needs a block" unless block_given?
+
+      capture = Capture.new(**options)
+      begin
+        capture.start
+        yield
+      ensure
+        profile = capture.stop
+      end
+      profile || capture.empty_profile
+    end
+
+    # Starts the default session. Raises Profiler::Error if it runs already.
+    def start(**options) = DefaultSession.start(Capture.new(**options))
+
+    # What the default session has recorded since the last flush, or nil if it is not running. Sampling goes on.
+    def flush = DefaultSession.flush
+
+    # Ends the default session. Its last profile, or nil if it was not running.
+    def stop = DefaultSession.stop
+
+    # Whether any session or worker is sampling.
+    def running? = !Native.run.nil?
+
+    # Figures of the sampler since it last started.
+    def stats = Native.stats.merge(failures: Log.failures)
+
+    # Samples taken in the block, on this fiber, belong to the trace. What is left out comes from an enclosing trace.
+    def with_trace(root_span_id: nil, span_id: nil, endpoint: nil, &block)
+      Context.with_trace(root_span_id, span_id, endpoint, &block)
+    end
+
+    def logger = Log.logger
+
+    # Takes any Logger, or nil for silence.
+    def logger=(logger)
+      Log.logger = logger
+    end
+  end
+end
 
 Profiler.autoload(:Exporters, File.expand_path("profiler/exporters", __dir__))
 Profiler.autoload(:Worker, File.expand_path("profiler/worker", __dir__))

@@ -1,9 +1,20 @@
-// The extension's entry point.
+// The extension's entry point. Data flows one way, and the folders are best read in this order:
+//   platform/  clocks, and the differences between Rubies and between systems
+//   trigger/   when to sample
+//   collect/   what a sample holds, and which sessions get it
+//   store/     where samples are summed, and how a window becomes a document
+//   pprof/     the document, and its encoding
+// sampler.c connects them. session_object.c and window_object.c are what Ruby calls.
 #include <ruby.h>
 
 #include "collect/gc_pauses.h"
 #include "collect/gc_tracker.h"
+#include "collect/helper_thread.h"
+#include "collect/labels.h"
 #include "pprof/document_object.h"
+#include "sampler.h"
+#include "session_object.h"
+#include "window_object.h"
 
 RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE profiler = rb_define_module("Profiler");
@@ -11,4 +22,9 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   document_object_define(native);
   gc_pauses_init();
   gc_tracker_init(native);
+  helper_thread_define(profiler, native);
+  labels_define(profiler, native, sampler_name_endpoint);
+  sampler_init();
+  session_object_define(native);
+  window_object_define(native);
 }

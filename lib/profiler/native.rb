@@ -8,5 +8,5 @@ checkout_build = File.join(__dir__.to_s, RUBY_VERSION[/\d+\.\d+/].to_s, "profile
 require File.exist?(checkout_build) ? checkout_build : "profiler/profiler_native"
 
 module Profiler
-  private_constant :Native
+  private_constant :Native, :Context, :HelperThread
 end

@@ -1,0 +1,51 @@
+#include "collect/gc_time.h"
+
+// A thread goes on claiming GC time for this many samples after a tick found it collecting.
+enum { CLAIMS_PER_TICK = 64 };
+
+static VALUE time_symbol;
+static VALUE state_symbol;
+static VALUE sweeping_symbol;
+static bool is_measured;
+static int64_t total_read_ns;
+static int64_t unclaimed_ns;
+
+static int64_t total_ns(void) { return (int64_t)rb_gc_stat(time_symbol) * MILLISECOND_NS; }
+
+void gc_time_init(void) {
+  time_symbol = ID2SYM(rb_intern("time"));
+  state_symbol = ID2SYM(rb_intern("state"));
+  sweeping_symbol = ID2SYM(rb_intern("sweeping"));
+  // The first call of each makes symbols, which a signal handler or the job must not.
+  rb_gc_latest_gc_info(state_symbol);
+  total_ns();
+}
+
+void gc_time_start(bool measured) {
+  is_measured = measured;
+  total_read_ns = total_ns();
+  unclaimed_ns = 0;
+}
+
+void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns, bool may_be_collecting) {
+  ticks->total_ns += tick_ns;
+  if (!may_be_collecting || !rb_during_gc()) return;
+  *(rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? &ticks->sweeping_ns : &ticks->marking_ns) += tick_ns;
+}
+
+void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
+  int64_t now_ns = total_ns();
+  unclaimed_ns += is_measured ? now_ns - total_read_ns : ticked_ns;
+  total_read_ns = now_ns;
+
+  // Only CPU that no ledger has charged yet can still become GC time.
+  int64_t held_cpu_ns = meters_held_cpu_ns(&thread->meters);
+  int64_t room_ns = max_ns(0, held_cpu_ns - thread->held_cpu_at_claim_ns);
+  thread->held_cpu_at_claim_ns += room_ns;
+  if (ticked_ns > 0) thread->claims_left = CLAIMS_PER_TICK;
+  if (thread->claims_left == 0 && threads_count() > 1) return;
+  if (thread->claims_left > 0) thread->claims_left--;
+  int64_t claimed_ns = min_ns(unclaimed_ns, room_ns);
+  thread->meters.gc_ns += claimed_ns;
+  unclaimed_ns -= claimed_ns;
+}

@@ -1,0 +1,16 @@
+// Garbage collection time without a GC hook, which would slow every allocation. Ticks that land in the collector say
+// where and on which thread; GC.stat(:time) says how much. It is moved out of the thread's CPU time, not added to it.
+#pragma once
+
+#include "collect/threads.h"
+
+// At load.
+void gc_time_init(void);
+// With the GVL, when the sampler starts. `measured` is GC.measure_total_time.
+void gc_time_start(bool measured);
+
+// Anywhere, a signal handler included. Adds a tick, noting whether the collector is at work.
+void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns, bool may_be_collecting);
+
+// With the GVL, right after a check of the thread's meters. `ticked_ns` is what its GC ticks stand for.
+void gc_time_claim(tracked_thread *thread, int64_t ticked_ns);

@@ -1,0 +1,151 @@
+#include "collect/lifetimes.h"
+
+#include <ruby/debug.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "collect/gc_time.h"
+#include "collect/helper_thread.h"
+#include "collect/observer.h"
+#include "collect/sessions.h"
+#include "collect/waits.h"
+#include "platform/vm.h"
+
+VALUE lifetimes_name_of(VALUE thread) {
+  VALUE name = vm_ask_thread(thread, "name");
+  if (!NIL_P(name)) return vm_utf8(name);
+  return thread == rb_thread_main() ? rb_utf8_str_new_cstr("main") : Qnil;
+}
+
+void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
+  if (thread->thread == rb_thread_current()) {
+    meters_check(&thread->meters, now_ns, threads_own_cpu_ns(threads_current()));
+  } else if (VM_HAS_GVL_HOOKS) {
+    waits_settle(thread, now_ns);
+  } else {
+    meters_check(&thread->meters, now_ns, threads_other_cpu_ns(thread));
+  }
+  if (!VM_HAS_GVL_HOOKS) observer_settle(thread, now_ns);
+  gc_time_claim(thread, 0);
+}
+
+static void retire(tracked_thread *thread, VALUE name) {
+  sessions_end_thread(thread, name);
+  threads_remove(thread);
+}
+
+void lifetimes_reap(tracked_thread *thread) {
+  VALUE subject = thread->thread;
+  if (!subject || RTEST(vm_ask_thread(subject, "alive?"))) return;
+  VALUE name = lifetimes_name_of(subject);
+  if (thread->thread != subject) return;
+  if (VM_HAS_GVL_HOOKS) {
+    waits_finish(thread);
+  } else {
+    // It was last known alive at `still_until_ns`, or at its last check.
+    meters_check(&thread->meters, thread->observed.still_until_ns, threads_other_cpu_ns(thread));
+    observer_settle(thread, thread->meters.checked_ns);
+  }
+  retire(thread, name);
+}
+
+static VALUE describe(VALUE thread) { return vm_ask_thread(thread, "to_s"); }
+
+static VALUE undescribed(VALUE unused, VALUE error) {
+  (void)error;
+  return unused;
+}
+
+// Thread#to_s ends in " path:line status>", and is the only way to learn which block a thread runs.
+static uint32_t origin_of(VALUE thread) {
+  VALUE description = rb_rescue2(describe, thread, undescribed, Qnil, rb_eEncodingError, (VALUE)0);
+  if (NIL_P(description)) return 0;
+  const char *text = RSTRING_PTR(description);
+  long end = RSTRING_LEN(description) - 1;
+  while (end > 0 && text[end] != ' ') end--;
+  long start = end - 1;
+  while (start > 0 && text[start] != ' ') start--;
+  uint32_t origin = start > 0 ? (uint32_t)table_hash(text + start, end - start) | 1U : 1;
+  RB_GC_GUARD(description);
+  return origin;
+}
+
+static int64_t id_of(VALUE thread) { return NUM2LL(rb_obj_id(thread)); }
+
+static void track_current(uint32_t origin) {
+  VALUE current = rb_thread_current();
+  int64_t id = id_of(current);
+  if (!sessions_active || helper_thread_is(current) || threads_current()) return;
+  tracked_thread *thread = threads_add(current, id, CPU_HANDLE_NONE);
+  if (!thread) return;
+  thread->origin = origin;
+  threads_bind(thread);
+  waits_begin_running(thread);
+  observer_begin(thread);
+  sessions_add_thread(thread);
+}
+
+static cpu_handle handle_of(VALUE thread) {
+  VALUE native_id = vm_ask_thread(thread, "native_thread_id");
+  cpu_handle handle = RB_FIXNUM_P(native_id) ? cpu_handle_of(FIX2LONG(native_id)) : CPU_HANDLE_NONE;
+  // After a fork, Ruby 3.1 and 3.2 still give the parent's id for the main thread.
+  return handle == CPU_HANDLE_NONE && thread == rb_thread_main() ? cpu_handle_of(getpid()) : handle;
+}
+
+static void track_other(VALUE other) {
+  if (helper_thread_is(other) || threads_find(other)) return;
+  int64_t id = id_of(other);
+  cpu_handle handle = handle_of(other);
+  VALUE status = vm_ask_thread(other, "status");
+  if (!RTEST(status) || !sessions_active || threads_find(other)) return;
+  tracked_thread *thread = threads_add(other, id, handle);
+  if (!thread) return;
+  waits_begin_waiting(thread, strcmp(StringValueCStr(status), "run") == 0);
+  observer_begin(thread);
+  sessions_add_thread(thread);
+}
+
+void lifetimes_discover(void) {
+  track_current(0);
+  VALUE all = rb_funcall(rb_cThread, rb_intern("list"), 0);
+  for (long at = 0; at < RARRAY_LEN(all); at++) track_other(RARRAY_AREF(all, at));
+  RB_GC_GUARD(all);
+}
+
+// THREAD_BEGIN hook, on the new thread, with the GVL.
+static void begin(VALUE current) {
+  // Ruby reuses native threads, and this one's last tenant may have left without notice.
+  tracked_thread *earlier = threads_of_this_native_thread();
+  if (earlier && earlier->thread != current) lifetimes_reap(earlier);
+  if (waits_take_exits()) {
+    for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
+      tracked_thread *thread = threads_at(slot);
+      if (thread && (thread->wait.exited || thread->migrates)) lifetimes_reap(thread);
+    }
+  }
+  if (!helper_thread_is(current)) track_current(origin_of(current));
+}
+
+// THREAD_END hook, on the ending thread, with the GVL.
+static void end(VALUE current) {
+  VALUE name = lifetimes_name_of(current);
+  tracked_thread *thread = sessions_active ? threads_current() : NULL;
+  if (!thread) return;
+  lifetimes_settle(thread, clock_wall_ns());
+  waits_end_running(thread);
+  retire(thread, name);
+}
+
+static void on_thread_event(rb_event_flag_t event, VALUE data, VALUE self, ID method, VALUE owner) {
+  (void)data;
+  (void)self;
+  (void)method;
+  (void)owner;
+  if (sessions_active) (event == RUBY_EVENT_THREAD_BEGIN ? begin : end)(rb_thread_current());
+}
+
+void lifetimes_install(void) {
+  static bool installed;
+  if (!installed) rb_add_event_hook(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END, Qnil);
+  installed = true;
+}

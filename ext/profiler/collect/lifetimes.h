@@ -1,0 +1,17 @@
+// Keeps the thread records in step with Ruby's threads: those that were there first, those that begin, those that end.
+// Needs the GVL. All but the last function call Ruby, so they can switch threads and raise.
+#pragma once
+
+#include "collect/threads.h"
+
+// Hooks the beginning and end of threads, once and for good: on Ruby 3.1, changing a hook throws away JIT code.
+void lifetimes_install(void);
+// Tracks the calling thread, then every other.
+void lifetimes_discover(void);
+// Closes the books of a thread if it has ended. A thread that ends by an exception or a kill fires no event.
+void lifetimes_reap(tracked_thread *thread);
+// The name that a profile gives the thread: a String in UTF-8, or nil.
+VALUE lifetimes_name_of(VALUE thread);
+
+// Brings a thread's meters up to now, and samples the wait that it is in.
+void lifetimes_settle(tracked_thread *thread, int64_t now_ns);

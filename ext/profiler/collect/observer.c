@@ -1,0 +1,160 @@
+#include "collect/observer.h"
+
+#include "collect/sessions.h"
+#include "collect/walk.h"
+#include "platform/bell.h"
+#include "platform/vm.h"
+#include "trigger/itimer.h"
+
+enum {
+  PARKED_AFTER_LOOKS = 16, // a thread that stays put this long is only checked in turn
+  PARKED_CHECKS = 48,      // per look, at under a microsecond each
+  TICK_CLOCK_READS = 32,   // per tick
+  BUDGET_DIVISOR = 50,     // stacks are read for at most this share of the time, and the others' turn comes later
+};
+#define LEAST_BUDGET_NS (150 * MICROSECOND_NS)
+
+static bell tick;
+static _Atomic int64_t ticked_until_ns;
+static int64_t looked_ns;
+static uint32_t next_slot;
+static uint32_t next_parked_slot;
+
+void observer_init(void) { bell_init(&tick); }
+void observer_wake(void) { bell_ring(&tick); }
+bool observer_await_tick(void) { return bell_wait_without_gvl(&tick, clock_wall_ns() + (200 * MILLISECOND_NS)); }
+
+static bool is_parked(const tracked_thread *thread) { return thread->observed.quiet_looks >= PARKED_AFTER_LOOKS; }
+
+void observer_begin(tracked_thread *thread) {
+  observed_state *state = &thread->observed;
+  int64_t now_ns = thread->meters.checked_ns;
+  bool ticking = ticked_until_ns > now_ns - sessions_interval_ns;
+  state->sighted_until_ns = state->still_until_ns = ticking ? ticked_until_ns : now_ns;
+  state->seen_cpu_ns = CPU_UNKNOWN;
+}
+
+void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh) {
+  int reads_left = fresh ? TICK_CLOCK_READS : 0;
+  for (uint32_t slot = 0, count = threads_slot_count(); slot < count && reads_left > 0; slot++) {
+    tracked_thread *thread = threads_at(slot);
+    if (!thread || is_parked(thread)) continue;
+    thread->observed.tick_cpu_ns = cpu_handle_read_ns(thread->handle);
+    thread->observed.tick_ns = now_ns;
+    reads_left--;
+  }
+  ticked_until_ns = until_ns;
+}
+
+static sighting at_last_seen_stack(tracked_thread *thread, int64_t end_ns, int64_t weight_ns) {
+  int64_t interval_ns = sessions_interval_ns;
+  return (sighting){.thread = thread,
+                    .stack = walk_other_thread(thread),
+                    .context = thread->seen_context,
+                    .ticks = (weight_ns + (interval_ns / 2)) / interval_ns,
+                    .end_ns = min_ns(end_ns, thread->meters.checked_ns)};
+}
+
+// Waiting is handed on only when a thread moves or a window ends, so a parked thread makes one sample.
+static void sight_until(tracked_thread *thread, int64_t until_ns) {
+  int64_t waited_ns = until_ns - thread->observed.sighted_until_ns;
+  if (waited_ns <= 0 || NIL_P(thread->seen_sites)) return;
+  thread->observed.sighted_until_ns = until_ns;
+  if (thread->watchers == 0) return;
+  sighting seen = at_last_seen_stack(thread, until_ns, waited_ns);
+  seen.ns[TIME_BLOCKED] = waited_ns;
+  seen.unsighted_ns = max_ns(0, thread->meters.checked_ns - until_ns);
+  sessions_record(&seen);
+}
+
+void observer_note_held(tracked_thread *thread, int64_t held_ns) {
+  observed_state *state = &thread->observed;
+  int64_t until_ns = ticked_until_ns;
+  sight_until(thread, until_ns - held_ns);
+  state->sighted_until_ns = state->still_until_ns = until_ns;
+  state->seen_cpu_ns = CPU_UNKNOWN;
+  state->quiet_looks = 0;
+}
+
+void observer_settle(tracked_thread *thread, int64_t now_ns) { sight_until(thread, now_ns); }
+
+// Whether the thread did most of its running after the last tick, and so was waiting for the GVL at that tick.
+static bool ran_after_tick(const observed_state *state, int64_t cpu_ns) {
+  int64_t tick_cpu_ns = state->tick_cpu_ns;
+  if (state->seen_cpu_ns == CPU_UNKNOWN || tick_cpu_ns < state->seen_cpu_ns || state->tick_ns < looked_ns) return false;
+  return tick_cpu_ns - state->seen_cpu_ns < cpu_ns - tick_cpu_ns;
+}
+
+static bool same_sites(VALUE left, VALUE right) {
+  if (NIL_P(left) || RARRAY_LEN(left) != RARRAY_LEN(right)) return false;
+  for (long at = 0; at < RARRAY_LEN(left); at++) {
+    if (RARRAY_AREF(left, at) != RARRAY_AREF(right, at)) return false;
+  }
+  return true;
+}
+
+// CPU that the thread is burning without the GVL. Its job cannot run meanwhile, and may be taken by another thread.
+static void sight_released_cpu(tracked_thread *thread, int64_t until_ns, int64_t unticked_cpu_ns) {
+  int64_t burnt_ns = atomic_exchange(&thread->signalled.total_ns, 0) + unticked_cpu_ns;
+  thread->signalled.marking_ns = thread->signalled.sweeping_ns = 0;
+  thread->observed.burns_without_gvl = burnt_ns > 0;
+  if (burnt_ns == 0) return;
+  sighting seen = at_last_seen_stack(thread, until_ns, burnt_ns);
+  seen.ns[TIME_RUNNING] = burnt_ns;
+  sessions_record(&seen);
+  thread->observed.sighted_until_ns = min_ns(until_ns, thread->observed.sighted_until_ns + burnt_ns);
+}
+
+bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
+  observed_state *state = &thread->observed;
+  int64_t cpu_ns = cpu_handle_read_ns(thread->handle);
+  if (cpu_ns != CPU_UNKNOWN && cpu_ns == state->seen_cpu_ns) {
+    state->still_until_ns = until_ns;
+    state->quiet_looks += !is_parked(thread);
+    return true;
+  }
+
+  int64_t since_seen_ns = until_ns - state->still_until_ns;
+  int64_t burnt_ns = state->seen_cpu_ns == CPU_UNKNOWN ? 0 : cpu_ns - state->seen_cpu_ns;
+  meters_check(&thread->meters, clock_wall_ns(), cpu_ns == CPU_UNKNOWN ? thread->published_cpu_ns : cpu_ns);
+  sight_until(thread, ran_after_tick(state, cpu_ns) && 2 * burnt_ns < since_seen_ns ? until_ns : state->still_until_ns);
+  VALUE earlier_sites = thread->seen_sites;
+  if (!walk_read_backtrace(thread)) return false;
+
+  bool same = same_sites(earlier_sites, thread->seen_sites);
+  state->quiet_looks = cpu_ns == CPU_UNKNOWN && same ? state->quiet_looks + !is_parked(thread) : 0;
+  state->still_until_ns = until_ns;
+  state->seen_cpu_ns = cpu_ns;
+  // With no signal to say so, it takes a thread that stays in one call and burns much of the time.
+  bool burning = !itimer_running() && same && 3 * burnt_ns > since_seen_ns;
+  sight_released_cpu(thread, until_ns, burning ? burnt_ns : 0);
+  return true;
+}
+
+// Goes round the threads of one sort from `*slot` on, and leaves there where to go on next time.
+static void look_in_turn(uint32_t *slot, bool parked, int64_t deadline_ns, void (*on_dead)(tracked_thread *thread)) {
+  int looks_left = parked ? PARKED_CHECKS : INT_MAX;
+  int64_t until_ns = ticked_until_ns;
+  for (uint32_t steps = threads_slot_count(); steps > 0 && looks_left > 0; steps--) {
+    *slot = (*slot + 1) % threads_slot_count();
+    tracked_thread *thread = threads_at(*slot);
+    if (!thread || is_parked(thread) != parked) continue;
+    if (thread->watchers == 0) {
+      thread->seen_sites = Qnil;
+      thread->observed.seen_cpu_ns = CPU_UNKNOWN;
+      continue;
+    }
+    if (observer_look_at(thread, until_ns) && RARRAY_LEN(thread->seen_sites) == 0) on_dead(thread);
+    looks_left--;
+    if (clock_wall_ns() > deadline_ns) return;
+  }
+}
+
+void observer_look(void (*on_dead)(tracked_thread *thread)) {
+  int64_t started_ns = clock_wall_ns();
+  int64_t budget_ns = max_ns(LEAST_BUDGET_NS, min_ns(started_ns - looked_ns, SECOND_NS / 4) / BUDGET_DIVISOR);
+  look_in_turn(&next_slot, false, started_ns + budget_ns, on_dead);
+  look_in_turn(&next_parked_slot, true, clock_wall_ns() + (budget_ns / 4), on_dead);
+  looked_ns = started_ns;
+  sessions_note_sampling(started_ns);
+}

@@ -1,0 +1,30 @@
+// Time without the GVL on Ruby 3.1, which has no GVL hooks. At each tick a helper thread takes the GVL and looks at the
+// other threads' stacks. It reads a stack again only when that thread's CPU clock has moved. Ticks at which a thread
+// held the GVL do not count as waiting: the job tells us of those.
+#pragma once
+
+#include "collect/threads.h"
+
+// At load, and again in a forked child.
+void observer_init(void);
+// With the GVL, for a new record.
+void observer_begin(tracked_thread *thread);
+
+// On the ticker. `fresh` if every earlier tick has been served.
+void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh);
+// Anywhere. Ends the wait below.
+void observer_wake(void);
+
+// In the job: the thread held the GVL for the latest ticks, which stand for `held_ns`.
+void observer_note_held(tracked_thread *thread, int64_t held_ns);
+// With the GVL: gives all of the thread's waiting up to now to the stack last seen.
+void observer_settle(tracked_thread *thread, int64_t now_ns);
+
+// The rest call Ruby, so they can switch threads and raise.
+
+// On the helper thread. False if no tick came for a while.
+bool observer_await_tick(void);
+// Looks at as many threads as the budget allows. `on_dead` gets each that turns out to have ended.
+void observer_look(void (*on_dead)(tracked_thread *thread));
+// Looks at one thread. False if the record is no longer that thread's.
+bool observer_look_at(tracked_thread *thread, int64_t until_ns);

@@ -1,0 +1,169 @@
+#include "collect/threads.h"
+
+#include <ruby/thread.h>
+
+#include "platform/vm.h"
+
+enum { THREAD_LIMIT = 1 << 16 };
+
+static tracked_thread *records[THREAD_LIMIT];
+static _Atomic uint32_t slot_count;
+static uint32_t free_slots[THREAD_LIMIT];
+static uint32_t free_count;
+static _Atomic uint32_t unbound_count;
+// Not a thread-local variable, whose first use can call malloc, in a signal handler too.
+static pthread_key_t native_key;
+static bool shared_native_threads;
+static _Atomic int64_t process_cpu_at_tick_ns;
+
+#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
+static rb_internal_thread_specific_key_t ruby_key;
+static bool has_ruby_key; // a process has only eight
+
+static VALUE create_ruby_key(VALUE unused) {
+  ruby_key = rb_internal_thread_specific_key_create();
+  has_ruby_key = true;
+  return unused;
+}
+
+static VALUE go_without_ruby_key(VALUE unused, VALUE error) {
+  (void)error;
+  return unused;
+}
+#endif
+
+static void remember(VALUE thread, tracked_thread *record) {
+#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
+  if (has_ruby_key) rb_internal_thread_specific_set(thread, ruby_key, record);
+#else
+  (void)thread;
+  (void)record;
+#endif
+}
+
+void threads_init(void) {
+  if (pthread_key_create(&native_key, NULL) != 0) rb_raise(rb_eLoadError, "profiler: no thread-local key is left");
+  shared_native_threads = vm_shares_native_threads();
+#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
+  rb_rescue(create_ruby_key, Qnil, go_without_ruby_key, Qnil);
+#endif
+}
+
+uint32_t threads_slot_count(void) { return slot_count; }
+uint32_t threads_count(void) { return slot_count - free_count; }
+size_t threads_bytes(void) { return slot_count * sizeof(tracked_thread); }
+bool threads_any_unbound(void) { return unbound_count > 0; }
+
+tracked_thread *threads_at(uint32_t slot) { return records[slot]->thread ? records[slot] : NULL; }
+
+void threads_mark(void) {
+  for (uint32_t slot = 0; slot < slot_count; slot++) {
+    const tracked_thread *record = threads_at(slot);
+    if (!record) continue;
+    rb_gc_mark(record->thread);
+    rb_gc_mark(record->seen_sites);
+    rb_gc_mark(record->seen_context);
+  }
+}
+
+static tracked_thread *take_free_record(void) {
+  if (free_count > 0) return records[free_slots[--free_count]];
+  tracked_thread *record = slot_count < THREAD_LIMIT ? calloc(1, sizeof *record) : NULL;
+  if (!record) return NULL;
+  record->slot = slot_count;
+  records[record->slot] = record;
+  slot_count++;
+  return record;
+}
+
+tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle) {
+  tracked_thread *self = take_free_record();
+  if (!self) return NULL;
+  bool migrates = shared_native_threads && thread != rb_thread_main();
+  *self = (tracked_thread){
+      .id = id,
+      .slot = self->slot,
+      .migrates = migrates,
+      .handle = migrates ? CPU_HANDLE_NONE : handle,
+      .published_cpu_ns = cpu_clock_is_per_thread() ? CPU_UNKNOWN : 0,
+      .seen_sites = Qnil,
+      .seen_context = Qnil,
+  };
+  meters_start(&self->meters, clock_wall_ns(), threads_other_cpu_ns(self));
+  if (threads_count() == 1) process_cpu_at_tick_ns = cpu_clock_process_ns();
+  unbound_count++;
+  self->thread = thread;
+  remember(thread, self);
+  return self;
+}
+
+void threads_remove(tracked_thread *self) {
+  if (!atomic_exchange(&self->bound, false)) unbound_count--;
+  remember(self->thread, NULL);
+  self->thread = 0;
+  free_slots[free_count++] = self->slot;
+}
+
+void threads_clear(void) {
+  for (uint32_t slot = slot_count; slot > 0; slot--) {
+    if (threads_at(slot - 1)) threads_remove(records[slot - 1]);
+  }
+}
+
+tracked_thread *threads_of_this_native_thread(void) {
+  tracked_thread *record = pthread_getspecific(native_key);
+  return record && record->bound && pthread_equal(record->native, pthread_self()) ? record : NULL;
+}
+
+tracked_thread *threads_find(VALUE thread) {
+#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
+  if (has_ruby_key) return rb_internal_thread_specific_get(thread, ruby_key);
+#endif
+  for (uint32_t slot = 0, count = slot_count; slot < count; slot++) {
+    if (atomic_load_explicit(&records[slot]->thread, memory_order_relaxed) == thread) return records[slot];
+  }
+  return NULL;
+}
+
+void threads_bind(tracked_thread *self) {
+  if (!atomic_exchange(&self->bound, false)) unbound_count--;
+  self->native = pthread_self();
+  pthread_setspecific(native_key, self);
+  if (!self->migrates) self->handle = cpu_handle_own();
+  // This native thread's clock has counted other threads' work, or could not be read from outside.
+  if (self->migrates || self->meters.checked_cpu_ns == CPU_UNKNOWN) {
+    self->meters.checked_cpu_ns = threads_own_cpu_ns(self);
+  }
+  self->bound = true;
+}
+
+tracked_thread *threads_current(void) {
+  VALUE thread = rb_thread_current();
+  tracked_thread *self = threads_of_this_native_thread();
+  if (self && self->thread == thread) return self;
+  self = threads_any_unbound() ? threads_find(thread) : NULL;
+  if (self) threads_bind(self);
+  return self;
+}
+
+int64_t threads_own_cpu_ns(tracked_thread *self) {
+  int64_t cpu_ns = cpu_clock_own_ns();
+  if (cpu_ns == CPU_UNKNOWN) return self->published_cpu_ns;
+  atomic_store_explicit(&self->published_cpu_ns, cpu_ns, memory_order_relaxed);
+  return cpu_ns;
+}
+
+int64_t threads_other_cpu_ns(const tracked_thread *self) {
+  int64_t cpu_ns = cpu_handle_read_ns(self->handle);
+  return cpu_ns == CPU_UNKNOWN ? self->published_cpu_ns : cpu_ns;
+}
+
+void threads_note_cpu_tick(tracked_thread *self) {
+  if (!cpu_clock_is_per_thread()) {
+    int64_t now_ns = cpu_clock_process_ns();
+    int64_t burnt_ns = now_ns - atomic_exchange(&process_cpu_at_tick_ns, now_ns);
+    if (self) self->published_cpu_ns += burnt_ns;
+  } else if (self && !self->migrates && !cpu_handle_usable(self->handle)) {
+    threads_own_cpu_ns(self);
+  }
+}

@@ -1,0 +1,101 @@
+// A record for each Ruby thread of the main Ractor while the sampler runs.
+// Records are reused and never freed, so a signal handler, a GVL hook or the ticker can hold a stale pointer safely.
+// Those touch only the atomic fields; all other fields, and all functions not marked otherwise, need the GVL.
+#pragma once
+
+#include <pthread.h>
+#include <ruby.h>
+#include <stdatomic.h>
+
+#include "collect/meters.h"
+#include "platform/clock.h"
+
+// Ticks that the job has yet to serve, as the time that they stand for.
+typedef struct {
+  _Atomic int64_t total_ns;
+  _Atomic int64_t marking_ns; // the parts of that which landed in the garbage collector
+  _Atomic int64_t sweeping_ns;
+  _Atomic int64_t since_ns; // wall clock at the first of them; ticker only
+} pending_ticks;
+
+// Ruby 3.2 and later: see collect/waits.h.
+typedef struct {
+  _Atomic bool waiting;
+  _Atomic bool exited;              // it ended by an exception or a kill, which fires no THREAD_END
+  _Atomic int64_t suspended_ns;     // when it released the GVL
+  _Atomic int64_t suspended_cpu_ns; // its CPU clock then, if that was read
+  _Atomic int64_t ready_ns;         // when it asked for the GVL again; 0 if it has not, or it was free
+  int64_t until_tick_ns;            // short waits still to pass before one is sampled
+  int64_t after_tick_ns;            // what is left of that tick's slot
+} wait_state;
+
+// Ruby 3.1: see collect/observer.h.
+typedef struct {
+  int64_t sighted_until_ns;    // its time up to here has been given to samples
+  int64_t still_until_ns;      // its last seen stack holds up to here
+  int64_t seen_cpu_ns;         // its CPU clock at that look; CPU_UNKNOWN once it has run
+  _Atomic int64_t tick_ns;     // the last tick at which the ticker read its CPU clock
+  _Atomic int64_t tick_cpu_ns; // that reading
+  _Atomic int quiet_looks;     // looks in a row that found it unmoved
+  bool burns_without_gvl;      // so ticks during another thread's collection are not its own GC
+} observed_state;
+
+typedef struct {
+  _Atomic VALUE thread; // 0 while the record is free
+  int64_t id;           // the Thread's object_id
+  uint32_t origin;      // a hash of where its block is written; 0 if it began before the sampler
+  uint32_t slot;        // the record's own number
+  int watchers;         // sessions that cover it
+
+  _Atomic bool bound;               // whether `native` is where it runs
+  bool migrates;                    // it shares native threads with others
+  pthread_t native;                 // written before `bound`
+  _Atomic cpu_handle handle;        // its CPU clock
+  _Atomic int64_t published_cpu_ns; // its own latest reading, for when others cannot read that clock
+
+  thread_meters meters;
+  pending_ticks signalled; // by SIGPROF
+  pending_ticks watched;   // by the ticker, while it held the GVL
+  int64_t stalled_at_job_ns;
+  int64_t held_cpu_at_claim_ns; // these two belong to collect/gc_time.h
+  int claims_left;
+
+  VALUE seen_sites;   // its stack as another thread last read it (before Ruby 3.3), or nil
+  VALUE seen_context; // its labels then
+  wait_state wait;
+  observed_state observed;
+} tracked_thread;
+
+// At load.
+void threads_init(void);
+void threads_mark(void);
+size_t threads_bytes(void);
+
+// NULL at the limit of 65,536, or out of memory. Calls no Ruby.
+tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle);
+void threads_remove(tracked_thread *self);
+void threads_clear(void);
+uint32_t threads_count(void);
+
+// Anywhere. Slots count from 0; a free one gives NULL.
+uint32_t threads_slot_count(void);
+tracked_thread *threads_at(uint32_t slot);
+
+// Anywhere. NULL for a thread that is not tracked.
+tracked_thread *threads_find(VALUE thread);
+// Anywhere, a signal handler included. NULL until the thread is bound.
+tracked_thread *threads_of_this_native_thread(void);
+// Anywhere. Whether some thread that began before the sampler has yet to run.
+bool threads_any_unbound(void);
+
+// On the thread itself: ties it to the calling native thread.
+void threads_bind(tracked_thread *self);
+// The calling thread's record, bound; NULL if it is not tracked, as in another Ractor.
+tracked_thread *threads_current(void);
+
+// On the thread itself, with or without the GVL.
+int64_t threads_own_cpu_ns(tracked_thread *self);
+// Anywhere. May be stale or unknown.
+int64_t threads_other_cpu_ns(const tracked_thread *self);
+// Anywhere, on each CPU tick, for `self` or for no tracked thread. It keeps the weaker CPU clocks going.
+void threads_note_cpu_tick(tracked_thread *self);

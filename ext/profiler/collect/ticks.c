@@ -1,0 +1,137 @@
+#include "collect/ticks.h"
+
+#include "collect/gc_time.h"
+#include "collect/labels.h"
+#include "collect/observer.h"
+#include "collect/sessions.h"
+#include "collect/waits.h"
+#include "collect/walk.h"
+#include "platform/job.h"
+#include "platform/vm.h"
+#include "trigger/itimer.h"
+
+// A running thread reaches a safepoint well within this time, unless it is in a C call.
+#define PROMPT_NS (100 * MICROSECOND_NS)
+
+// Ruby 3.1 does not say who holds the GVL, so the ticker's ticks go to whoever runs the job.
+static pending_ticks unclaimed;
+// After a sample that was dear for the interval, the program gets at least as long to itself.
+static int64_t rest_until_ns;
+
+void ticks_on_signal(void *context) {
+  (void)context;
+  if (!sessions_active) return;
+  sessions_signal_count++;
+  bool on_ruby_thread = ruby_native_thread_p();
+  tracked_thread *thread = on_ruby_thread ? threads_of_this_native_thread() : NULL;
+  threads_note_cpu_tick(thread);
+  if (!thread) {
+    if (on_ruby_thread && threads_any_unbound()) job_request();
+    return;
+  }
+  if (thread->wait.waiting) return; // that CPU is sampled with the wait
+  gc_time_add_tick(&thread->signalled, sessions_interval_ns, true);
+  job_request();
+}
+
+bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
+  itimer_check_ownership();
+  tracked_thread *holder = waits_gvl_holder();
+  if (VM_HAS_GVL_HOOKS && !holder) return waits_take_activity();
+
+  pending_ticks *ticks = VM_HAS_GVL_HOOKS ? &holder->watched : &unclaimed;
+  int64_t now_ns = clock_wall_ns();
+  bool fresh = ticks->total_ns == 0;
+  if (fresh) ticks->since_ns = now_ns;
+  if (!VM_HAS_GVL_HOOKS) observer_tick(now_ns, until_ns, fresh);
+  gc_time_add_tick(ticks, until_ns - from_ns, !itimer_running());
+  job_request();
+  if (!VM_HAS_GVL_HOOKS) observer_wake();
+  return true;
+}
+
+typedef struct {
+  int64_t total_ns;
+  int64_t marking_ns;
+  int64_t sweeping_ns;
+  int64_t since_ns;
+} taken_ticks;
+
+static taken_ticks take(pending_ticks *ticks) {
+  if (ticks->total_ns == 0) return (taken_ticks){0};
+  taken_ticks taken = {.since_ns = ticks->since_ns};
+  taken.marking_ns = atomic_exchange(&ticks->marking_ns, 0);
+  taken.sweeping_ns = atomic_exchange(&ticks->sweeping_ns, 0);
+  taken.total_ns = atomic_exchange(&ticks->total_ns, 0);
+  return taken;
+}
+
+void ticks_discard_unclaimed(void) { take(&unclaimed); }
+
+// Checks the meters. Gives the time that the thread has lately spent off the CPU while holding the GVL.
+static int64_t check_meters(tracked_thread *thread, int64_t now_ns, int64_t tick_ns) {
+  thread_meters before = thread->meters;
+  meters_check(&thread->meters, now_ns, threads_own_cpu_ns(thread));
+  if (VM_HAS_GVL_HOOKS) {
+    int64_t earlier_ns = thread->stalled_at_job_ns;
+    thread->stalled_at_job_ns = meters_read(&thread->meters).ns[TIME_STALLED];
+    return thread->stalled_at_job_ns - earlier_ns;
+  }
+  int64_t tick_cpu_ns = thread->observed.tick_cpu_ns;
+  if (thread->observed.tick_ns == tick_ns && tick_cpu_ns != CPU_UNKNOWN) {
+    return (now_ns - tick_ns) - (thread->meters.checked_cpu_ns - tick_cpu_ns);
+  }
+  return (thread->meters.wall_ns - before.wall_ns) - (thread->meters.cpu_ns - before.cpu_ns);
+}
+
+// How much of the ticker's ticks found the thread asleep in a C call, or without a core.
+static int64_t stalled_share_ns(taken_ticks watched, int64_t now_ns, int64_t off_cpu_ns) {
+  int64_t delay_ns = now_ns - watched.since_ns;
+  if (watched.total_ns == 0 || delay_ns < PROMPT_NS) return 0;
+  if (delay_ns < sessions_interval_ns) return 2 * off_cpu_ns >= delay_ns ? watched.total_ns : 0;
+  if (2 * off_cpu_ns < sessions_interval_ns) return 0;
+  return 10 * off_cpu_ns >= 9 * delay_ns ? watched.total_ns : share_ns(watched.total_ns, off_cpu_ns, delay_ns);
+}
+
+static void sample(sighting *seen, int64_t weight_ns) {
+  int64_t interval_ns = sessions_interval_ns;
+  seen->ticks = max_ns(1, (weight_ns + (interval_ns / 2)) / interval_ns);
+  if (seen->end_ns < rest_until_ns) {
+    sessions_note_skipped(NULL, (double)seen->ticks);
+    return;
+  }
+  seen->stack = walk_current_thread();
+  seen->context = labels_of(seen->thread->thread);
+  sessions_record(seen);
+  int64_t spent_ns = sessions_note_sampling(seen->end_ns);
+  rest_until_ns = 2 * spent_ns > interval_ns ? seen->end_ns + spent_ns + min_ns(spent_ns, 10 * interval_ns) : 0;
+}
+
+void ticks_serve(tracked_thread *thread, bool just_bound) {
+  taken_ticks burnt = take(&thread->signalled);
+  taken_ticks watched = take(VM_HAS_GVL_HOOKS ? &thread->watched : &unclaimed);
+  // The handler had no record to note this tick in.
+  if (just_bound && itimer_running() && watched.total_ns == 0) burnt.total_ns += sessions_interval_ns;
+  if (burnt.total_ns == 0 && watched.total_ns == 0) return;
+
+  int64_t now_ns = clock_wall_ns();
+  if (!itimer_running()) threads_note_cpu_tick(thread);
+  int64_t stalled_ns = stalled_share_ns(watched, now_ns, check_meters(thread, now_ns, watched.since_ns));
+  if (!VM_HAS_GVL_HOOKS && watched.total_ns > 0) observer_note_held(thread, watched.total_ns);
+  if (!itimer_running()) {
+    burnt.total_ns += watched.total_ns - stalled_ns;
+    burnt.marking_ns += watched.marking_ns;
+    burnt.sweeping_ns += watched.sweeping_ns;
+  }
+  if (burnt.total_ns == 0 && stalled_ns == 0) return;
+
+  int64_t gc_ns = thread->observed.burns_without_gvl ? 0 : min_ns(burnt.total_ns, burnt.marking_ns + burnt.sweeping_ns);
+  thread->observed.burns_without_gvl = false;
+  gc_time_claim(thread, gc_ns);
+  if (thread->watchers == 0) return;
+  sighting seen = {.thread = thread, .end_ns = now_ns, .sweeping_ns = min_ns(gc_ns, burnt.sweeping_ns)};
+  seen.ns[TIME_RUNNING] = burnt.total_ns - gc_ns;
+  seen.ns[TIME_GC] = gc_ns;
+  seen.ns[VM_HAS_GVL_HOOKS ? TIME_STALLED : TIME_BLOCKED] = stalled_ns;
+  sample(&seen, burnt.total_ns + stalled_ns);
+}

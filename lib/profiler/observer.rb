@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+require_relative "helper_thread"
+
+module Profiler
+  # The thread that looks at waiting threads on Ruby 3.1. Its work is in collect/observer.c.
+  module Observer
+    @run = nil
+    @thread = nil
+
+    class << self
+      # Call after a session starts, flushes or stops: there is an observer exactly while the sampler runs.
+      def follow_sampler
+        return unless Native::NEEDS_OBSERVER
+
+        run = Native.run
+        earlier = @thread
+        return if run == @run && (earlier.nil? || earlier.alive?)
+
+        @run = run
+        @thread = nil
+        @thread = observe(run) if run
+        dismiss(earlier) if earlier
+      rescue ThreadError => e
+        Log.failure("waiting threads are only seen at each flush: #{e.message}")
+      end
+
+      private
+
+      def observe(run)
+        HelperThread.spawn("profiler observer") { |thread| thread.nap(0) while Native.observe(run) }
+      end
+
+      def dismiss(thread)
+        thread.rouse
+        thread.await(1) unless thread == Thread.current
+      end
+    end
+  end
+  private_constant :Observer
+end

@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+require_relative "core_hooks"
+require_relative "gc_hook_guard"
+require_relative "log"
+require_relative "observer"
+require_relative "options"
+require_relative "profile"
+require_relative "site_names"
+
+module Profiler
+  # One view on the process's sampler. All its state is in C and changes without a thread switch, so it needs no lock
+  # and works in a trap handler. A forked child finds it ended.
+  class Session
+    # A Thread#raise or a kill waits while a session starts or is cut, which is brief, but not while it is encoded.
+    UNINTERRUPTED = { Object => :never }.freeze
+
+    def initialize(options)
+      @options = options
+      @native = Native::Session.new(options.to_h, options.threads)
+    end
+
+    def start
+      CoreHooks.install
+      GCHookGuard.install if @options[:gc] && @options[:timeline]
+      Thread.handle_interrupt(UNINTERRUPTED) do
+        Log.failure("there is no memory to start a session") unless @native.start
+        Observer.follow_sampler
+      end
+      report_trouble
+      self
+    end
+
+    def flush = profile_of(take_window(stop: false))
+    def stop = profile_of(take_window(stop: true))
+    def empty_profile = profile_of(@native.empty_window)
+    def running? = @native.running?
+    def stats = @native.stats
+    def reset_stats = @native.reset_stats
+
+    private
+
+    def take_window(stop:)
+      return unless running?
+
+      report_trouble
+      Thread.handle_interrupt(UNINTERRUPTED) do
+        @native.take_window(stop)
+      ensure
+        @native.drop if stop
+        Observer.follow_sampler
+      end
+    end
+
+    def profile_of(window)
+      return unless window
+
+      document = window.to_document { |sites| SiteNames.guess(sites) }
+      document ? Profile.__send__(:new, document) : Log.failure("a profile was lost for lack of memory")
+    end
+
+    def report_trouble
+      trouble = Native.trouble
+      Log.once(trouble, "sampling with the #{Native.stats[:trigger]} trigger: #{trouble}") if trouble
+    end
+  end
+  private_constant :Session
+end

@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+require_relative "site_names/definitions"
+
+module Profiler
+  # Before Ruby 3.3, another thread's stack comes as backtrace locations, which name a method but not its class.
+  # This finds the class among the loaded modules. A site is [label, path, absolute path, line, place], and a guess is
+  # [name, file, first line], without a file for a C method.
+  module SiteNames
+    # Where a frame is, beside its caller. Only one on its caller's line can be a C method.
+    OWN_LINE = 0
+    LEAF_ON_CALLERS_LINE = 2
+    # Of C methods with one name, the ones that a thread most likely waits in, or has called on its way there.
+    # Any other that could be in several classes goes without a class.
+    WAITING_OWNERS = %w[Kernel# Thread::Queue# Thread# Thread::Mutex# Thread::ConditionVariable# IO# IO. Process.].freeze
+    CALLING_OWNERS = %w[Kernel# Class# Thread::Mutex#].freeze
+    # A search walks the heap, so guesses are kept, up to this many.
+    REMEMBERED_GUESSES = 20_000
+
+    @guesses = {}
+
+    class << self
+      def guess(sites)
+        guesses = @guesses.size > REMEMBERED_GUESSES ? {} : @guesses
+        unknown = sites.reject { |site| guesses.key?(site) }
+        if unknown.any?
+          definitions = Definitions.new(unknown.filter_map { |site| method_name(site[0]) })
+          guesses = guesses.merge(unknown.to_h { |site| [site, guess_site(site, definitions)] })
+        end
+        (@guesses = guesses).values_at(*sites)
+      end
+
+      private
+
+      def method_name(label)
+        name = label.to_s.b.sub(/\A(?:(?:block|rescue|ensure)(?: \(\d+ levels\))? in )+/, "")
+        name.force_encoding(label.to_s.encoding)
+        name.to_sym if name.valid_encoding? && !name.match?(/\A<.+>\z/)
+      end
+
+      def guess_site(site, definitions)
+        label, path, file, line, place = site
+        name = method_name(label)
+        return [label, file, 0] unless name
+
+        in_ruby = definitions.in_ruby(name, path, line)
+        may_be_c = place != OWN_LINE && label == name.name && (in_ruby.nil? || place == LEAF_ON_CALLERS_LINE)
+        in_c = may_be_c ? definitions.in_c(name) : []
+        return [pick(in_c, name, place), nil, 0] if in_c.any?
+
+        in_ruby ? [in_ruby.name, file, in_ruby.line] : [label, file, 0]
+      end
+
+      def pick(candidates, name, place)
+        return candidates.first if candidates.one?
+
+        owners = place == LEAF_ON_CALLERS_LINE ? WAITING_OWNERS : CALLING_OWNERS
+        owners.map { |owner| "#{owner}#{name}" }.find { |usual| candidates.include?(usual) } || name.name
+      end
+    end
+  end
+  private_constant :SiteNames
+end
