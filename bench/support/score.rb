@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require_relative "../programs/truth"
+
+# Compares a profile of one of Truth's programs with what the program measured itself.
+class Score
+  HEADING = "program        CPU error  wall error  CPU found  wall found"
+  KINDS = %i[cpu wall].freeze
+
+  # Yields a callable that takes each sample: its frames' names, and its CPU and wall nanoseconds.
+  def initialize(ledger)
+    @truth = { cpu: ledger.cpu, wall: ledger.wall }
+    @measured = KINDS.to_h { |kind| [kind, Hash.new(0.0)] }
+    yield method(:add)
+  end
+
+  def error(kind) = Truth.error(@truth[kind], @measured[kind])
+  def found(kind) = 100 * @measured[kind].values.sum / @truth[kind].values.sum
+  def within?(points) = KINDS.all? { |kind| error(kind) <= points && found(kind).between?(90, 110) }
+
+  def row(name)
+    figures = KINDS.map { |kind| format("%11.1f", error(kind)) } + KINDS.map { |kind| format("%10.0f%%", found(kind)) }
+    name.to_s.ljust(13) + figures.join
+  end
+
+  def parts
+    @truth[:cpu].keys.map do |part|
+      times = KINDS.map { |kind| "#{kind} #{@measured[kind][part].round(3)} of #{@truth[kind][part].round(3)} s" }
+      "  #{part}: #{times.join(", ")}"
+    end
+  end
+
+  private
+
+  def add(names, cpu_ns, wall_ns)
+    part = names.filter_map { |name| name[/part_\w+/] }.first or return
+    @measured[:cpu][part] += cpu_ns / 1e9
+    @measured[:wall][part] += wall_ns / 1e9
+  end
+end
