@@ -31,7 +31,8 @@ module Profiler
         end
 
         def range
-          moments = @start_ns.zero? ? [] : [0, @profile.duration_ns]
+          moments = [0, @profile.duration_ns]
+          moments.clear if @start_ns.zero? # The profile does not say when it started.
           @ends.zip(@spans) { |finish, span| moments.push(finish - span.to_i, finish) if finish }
           @profile.gc_events.each do |event|
             finish = event.end_timestamp_ns - @start_ns
