@@ -9,7 +9,7 @@ module Profiler
         target = File.realdirpath(path)
         # Random.urandom leaves the program's own random sequence alone.
         draft = File.join(File.dirname(target), ".profiler-#{Random.urandom(8).unpack1("H*")}.tmp")
-        File.open(draft, File::WRONLY | File::CREAT | File::EXCL, binmode: true) do |file|
+        File.open(draft, "wbx") do |file|
           file.chmod(File.stat(target).mode & 0o777) if File.file?(target)
           file.write(bytes)
         end

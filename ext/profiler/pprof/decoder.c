@@ -12,7 +12,7 @@
 typedef struct {
   uint64_t id_in_file;
   uint32_t id;
-  uint32_t frames; // for a location: how many frames it expands to
+  uint32_t size; // a location's frames, or the bytes of a function's or mapping's text
 } renumbering;
 
 typedef struct {
@@ -26,14 +26,30 @@ typedef struct {
   buffer children; // one message's labels or lines
   uint64_t frames; // in all samples so far
   uint64_t parts;  // labels and lines so far
+  uint64_t text;   // bytes of text used so far
 } decoder;
 
 static void fail(decoder *self, const char *cause) { document_fail(self->target, cause); }
 
+static uint32_t text_size(const decoder *self, uint32_t id) {
+  size_t length = 0;
+  pool_at(&self->target->strings, id, &length);
+  return (uint32_t)length;
+}
+
+static void count_text(decoder *self, uint32_t size) {
+  self->text += size;
+  if (self->text > INPUT_MAX_TEXT_BYTES) fail(self, "over the limit of 4 GiB of text, counting each use");
+}
+
 static uint32_t string_id(decoder *self, int64_t index) {
-  if ((uint64_t)index < self->strings.length / sizeof(uint32_t)) return ((uint32_t *)self->strings.bytes)[index];
-  fail(self, "damaged or truncated: it names a string that is missing");
-  return 0;
+  if ((uint64_t)index >= self->strings.length / sizeof(uint32_t)) {
+    fail(self, "damaged or truncated: it names a string that is missing");
+    return 0;
+  }
+  uint32_t id = ((uint32_t *)self->strings.bytes)[index];
+  count_text(self, text_size(self, id));
+  return id;
 }
 
 static void renumber(decoder *self, table *ids, renumbering entry) {
@@ -73,7 +89,8 @@ static void read_function(decoder *self, const wire_function *message) {
                                 .file = string_id(self, message->filename),
                                 .first_line = message->start_line};
   if (!function.name) function.name = string_id(self, message->system_name);
-  renumber(self, &self->functions, (renumbering){message->id, document_add_function(self->target, function), 0});
+  uint32_t size = text_size(self, function.name) + text_size(self, function.file);
+  renumber(self, &self->functions, (renumbering){message->id, document_add_function(self->target, function), size});
 }
 
 static void read_mapping(decoder *self, const wire_mapping *message) {
@@ -82,20 +99,23 @@ static void read_mapping(decoder *self, const wire_mapping *message) {
                               .file_offset = message->file_offset,
                               .file = string_id(self, message->filename),
                               .build_id = string_id(self, message->build_id)};
-  renumber(self, &self->mappings, (renumbering){message->id, document_add_mapping(self->target, mapping), 0});
+  uint32_t size = text_size(self, mapping.file) + text_size(self, mapping.build_id);
+  renumber(self, &self->mappings, (renumbering){message->id, document_add_mapping(self->target, mapping), size});
 }
 
 static void read_location(decoder *self, const wire_location *message) {
   count_parts(self, message->n_line);
   document_line *lines = document_reserve(self->target, &self->children, message->n_line, sizeof *lines);
   if (!lines) return;
+  renumbering mapping = renumbered(&self->mappings, message->mapping_id);
+  count_text(self, mapping.size);
   for (size_t at = 0; at < message->n_line; at++) {
-    lines[at].function = renumbered(&self->functions, message->line[at]->function_id).id;
-    lines[at].line = message->line[at]->line;
-    if (!lines[at].function) fail(self, "damaged or truncated: a location names a function that is missing");
+    renumbering function = renumbered(&self->functions, message->line[at]->function_id);
+    lines[at] = (document_line){function.id, message->line[at]->line};
+    count_text(self, function.size + mapping.size);
+    if (!function.id) fail(self, "damaged or truncated: a location names a function that is missing");
   }
-  uint32_t mapping = renumbered(&self->mappings, message->mapping_id).id;
-  uint32_t id = document_add_location(self->target, mapping, message->address, lines, message->n_line);
+  uint32_t id = document_add_location(self->target, mapping.id, message->address, lines, message->n_line);
   renumber(self, &self->locations, (renumbering){message->id, id, message->n_line ? (uint32_t)message->n_line : 1});
 }
 
@@ -106,7 +126,7 @@ static uint32_t read_stack(decoder *self, const wire_sample *message) {
     renumbering location = renumbered(&self->locations, message->location_id[at]);
     if (!location.id) fail(self, "damaged or truncated: a sample names a location that is missing");
     stack[at] = location.id;
-    self->frames += location.frames;
+    self->frames += location.size;
   }
   if (self->frames > INPUT_MAX_FRAMES) fail(self, "over the limit of 100,000,000 frames");
   return document_add_stack(self->target, stack, message->n_location_id);

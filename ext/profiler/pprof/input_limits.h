@@ -11,3 +11,6 @@ enum {
   INPUT_MAX_FRAMES = 100000000,       // in all samples, with inlined calls expanded
   INPUT_MAX_DOCUMENT_BYTES = 1 << 30, // the tables that the file turns into
 };
+
+// Names and labels, counted at each use: readers hash and compare them that often.
+#define INPUT_MAX_TEXT_BYTES (4ULL << 30)

@@ -14,9 +14,10 @@ module Profiler
     # The Firefox Profiler's processed format, version 48, which newer releases upgrade as they load it.
     class Firefox
       BYTES_PER_THREAD = 1500
+      NONE = Array.new(0).freeze
       EMPTY_TABLES = {
-        resourceTable: { length: 0, lib: [], name: [], host: [], type: [] },
-        nativeSymbols: { length: 0, libIndex: [], address: [], name: [], functionSize: [] }
+        resourceTable: { length: 0, lib: NONE, name: NONE, host: NONE, type: NONE },
+        nativeSymbols: { length: 0, libIndex: NONE, address: NONE, name: NONE, functionSize: NONE }
       }.freeze
 
       def initialize(profile)
@@ -30,7 +31,7 @@ module Profiler
         threads << thread(Track.new(nil, nil, [], []), "no samples", [], []) if threads.empty?
         threads.each_with_index { |thread, index| thread[:tid] = index + 1 } # must be unique across processes
         threads.uniq { |thread| thread[:pid] }.each { |thread| thread[:isMainThread] = true }
-        JSON.generate({ meta:, libs: [], threads: })
+        JSON.generate({ meta:, libs: NONE, threads: })
       end
 
       private

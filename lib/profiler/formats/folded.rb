@@ -9,7 +9,8 @@ module Profiler
     class Folded
       def initialize(profile)
         @profile = profile
-        @names = Hash.new { |names, name| names[name] = escape(name) }.compare_by_identity
+        @names = {}
+        @names.compare_by_identity
       end
 
       def render
@@ -29,7 +30,11 @@ module Profiler
         totals.each_key { |frames| budget.spend(frames.sum { |frame| frame.name.bytesize + 1 }) }
       end
 
-      def fold(frames) = frames.empty? ? Track::NO_STACK : frames.map { |frame| @names[frame.name] }.reverse!.join(";")
+      def fold(frames)
+        return Track::NO_STACK if frames.empty?
+
+        frames.map { |frame| @names[frame] ||= escape(frame.name) }.reverse!.join(";")
+      end
 
       # The format has no quoting. flamegraph.pl also reads a trailing number as a count, and "_[k]" as a colour.
       def escape(name)

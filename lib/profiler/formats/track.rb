@@ -11,7 +11,7 @@ module Profiler
       attr_reader :pid, :id, :samples, :gc_events
 
       def self.of(profile)
-        samples = profile.samples.group_by { |sample| [sample.labels["pid"], sample.labels["thread id"]] }
+        samples = profile.samples.group_by { |sample| sample.labels.values_at("pid", "thread id") }
         events = profile.gc_events.group_by { |event| [event.pid, event.thread_id] }
         (samples.keys | events.keys).map { |key| new(key[0], key[1], samples[key] || [], events[key] || []) }
       end
@@ -30,7 +30,7 @@ module Profiler
 
       # The samples that are on the timeline, in order, each with its end.
       def timed_samples
-        pairs = [] #: timed
+        pairs = [] # : timed
         samples.each do |sample|
           end_ns = sample.labels[TIMESTAMP]
           pairs << [sample, end_ns] if end_ns.is_a?(Integer)

@@ -42,7 +42,7 @@ module Profiler
       def collection?(sample)
         labels = sample.labels
         labels[Labels::GC_DURATION].is_a?(Integer) && labels[Labels::END_TIMESTAMP].is_a?(Integer) &&
-          sample.values.each_value.all?(0)
+          sample.values.values.all?(0)
       end
 
       # C sums away the stacks and the other labels, which leaves a few samples a thread.

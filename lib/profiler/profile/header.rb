@@ -12,7 +12,10 @@ module Profiler
 
       attr_reader :sample_types, :default_sample_type, :period, :start_ns, :duration_ns, :comments
 
-      def self.of(document) = new(*document.header)
+      def self.of(document)
+        types, default_type, period, window, comments = document.header
+        new(types, default_type, period, window, comments)
+      end
 
       def initialize(types, default_type, period, window, comments)
         @sample_types = distinct(types).freeze

@@ -160,6 +160,13 @@ RSpec.describe Profiler::Profile, ".load" do
       expect { load_with(4 => location, 2 => { 1 => "\x01" * 11_000, 2 => 1 }) }.to refuse("100,000,000 frames")
     end
 
+    it "refuses one long text that is used thousands of times" do
+      strings = ["", "a", "b", "c" * (1 << 20)]
+      location = { 1 => 1, 4 => Array.new(5000) { { 1 => 9, 2 => _1 } } }
+      expect { load_with(6 => strings, 4 => location) }.to refuse("4 GiB of text")
+      expect { load_with(6 => strings, 13 => [3] * 5000) }.to refuse("4 GiB of text")
+    end
+
     it "refuses a huge entry, too many labels and too many types" do
       expect { load_with(6 => ["", "a", "b", "c" * ((1 << 20) + 1)]) }.to refuse("1 MiB")
       expect { load_with(2 => { 2 => 1, 3 => [{ 1 => 1, 3 => 1 }] * 1025 }) }.to refuse("1,024 labels")

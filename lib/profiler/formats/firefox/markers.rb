@@ -8,11 +8,12 @@ module Profiler
       # One thread's collections and waits for the GVL, as intervals.
       class Markers
         INTERVAL = 1
+        NONE = Array.new(0).freeze
         DISPLAY = %w[marker-chart marker-table timeline-overview].freeze
         SCHEMA = [
           { name: "RubyGC", display: DISPLAY, tableLabel: "{marker.data.reason}",
             data: [{ key: "reason", label: "Reason", format: "string" }] },
-          { name: "RubyGVL", display: DISPLAY, data: [] }
+          { name: "RubyGVL", display: DISPLAY, data: NONE }
         ].freeze
 
         def initialize(scale, stacks, budget)
@@ -36,7 +37,7 @@ module Profiler
         end
 
         def table
-          rows = @rows.sort_by { |row| row[:startTime] }
+          rows = @rows.sort_by { |start_ms, _row| start_ms }.map { |_start_ms, row| row }
           columns = %i[name startTime endTime phase category data].to_h { |key| [key, rows.map { |row| row[key] }] }
           { length: rows.size, **columns }
         end
@@ -44,8 +45,9 @@ module Profiler
         private
 
         def interval(name, category, end_ns, length_ns, data)
-          @rows << { name: @stacks.string(name), startTime: @scale.time(end_ns - length_ns),
-                     endTime: @scale.time(end_ns), phase: INTERVAL, category:, data: }
+          start_ms = @scale.time(end_ns - length_ns)
+          @rows << [start_ms, { name: @stacks.string(name), startTime: start_ms, endTime: @scale.time(end_ns),
+                                phase: INTERVAL, category:, data: }]
         end
       end
     end

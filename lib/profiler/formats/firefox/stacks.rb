@@ -18,15 +18,15 @@ module Profiler
           @functions = {}
           @frames = {}
           @nodes = {} # (parent + 1) << FRAME_BITS | frame
-          @frame_indexes = Hash.new { |known, frame| known[frame] = frame_index(frame, nil) }.compare_by_identity
-          @callers = Hash.new { |known, frames| known[frames] = callers_node(frames) }.compare_by_identity
+          @frame_indexes = {}
+          @callers = {}
+          [@frame_indexes, @callers].each(&:compare_by_identity)
         end
 
         # The sample's row in the stack table. Its leaf is coloured by the thread's state.
         def index(sample)
           frames = sample.frames.empty? ? NO_STACK : sample.frames
-          state = Categories.of_state(sample)
-          node(@callers[frames], state ? frame_index(frames.fetch(0), state) : @frame_indexes[frames.fetch(0)])
+          node(@callers[frames] ||= callers_node(frames), frame_index(frames.fetch(0), Categories.of_state(sample)))
         end
 
         def string(text)
@@ -41,7 +41,7 @@ module Profiler
 
         def callers_node(frames)
           parent = -1
-          (frames.size - 1).downto(1) { |depth| parent = node(parent, @frame_indexes[frames.fetch(depth)]) }
+          (frames.size - 1).downto(1) { |depth| parent = node(parent, frame_index(frames.fetch(depth), nil)) }
           parent
         end
 
@@ -50,6 +50,11 @@ module Profiler
         end
 
         def frame_index(frame, category)
+          by_category = @frame_indexes[frame] ||= Array.new(Categories::LIST.size)
+          by_category[category || 0] ||= add_frame(frame, category)
+        end
+
+        def add_frame(frame, category)
           file = string(frame.file) unless frame.file.empty?
           function = @functions[[string(frame.name), file, frame.first_line.nonzero?,
                                  !frame.native?]] ||= @functions.size
