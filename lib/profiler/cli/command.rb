@@ -13,7 +13,7 @@ module Profiler
 
       # Returns the exit status.
       def call(arguments)
-        parser = OptionParser.new("Usage: profiler #{usage}\n\n#{purpose}.\n", 30, "  ")
+        parser = OptionParser.new("Usage: profiler #{usage}\n\n#{purpose}.\n\n", 30, "  ")
         parser.base.long.clear # OptionParser's own --version knows nothing of ours.
         declare(parser)
         parser.separator("")

@@ -18,7 +18,7 @@ module Profiler
         end
 
         def thread_title(name, id, pid)
-          details = [("id #{id}" if id), ("pid #{pid}" if pid)].compact.join(", ")
+          details = [("id #{id}" if id && id != 0), ("pid #{pid}" if pid)].compact.join(", ")
           [name.to_s.empty? ? "unnamed" : name, ("(#{details})" unless details.empty?)].compact.join(" ")
         end
 

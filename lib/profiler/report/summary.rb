@@ -30,10 +30,11 @@ module Profiler
 
       def extent(profile)
         processes = profile.threads.map(&:pid).uniq.size
+        threads = profile.threads.count { |thread| thread.id != 0 } # 0 stands for the threads that Ruby does not know.
         samples = profile.totals[:samples]
         [("#{Units.duration(profile.duration_ns)} recorded" if profile.duration_ns.positive?),
          (Units.plural(samples, "sample") if samples),
-         (Units.plural(profile.threads.size, "thread") if profile.threads.any?),
+         (Units.plural(threads, "thread") if threads.positive?),
          ("#{Units.count(processes)} processes" if processes > 1)].compact
       end
 

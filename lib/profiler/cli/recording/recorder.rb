@@ -2,11 +2,13 @@
 
 require_relative "../../../profiler"
 require_relative "../../settings"
+require_relative "immediate_exit"
 
 module Profiler
   # Runs inside each profiled process, and leaves its samples in the directory of CLI::Spool.
   class Recorder
     PREFIX = "PROFILER_RUN_"
+    SETTLE_POLLS = 500
 
     class << self
       def install(directory)
@@ -18,22 +20,7 @@ module Profiler
         CoreHooks.after_fork { recorder.restart }
         CoreHooks.before_exec { recorder.checkpoint }
         CoreHooks.before_daemon { recorder.checkpoint }
-        on_immediate_exit { recorder.finish }
-      end
-
-      private
-
-      # `exit!` skips at_exit, and is how many forking libraries end their children.
-      def on_immediate_exit(&finish)
-        [Kernel, Kernel.singleton_class, Process.singleton_class].each do |owner|
-          patch = Module.new
-          patch.define_method(:exit!) do |*status|
-            finish.call
-            super(*status)
-          end
-          patch.send(:private, :exit!) if owner == Kernel
-          owner.prepend(patch)
-        end
+        ImmediateExit.before { recorder.finish }
       end
     end
 
@@ -49,6 +36,7 @@ module Profiler
 
     def start
       @session = nil
+      @streaming = false
       return unless File.directory?(@directory)
 
       File.write(unsaved_path, "")
@@ -69,11 +57,15 @@ module Profiler
     def stream(thread, seconds)
       while @session&.running?
         thread.nap(seconds)
+        @streaming = true
         guarded { File.directory?(@directory) ? save(@session&.flush) : @session&.stop }
+        @streaming = false
       end
     end
 
+    # A part that the streaming thread is still writing would go down with the process. No lock: this can be a trap.
     def save_last(profile)
+      SETTLE_POLLS.times { @streaming ? sleep(0.01) : break }
       save(profile)
       File.delete(unsaved_path)
     end
