@@ -5,11 +5,13 @@
 #include "platform/bell.h"
 #include "platform/vm.h"
 #include "trigger/itimer.h"
+#include "trigger/ticker.h"
 
 enum {
   PARKED_AFTER_LOOKS = 16, // a thread that stays put this long is only checked in turn
   PARKED_CHECKS = 48,      // per look, at under a microsecond each
   TICK_CLOCK_READS = 32,   // per tick
+  UNSEEN_TICKS = 3,        // see observer_note_held
   BUDGET_DIVISOR = 50,     // stacks are read for at most this share of the time, and the others' turn comes later
 };
 #define LEAST_BUDGET_NS (150 * MICROSECOND_NS)
@@ -63,14 +65,29 @@ static void sight_until(tracked_thread *thread, int64_t until_ns) {
   if (thread->watchers == 0) return;
   sighting seen = at_last_seen_stack(thread, until_ns, waited_ns);
   seen.ns[TIME_BLOCKED] = waited_ns;
+  seen.ns[TIME_RELEASED] = min_ns(waited_ns - 1, ticker_sleep_cost_ns());
   seen.unsighted_ns = max_ns(0, thread->meters.checked_ns - until_ns);
   sessions_record(&seen);
+}
+
+// The kernel charges a thread for going to sleep and waking, mostly at moments when no tick can land. So that CPU is
+// put at the thread's count of sleeps times what a sleep costs the ticker, and is shared among the waits seen.
+static void count_sleeps(tracked_thread *thread) {
+  int64_t sleeps = cpu_clock_own_sleeps();
+  int64_t earlier = thread->observed.sleeps;
+  thread->observed.sleeps = sleeps;
+  if (earlier <= 0 || sleeps <= earlier) return;
+  int64_t uncharged_ns = meters_held_cpu_ns(&thread->meters) - thread->held_cpu_at_claim_ns;
+  thread->meters.released_cpu_ns += max_ns(0, min_ns((sleeps - earlier) * ticker_sleep_cost_ns(), uncharged_ns));
 }
 
 void observer_note_held(tracked_thread *thread, int64_t held_ns) {
   observed_state *state = &thread->observed;
   int64_t until_ns = ticked_until_ns;
-  sight_until(thread, until_ns - held_ns);
+  // A few ticks that no look got to say little. Many mean that it stayed where it was last seen.
+  bool stayed = until_ns - held_ns - state->still_until_ns >= UNSEEN_TICKS * sessions_interval_ns;
+  sight_until(thread, stayed ? until_ns - held_ns : state->still_until_ns);
+  count_sleeps(thread);
   state->sighted_until_ns = state->still_until_ns = until_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
   state->quiet_looks = 0;

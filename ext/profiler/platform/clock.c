@@ -71,6 +71,14 @@ int64_t cpu_clock_own_ns(void) {
   return cpu_ns == CPU_UNKNOWN ? thread_usage_ns() : cpu_ns;
 }
 
+int64_t cpu_clock_own_sleeps(void) {
+#if defined(RUSAGE_THREAD) && defined(HAVE_LINUX_THREAD_CLOCKS)
+  struct rusage usage;
+  if (getrusage(RUSAGE_THREAD, &usage) == 0) return usage.ru_nvcsw;
+#endif
+  return 0;
+}
+
 cpu_handle cpu_handle_own(void) {
 #ifdef HAVE_PTHREAD_GETCPUCLOCKID
   clockid_t clock = 0;

@@ -19,6 +19,7 @@ static bool started;
 static _Atomic bool stopping;
 static _Atomic int64_t interval;
 static _Atomic uint64_t wakeups;
+static _Atomic int64_t sleep_cost_ns;
 
 // Ticker thread. The hook reads the flag without a fence and may miss it, so look once more before sleeping for good.
 static void park(void) {
@@ -26,6 +27,18 @@ static void park(void) {
   ticker_parked = true;
   if (!bell_wait(&wake, now + interval) && !listener(now, now + interval)) bell_wait(&wake, BELL_NO_DEADLINE);
   ticker_parked = false;
+}
+
+// Ticker thread. Times one sleep in sixteen, and keeps a running median, which one slow wake-up cannot throw off.
+static bool sleep_until(int64_t deadline_ns) {
+  int64_t before_ns = wakeups % 16 == 0 && deadline_ns > clock_wall_ns() ? cpu_clock_own_ns() : CPU_UNKNOWN;
+  bool rung = bell_wait(&wake, deadline_ns);
+  if (before_ns != CPU_UNKNOWN && !rung) {
+    int64_t spent_ns = cpu_clock_own_ns() - before_ns;
+    int64_t known_ns = sleep_cost_ns;
+    sleep_cost_ns = known_ns ? known_ns + ((spent_ns > known_ns ? known_ns : -known_ns) / 8) : max_ns(0, spent_ns);
+  }
+  return rung;
 }
 
 static void *run(void *unused) {
@@ -36,7 +49,7 @@ static void *run(void *unused) {
   uint64_t random_state = (uint64_t)from;
   while (!stopping) {
     int64_t slot = interval;
-    if (bell_wait(&wake, from + random_below(&random_state, slot))) {
+    if (sleep_until(from + random_below(&random_state, slot))) {
       from = min_ns(from, clock_wall_ns());
       continue;
     }
@@ -97,3 +110,4 @@ void ticker_unpark(void) {
 }
 
 uint64_t ticker_wakeups(void) { return wakeups; }
+int64_t ticker_sleep_cost_ns(void) { return sleep_cost_ns; }

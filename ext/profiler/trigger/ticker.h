@@ -18,6 +18,8 @@ void ticker_forget_parent(void);
 
 // How often the thread has woken, which is most of what it costs.
 uint64_t ticker_wakeups(void);
+// The CPU that going to sleep and waking has lately cost it; 0 until that is known.
+int64_t ticker_sleep_cost_ns(void);
 
 extern _Atomic bool ticker_parked;
 void ticker_unpark(void);
