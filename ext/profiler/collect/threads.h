@@ -37,7 +37,7 @@ typedef struct {
   _Atomic int64_t tick_ns;     // the last tick at which the ticker read its CPU clock
   _Atomic int64_t tick_cpu_ns; // that reading
   _Atomic int quiet_looks;     // looks in a row that found it unmoved
-  int64_t sleeps; // its count of voluntary context switches at its last job
+  int64_t sleeps;              // its count of voluntary context switches at its last job
   bool burns_without_gvl;      // so ticks during another thread's collection are not its own GC
 } observed_state;
 

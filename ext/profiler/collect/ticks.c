@@ -17,6 +17,7 @@
 static pending_ticks unclaimed;
 // After a sample that was dear for the interval, the program gets at least as long to itself.
 static int64_t rest_until_ns;
+static bool signals_alone;
 
 void ticks_on_signal(void *context) {
   (void)context;
@@ -44,7 +45,7 @@ bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   bool fresh = ticks->total_ns == 0;
   if (fresh) ticks->since_ns = now_ns;
   if (!VM_HAS_GVL_HOOKS) observer_tick(now_ns, until_ns, fresh);
-  gc_time_add_tick(ticks, until_ns - from_ns, !itimer_running());
+  gc_time_add_tick(ticks, until_ns - from_ns, true);
   job_request();
   if (!VM_HAS_GVL_HOOKS) observer_wake();
   return true;
@@ -93,9 +94,21 @@ static int64_t stalled_share_ns(taken_ticks watched, int64_t now_ns, int64_t off
   return 10 * off_cpu_ns >= 9 * delay_ns ? watched.total_ns : share_ns(watched.total_ns, off_cpu_ns, delay_ns);
 }
 
-static void sample(sighting *seen, int64_t weight_ns) {
+// Each trigger estimates the thread's CPU by itself. The job runs for both anyway, and their mean has half the
+// variance.
+static taken_ticks combine(taken_ticks signalled, taken_ticks watched) {
+  if (itimer_running() && signals_alone) return signalled;
+  int64_t sources = itimer_running() ? 2 : 1;
+  return (taken_ticks){.total_ns = (signalled.total_ns + watched.total_ns) / sources,
+                       .marking_ns = (signalled.marking_ns + watched.marking_ns) / sources,
+                       .sweeping_ns = (signalled.sweeping_ns + watched.sweeping_ns) / sources};
+}
+
+void ticks_trust_signals_alone(bool alone) { signals_alone = alone; }
+
+static void sample(sighting *seen, int64_t counted_ns) {
   int64_t interval_ns = sessions_interval_ns;
-  seen->ticks = max_ns(1, (weight_ns + (interval_ns / 2)) / interval_ns);
+  seen->ticks = (counted_ns + (interval_ns / 2)) / interval_ns;
   if (seen->end_ns < rest_until_ns) {
     sessions_note_skipped(NULL, (double)seen->ticks);
     return;
@@ -118,11 +131,9 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   if (!itimer_running()) threads_note_cpu_tick(thread);
   int64_t stalled_ns = stalled_share_ns(watched, now_ns, check_meters(thread, now_ns, watched.since_ns));
   if (!VM_HAS_GVL_HOOKS && watched.total_ns > 0) observer_note_held(thread, watched.total_ns);
-  if (!itimer_running()) {
-    burnt.total_ns += watched.total_ns - stalled_ns;
-    burnt.marking_ns += watched.marking_ns;
-    burnt.sweeping_ns += watched.sweeping_ns;
-  }
+  watched.total_ns -= stalled_ns;
+  int64_t counted_ns = stalled_ns + (itimer_running() ? burnt : watched).total_ns;
+  burnt = combine(burnt, watched);
   if (burnt.total_ns == 0 && stalled_ns == 0) return;
 
   int64_t gc_ns = thread->observed.burns_without_gvl ? 0 : min_ns(burnt.total_ns, burnt.marking_ns + burnt.sweeping_ns);
@@ -133,5 +144,5 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   seen.ns[TIME_RUNNING] = burnt.total_ns - gc_ns;
   seen.ns[TIME_GC] = gc_ns;
   seen.ns[VM_HAS_GVL_HOOKS ? TIME_STALLED : TIME_BLOCKED] = stalled_ns;
-  sample(&seen, burnt.total_ns + stalled_ns);
+  sample(&seen, counted_ns);
 }

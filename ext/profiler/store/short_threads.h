@@ -1,5 +1,5 @@
 // Finds stacks for threads that ended between two ticks.
-// A tick stands for a whole interval, so a short thread that got one has vouched for more CPU than it burnt. That
+// A tick stands for a whole interval, so a short thread that got one has vouched for more time than it spent. That
 // surplus is its credit, and unsampled threads that were started at the same place share out its stack by credit.
 #pragma once
 
