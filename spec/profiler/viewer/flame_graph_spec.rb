@@ -50,6 +50,12 @@ RSpec.describe "The viewer's flame graph", :tools do
     end
   end
 
+  it "highlights the frames that match" do
+    browser.fill("#search", "render")
+    highlighted = browser.painted.select { |label| label[:color] == [0xff, 0xe1, 0x4d] }
+    expect(highlighted.map { |label| label[:text] }).to eq %w[render]
+  end
+
   it "colours the application, gems, C methods and native frames apart" do
     strongest = ["main", "JSON.dump", "deflate [native]"].map do |name|
       browser.frame(name)[:color].each_with_index.max.last

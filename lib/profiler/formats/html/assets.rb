@@ -8,19 +8,22 @@ module Profiler
       # The viewer's source files, joined for embedding.
       module Assets
         DIRECTORY = File.expand_path("../../viewer", __dir__.to_s)
+        IMPORT = /^import [^;]+ from "([^"]+)";\n/
 
-        def self.read(*patterns)
-          paths = Dir.glob(patterns, base: DIRECTORY)
-          paths.map { |path| File.read(File.join(DIRECTORY, path), mode: "rt:UTF-8:UTF-8") }.join("\n")
-        end
-
+        def self.read(path) = File.read(File.expand_path(path, DIRECTORY), mode: "rt:UTF-8:UTF-8")
         def self.digest(text) = "'sha256-#{Digest::SHA256.base64digest(text)}'"
 
+        # Each import gives way to its module, the first time. All share one scope, so top-level names must differ.
+        def self.inline(path, included)
+          return "" if included.include?(path)
+
+          included << path
+          read(path).gsub(IMPORT) { |line| inline(File.expand_path("../#{line[IMPORT, 1]}", path), included) }
+        end
+
         PAGE = read("page.html").freeze
-        STYLE = read("styles/*.css").freeze
-        # The modules become one, so their imports go. Their top-level names must differ, and only main.js
-        # may use another module while it loads.
-        SCRIPT = read("model/*.js", "views/*.js", "live.js", "main.js").gsub(/^import [^;]+;\n/, "").freeze
+        STYLE = Dir.glob("styles/*.css", base: DIRECTORY).map { |path| read(path) }.join("\n").freeze
+        SCRIPT = inline(File.join(DIRECTORY, "main.js"), []).freeze
       end
       private_constant :Assets
     end

@@ -5,13 +5,18 @@ import { fitText } from "./row_canvas.js";
 export const FLAME_ROW_PX = 20;
 const NARROWEST_LABEL_PX = 30;
 const LABEL_MARGIN_PX = 5;
+const FLAME_COLORS = [...Object.keys(ORIGIN_TITLES), "marker", "match", "unchanged", "grew", "shrank", "text"];
 
 // Gives a function that paints one row of the flame graph.
 export function flamePainter({ search, selection }, focus, cursor) {
-  const colors = themeColors([...Object.keys(ORIGIN_TITLES), "marker", "unchanged", "grew", "shrank", "text"]);
-  const fillBox = selection.before ? fillByChange : fillByOrigin;
+  const colors = themeColors(FLAME_COLORS);
+  const isMatch = (node) => search?.found[node.method?.id];
+  const fillOf = (node) => {
+    if (selection.before) return fillByChange;
+    return isMatch(node) ? fillAsMatch : fillByOrigin;
+  };
   const opacityOf = (node) => {
-    if (search) return search.found[node.method?.id] ? 1 : 0.25;
+    if (search) return isMatch(node) ? 1 : 0.35;
     return node.depth < focus.depth ? 0.5 : 1;
   };
 
@@ -20,8 +25,8 @@ export function flamePainter({ search, selection }, focus, cursor) {
       const opacity = opacityOf(node);
       context.beginPath();
       context.roundRect(x, 0, width > 2 ? width - 1 : width, FLAME_ROW_PX - 1, width > 6 ? 2 : 0);
-      fillBox(context, node, colors, opacity);
-      context.globalAlpha = Math.max(opacity, 0.55);
+      fillOf(node)(context, node, colors, opacity);
+      context.globalAlpha = Math.max(opacity, 0.65);
       context.fillStyle = colors.text;
       if (width >= NARROWEST_LABEL_PX) {
         const label = fitText(context, labelsFor(node.method), width - 2 * LABEL_MARGIN_PX);
@@ -43,6 +48,12 @@ function labelsFor(method) {
 function fillByOrigin(context, { method }, colors, opacity) {
   context.globalAlpha = opacity * shadeOf(method?.name ?? "");
   context.fillStyle = colors[method?.origin ?? "unchanged"];
+  context.fill();
+}
+
+function fillAsMatch(context, _node, colors) {
+  context.globalAlpha = 1;
+  context.fillStyle = colors.match;
   context.fill();
 }
 

@@ -46,7 +46,7 @@ function inSteps(value, steps) {
 // A moment on the timeline, with enough digits to tell it from one that is `resolution` nanoseconds away.
 export function formatMoment(nanoseconds, resolution) {
   const digits = Math.min(9, Math.max(0, Math.ceil(9 - Math.log10(resolution))));
-  return `${(nanoseconds / 1e9).toFixed(digits)} s`;
+  return `${(nanoseconds / 1e9).toFixed(digits).replace(/^-(?=[0.]+$)/, "")} s`;
 }
 
 export function formatShare(value, whole) {

@@ -5,6 +5,8 @@ import { fitText } from "./row_canvas.js";
 export const TRACK_PX = 26;
 export const TRACK_NAME_PX = 150;
 const MARK_PX = 6;
+// Samples only estimate when a state began and ended; columns of one pixel would show that noise.
+const COLUMN_PX = 4;
 const BAND_PX = TRACK_PX - MARK_PX - 1;
 // In the order of TRACK_STATES.
 const STATE_COLORS = ["running", "gc", "gvl", "blocked"];
@@ -12,16 +14,18 @@ const STATE_COLORS = ["running", "gc", "gvl", "blocked"];
 // Gives a function that paints one thread. `brush` is the pair of x positions being dragged over, if any.
 export function trackPainter(range, width, brush) {
   const colors = themeColors([...STATE_COLORS, "text", "panel", "accent"]);
-  const columns = Math.max(1, width - TRACK_NAME_PX);
-  const step = (range[1] - range[0]) / columns;
+  const length = Math.max(1, width - TRACK_NAME_PX);
+  const step = (range[1] - range[0]) / length;
+  const columns = Math.ceil(length / COLUMN_PX);
+  const columnRange = [range[0], range[0] + columns * COLUMN_PX * step];
 
   return (context, track) => {
     context.fillStyle = colors.text;
     context.fillText(fitText(context, [track.thread || "all threads"], TRACK_NAME_PX - 10), 0, MARK_PX + BAND_PX / 2);
     context.translate(TRACK_NAME_PX, 0);
     context.fillStyle = colors.panel;
-    context.fillRect(0, MARK_PX, columns, BAND_PX);
-    paintStates(context, timeByColumn(track, range, columns), step, colors);
+    context.fillRect(0, MARK_PX, length, BAND_PX);
+    paintStates(context, timeByColumn(track, columnRange, columns), COLUMN_PX * step, colors);
     context.fillStyle = colors.gc;
     for (const { end, duration, major } of track.collections) {
       if (end < range[0] || end - duration > range[1]) continue;
@@ -46,7 +50,7 @@ function paintStates(context, times, step, colors) {
       if (height === 0) return;
       y -= height;
       context.fillStyle = colors[STATE_COLORS[state]];
-      context.fillRect(column, y, 1, height);
+      context.fillRect(column * COLUMN_PX, y, COLUMN_PX, height);
     });
   }
 }
