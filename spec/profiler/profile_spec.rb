@@ -140,6 +140,14 @@ RSpec.describe Profiler::Profile do
       end
     end
 
+    it "has the same samples after go tool pprof has rewritten it", :tools do
+      Dir.mktmpdir do |directory|
+        profile.write(path = File.join(directory, "app.pb.gz"))
+        bytes, = Open3.capture3("go", "tool", "pprof", "-proto", path, binmode: true)
+        expect(described_class.parse(bytes).samples).to match_array profile.samples
+      end
+    end
+
     it "is read by protoc, even when names were not UTF-8", :tools do
       bytes = Zlib.gunzip(ProfileBuilder.build { _1.sample(["bad\xFF"]) }.to_pprof)
       text, status = Open3.capture2("protoc", "--decode=perftools.profiles.Profile", "profile.proto",

@@ -100,7 +100,9 @@ static void read_mapping(decoder *self, const wire_mapping *message) {
                               .file = string_id(self, message->filename),
                               .build_id = string_id(self, message->build_id)};
   uint32_t size = text_size(self, mapping.file) + text_size(self, mapping.build_id);
-  renumber(self, &self->mappings, (renumbering){message->id, document_add_mapping(self->target, mapping), size});
+  // pprof gives a blank mapping to every location of a profile that has none. That makes no frame native.
+  uint32_t id = size || mapping.start || mapping.limit ? document_add_mapping(self->target, mapping) : 0;
+  renumber(self, &self->mappings, (renumbering){message->id, id, size});
 }
 
 static void read_location(decoder *self, const wire_location *message) {
