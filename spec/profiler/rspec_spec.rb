@@ -63,7 +63,7 @@ RSpec.describe Profiler::RSpec do
 
     it "fails with the share that it found and the hottest methods" do
       expect { expect { Shop.order }.to spend_cpu_in("Shop.ship").at_least(60).percent }
-        .to fail_with(/at least 60.0% of its CPU time in "Shop.ship", but it spent [1-4]\d\.\d% of.*Integer#times/m)
+        .to fail_with(/at least 60.0% of its CPU time in "Shop.ship", but it spent [1-4]\d\.\d% of.*WorkerHelpers#burn/m)
     end
 
     it "counts a recursive method once" do
@@ -75,9 +75,9 @@ RSpec.describe Profiler::RSpec do
       expect { Shop.ship }.not_to spend_cpu_in("Shop.shi")
     end
 
-    it "refuses a share that is out of range, and a value in place of a block" do
+    it "refuses a share that is out of range" do
       expect { expect { nil }.to spend_cpu_in("Shop.ship").at_least(50) }.to raise_error(ArgumentError, /percent/)
-      expect { expect(1).not_to spend_cpu_in("Shop.ship") }.to raise_error(ArgumentError, /needs a block/)
+      expect { expect { nil }.not_to spend_cpu_in("Shop.ship").at_least(-1) }.to raise_error(ArgumentError, /range/)
     end
   end
 

@@ -111,7 +111,7 @@ module Profiler
       end
 
       def cut
-        @outbox.push(@session.flush)
+        @outbox.push(@session.flush || raise(Error, "the session gave no profile"))
         @failed_flushes = 0
       rescue StandardError, NoMemoryError => e
         @tally.lose(:dropped_windows, "a window could not be collected", e)
@@ -120,8 +120,8 @@ module Profiler
 
       # Once the main thread has ended, Ruby is killing the others, and nothing more can be exported.
       def wind_up(on_end)
-        last = @session.stop
-        @outbox.push(last) if last && current_thread? && Thread.main.alive?
+        last = @session.stop if Thread.main.alive?
+        @outbox.push(last) if last && current_thread?
       rescue StandardError, NoMemoryError => e
         @tally.lose(:dropped_windows, "a window could not be collected", e)
       ensure

@@ -117,6 +117,13 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     expect(outcome.err).to include("No live threads left")
   end
 
+  it "goes on exporting while the main thread sleeps for ever, or waits for a thread that sleeps for ever" do
+    exporter = "->(_) { Process.kill(:TERM, $$) if ($exports += 1) == 3 }"
+    ["sleep", "Thread.new { sleep }.join"].each do |idle|
+      expect(run_worker("$exports = 0; #{idle}", options: "period: 0.05", exporter:).status).to be_signaled
+    end
+  end
+
   it "lets a program join all its threads" do
     expect(run_worker("(Thread.list - [Thread.current]).each(&:join); p worker.running?").out).to eq("true\n")
   end
