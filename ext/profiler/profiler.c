@@ -11,6 +11,7 @@
 #include "collect/gc_tracker.h"
 #include "collect/helper_thread.h"
 #include "collect/labels.h"
+#include "platform/file_sizes.h"
 #include "pprof/document_object.h"
 #include "sampler.h"
 #include "session_object.h"
@@ -20,6 +21,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE profiler = rb_define_module("Profiler");
   VALUE native = rb_define_module_under(profiler, "Native");
   document_object_define(native);
+  file_sizes_define(native);
   gc_pauses_init();
   gc_tracker_init(native);
   helper_thread_define(profiler, native);

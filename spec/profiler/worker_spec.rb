@@ -128,6 +128,15 @@ RSpec.describe Profiler::Worker do
       expect(profiles.first.threads.map(&:cpu_ns).max).to be_within(3).percent_of(spent)
     end
 
+    it "is on by default, and narrows the interval again when samples get cheaper" do
+      worker = build(interval_ms: 0.1, time_mode: :cpu, period: 60).start
+      deep = ->(depth) { depth.zero? ? burn(0.1) : deep.call(depth - 1) }
+      widest = 0
+      wait_for { deep.call(3000) || (widest = worker.stats[:effective_interval_ms]) > 1 }
+      wait_for { burn(0.1) || worker.stats[:effective_interval_ms] < widest }
+      expect(worker.stats[:skipped_samples]).to be_positive
+    end
+
     it "keeps a fixed rate when the target is nil" do
       worker = build(interval_ms: 1, overhead_target_percentage: nil).start
       burn(0.1)

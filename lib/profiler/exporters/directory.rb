@@ -43,16 +43,25 @@ module Profiler
 
       # The new file always stays. A failure here is no loss of a profile, so it is not raised.
       def prune(new_name, bytes)
-        files = 1
-        (Dir.children(path).select { |name| OWN_NAME.match?(name.b) } - [new_name]).sort.reverse_each do |name|
-          file = File.join(path, name)
-          stat = File.lstat(file)
-          File.delete(file) if stat.file? && ((files += 1) > @max_files || (bytes += stat.size) > @max_bytes)
-        rescue Errno::ENOENT
-          next # Another process deleted it first.
-        rescue SystemCallError => e
-          Log.once(:prune, "cannot delete an old profile: #{e.message}")
+        own_files.except(new_name).sort.reverse.each_with_index do |(name, size), index|
+          bytes += size
+          delete(name) if index + 1 >= @max_files || bytes > @max_bytes
         end
+      rescue SystemCallError => e
+        Log.once(:prune, "cannot list old profiles: #{e.message}")
+      end
+
+      def own_files
+        sizes = Native.file_sizes(path).split("/").each_slice(2).to_h { |name, size| [name.to_s, size.to_i] }
+        sizes.select { |name, _| OWN_NAME.match?(name) }
+      end
+
+      def delete(name)
+        File.delete(File.join(path, name))
+      rescue Errno::ENOENT
+        nil # Another process deleted it first.
+      rescue SystemCallError => e
+        Log.once(:prune, "cannot delete an old profile: #{e.message}")
       end
     end
   end

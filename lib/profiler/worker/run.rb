@@ -105,7 +105,9 @@ module Profiler
         requested = @cut_requested
         return thread.nap(@due.remaining) unless requested || @due.passed?
 
-        requested ? @due = Deadline.new(@period) : @due.advance(@period)
+        # Whoever asked is waiting for the queue to empty, which a short period might never let it do.
+        @due = Deadline.new([@period, STOP_SECONDS].max) if requested
+        @due.advance(@period)
         cut
         @cut_requested = false if requested
       end
