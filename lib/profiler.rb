@@ -52,5 +52,5 @@ module Profiler
   end
 end
 
-Profiler.autoload(:Exporters, File.expand_path("profiler/exporters", __dir__))
-Profiler.autoload(:Worker, File.expand_path("profiler/worker", __dir__))
+Profiler.autoload(:Exporters, File.expand_path("profiler/exporters", __dir__.to_s))
+Profiler.autoload(:Worker, File.expand_path("profiler/worker", __dir__.to_s))

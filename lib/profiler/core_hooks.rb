@@ -18,6 +18,9 @@ module Profiler
       end
     end
 
+    # Each of the next two is needed as a public and as a private method, so each is made anew for every use.
+    # steep:ignore:start
+
     # An interval timer survives exec, and its signal would kill the new program. If exec fails, sampling goes on.
     def self.exec_patch
       Module.new do
@@ -37,6 +40,8 @@ module Profiler
         end
       end
     end
+
+    # steep:ignore:end
 
     @callbacks = { after_fork: [], before_exec: [], before_daemon: [] }
     @installed = false

@@ -12,7 +12,9 @@ module Profiler
     LEAF_ON_CALLERS_LINE = 2
     # Of C methods with one name, the ones that a thread most likely waits in, or has called on its way there.
     # Any other that could be in several classes goes without a class.
-    WAITING_OWNERS = %w[Kernel# Thread::Queue# Thread# Thread::Mutex# Thread::ConditionVariable# IO# IO. Process.].freeze
+    WAITING_OWNERS = %w[
+      Kernel# Thread::Queue# Thread# Thread::Mutex# Thread::ConditionVariable# IO# IO. Process.
+    ].freeze
     CALLING_OWNERS = %w[Kernel# Class# Thread::Mutex#].freeze
     # A search walks the heap, so guesses are kept, up to this many.
     REMEMBERED_GUESSES = 20_000
@@ -21,7 +23,7 @@ module Profiler
 
     class << self
       def guess(sites)
-        guesses = @guesses.size > REMEMBERED_GUESSES ? {} : @guesses
+        guesses = @guesses.size > REMEMBERED_GUESSES ? @guesses.slice(*sites) : @guesses
         unknown = sites.reject { |site| guesses.key?(site) }
         if unknown.any?
           definitions = Definitions.new(unknown.filter_map { |site| method_name(site[0]) })
@@ -44,9 +46,9 @@ module Profiler
         return [label, file, 0] unless name
 
         in_ruby = definitions.in_ruby(name, path, line)
-        may_be_c = place != OWN_LINE && label == name.name && (in_ruby.nil? || place == LEAF_ON_CALLERS_LINE)
-        in_c = may_be_c ? definitions.in_c(name) : []
-        return [pick(in_c, name, place), nil, 0] if in_c.any?
+        may_be_c = (path.nil? || place != OWN_LINE) && label == name.name && (in_ruby.nil? || place == LEAF_ON_CALLERS_LINE)
+        in_c = definitions.in_c(name)
+        return [pick(in_c, name, place), nil, 0] if may_be_c && in_c.any?
 
         in_ruby ? [in_ruby.name, file, in_ruby.line] : [label, file, 0]
       end

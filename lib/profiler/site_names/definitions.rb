@@ -26,7 +26,7 @@ module Profiler
 
       # The definition that the line belongs to.
       def in_ruby(name, path, line)
-        @found.fetch(name).select { |found| found.path == path && found.line <= line }.max_by(&:line)
+        path && @found.fetch(name).select { |found| found.path == path && found.line <= line }.max_by(&:line)
       end
 
       def in_c(name) = @found.fetch(name).reject(&:path).map(&:name).uniq
