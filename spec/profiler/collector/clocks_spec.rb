@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+require "json"
+
+RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
+  include UserProgram
+
+  # The truth comes from the scheduler's own file, since the clocks are gone.
+  program = <<~RUBY
+    require "json"
+    require "profiler"
+    def cpu = File.read("/proc/thread-self/schedstat").to_i
+
+    def burn(nanoseconds)
+      from = cpu
+      20_000.times { nil } while cpu - from < nanoseconds
+      cpu - from
+    end
+
+    truth = {}
+    go = Queue.new
+    start = ->(name, &work) { Thread.new { truth[name] = work.call }.tap { |thread| thread.name = name } }
+    early = start.call("early") { burn(200_000_000) && go.push(1) && Thread.stop.nil? && burn(300_000_000) }
+    go.pop
+    Thread.pass until early.stop?
+    profile = Profiler.profile do
+      [early.wakeup, start.call("late") { burn(600_000_000) }, start.call("idle") { sleep(0.3) && 0 }].each(&:join)
+    end
+    puts JSON.generate([Profiler.stats[:cpu_clock], truth, profile.threads.to_h { [_1.name, _1.cpu_ns] }])
+  RUBY
+
+  { "getrusage" => [nil, 20e6], "getrusage_process" => ["1", 60e6] }.each do |clock, (no_thread_usage, tolerance_ns)|
+    it "keeps each thread's CPU time right with #{clock}" do
+      Dir.mktmpdir do |folder|
+        shim = File.join(folder, "no_cpu_clocks.so")
+        run!("cc", "-shared", "-fPIC", "-o", shim, File.join(UserProgram::ROOT, "spec/fixtures/no_cpu_clocks.c"))
+        env = { "LD_PRELOAD" => [shim, *ENV.fetch("LD_PRELOAD", nil)].join(" "), "NO_THREAD_USAGE" => no_thread_usage,
+                "ASAN_OPTIONS" => "#{ENV.fetch("ASAN_OPTIONS", nil)}:verify_asan_link_order=0" }
+        used, truth, measured = JSON.parse(run_ruby(program, env:))
+        expect([used, truth.keys.sort]).to eq([clock, %w[early idle late]])
+        truth.each { |name, cpu_ns| expect(measured.fetch(name)).to be_within(tolerance_ns).of(cpu_ns) }
+      end
+    end
+  end
+end

@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+RSpec.describe "garbage collection in profiles", :collector do
+  include Workload
+  include UserProgram
+
+  def churn(gc_ms)
+    deadline = GC.stat(:time) + gc_ms
+    10_000.times { "x" * 100 } while GC.stat(:time) < deadline
+  end
+
+  def gc_seconds(profile) = seconds_in(profile, nil, :cpu, "state" => "gc")
+
+  [{}, { signals: false }].each do |options|
+    it "is counted once, under the stack that set it off, with #{options}" do
+      truth = gc_ms = nil
+      profile = Profiler.profile(threads: :current, **options) do
+        before = GC.stat(:time)
+        truth = clocked { job.descend(1) { churn(300) } }
+        gc_ms = GC.stat(:time) - before
+      end
+      expect(gc_seconds(profile) * 1000).to be_within(10).percent_of(gc_ms)
+      expect(profile.totals[:cpu] / 1e9).to be_within(2).percent_of(truth[:cpu])
+      leaves = samples_in(profile, :descend, "state" => "gc").map { |sample| sample.frames.first(2).map(&:name) }
+      expect(leaves).to all(match([/\A\((marking|sweeping)\)\z/, "(garbage collection)"])).and be_any
+    end
+  end
+
+  it "is not charged to a thread that does not allocate" do
+    profile = Profiler.profile { [named_thread("quiet") { job.parse(0.3) }, Thread.new { churn(100) }].each(&:join) }
+    expect(gc_seconds(profile)).to be > 0.05
+    expect(seconds_in(profile, :parse, :cpu, "state" => "gc")).to eq(0)
+  end
+
+  it "stays with the code's own time when gc is off" do
+    profile = Profiler.profile(gc: false) { churn(50) }
+    expect(profile.samples.map { |sample| sample.labels["state"] }).to include("running").and all(satisfy { _1 != "gc" })
+  end
+
+  it "gives an event for each collection on a timeline" do
+    GC.start
+    profile = Profiler.profile(timeline: true) { [true, false].each { |full_mark| GC.start(full_mark:) } }
+    events = profile.gc_events.select { |event| event.reason == "method" }
+    expect(events.map(&:major?)).to eq([true, false])
+    expect(events.map(&:duration_ns)).to all(be_between(1, profile.duration_ns))
+  end
+
+  it "survives GC.stress and compaction" do
+    script = <<~RUBY
+      require "profiler"
+      GC.auto_compact = true
+      Profiler.start(interval_ms: 1, timeline: true)
+      eval("def made = Profiler.with_labels(key: 'value'.dup) { sleep 0.05 }")
+      Thread.new { made }.join
+      Object.remove_method(:made)
+      GC.compact
+      GC.stress = true
+      20.times { Profiler.with_trace(endpoint: "GET".dup) { "x" * 100 } }
+      profile = Profiler.stop
+      GC.stress = false
+      p profile.samples.any? { |sample| sample.labels["key"] == "value" && sample.frames.any? { _1.name =~ /made/ } }
+    RUBY
+    expect(run_ruby(script)).to eq("true\n")
+  end
+end

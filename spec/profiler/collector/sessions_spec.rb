@@ -1,0 +1,56 @@
+# frozen_string_literal: true
+
+RSpec.describe "many sessions", :collector do
+  include Workload
+
+  it "nests, each with its own options" do
+    inner = nil
+    outer = Profiler.profile do
+      job.parse(0.1)
+      inner = Profiler.profile(interval_ms: 1, time_mode: :cpu) { job.render(0.1) }
+      job.parse(0.1)
+    end
+    expect([samples_in(inner, :parse), inner.totals.keys]).to eq([[], %i[samples cpu]])
+    expect(seconds_in(inner, :render, :cpu)).to be_within(0.01).of(0.1)
+    expect(seconds_in(outer, :parse, :cpu)).to be_within(0.05).of(0.2)
+    expect(seconds_in(outer, :render, :cpu)).to be_within(0.04).of(0.1)
+  end
+
+  it "gives an inner session only the part of a wait that falls inside it" do
+    with_parked_thread do
+      inner = nil
+      outer = Profiler.profile { job.query(0.3) && (inner = Profiler.profile { job.fetch(0.1) }) }
+      [inner, outer].each do |profile|
+        expect(seconds_in(profile, :pop, :wall)).to be_within(10).percent_of(profile.duration_ns / 1e9)
+      end
+    end
+  end
+
+  it "lets each thread profile itself" do
+    results = Array.new(6) do |index|
+      part = index.even? ? :parse : :render
+      Thread.new { [Thread.current, part, Profiler.profile(threads: :current) { job.public_send(part, 0.08) }] }
+    end.map(&:value)
+    results.each do |thread, part, profile|
+      expect(profile.threads.map(&:id)).to eq([thread.object_id])
+      expect(seconds_in(profile, part, :cpu)).to be_within(0.025).of(0.08)
+    end
+    expect(Profiler).not_to be_running
+  end
+
+  it "covers just the threads in a list" do
+    with_parked_thread do |parked|
+      expect(Profiler.profile(threads: [parked]) { job.parse(0.05) }.threads.map(&:name)).to eq(["parked"])
+    end
+  end
+
+  it "widens the interval to keep a budget, with the totals still right" do
+    stats = nil
+    profile = Profiler.profile(interval_ms: 0.2, overhead_target_percentage: 0.5) do
+      job.parse(0.8)
+      stats = Profiler.stats
+    end
+    expect(stats).to include(effective_interval_ms: be > 1, skipped_samples: be_positive)
+    expect(seconds_in(profile, :parse, :cpu)).to be_within(0.06).of(0.8)
+  end
+end
