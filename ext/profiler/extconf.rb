@@ -31,6 +31,7 @@ unless ENV["PROFILER_PORTABLE"] == "1"
   have_func("prctl", "sys/prctl.h")
 end
 
+$defs << "-D_GNU_SOURCE" # for RUSAGE_THREAD, in files that do not include Ruby's headers
 append_cflags(%w[-std=gnu11 -fvisibility=hidden])
 # Warnings are errors only in development, so that an install never breaks on one.
 if ENV["PROFILER_STRICT"] == "1"

@@ -127,7 +127,7 @@ static void record_collection(const gc_collection *collection) {
   const tracked_thread *thread = sessions_active ? threads_of_this_native_thread() : NULL;
   for (session *each = thread ? sessions_first() : NULL; each; each = each->next) {
     const ledger *book = session_ledger(each, thread);
-    if (!book || !each->gc || !each->settings.timeline) continue;
+    if (!book || !each->settings.gc || !each->settings.timeline) continue;
     recording_add_collection(each->window, (recorded_collection){.end_ns = collection->end_ns,
                                                                  .duration_ns = collection->duration_ns,
                                                                  .reason = collection->reason,
@@ -145,7 +145,7 @@ static void stop_triggers(void) {
 static void remove_session(session *removed) {
   sessions_remove(removed);
   session_close(removed);
-  if (removed->gc && removed->settings.timeline) gc_pauses_release();
+  if (removed->settings.gc && removed->settings.timeline) gc_pauses_release();
   if (sessions_first()) {
     if (!sessions_active) return; // the parent's, in a forked child
     choose_clock();
@@ -203,7 +203,7 @@ bool sampler_start(session *added) {
   }
   added->governor.interval_ns = added->governor.requested_ns;
   sessions_add(added);
-  if (added->gc && added->settings.timeline) gc_pauses_acquire();
+  if (added->settings.gc && added->settings.timeline) gc_pauses_acquire();
   choose_clock();
   cover_tracked_threads(added, now_ns);
   retune();

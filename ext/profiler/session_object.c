@@ -60,7 +60,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   self->signals = signals == Qtrue ? SIGNALS_ON : SIGNALS_AUTO;
   if (signals == Qfalse) self->signals = SIGNALS_OFF;
   self->force_getrusage = option(options, "clock") == symbol("getrusage");
-  self->gc = RTEST(option(options, "gc"));
+  self->settings.gc = RTEST(option(options, "gc"));
   return object;
 }
 

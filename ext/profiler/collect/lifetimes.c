@@ -20,6 +20,7 @@ VALUE lifetimes_name_of(VALUE thread) {
 void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
   if (thread->thread == rb_thread_current()) {
     meters_check(&thread->meters, now_ns, threads_own_cpu_ns(threads_current()));
+    if (!VM_HAS_GVL_HOOKS) observer_count_sleeps(thread);
   } else if (VM_HAS_GVL_HOOKS) {
     waits_settle(thread, now_ns);
   } else {

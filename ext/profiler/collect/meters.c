@@ -27,8 +27,7 @@ void meters_check(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
 
 meter_readings meters_read(const thread_meters *self) {
   int64_t off_cpu_ns = self->wall_ns - self->cpu_ns;
-  // Without GVL hooks, all time off the CPU looks alike.
-  int64_t blocked_ns = VM_HAS_GVL_HOOKS ? self->blocked_ns : off_cpu_ns;
+  int64_t blocked_ns = VM_HAS_GVL_HOOKS ? self->blocked_ns : off_cpu_ns - self->preempted_ns;
   return (meter_readings){.ns = {
                               [TIME_RUNNING] = meters_held_cpu_ns(self) - self->gc_ns,
                               [TIME_GC] = self->gc_ns,

@@ -15,6 +15,7 @@ typedef struct {
   int64_t released_cpu_ns;
   int64_t blocked_ns;
   int64_t gvl_wait_ns;
+  int64_t preempted_ns; // Ruby 3.1: time off the CPU that is known to be no wait
 } thread_meters;
 
 void meters_start(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns);

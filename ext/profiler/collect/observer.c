@@ -12,6 +12,7 @@ enum {
   PARKED_CHECKS = 48,      // per look, at under a microsecond each
   TICK_CLOCK_READS = 32,   // per tick
   UNSEEN_TICKS = 3,        // see observer_note_held
+  EXACT_TICKS = 8,         // see sight_until
   BUDGET_DIVISOR = 50,     // stacks are read for at most this share of the time, and the others' turn comes later
 };
 #define LEAST_BUDGET_NS (150 * MICROSECOND_NS)
@@ -34,6 +35,7 @@ void observer_begin(tracked_thread *thread) {
   bool ticking = ticked_until_ns > now_ns - sessions_interval_ns;
   state->sighted_until_ns = state->still_until_ns = ticking ? ticked_until_ns : now_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
+  state->sleeps = thread->bound ? cpu_clock_own_sleeps() : -1;
 }
 
 void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh) {
@@ -66,19 +68,29 @@ static void sight_until(tracked_thread *thread, int64_t until_ns) {
   sighting seen = at_last_seen_stack(thread, until_ns, waited_ns);
   seen.ns[TIME_BLOCKED] = waited_ns;
   seen.ns[TIME_RELEASED] = min_ns(waited_ns - 1, ticker_sleep_cost_ns());
+  // A long wait is known to within a tick, which is better than a share of the rest would be.
+  seen.exact = waited_ns >= EXACT_TICKS * sessions_interval_ns;
   seen.unsighted_ns = max_ns(0, thread->meters.checked_ns - until_ns);
   sessions_record(&seen);
 }
 
-// The kernel charges a thread for going to sleep and waking, mostly at moments when no tick can land. So that CPU is
-// put at the thread's count of sleeps times what a sleep costs the ticker, and is shared among the waits seen.
-static void count_sleeps(tracked_thread *thread) {
-  int64_t sleeps = cpu_clock_own_sleeps();
-  int64_t earlier = thread->observed.sleeps;
-  thread->observed.sleeps = sleeps;
-  if (earlier <= 0 || sleeps <= earlier) return;
-  int64_t uncharged_ns = meters_held_cpu_ns(&thread->meters) - thread->held_cpu_at_claim_ns;
-  thread->meters.released_cpu_ns += max_ns(0, min_ns((sleeps - earlier) * ticker_sleep_cost_ns(), uncharged_ns));
+bool observer_count_sleeps(tracked_thread *thread) {
+  observed_state *state = &thread->observed;
+  thread_meters *meters = &thread->meters;
+  int64_t earlier = state->sleeps;
+  int64_t off_cpu_ns = meters->wall_ns - meters->cpu_ns - state->off_cpu_ns;
+  state->sleeps = cpu_clock_own_sleeps();
+  state->off_cpu_ns += off_cpu_ns;
+  if (earlier < 0 || state->sleeps < 0) return true;
+  if (state->sleeps == earlier) {
+    meters->preempted_ns += off_cpu_ns;
+    return false;
+  }
+  // The kernel charges for going to sleep and waking mostly at moments when no tick can land. So that CPU is put at
+  // what a sleep costs the ticker, and is shared among the waits seen.
+  int64_t uncharged_ns = max_ns(0, meters_held_cpu_ns(meters) - thread->held_cpu_at_claim_ns);
+  meters->released_cpu_ns += min_ns((state->sleeps - earlier) * ticker_sleep_cost_ns(), uncharged_ns);
+  return true;
 }
 
 void observer_note_held(tracked_thread *thread, int64_t held_ns) {
@@ -87,7 +99,6 @@ void observer_note_held(tracked_thread *thread, int64_t held_ns) {
   // A few ticks that no look got to say little. Many mean that it stayed where it was last seen.
   bool stayed = until_ns - held_ns - state->still_until_ns >= UNSEEN_TICKS * sessions_interval_ns;
   sight_until(thread, stayed ? until_ns - held_ns : state->still_until_ns);
-  count_sleeps(thread);
   state->sighted_until_ns = state->still_until_ns = until_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
   state->quiet_looks = 0;

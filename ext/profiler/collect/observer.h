@@ -15,6 +15,9 @@ void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh);
 // Anywhere. Ends the wait below.
 void observer_wake(void);
 
+// On the thread itself, with the GVL, after a check of its meters. False if it is known not to have slept since the
+// last call: any time off the CPU was then the operating system's doing, and belongs to no wait.
+bool observer_count_sleeps(tracked_thread *thread);
 // In the job: the thread held the GVL for the latest ticks, which stand for `held_ns`.
 void observer_note_held(tracked_thread *thread, int64_t held_ns);
 // With the GVL: gives all of the thread's waiting up to now to the stack last seen.

@@ -40,7 +40,7 @@ size_t session_bytes(const session *self) {
 
 static meter_readings readings_for(const session *self, const thread_meters *meters) {
   meter_readings readings = meters_read(meters);
-  if (!self->gc) {
+  if (!self->settings.gc) {
     readings.ns[TIME_RUNNING] += readings.ns[TIME_GC];
     readings.ns[TIME_GC] = 0;
   }
@@ -143,9 +143,9 @@ int64_t session_record(session *self, const sighting *seen) {
                            .labels = label_sets_intern(&self->window->labels, seen->context),
                            .thread = book->thread}};
   entry.readings.ns[TIME_BLOCKED] -= seen->unsighted_ns;
-  post(&entry, TIME_RUNNING, MARKER_NONE, ns[TIME_RUNNING] + (self->gc ? 0 : ns[TIME_GC]));
+  post(&entry, TIME_RUNNING, MARKER_NONE, ns[TIME_RUNNING] + (self->settings.gc ? 0 : ns[TIME_GC]));
   post(&entry, TIME_RELEASED, MARKER_NONE, ns[TIME_RELEASED]);
-  if (self->gc) {
+  if (self->settings.gc) {
     post(&entry, TIME_GC, MARKER_GC_MARKING, ns[TIME_GC] - seen->sweeping_ns);
     post(&entry, TIME_GC, MARKER_GC_SWEEPING, seen->sweeping_ns);
   }

@@ -44,7 +44,6 @@ typedef struct session {
   governor governor;
   signal_choice signals;
   bool force_getrusage;
-  bool gc;
 
   recording *window;      // NULL unless it runs
   ledger **ledgers;       // by thread slot; NULL for a thread that it does not cover

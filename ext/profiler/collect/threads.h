@@ -37,7 +37,8 @@ typedef struct {
   _Atomic int64_t tick_ns;     // the last tick at which the ticker read its CPU clock
   _Atomic int64_t tick_cpu_ns; // that reading
   _Atomic int quiet_looks;     // looks in a row that found it unmoved
-  int64_t sleeps;              // its count of voluntary context switches at its last job
+  int64_t sleeps;              // its voluntary context switches when it last counted them, or -1
+  int64_t off_cpu_ns;          // its time off the CPU then
   bool burns_without_gvl;      // so ticks during another thread's collection are not its own GC
 } observed_state;
 

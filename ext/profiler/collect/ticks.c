@@ -130,6 +130,7 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   int64_t now_ns = clock_wall_ns();
   if (!itimer_running()) threads_note_cpu_tick(thread);
   int64_t stalled_ns = stalled_share_ns(watched, now_ns, check_meters(thread, now_ns, watched.since_ns));
+  bool slept = !VM_HAS_GVL_HOOKS && observer_count_sleeps(thread);
   if (!VM_HAS_GVL_HOOKS && watched.total_ns > 0) observer_note_held(thread, watched.total_ns);
   watched.total_ns -= stalled_ns;
   int64_t counted_ns = stalled_ns + (itimer_running() ? burnt : watched).total_ns;
@@ -143,6 +144,6 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   sighting seen = {.thread = thread, .end_ns = now_ns, .sweeping_ns = min_ns(gc_ns, burnt.sweeping_ns)};
   seen.ns[TIME_RUNNING] = burnt.total_ns - gc_ns;
   seen.ns[TIME_GC] = gc_ns;
-  seen.ns[VM_HAS_GVL_HOOKS ? TIME_STALLED : TIME_BLOCKED] = stalled_ns;
+  seen.ns[slept ? TIME_BLOCKED : TIME_STALLED] = stalled_ns;
   sample(&seen, counted_ns);
 }

@@ -76,7 +76,7 @@ int64_t cpu_clock_own_sleeps(void) {
   struct rusage usage;
   if (getrusage(RUSAGE_THREAD, &usage) == 0) return usage.ru_nvcsw;
 #endif
-  return 0;
+  return -1;
 }
 
 cpu_handle cpu_handle_own(void) {

@@ -41,7 +41,7 @@ bool cpu_clock_is_per_thread(void);
 
 int64_t cpu_clock_own_ns(void);
 int64_t cpu_clock_process_ns(void);
-// How often the calling thread has gone to sleep, or 0 where the system does not say.
+// How often the calling thread has gone to sleep, or -1 where the system does not say.
 int64_t cpu_clock_own_sleeps(void);
 
 cpu_handle cpu_handle_own(void);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "platform/vm.h"
 #include "store/short_threads.h"
 
 // The profiler's own labels, and the markers that can follow a stack of full depth.
@@ -151,6 +152,8 @@ static void write_header(const recording *window, document *target) {
   document_set_period(target, main_type, "nanoseconds", window->settings.interval_ns);
   document_set_window(target, window->started_epoch_ns, window->ended_ns - window->started_ns);
   document_add_comment(target, "profiler format 1");
+  if (!window->settings.gc) document_add_comment(target, "not measured: gc");
+  if (!VM_HAS_GVL_HOOKS) document_add_comment(target, "not measured: waiting for gvl");
 }
 
 bool export_recording(recording *window, const named_frame *names, document *target) {

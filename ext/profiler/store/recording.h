@@ -60,6 +60,7 @@ typedef struct {
   unsigned value_types; // one bit for each value_type that is recorded
   int max_depth;
   bool timeline;
+  bool gc; // whether GC time is told apart
   int64_t interval_ns;
 } recording_settings;
 

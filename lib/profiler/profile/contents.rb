@@ -26,7 +26,7 @@ module Profiler
         @threads ||= begin
           clocks = @header.sample_types.select { |type| type.unit == "nanoseconds" }.map(&:name)
           groups = thread_totals.group_by { |sample| sample.labels.values_at(Labels::THREAD_ID, Labels::PID) }
-          groups.filter_map { |(id, _pid), group| ThreadSummary.new(group, clocks) if id }.freeze
+          groups.filter_map { |(id, _pid), group| ThreadSummary.new(group, clocks, @header.comments) if id }.freeze
         end
       end
 

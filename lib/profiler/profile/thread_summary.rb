@@ -12,13 +12,15 @@ module Profiler
       attr_reader :id, :pid, :name, :cpu_ns, :wall_ns, :gc_ns, :gvl_wait_ns, :blocked_ns
 
       # `samples` are all of one thread; `clocks` says which of :cpu and :wall they measure.
-      def initialize(samples, clocks)
+      def initialize(samples, clocks, comments)
         @id = latest(samples, Labels::THREAD_ID)
         @pid = latest(samples, Labels::PID)
         @name = latest(samples, Labels::THREAD_NAME)&.to_s
         @cpu_ns = total(samples, :cpu) if clocks.include?(:cpu)
         @gc_ns = total(samples, clocks.include?(:wall) ? :wall : :cpu, "gc")
         add_wall_times(samples) if clocks.include?(:wall)
+        @gc_ns = nil if comments.include?("not measured: gc")
+        @gvl_wait_ns = nil if comments.include?("not measured: waiting for gvl")
         freeze
       end
 
