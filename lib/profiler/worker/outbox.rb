@@ -9,13 +9,16 @@ module Profiler
       UNWIND_SECONDS = 0.05
       UNFINISHED = "the exporter did not finish before the worker or its own thread ended"
 
+      # Whether the program looked deadlocked right after the latest export.
+      attr_reader :woke_nobody
+
       def initialize(plan, tally)
         @exporter = plan.exporter
         @limit = plan.queue_limit
         @export_timeout = plan.export_timeout
         @tally = tally
         @windows = []
-        @busy = @closed = false
+        @busy = @closed = @woke_nobody = false
       end
 
       def open
@@ -66,7 +69,7 @@ module Profiler
         @interruption = UNFINISHED
         Thread.handle_interrupt(Object => :immediate) do
           until @closed && @windows.empty?
-            @windows.empty? ? thread.nap(nil) : export_next
+            @windows.empty? ? thread.nap(nil) : export_next(thread)
           end
         end
       rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
@@ -77,10 +80,11 @@ module Profiler
         @busy = false
       end
 
-      def export_next
+      def export_next(thread)
         @busy = true
         profile = @windows.shift
         export(profile) if profile
+        @woke_nobody = thread.__send__(:program_deadlocked?)
         @busy = false
       end
 

@@ -10,6 +10,8 @@ module Profiler
       STOP_SECONDS = 1.9
       # One failed flush loses a window. This many in a row mean that the session is beyond use.
       MAX_FAILED_FLUSHES = 3
+      # With a longer period, a deadlock would be reported too late if the next export had to come first.
+      MAX_AWAITED_PERIOD_SECONDS = 5
 
       attr_reader :failure, :on_failure
 
@@ -20,6 +22,7 @@ module Profiler
         @session = Session.new(plan.options)
         @tally = Tally.new
         @outbox = Outbox.new(plan, @tally)
+        @bell = Native::Bell.new
         @failed_flushes = 0
         @started = @cut_requested = false
       end
@@ -54,7 +57,7 @@ module Profiler
       def request_stop
         @stop_by ||= Deadline.new(STOP_SECONDS)
         @export_by ||= Deadline.new(EXPORT_GRACE_SECONDS)
-        @thread&.rouse unless inherited?
+        rouse unless inherited?
         self
       end
 
@@ -66,7 +69,7 @@ module Profiler
       # Ends the window now, and goes on sampling.
       def request_cut
         @cut_requested = true
-        @thread&.rouse
+        rouse
       end
 
       def sent? = !running? || current_thread? || (!@cut_requested && @outbox.idle?)
@@ -103,13 +106,25 @@ module Profiler
 
       def step(thread)
         requested = @cut_requested
-        return thread.nap(@due.remaining) unless requested || @due.passed?
+        return rest(thread) unless requested || @due.passed?
 
         # Whoever asked is waiting for the queue to empty, which a short period might never let it do.
         @due = Deadline.new([@period, STOP_SECONDS].max) if requested
         @due.advance(@period)
         cut
         @cut_requested = false if requested
+      end
+
+      # A program whose threads all wait may be waiting for the exporter, as in `queue.pop`. A nap would let Ruby
+      # call that a deadlock, so naps begin only when an export has woken nobody.
+      def rest(thread)
+        awaited = @period <= MAX_AWAITED_PERIOD_SECONDS && !@outbox.woke_nobody
+        awaited ? @bell.wait(@due.remaining) : thread.nap(@due.remaining)
+      end
+
+      def rouse
+        @bell.ring
+        @thread&.rouse
       end
 
       def cut

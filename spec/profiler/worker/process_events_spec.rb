@@ -117,6 +117,12 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     expect(outcome.err).to include("No live threads left")
   end
 
+  it "does not take a program that waits for its exporter for deadlocked" do
+    outcome = run_worker("$queue = Queue.new; 5.times { $queue.pop }", options: "period: 0.1",
+                                                                       exporter: "->(_) { $queue&.push(1) }")
+    expect([outcome.err, outcome.status.exitstatus]).to eq(["", 0])
+  end
+
   it "goes on exporting while the main thread sleeps for ever, or waits for a thread that sleeps for ever" do
     exporter = "->(_) { Process.kill(:TERM, $$) if ($exports += 1) == 3 }"
     ["sleep", "Thread.new { sleep }.join"].each do |idle|
