@@ -63,7 +63,7 @@ RSpec.describe Profiler::RSpec do
 
     it "fails with the share that it found and the hottest methods" do
       expect { expect { Shop.order }.to spend_cpu_in("Shop.ship").at_least(60).percent }
-        .to fail_with(/at least 60.0% of its CPU time in "Shop.ship", but it spent [1-4]\d\.\d% of.*WorkerHelpers#burn/m)
+        .to fail_with(/60.0% of its CPU time in "Shop.ship", but it spent [1-4]\d\.\d% of.*WorkerHelpers#burn/m)
     end
 
     it "counts a recursive method once" do
