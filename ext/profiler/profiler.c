@@ -7,6 +7,7 @@
 // sampler.c connects them. session_object.c and window_object.c are what Ruby calls.
 #include <ruby.h>
 
+#include "collect/allocations.h"
 #include "collect/gc_pauses.h"
 #include "collect/gc_tracker.h"
 #include "collect/helper_thread.h"
@@ -20,6 +21,7 @@
 RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE profiler = rb_define_module("Profiler");
   VALUE native = rb_define_module_under(profiler, "Native");
+  allocations_define(profiler, native);
   document_object_define(native);
   file_sizes_define(native);
   gc_pauses_init();

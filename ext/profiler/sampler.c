@@ -1,5 +1,6 @@
 #include "sampler.h"
 
+#include "collect/allocations.h"
 #include "collect/gc_pauses.h"
 #include "collect/gc_time.h"
 #include "collect/helper_thread.h"
@@ -110,6 +111,7 @@ static void run_job(void) {
   if (!thread) return;
   ticks_serve(thread, !was_bound);
   helper_threads_wake();
+  allocations_review();
   govern();
 }
 
@@ -145,6 +147,7 @@ static void stop_triggers(void) {
 static void remove_session(session *removed) {
   sessions_remove(removed);
   session_close(removed);
+  allocations_follow_sessions();
   if (removed->settings.gc && removed->settings.timeline) gc_pauses_release();
   if (sessions_first()) {
     if (!sessions_active) return; // the parent's, in a forked child
@@ -203,6 +206,7 @@ bool sampler_start(session *added) {
   }
   added->governor.interval_ns = added->governor.requested_ns;
   sessions_add(added);
+  allocations_add_session(added);
   if (added->settings.gc && added->settings.timeline) gc_pauses_acquire();
   choose_clock();
   cover_tracked_threads(added, now_ns);
@@ -230,8 +234,11 @@ static void prepare_cut(const session *cut) {
 }
 
 recording *sampler_cut(session *cut, bool stop) {
-  prepare_cut(cut);
+  do {
+    prepare_cut(cut);
+  } while (heap_await_export(cut->heap));
   gc_pauses_repair();
+  allocations_review();
   if (!cut->window) return NULL;
   int64_t now_ns = clock_wall_ns();
   recording *next = stop ? NULL : recording_new(cut->settings, now_ns);

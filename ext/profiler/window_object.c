@@ -66,6 +66,14 @@ static void name_threads(window_job *job) {
   }
 }
 
+static void name_classes(window_job *job) {
+  for (uint32_t index = 0; index < job->window->classes.count; index++) {
+    recorded_class *entry = table_at(&job->window->classes, index);
+    entry->name = frame_names_of_class(job->target, entry->klass);
+    share_gvl(job);
+  }
+}
+
 static void name_frames(window_job *job) {
   uint32_t count = job->window->stacks.frames.count;
   VALUE sites = rb_ary_new();
@@ -105,6 +113,7 @@ static VALUE convert(VALUE self) {
   if (!job->names || !job->target) return Qnil;
   job->slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
   name_threads(job);
+  name_classes(job);
   name_frames(job);
   if (!rb_thread_call_without_gvl(export_window, job, NULL, NULL)) return Qnil;
   document *finished = job->target;

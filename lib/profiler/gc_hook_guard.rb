@@ -4,7 +4,7 @@ require_relative "native"
 
 module Profiler
   # Before 3.1.4 and 3.2.3, Ruby crashes when a GC hook fires in a Ractor that is starting (Ruby bug 18464).
-  # On those releases, this takes our GC hook off for good before the first Ractor starts.
+  # On those releases, this takes our GC and allocation hooks off for good before the first Ractor starts.
   module GCHookGuard
     NEEDED = RUBY_VERSION.match?(/\A3\.(1\.[0-3]|2\.[0-2])\z/)
 
@@ -25,7 +25,7 @@ module Profiler
     end
 
     def self.retire_hook
-      Native::GCTracker.retire_hook
+      Native::MemoryHooks.retire
     end
   end
   private_constant :GCHookGuard

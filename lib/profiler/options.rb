@@ -1,18 +1,19 @@
 # frozen_string_literal: true
 
 require_relative "log"
+require_relative "memory_hooks"
 
 module Profiler
   # A session's options, checked.
   class Options
     DEFAULTS = {
       interval_ms: 9, time_mode: :both, threads: :all, max_depth: 1024, signals: :auto, clock: :auto,
-      overhead_target_percentage: nil, gc: true, timeline: false
+      overhead_target_percentage: nil, gc: true, timeline: false, allocations: false, heap: false
     }.freeze
 
     CHOICES = {
       time_mode: %i[both cpu wall], signals: [:auto, true, false], clock: %i[auto getrusage],
-      gc: [true, false], timeline: [true, false]
+      gc: [true, false], timeline: [true, false], allocations: [true, false], heap: [true, false]
     }.freeze
 
     # Three frames are the least that hold a root, a leaf and the marker between them.
@@ -23,8 +24,8 @@ module Profiler
       unknown = given.keys - DEFAULTS.keys
       raise ArgumentError, "unknown option #{unknown.first.inspect}; the options are #{known}" if unknown.any?
 
-      @lenient = lenient
-      @values = DEFAULTS.merge(given).to_h { |name, value| [name, check(name, value)] }.freeze
+      checked = DEFAULTS.merge(given).to_h { |name, value| [name, check(name, value)] }
+      @values = checked.merge(MemoryHooks.overrides(checked, lenient:)).freeze
     end
 
     def to_h = @values

@@ -22,17 +22,17 @@ module Profiler
 
     def start
       CoreHooks.install
-      GCHookGuard.install if @options[:gc] && @options[:timeline]
+      GCHookGuard.install if (@options[:gc] && @options[:timeline]) || MemoryHooks.used_by?(@options.to_h)
       Thread.handle_interrupt(UNINTERRUPTED) do
         Log.failure("there is no memory to start a session") unless @native.start
-        Observer.follow_sampler
+        Native::MemoryHooks.unseen { Observer.follow_sampler }
       end
       report_trouble
       self
     end
 
-    def flush = profile_of(take_window(stop: false))
-    def stop = profile_of(take_window(stop: true))
+    def flush = Native::MemoryHooks.unseen { profile_of(take_window(stop: false)) }
+    def stop = Native::MemoryHooks.unseen { profile_of(take_window(stop: true)) }
     def empty_profile = profile_of(@native.empty_window)
     def running? = @native.running?
     def stats = @native.stats
@@ -55,6 +55,7 @@ module Profiler
     def profile_of(window)
       return unless window
 
+      MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
       document = window.to_document { |sites| SiteNames.guess(sites) }
       document ? Profile.__send__(:new, document) : Log.failure("a profile was lost for lack of memory")
     end

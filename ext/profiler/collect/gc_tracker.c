@@ -189,11 +189,6 @@ static VALUE tracker_measure(RB_UNUSED_VAR(VALUE self)) {
   return rb_ensure(yield_and_measure, object, release_hook, Qnil);
 }
 
-static VALUE tracker_retire_hook(RB_UNUSED_VAR(VALUE self)) {
-  gc_pauses_retire();
-  return Qnil;
-}
-
 void gc_tracker_init(VALUE native) {
   fiber_state_key = rb_intern("__profiler_gc_tracker");
   gc_pauses_on_pause(on_pause);
@@ -205,5 +200,4 @@ void gc_tracker_init(VALUE native) {
   rb_define_singleton_method(tracker, "start_record", tracker_start_record, 0);
   rb_define_singleton_method(tracker, "end_record", tracker_end_record, 0);
   rb_define_singleton_method(tracker, "measure", tracker_measure, 0);
-  rb_define_singleton_method(tracker, "retire_hook", tracker_retire_hook, 0);
 }

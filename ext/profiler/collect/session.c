@@ -6,6 +6,10 @@ bool session_open(session *self, int64_t now_ns) {
   self->window = recording_new(self->settings, now_ns);
   self->process_cpu_ns = cpu_clock_process_ns();
   self->unexplained_ns = 0;
+  if (self->window && recording_has(self->window, VALUE_INUSE_OBJECTS)) {
+    self->heap = heap_new();
+    if (!self->heap) session_close(self);
+  }
   return self->window != NULL;
 }
 
@@ -21,6 +25,8 @@ void session_close(session *self) {
   free((void *)self->ledgers);
   self->ledgers = NULL;
   self->ledger_slots = 0;
+  heap_free(self->heap);
+  self->heap = NULL;
   recording_free(self->window);
   self->window = NULL;
 }
@@ -31,7 +37,7 @@ void session_mark(const session *self) {
 }
 
 size_t session_bytes(const session *self) {
-  size_t bytes = sizeof *self + (self->window ? recording_bytes(self->window) : 0);
+  size_t bytes = sizeof *self + (self->window ? recording_bytes(self->window) : 0) + heap_bytes(self->heap);
   for (uint32_t slot = 0; slot < self->ledger_slots; slot++) {
     bytes += sizeof(ledger *) + (self->ledgers[slot] ? sizeof(ledger) : 0);
   }
@@ -189,6 +195,7 @@ recording *session_cut(session *self, recording *next, int64_t now_ns) {
     if (next) book->thread = enter_thread(next, thread);
   }
   if (NIL_P(self->threads) && recording_has(finished, VALUE_CPU)) charge_other_threads(self, now_ns);
+  if (self->heap) finished->census = heap_take_census(self->heap);
   finished->ended_ns = now_ns;
   self->window = next;
   return finished;

@@ -2,6 +2,7 @@
 // Needs the GVL, and calls no Ruby.
 #pragma once
 
+#include "collect/heap.h"
 #include "collect/threads.h"
 #include "store/recording.h"
 #include "trigger/governor.h"
@@ -45,11 +46,13 @@ typedef struct session {
   signal_choice signals;
   bool force_getrusage;
 
-  recording *window;      // NULL unless it runs
-  ledger **ledgers;       // by thread slot; NULL for a thread that it does not cover
-  uint32_t ledger_slots;  // the length of that array
-  int64_t process_cpu_ns; // the process's CPU clock when the window began
-  int64_t unexplained_ns; // CPU of the process that no profiled thread accounts for
+  recording *window;        // NULL unless it runs
+  ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover
+  uint32_t ledger_slots;    // the length of that array
+  int64_t process_cpu_ns;   // the process's CPU clock when the window began
+  int64_t unexplained_ns;   // CPU of the process that no profiled thread accounts for
+  heap *heap;               // while it runs with `heap: true`
+  int64_t allocations_seen; // by the sampler, since the session began
   sampling_stats stats;
 } session;
 

@@ -47,6 +47,8 @@ typedef struct {
   int64_t id;           // the Thread's object_id
   uint32_t origin;      // a hash of where its block is written; 0 if it began before the sampler
   uint32_t slot;        // the record's own number
+  uint64_t allocations; // while the NEWOBJ hook was on
+  bool is_profiling;    // it is in the profiler's own code, whose allocations do not count
   int watchers;         // sessions that cover it
 
   _Atomic bool bound;               // whether `native` is where it runs

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "pprof/document_key.h"
+
 typedef struct {
   document *target;
   const document *source;
@@ -86,24 +88,60 @@ static void copy_sample(copier *self, const document_sample *sample) {
 
 static uint32_t *new_id_map(const pool *entries) { return calloc((size_t)pool_count(entries) + 1, sizeof(uint32_t)); }
 
+static bool open_copier(copier *self, document *target, const document *source, const copy_plan *plan) {
+  *self = (copier){.target = target,
+                   .source = source,
+                   .plan = plan,
+                   .locations = new_id_map(&source->locations),
+                   .stacks = new_id_map(&source->stacks),
+                   .label_sets = new_id_map(&source->label_sets)};
+  bool opened = self->locations && self->stacks && self->label_sets;
+  if (!opened) document_fail(target, OUT_OF_MEMORY);
+  return opened;
+}
+
+static void close_copier(copier *self) {
+  free(self->locations);
+  free(self->stacks);
+  free(self->label_sets);
+  buffer_clear(&self->ids);
+  buffer_clear(&self->children);
+}
+
 void document_copy(document *target, const document *source, const copy_plan *plan) {
-  copier self = {.target = target,
-                 .source = source,
-                 .plan = plan,
-                 .locations = new_id_map(&source->locations),
-                 .stacks = new_id_map(&source->stacks),
-                 .label_sets = new_id_map(&source->label_sets)};
-  if (self.locations && self.stacks && self.label_sets) {
+  copier self;
+  if (open_copier(&self, target, source, plan)) {
     uint64_t end = (uint64_t)plan->first_sample + plan->sample_count;
     for (uint32_t at = plan->first_sample; at < end && at < source->samples.count && !target->failure; at++) {
       copy_sample(&self, table_at(&source->samples, at));
     }
-  } else {
-    document_fail(target, OUT_OF_MEMORY);
   }
-  free(self.locations);
-  free(self.stacks);
-  free(self.label_sets);
-  buffer_clear(&self.ids);
-  buffer_clear(&self.children);
+  close_copier(&self);
+}
+
+static uint32_t copy_labels(copier *self, uint32_t label_set) {
+  size_t count = 0;
+  const document_label *given = document_labels_at(self->source, label_set, &count);
+  document_label *labels = document_reserve(self->target, &self->children, count, sizeof *labels);
+  if (!labels) return 0;
+  for (size_t at = 0; at < count; at++) {
+    labels[at] = (document_label){copy_string(self, given[at].key), copy_string(self, given[at].text), given[at].number,
+                                  copy_string(self, (uint32_t)given[at].unit)};
+  }
+  return document_add_label_set(self->target, labels, count);
+}
+
+void document_copy_keys(document *target, const document *source, document_key *keys, size_t count) {
+  const copy_plan whole = {.max_depth = SIZE_MAX};
+  copier self;
+  bool opened = open_copier(&self, target, source, &whole);
+  for (size_t at = 0; opened && at < count && !target->failure; at++) {
+    if (keys[at].stack == DOCUMENT_NO_KEY.stack) continue;
+    uint32_t *stack = &self.stacks[keys[at].stack];
+    uint32_t *labels = &self.label_sets[keys[at].labels];
+    if (!*stack) *stack = copy_stack(&self, keys[at].stack) + 1;
+    if (!*labels) *labels = copy_labels(&self, keys[at].labels) + 1;
+    keys[at] = (document_key){*stack - 1, *labels - 1};
+  }
+  close_copier(&self);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "platform/vm.h"
+#include "pprof/document_tables.h"
 #include "store/short_threads.h"
 
 // The profiler's own labels, and the markers that can follow a stack of full depth.
@@ -26,6 +27,8 @@ static const char *const STATES[] = {
     [STATE_BLOCKED] = "blocked",
     [STATE_WAITING_FOR_GVL] = "waiting for gvl",
 };
+
+static const row_key UNPLACED = {.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = THREAD_OTHER};
 
 typedef struct {
   const recording *window;
@@ -115,6 +118,23 @@ static void add_context_labels(exporter *self, uint32_t id) {
   add_text(self, literal(self, "trace endpoint"), pooled(self, &sets->texts, label_sets_endpoint(sets, set->owner)));
 }
 
+static void describe_row(exporter *self, const row_key *key) {
+  set_stack(self, key->stack);
+  start_labels(self, key->thread, key->end_ns);
+  if (key->state != STATE_NONE) add_text(self, literal(self, "state"), literal(self, STATES[key->state]));
+  add_context_labels(self, key->labels);
+  if (!key->allocated) return;
+  const recorded_class *allocated = table_at(&self->window->classes, key->allocated - 1);
+  add_text(self, literal(self, "allocation class"), allocated->name);
+}
+
+static document_key key_of_row(void *data, uint32_t index) {
+  exporter *self = data;
+  describe_row(self, index == TABLE_NONE ? &UNPLACED : &((row *)table_at(&self->window->rows, index))->key);
+  uint32_t stack_id = document_add_stack(self->target, self->locations, self->depth);
+  return (document_key){stack_id, document_add_label_set(self->target, self->labels, self->label_count)};
+}
+
 static void write_row(exporter *self, const row_key *key, const int64_t *all_values) {
   int64_t values[VALUE_COUNT];
   size_t count = 0;
@@ -125,10 +145,7 @@ static void write_row(exporter *self, const row_key *key, const int64_t *all_val
     any |= all_values[type] != 0;
   }
   if (!any) return;
-  set_stack(self, key->stack);
-  start_labels(self, key->thread, key->end_ns);
-  if (key->state != STATE_NONE) add_text(self, literal(self, "state"), literal(self, STATES[key->state]));
-  add_context_labels(self, key->labels);
+  describe_row(self, key);
   document_add_sample(self->target, self->locations, self->depth, values, self->labels, self->label_count);
 }
 
@@ -168,8 +185,8 @@ bool export_recording(recording *window, const named_frame *names, document *tar
     const row *each = table_at(&window->rows, index);
     write_row(&self, &each->key, each->values);
   }
-  write_row(&self, &(row_key){.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = THREAD_OTHER},
-            window->unplaced);
+  write_row(&self, &UNPLACED, window->unplaced);
+  if (window->census) census_export(window->census, target, key_of_row, &self);
   for (uint32_t index = 0; index < window->collections.count; index++) {
     write_collection(&self, table_at(&window->collections, index));
   }

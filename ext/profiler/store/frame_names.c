@@ -3,6 +3,7 @@
 #include <ruby/debug.h>
 #include <string.h>
 
+#include "platform/objects.h"
 #include "platform/vm.h"
 
 enum { NAME_LIMIT_BYTES = 1024, ADDRESS_LEAST_DIGITS = 8 };
@@ -106,6 +107,13 @@ named_frame frame_names_of_site(document *target, VALUE site, VALUE guess) {
   named.site_file = path_string(target, RARRAY_AREF(site, SITE_ABSOLUTE_PATH));
   named.site_line = FIX2INT(RARRAY_AREF(site, SITE_LINE));
   return named;
+}
+
+uint32_t frame_names_of_class(document *target, VALUE klass) {
+  name_buffer name;
+  name.length = 0;
+  append(&name, RB_FIXNUM_P(klass) ? rb_utf8_str_new_cstr(objects_internal_name(klass)) : rb_class_path(klass));
+  return document_string(target, name.bytes, name.length);
 }
 
 // A C method is known by the line that calls it, and a Ruby method by its first line, negated.

@@ -17,6 +17,8 @@ typedef struct {
 named_frame frame_names_of(document *target, VALUE frame);
 // `guess` is what Ruby made of the site: [name, file or nil, first line].
 named_frame frame_names_of_site(document *target, VALUE site, VALUE guess);
+// `klass` is as in `recorded_class`. Gives a text of the document.
+uint32_t frame_names_of_class(document *target, VALUE klass);
 
 // Without the GVL.
 named_frame frame_names_of_marker(document *target, marker which);

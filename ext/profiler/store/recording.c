@@ -8,6 +8,7 @@
 enum {
   ROW_LIMIT = 1 << 19,          // 40 MB when full
   STACK_ROW_LIMIT = 7 << 16,    // the rest is kept for rows without a stack, so that threads keep their totals
+  CLASS_ROW_LIMIT = 3 << 17,    // allocations leave some of those to time
   TIMELINE_ROW_LIMIT = 1 << 18, // after these, samples lose their time stamps and are summed
   THREAD_LIMIT = 1 << 16,
   THREAD_NAME_BYTE_LIMIT = 2 << 20,
@@ -32,6 +33,7 @@ recording *recording_new(recording_settings settings, int64_t now_ns) {
   pool_init(&self->thread_names, THREAD_LIMIT, THREAD_NAME_BYTE_LIMIT);
   table_init(&self->collections, sizeof(int64_t), sizeof(recorded_collection), COLLECTION_LIMIT);
   table_init(&self->leaves, sizeof(uint32_t), sizeof(leaf), ROW_LIMIT);
+  table_init(&self->classes, sizeof(VALUE), sizeof(recorded_class), UINT16_MAX);
   short_threads_init(&self->donors);
   return self;
 }
@@ -46,12 +48,17 @@ void recording_free(recording *self) {
   table_clear(&self->collections);
   table_clear(&self->leaves);
   table_clear(&self->donors);
+  table_clear(&self->classes);
+  census_end_export(self->census);
   free(self);
 }
 
 void recording_mark(const recording *self) {
   stack_tree_mark(&self->stacks);
   label_sets_mark(&self->labels);
+  for (uint32_t index = 0; index < self->classes.count; index++) {
+    rb_gc_mark(((recorded_class *)table_at(&self->classes, index))->klass);
+  }
   for (uint32_t index = 0; index < self->threads.count; index++) {
     rb_gc_mark(((recorded_thread *)table_at(&self->threads, index))->thread);
   }
@@ -60,7 +67,7 @@ void recording_mark(const recording *self) {
 size_t recording_bytes(const recording *self) {
   return sizeof *self + stack_tree_bytes(&self->stacks) + label_sets_bytes(&self->labels) + table_bytes(&self->rows) +
          table_bytes(&self->threads) + pool_bytes(&self->thread_names) + table_bytes(&self->collections) +
-         table_bytes(&self->leaves) + table_bytes(&self->donors);
+         table_bytes(&self->leaves) + table_bytes(&self->donors) + table_bytes(&self->classes);
 }
 
 uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin) {
@@ -77,6 +84,8 @@ void recording_name_thread(recording *self, uint32_t thread, VALUE name) {
   entry->thread = Qnil;
   if (RB_TYPE_P(name, T_STRING)) entry->name = pool_intern(&self->thread_names, RSTRING_PTR(name), RSTRING_LEN(name));
 }
+
+uint16_t recording_class(recording *self, VALUE klass) { return (uint16_t)(table_intern(&self->classes, &klass) + 1); }
 
 static bool has_trace(const recording *self, uint32_t labels) {
   if (labels == LABELS_NONE || labels == LABELS_DROPPED) return false;
@@ -97,7 +106,8 @@ static void count_stack(recording *self, const row_key *key) {
 uint32_t recording_row(recording *self, row_key key) {
   if (!self->settings.timeline || self->rows.count >= TIMELINE_ROW_LIMIT) key.end_ns = 0;
   uint32_t known = self->rows.count;
-  uint32_t index = known < STACK_ROW_LIMIT ? table_intern(&self->rows, &key) : table_find(&self->rows, &key);
+  uint32_t limit = key.allocated ? CLASS_ROW_LIMIT : STACK_ROW_LIMIT;
+  uint32_t index = known < limit ? table_intern(&self->rows, &key) : table_find(&self->rows, &key);
   if (index == known) count_stack(self, &key);
   if (index == TABLE_NONE || key.stack == STACK_OVERFLOW || key.labels == LABELS_DROPPED) self->dropped++;
   if (index != TABLE_NONE) return index;

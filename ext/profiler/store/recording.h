@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "store/census.h"
 #include "store/label_sets.h"
 #include "store/stack_tree.h"
 
@@ -29,11 +30,12 @@ typedef enum {
 #define THREAD_OTHER TABLE_NONE
 
 typedef struct {
-  int64_t end_ns;  // on the wall clock; 0 without a timeline
-  uint32_t stack;  // from `stacks`, or a stand-in
-  uint32_t labels; // from `labels`
-  uint32_t thread; // from `recording_thread`
-  uint32_t state;  // a thread_state
+  int64_t end_ns;     // on the wall clock; 0 without a timeline
+  uint32_t stack;     // from `stacks`, or a stand-in
+  uint32_t labels;    // from `labels`
+  uint32_t thread;    // from `recording_thread`
+  uint16_t state;     // a thread_state
+  uint16_t allocated; // from `recording_class`; 0 in a row of time
 } row_key;
 
 typedef struct {
@@ -57,6 +59,11 @@ typedef struct {
 } recorded_collection;
 
 typedef struct {
+  VALUE klass;   // the key: a class, or the type of an internal object as a Fixnum
+  uint32_t name; // in the document, once it is named
+} recorded_class;
+
+typedef struct {
   unsigned value_types; // one bit for each value_type that is recorded
   int max_depth;
   bool timeline;
@@ -75,6 +82,8 @@ typedef struct {
   table threads;                 // recorded_thread
   pool thread_names;             // UTF-8
   table collections;             // recorded_collection, with a timeline
+  table classes;                 // recorded_class
+  census *census;                // the live heap at its end, or NULL
   table donors;                  // see store/short_threads.h
   table leaves;                  // each sampled stack once, and whether it had a trace
   uint32_t traced_stacks;        // how many of those had one
@@ -92,6 +101,9 @@ size_t recording_bytes(const recording *self);
 uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin);
 // Lets go of the Thread. `name` is a String in UTF-8, or nil.
 void recording_name_thread(recording *self, uint32_t thread, VALUE name);
+
+// One more than its place in `classes`, or 0 when that is full.
+uint16_t recording_class(recording *self, VALUE klass);
 
 // Always gives a number that `recording_add` takes: past a cap, that of a coarser row.
 uint32_t recording_row(recording *self, row_key key);

@@ -1,0 +1,188 @@
+#include "collect/allocations.h"
+
+#include <ruby/debug.h>
+
+#include "collect/gc_pauses.h"
+#include "collect/labels.h"
+#include "collect/sessions.h"
+#include "collect/walk.h"
+#include "platform/objects.h"
+#include "trigger/allocation_pacer.h"
+
+typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
+
+static allocation_pacer pacer;
+static bool new_hooked, free_hooked;
+static _Atomic bool counted;   // whether some session has `allocations: true`
+static bool cut_short;         // whether a session lost its hooks to a Ractor
+static bool fired;             // since the last review
+static bool probing;           // the next allocation is the review's own
+static uint64_t allocated;     // Ruby's count at the last review
+static tracked_thread *latest; // the record of the thread that allocated last, or a stale one
+
+static bool wants(const session *each) { return each->heap || recording_has(each->window, VALUE_ALLOC_OBJECTS); }
+
+static bool is_wanted(const tracked_thread *thread) {
+  for (const session *each = sessions_first(); each; each = each->next) {
+    if (wants(each) && session_ledger(each, thread)) return true;
+  }
+  return false;
+}
+
+typedef struct {
+  VALUE object;
+  VALUE klass;
+  VALUE context;
+  stack stack;
+} allocation;
+
+// NEWOBJ hook.
+static void record(session *owner, const ledger *book, const allocation *seen) {
+  recording *window = owner->window;
+  row_key key = {.stack = stack_tree_intern(&window->stacks, &seen->stack, owner->settings.max_depth),
+                 .labels = label_sets_intern(&window->labels, seen->context),
+                 .thread = book->thread,
+                 .allocated = recording_class(window, seen->klass)};
+  uint32_t row_index = recording_row(window, key);
+  recording_add(window, row_index, VALUE_ALLOC_OBJECTS, pacer.run);
+  if (owner->heap && !heap_follow(owner->heap, seen->object, seen->klass, &seen->stack, row_index, pacer.run)) {
+    window->dropped++;
+  }
+}
+
+// NEWOBJ hook.
+static void sample(const tracked_thread *thread, VALUE object) {
+  int64_t started_ns = clock_wall_ns();
+  allocation seen = {.object = object,
+                     .klass = objects_class_of_new(object),
+                     .context = labels_of(thread->thread),
+                     .stack = walk_current_thread()};
+  allocation_demand demand = {0};
+  for (session *each = sessions_first(); each; each = each->next) {
+    if (!wants(each)) continue;
+    const ledger *book = session_ledger(each, thread);
+    if (book) record(each, book, &seen);
+    each->allocations_seen += pacer.run;
+    allocation_pacer_ask(&pacer, &demand, each->allocations_seen, each->governor.target);
+  }
+  allocation_pacer_adjust(&pacer, demand, started_ns, sessions_note_sampling(started_ns));
+}
+
+// The NEWOBJ hook. On Ruby 4.0 it also runs in other Ractors, whose threads have no record.
+static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
+  fired = true;
+  if (probing || !sessions_active) return;
+  tracked_thread *thread = latest;
+  if (!thread || thread->thread != rb_thread_current()) {
+    thread = threads_current();
+    if (!thread) return;
+    latest = thread;
+  }
+  if (thread->is_profiling) return;
+  thread->allocations++;
+  pacer.passed++;
+  if (--pacer.countdown > 0) return;
+  if (is_wanted(thread)) sample(thread, rb_tracearg_object(event));
+  allocation_pacer_advance(&pacer);
+}
+
+// The FREEOBJ hook.
+static void on_freed_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
+  heap_note_free(rb_tracearg_object(event));
+}
+
+static void set_hook(bool *hooked, bool wanted, raw_hook *hook, rb_event_flag_t event) {
+  if (*hooked == wanted) return;
+  rb_event_hook_func_t function = (rb_event_hook_func_t)(void (*)(void))hook;
+  if (wanted) {
+    rb_add_event_hook2(function, event, Qnil, RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
+  } else {
+    rb_remove_event_hook(function);
+  }
+  *hooked = wanted;
+}
+
+static void set_hooks(bool on_new, bool on_free) {
+  set_hook(&free_hooked, on_free, on_freed_object, RUBY_INTERNAL_EVENT_FREEOBJ);
+  set_hook(&new_hooked, on_new, on_new_object, RUBY_INTERNAL_EVENT_NEWOBJ);
+}
+
+void allocations_follow_sessions(void) {
+  bool counts = false;
+  bool follows = false;
+  for (const session *each = sessions_first(); each; each = each->next) {
+    counts |= recording_has(each->window, VALUE_ALLOC_OBJECTS);
+    follows |= each->heap != NULL;
+  }
+  bool allowed = !gc_pauses_retired();
+  cut_short |= !allowed && (counts || follows);
+  counted = allowed && counts;
+  set_hooks(allowed && (counts || follows), allowed && follows);
+}
+
+void allocations_add_session(session *added) {
+  if (!wants(added)) return;
+  added->allocations_seen = 0;
+  allocations_review();
+  allocations_follow_sessions();
+  allocation_pacer_restart(&pacer, clock_wall_ns());
+}
+
+void allocations_review(void) {
+  if (!new_hooked) return;
+  allocation_pacer_review(&pacer, clock_wall_ns());
+  // The objects may have been another Ractor's, so one of our own settles it.
+  if (!fired && allocated != objects_allocated()) {
+    probing = true;
+    rb_ary_new();
+    probing = false;
+    bool on_free = free_hooked;
+    if (!fired) set_hooks(false, false);
+    set_hooks(true, on_free);
+  }
+  fired = false;
+  allocated = objects_allocated();
+}
+
+// In any Ractor.
+static VALUE allocation_count(RB_UNUSED_VAR(VALUE self)) {
+  const tracked_thread *thread = sessions_active && counted ? threads_current() : NULL;
+  return thread ? ULL2NUM(thread->allocations) : Qnil;
+}
+
+static VALUE set_profiling(VALUE wanted) {
+  tracked_thread *thread = sessions_active ? threads_current() : NULL;
+  if (!thread) return Qfalse;
+  bool was = thread->is_profiling;
+  thread->is_profiling = RTEST(wanted);
+  return was ? Qtrue : Qfalse;
+}
+
+// What this thread allocates in the block is the profiler's, and is neither counted nor sampled.
+static VALUE unseen(RB_UNUSED_VAR(VALUE self)) {
+  return rb_ensure(rb_yield, Qnil, set_profiling, set_profiling(Qtrue));
+}
+
+static VALUE retire(RB_UNUSED_VAR(VALUE self)) {
+  gc_pauses_retire();
+  allocations_follow_sessions();
+  return Qnil;
+}
+
+static VALUE retired(RB_UNUSED_VAR(VALUE self)) { return gc_pauses_retired() ? Qtrue : Qfalse; }
+static VALUE was_cut_short(RB_UNUSED_VAR(VALUE self)) { return cut_short ? Qtrue : Qfalse; }
+static VALUE heap_restarted(RB_UNUSED_VAR(VALUE self)) { return heap_has_restarted() ? Qtrue : Qfalse; }
+
+void allocations_define(VALUE profiler, VALUE native) {
+  objects_init();
+  heap_init();
+  VALUE hooks = rb_define_module_under(native, "MemoryHooks");
+  rb_define_singleton_method(hooks, "unseen", unseen, 0);
+  rb_define_singleton_method(hooks, "retire", retire, 0);
+  rb_define_singleton_method(hooks, "retired?", retired, 0);
+  rb_define_singleton_method(hooks, "cut_short?", was_cut_short, 0);
+  rb_define_singleton_method(hooks, "heap_restarted?", heap_restarted, 0);
+  rb_ext_ractor_safe(true);
+  rb_define_singleton_method(profiler, "allocation_count", allocation_count, 0);
+  rb_ext_ractor_safe(false);
+}

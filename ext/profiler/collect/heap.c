@@ -1,0 +1,213 @@
+#include "collect/heap.h"
+
+#include "platform/clock.h"
+#include "platform/objects.h"
+#include "store/table.h"
+
+// An export that takes longer than this was most likely abandoned.
+#define EXPORT_PATIENCE_NS (5 * SECOND_NS)
+
+enum { FATE_LIMIT = 1 << 15 };
+
+// What became of the objects of one line and class. It foretells what will become of those that no collection has
+// looked at yet, which would otherwise make every line that churns look like a leak.
+typedef struct {
+  uint64_t line;
+  double died;
+  double survived;  // at this census
+  double remainder; // of rounding to whole objects
+} fate;
+
+struct heap {
+  heap *next;
+  live_objects objects;
+  table fates;
+  census *latest;
+  VALUE exporter; // the thread that took it; only compared
+  int64_t taken_ns;
+  bool restarted; // since then
+};
+
+static heap *first;
+static uint64_t frees_expected; // what Ruby's count of freed objects says if none went unseen
+static bool ever_restarted;
+static bool counting;    // a census is being taken
+static uint64_t changes; // to any heap's objects, other than by allocation
+
+heap *heap_new(void) {
+  heap *self = calloc(1, sizeof *self);
+  if (!self) return NULL;
+  if (!first) frees_expected = objects_freed();
+  table_init(&self->fates, sizeof(uint64_t), sizeof(fate), FATE_LIMIT);
+  self->objects.random = (uint64_t)clock_wall_ns();
+  self->next = first;
+  first = self;
+  return self;
+}
+
+void heap_free(heap *self) {
+  if (!self) return;
+  heap **link = &first;
+  while (*link != self) link = &(*link)->next;
+  *link = self->next;
+  live_objects_clear(&self->objects);
+  table_clear(&self->fates);
+  census_release(self->latest);
+  free(self);
+}
+
+size_t heap_bytes(const heap *self) {
+  if (!self) return 0;
+  return sizeof *self + live_objects_bytes(&self->objects) + table_bytes(&self->fates) + census_bytes(self->latest);
+}
+
+// The class, and the frames up to the first that has a line.
+static uint32_t line_of(VALUE klass, const stack *walked) {
+  uint64_t parts[3] = {klass};
+  for (int at = 0; at < walked->depth && parts[2] == 0; at++) {
+    parts[1] = walked->frames[at];
+    parts[2] = (uint64_t)walked->lines[at];
+    parts[0] = table_hash(parts, sizeof parts);
+  }
+  return (uint32_t)parts[0];
+}
+
+bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uint32_t row, int64_t weight) {
+  if (counting) return true;
+  return live_objects_add(&self->objects, (live_object){.address = object,
+                                                        .weight = (uint32_t)weight,
+                                                        .born = objects_collections_begun(),
+                                                        .line = line_of(klass, walked),
+                                                        .place = row});
+}
+
+static fate *fate_at(const heap *self, uint32_t index) {
+  return index == TABLE_NONE ? NULL : table_at(&self->fates, index);
+}
+
+static void note_death(heap *self, const live_object *object) {
+  changes++;
+  fate *line = fate_at(self, table_intern(&self->fates, &(uint64_t){object->line}));
+  if (line) line->died += object->weight;
+}
+
+void heap_note_free(VALUE object) {
+  frees_expected++;
+  for (heap *each = first; each; each = each->next) {
+    live_object freed;
+    if (live_objects_remove(&each->objects, object, &freed)) note_death(each, &freed);
+  }
+}
+
+static void restart(heap *self) {
+  changes++;
+  live_objects_clear(&self->objects);
+  self->restarted = ever_restarted = true;
+}
+
+// In the middle of a sweep Ruby's count lags behind ours, which is no fault.
+static void check_frees(void) {
+  uint64_t freed = first ? objects_freed() : 0;
+  if (freed <= frees_expected) return;
+  frees_expected = freed;
+  for (heap *each = first; each; each = each->next) {
+    if (each->objects.count > 0) restart(each);
+  }
+}
+
+bool heap_has_restarted(void) { return ever_restarted; }
+
+// NULL for a line none of whose objects has died.
+static fate *fate_of(const heap *self, const live_object *object) {
+  return fate_at(self, table_find(&self->fates, &(uint64_t){object->line}));
+}
+
+static bool has_survived(const live_object *object, uint32_t decided) { return (int32_t)(decided - object->born) > 0; }
+
+// False if the objects changed meanwhile: a C extension sizes its own, and nothing stops it from setting off a GC.
+static bool enter(heap *self, census *taken, live_object *object, uint32_t decided) {
+  uint64_t changes_before = changes;
+  int64_t size = (int64_t)objects_size(object->address);
+  if (changes != changes_before) return false;
+  int64_t count = size > 0 ? object->weight : 0;
+  fate *line = has_survived(object, decided) ? fate_of(self, object) : NULL;
+  if (line) line->survived += (double)count;
+  census_add(taken, self->latest, object, count, count * size);
+  return true;
+}
+
+static void discount_young(heap *self, const live_object *object, census_entry *entry) {
+  fate *line = entry->objects > 0 ? fate_of(self, object) : NULL;
+  if (!line) return;
+  int64_t size = entry->bytes / entry->objects;
+  line->remainder += (double)entry->objects * line->survived / (line->survived + line->died);
+  entry->objects = (int64_t)line->remainder;
+  entry->bytes = entry->objects * size;
+  line->remainder -= (double)entry->objects;
+}
+
+static bool count_objects(heap *self, census *taken) {
+  uint32_t decided = objects_collections_decided();
+  for (uint32_t index = 0; index < self->fates.count; index++) {
+    fate_at(self, index)->survived = fate_at(self, index)->remainder = 0;
+  }
+  for (uint32_t at = 0; at < self->objects.capacity; at++) {
+    if (self->objects.slots[at].address && !enter(self, taken, &self->objects.slots[at], decided)) return false;
+  }
+  for (uint32_t at = 0; at < self->objects.capacity; at++) {
+    const live_object *object = &self->objects.slots[at];
+    if (object->address && !has_survived(object, decided)) discount_young(self, object, &taken->entries[object->place]);
+  }
+  return true;
+}
+
+census *heap_take_census(heap *self) {
+  objects_prepare_sizing();
+  check_frees();
+  census *taken = census_new(self->latest, self->objects.count);
+  if (!taken) {
+    restart(self); // its rows are about to go with their window
+    return NULL;
+  }
+  counting = true;
+  if (!count_objects(self, taken)) restart(self);
+  counting = false;
+  if (self->fates.count == FATE_LIMIT) table_clear(&self->fates);
+  taken->restarted = self->restarted;
+  self->restarted = false;
+  census_release(self->latest);
+  self->latest = census_hold(taken);
+  self->exporter = rb_thread_current();
+  self->taken_ns = clock_wall_ns();
+  return taken;
+}
+
+bool heap_await_export(const heap *self) {
+  if (!self || !self->latest || !self->latest->exporting || self->exporter == rb_thread_current()) return false;
+  if (clock_wall_ns() - self->taken_ns > EXPORT_PATIENCE_NS) return false;
+  rb_thread_wait_for((struct timeval){.tv_usec = 1000});
+  return true;
+}
+
+// During GC, between two sweeps.
+static void mark(RB_UNUSED_VAR(void *data)) { check_frees(); }
+
+static uintptr_t new_address(uintptr_t address) { return rb_gc_location(address); }
+
+// During GC.
+static void compact(RB_UNUSED_VAR(void *data)) {
+  changes++;
+  check_frees();
+  for (heap *each = first; each; each = each->next) {
+    if (!live_objects_move(&each->objects, new_address)) restart(each);
+  }
+}
+
+void heap_init(void) {
+  static const rb_data_type_t root_type = {
+      .wrap_struct_name = "Profiler::Heap",
+      .function = {.dmark = mark, .dcompact = compact},
+      .flags = RUBY_TYPED_FREE_IMMEDIATELY,
+  };
+  rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &frees_expected));
+}

@@ -1,0 +1,90 @@
+#include "platform/objects.h"
+
+#include <ruby/version.h>
+
+// Ruby exports these for its own objspace extension, and declares them in no public header.
+size_t rb_obj_memsize_of(VALUE object);
+int rb_objspace_garbage_object_p(VALUE object);
+int rb_objspace_markable_object_p(VALUE object);
+
+enum { SMALLEST_SLOT_BYTES = 5 * sizeof(VALUE) };
+
+// Static symbols, which the GC neither frees nor moves.
+static VALUE allocated_symbol, freed_symbol, finalizing_symbol, state_symbol, marking_symbol;
+
+void objects_init(void) {
+  allocated_symbol = ID2SYM(rb_intern("total_allocated_objects"));
+  freed_symbol = ID2SYM(rb_intern("total_freed_objects"));
+  finalizing_symbol = ID2SYM(rb_intern("heap_final_slots"));
+  state_symbol = ID2SYM(rb_intern("state"));
+  marking_symbol = ID2SYM(rb_intern("marking"));
+  // The first call of each makes symbols.
+  objects_allocated();
+  objects_collections_decided();
+}
+
+uint64_t objects_allocated(void) { return rb_gc_stat(allocated_symbol); }
+// An object that awaits its finalizer is gone, but Ruby does not count it yet.
+uint64_t objects_freed(void) { return rb_gc_stat(freed_symbol) + rb_gc_stat(finalizing_symbol); }
+
+uint32_t objects_collections_begun(void) { return (uint32_t)rb_gc_count(); }
+
+uint32_t objects_collections_decided(void) {
+  return objects_collections_begun() - (rb_gc_latest_gc_info(state_symbol) == marking_symbol);
+}
+
+VALUE objects_class_of_new(VALUE object) {
+  enum ruby_value_type type = RB_BUILTIN_TYPE(object);
+  if (type == T_CLASS) return rb_cClass;
+  // These keep something else in the place of a class.
+  if (type == T_IMEMO || type == T_ICLASS || type == T_NODE) return INT2FIX(type);
+  VALUE klass = RBASIC_CLASS(object);
+  if (RB_TYPE_P(klass, T_CLASS)) klass = rb_class_real(klass);
+  return RB_TYPE_P(klass, T_CLASS) ? klass : INT2FIX(type);
+}
+
+const char *objects_internal_name(VALUE type) {
+  switch (FIX2INT(type)) {
+  case T_IMEMO:
+    return "(internal T_IMEMO)";
+  case T_ICLASS:
+    return "(internal T_ICLASS)";
+  case T_ARRAY:
+    return "(internal T_ARRAY)";
+  case T_HASH:
+    return "(internal T_HASH)";
+  case T_STRING:
+    return "(internal T_STRING)";
+  case T_DATA:
+    return "(internal T_DATA)";
+  case T_OBJECT:
+    return "(internal T_OBJECT)";
+  default:
+    return "(internal)";
+  }
+}
+
+#if defined(HAVE_RB_OBJSPACE_GARBAGE_OBJECT_P)
+static bool is_garbage(VALUE object) { return rb_objspace_garbage_object_p(object); }
+void objects_prepare_sizing(void) {}
+#elif defined(HAVE_RB_OBJSPACE_MARKABLE_OBJECT_P)
+static bool is_garbage(VALUE object) { return !rb_objspace_markable_object_p(object); }
+void objects_prepare_sizing(void) {}
+#else
+static bool is_garbage(RB_UNUSED_VAR(VALUE object)) { return false; }
+// Disabling the GC makes it finish the collection that is under way, which can be a long pause.
+void objects_prepare_sizing(void) {
+  if (!RTEST(rb_gc_disable())) rb_gc_enable();
+}
+#endif
+
+size_t objects_size(VALUE object) {
+  if (is_garbage(object)) return 0;
+  enum ruby_value_type type = RB_BUILTIN_TYPE(object);
+  // Ruby 4.0 is known to crash while sizing these.
+  if (RUBY_API_VERSION_MAJOR >= 4 && (type == T_CLASS || type == T_MODULE || type == T_ICLASS)) {
+    return SMALLEST_SLOT_BYTES;
+  }
+  size_t bytes = rb_obj_memsize_of(object);
+  return bytes > SMALLEST_SLOT_BYTES ? bytes : SMALLEST_SLOT_BYTES;
+}

@@ -1,0 +1,29 @@
+// What the garbage collector can tell about objects that we point to without marking them.
+// Needs the GVL. Calls no Ruby and allocates nothing, so unless marked otherwise it works in VM hooks and during GC.
+#pragma once
+
+#include <ruby.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// At load.
+void objects_init(void);
+
+// Running totals of the whole process, which owe nothing to our hooks.
+uint64_t objects_allocated(void);
+uint64_t objects_freed(void);
+
+// Collections that have begun, and those of them that have decided what is garbage. Both wrap around.
+uint32_t objects_collections_begun(void);
+uint32_t objects_collections_decided(void);
+
+// Of an object that is still being built: its class, never a singleton, or for an internal one its type as a Fixnum.
+VALUE objects_class_of_new(VALUE object);
+// For what `objects_class_of_new` gave as a Fixnum.
+const char *objects_internal_name(VALUE type);
+
+// Not in hooks or during GC. Call before `objects_size`; it may free objects.
+void objects_prepare_sizing(void);
+// Not in hooks or during GC. The bytes of an object that has not been freed, as ObjectSpace.memsize_of gives them.
+// 0 if it is garbage that awaits the sweep, whose parts may be gone.
+size_t objects_size(VALUE object);

@@ -1,0 +1,102 @@
+#include "store/live_objects.h"
+
+#include <stdlib.h>
+
+#include "platform/random.h"
+
+enum { FIRST_CAPACITY = 256, COUNT_AFTER_THINNING = LIVE_OBJECT_LIMIT / 4 * 3 };
+
+void live_objects_clear(live_objects *self) {
+  free(self->slots);
+  *self = (live_objects){.random = self->random};
+}
+
+size_t live_objects_bytes(const live_objects *self) { return self->capacity * sizeof *self->slots; }
+
+static inline uint32_t home_of(const live_objects *self, uintptr_t address) {
+  return (uint32_t)((address * 0x9E3779B97F4A7C15ULL) >> 40U) & (self->capacity - 1);
+}
+
+// The slot that holds the address, or the empty one where it belongs.
+static inline uint32_t slot_for(const live_objects *self, uintptr_t address) {
+  uint32_t at = home_of(self, address);
+  while (self->slots[at].address && self->slots[at].address != address) at = (at + 1) & (self->capacity - 1);
+  return at;
+}
+
+static void put(live_objects *self, live_object object) {
+  live_object *slot = &self->slots[slot_for(self, object.address)];
+  self->count += slot->address == 0;
+  *slot = object;
+}
+
+// Puts each object where its address now belongs, and leaves out those without weight.
+static bool rebuild(live_objects *self, uint32_t capacity) {
+  live_objects rebuilt = {.slots = calloc(capacity, sizeof *self->slots), .capacity = capacity, .random = self->random};
+  if (!rebuilt.slots) return false;
+  for (uint32_t at = 0; at < self->capacity; at++) {
+    if (self->slots[at].address && self->slots[at].weight) put(&rebuilt, self->slots[at]);
+  }
+  free(self->slots);
+  *self = rebuilt;
+  return true;
+}
+
+// An object lighter than `weight` either gets that weight or none, with odds that keep every expected total.
+// Gives how many still have weight.
+static uint32_t raise_weights(live_objects *self, uint32_t weight) {
+  uint32_t kept = 0;
+  for (uint32_t at = 0; at < self->capacity; at++) {
+    live_object *each = &self->slots[at];
+    if (!each->address || !each->weight) continue;
+    if (each->weight < weight) each->weight = random_below(&self->random, weight) < each->weight ? weight : 0;
+    kept += each->weight != 0;
+  }
+  return kept;
+}
+
+// The lightest go first, since they say least about the totals.
+static bool thin(live_objects *self) {
+  uint64_t total = 0;
+  for (uint32_t at = 0; at < self->capacity; at++) total += self->slots[at].address ? self->slots[at].weight : 0;
+  uint64_t weight = (total / LIVE_OBJECT_LIMIT / 2) + 2;
+  while (weight < UINT32_MAX && raise_weights(self, (uint32_t)weight) > COUNT_AFTER_THINNING)
+    weight += (weight + 1) / 2;
+  return rebuild(self, self->capacity) && self->count < LIVE_OBJECT_LIMIT;
+}
+
+bool live_objects_add(live_objects *self, live_object object) {
+  if (self->count >= LIVE_OBJECT_LIMIT && !thin(self)) return false;
+  if (self->count >= self->capacity / 2 && !rebuild(self, self->capacity ? self->capacity * 2 : FIRST_CAPACITY)) {
+    return false;
+  }
+  put(self, object);
+  return true;
+}
+
+bool live_objects_remove(live_objects *self, uintptr_t address, live_object *removed) {
+  if (self->count == 0) return false;
+  uint32_t hole = slot_for(self, address);
+  if (!self->slots[hole].address) return false;
+  *removed = self->slots[hole];
+  // Objects that were pushed past the hole move back into it, so that every search still ends at an empty slot.
+  uint32_t mask = self->capacity - 1;
+  for (uint32_t at = (hole + 1) & mask; self->slots[at].address; at = (at + 1) & mask) {
+    if (((at - home_of(self, self->slots[at].address)) & mask) < ((at - hole) & mask)) continue;
+    self->slots[hole] = self->slots[at];
+    hole = at;
+  }
+  self->slots[hole].address = 0;
+  self->count--;
+  return true;
+}
+
+bool live_objects_move(live_objects *self, uintptr_t (*new_address)(uintptr_t)) {
+  if (self->count == 0) return true;
+  for (uint32_t at = 0; at < self->capacity; at++) {
+    if (self->slots[at].address) self->slots[at].address = new_address(self->slots[at].address);
+  }
+  if (rebuild(self, self->capacity)) return true;
+  live_objects_clear(self);
+  return false;
+}

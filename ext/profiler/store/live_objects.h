@@ -1,0 +1,39 @@
+// The sampled objects that have not been freed, by address. It neither marks them nor looks into them.
+// When it is full it thins itself out at random, and those that stay take on the weight of those that go.
+// It uses malloc and never Ruby, so it works in VM hooks and during GC. It has no lock.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Sizing this many at a flush holds the GVL for a few milliseconds.
+enum { LIVE_OBJECT_LIMIT = 1 << 14 };
+
+typedef struct {
+  uintptr_t address; // 0 in an empty slot
+  uint32_t weight;   // how many objects it stands for
+  uint32_t born;     // collections that had begun when it was allocated
+  uint32_t line;     // a hash of its class and of the line that allocated it
+  uint32_t place;    // a row of the current window or, if `counted`, an entry of the latest census
+  bool counted;
+} live_object;
+
+// All zero is empty.
+typedef struct {
+  live_object *slots; // open addressing; at most half are in use
+  uint32_t capacity;  // a power of two
+  uint32_t count;
+  uint64_t random;
+} live_objects;
+
+// Leaves it empty and usable.
+void live_objects_clear(live_objects *self);
+size_t live_objects_bytes(const live_objects *self);
+
+// False when out of memory.
+bool live_objects_add(live_objects *self, live_object object);
+// False if it holds no such address. Otherwise the object is copied to `removed`.
+bool live_objects_remove(live_objects *self, uintptr_t address, live_object *removed);
+// Gives every object its new address. False, and empty, when out of memory.
+bool live_objects_move(live_objects *self, uintptr_t (*new_address)(uintptr_t));
