@@ -6,7 +6,9 @@ module Profiler
   class CLI
     # Results go to standard output, and everything else to standard error.
     class Console
-      CLEAR_LINE = "\r\e[K"
+      # Only what we wrote is erased: the line may start with the last output of a profiled command.
+      SAVE_CURSOR = "\e7"
+      ERASE_TO_SAVED = "\e8\e[K"
 
       def initialize(out, err)
         @out = out
@@ -38,10 +40,10 @@ module Profiler
       # On a terminal, shows what is going on for as long as the block runs.
       def progress(message)
         live = @err.tty? && ENV.fetch("TERM", "") != "dumb"
-        aside("#{CLEAR_LINE}#{Report::Style.escape(message)[0, 70]}...") if live
+        aside("#{SAVE_CURSOR}#{Report::Style.escape(message)[0, 70]}...") if live
         yield
       ensure
-        aside(CLEAR_LINE) if live
+        aside(ERASE_TO_SAVED) if live
       end
     end
   end

@@ -67,7 +67,7 @@ module Profiler
           linger(child, spool)
         end
         spool.notes.each { |note| @console.say(note) }
-        raise Error, "no profile: #{command.first} ran no Ruby process that could be profiled" if parts.empty?
+        raise Error, "no profile: no Ruby process of #{command.first} left any samples" if parts.empty?
 
         deliver(@console.progress("Merging") { Parts.merge(parts) }, outputs)
       rescue Child::StartError
@@ -86,10 +86,9 @@ module Profiler
       def linger(child, spool)
         deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + GRACE_SECONDS
         signals = child.signal_count
-        @console.progress("Waiting for the command's children") do
-          sleep(0.02) while spool.in_use? && child.signal_count == signals &&
-                            (@wait || Process.clock_gettime(Process::CLOCK_MONOTONIC) < deadline)
-        end
+        @console.say("waiting for the processes that are still running") if @wait && !@quiet && spool.in_use?
+        sleep(0.02) while spool.in_use? && child.signal_count == signals &&
+                          (@wait || Process.clock_gettime(Process::CLOCK_MONOTONIC) < deadline)
       end
 
       # The summary goes to standard error: standard output is the command's.

@@ -94,7 +94,7 @@ RSpec.describe "profiler run" do
     end
 
     it "says which process was killed before it could save" do
-      out, err, = run("IO.pipe { |r, w| pid = fork { w.puts; sleep }; r.gets; Process.kill(:KILL, pid); p Process.wait(pid) }")
+      out, err, = run("r, w = IO.pipe; pid = fork { w.puts; sleep }; r.gets; Process.kill(9, pid); p Process.wait(pid)")
       expect(err).to include("1 process (#{out.chomp}): killed before saving")
     end
 
@@ -160,6 +160,14 @@ RSpec.describe "profiler run" do
       _, err, status = profiler("run", "--", ruby, Gem.bin_path("bundler", "bundle"), "exec", ruby, file)
       expect(status).to be_success, err
       expect(samples_in("first").map { _1.labels["step"] }).to include("one")
+    end
+
+    it "keeps a second copy of the gem in the program's Gemfile from loading" do
+      write_file("copy/profiler.gemspec", 'Gem::Specification.new("profiler", "0.1") { _1.summary = _1.author = "x" }')
+      write_file("copy/lib/profiler.rb", 'abort "loaded twice"')
+      write_file("Gemfile", 'gem "profiler", path: "copy"')
+      out, err, = run('require "bundler/setup"; Bundler.require; p Profiler.running?')
+      expect(out).to end_with("true\n"), err
     end
 
     it "works with rake and rspec", :tools do
