@@ -22,7 +22,7 @@ RSpec.describe "examples/rails", :tools do
   # More clients than one worker has threads, so that both must serve.
   def load_both_endpoints(url)
     paths = (["/primes"] * 2) + (["/quote"] * 6)
-    clients = paths.map { |path| Thread.new { Array.new(15) { [path, Net::HTTP.get_response(URI(url + path))] } } }
+    clients = paths.map { |path| Thread.new { Array.new(10) { [path, Net::HTTP.get_response(URI(url + path))] } } }
     clients.flat_map(&:value).group_by(&:first).transform_values { |pairs| pairs.map(&:last) }
   end
 

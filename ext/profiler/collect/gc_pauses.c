@@ -2,7 +2,8 @@
 
 #include <ruby.h>
 #include <ruby/debug.h>
-#include <time.h>
+
+#include "platform/clock.h"
 
 #define HOOKED_EVENTS                                                                                                  \
   (RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT | RUBY_INTERNAL_EVENT_GC_START |                         \
@@ -28,12 +29,6 @@ static struct {
   bool swept;               // that collection ends with this pause
 } seen;
 
-static int64_t monotonic_ns(void) {
-  struct timespec now = {0};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return ((int64_t)now.tv_sec * 1000000000) + now.tv_nsec;
-}
-
 // GC hook.
 static const char *latest_reason(void) {
   VALUE symbol = rb_gc_latest_gc_info(gc_by_symbol);
@@ -56,7 +51,7 @@ static void charge_collection(int64_t now_ns) {
 
 // GC hook.
 static void start_collection(void) {
-  if (seen.swept) charge_collection(monotonic_ns());
+  if (seen.swept) charge_collection(clock_wall_ns());
   bool major = !NIL_P(rb_gc_latest_gc_info(major_by_symbol));
   seen.collection = (gc_collection){.reason = latest_reason(), .major = major};
   seen.pause.major_starts += major;
@@ -66,7 +61,7 @@ static void start_collection(void) {
 
 // GC hook.
 static void end_pause(void) {
-  int64_t now_ns = monotonic_ns();
+  int64_t now_ns = clock_wall_ns();
   charge_collection(now_ns);
   seen.pause.duration_ns = now_ns - seen.entered_ns;
   seen.entered_ns = 0;
@@ -78,7 +73,7 @@ static void on_gc_event(rb_event_flag_t event, RB_UNUSED_VAR(VALUE data), RB_UNU
                         RB_UNUSED_VAR(ID method), RB_UNUSED_VAR(VALUE klass)) {
   if (event == RUBY_INTERNAL_EVENT_GC_ENTER) {
     seen.pause = (gc_pause){0};
-    seen.entered_ns = seen.charged_ns = monotonic_ns();
+    seen.entered_ns = seen.charged_ns = clock_wall_ns();
     return;
   }
   if (seen.entered_ns == 0) return;

@@ -7,7 +7,7 @@ module Profiler
   module JobLabels
     def self.around(job_class)
       # A job run inline belongs to the request or job that runs it, and must not rename that trace.
-      endpoint = Context.current_trace&.endpoint || job_class
+      endpoint = job_class unless Context.current_trace&.endpoint
       Profiler.with_labels(job: job_class) do
         Profiler.with_trace(endpoint:) { |_trace| yield }
       end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Profiler
-  # Names a finished Rack request. Clients choose the method and the path, so neither is taken as it comes:
+  # Names a Rack request. Clients choose the method and the path, so neither is taken as it comes:
   # that would give endless names, with ids and tokens in them.
   module RackEndpoint
     KEY = "profiler.endpoint"
@@ -10,18 +10,16 @@ module Profiler
     PATH_BYTE_LIMIT = 1024
     SEGMENT_LIMIT = 6
 
-    def self.request_method(env)
-      METHODS.find { |known| known == env["REQUEST_METHOD"] } || "OTHER"
+    # The name until the application knows better.
+    def self.from_path(env) = "#{request_method(env)} #{path_pattern(env)}"
+
+    # A better name once the application has returned, or nil. `status` is nil if it raised.
+    def self.from_outcome(env, status)
+      (env[KEY] || env["sinatra.route"])&.to_s || ("#{request_method(env)} (not found)" if status == 404)
     end
 
-    # `status` is nil if the application raised.
-    def self.for(env, status)
-      name = env[KEY] || env["sinatra.route"]
-      if name
-        name.to_s
-      else
-        "#{request_method(env)} #{status == 404 ? "(not found)" : path_pattern(env)}"
-      end
+    def self.request_method(env)
+      METHODS.find { |known| known == env["REQUEST_METHOD"] } || "OTHER"
     end
 
     def self.path_pattern(env)
@@ -30,7 +28,7 @@ module Profiler
       pattern << "*" if segments.size > SEGMENT_LIMIT
       "/#{pattern.join("/")}".force_encoding(Encoding::UTF_8)
     end
-    private_class_method :path_pattern
+    private_class_method :request_method, :path_pattern
   end
   private_constant :RackEndpoint
 end

@@ -32,10 +32,10 @@ module Profiler
 
     def call_labelled(env)
       response = nil # : response?
-      Profiler.with_trace(endpoint: RackEndpoint.request_method(env)) do |trace|
+      Profiler.with_trace(endpoint: RackEndpoint.from_path(env)) do |trace|
         response = @app.call(env)
       ensure
-        trace.endpoint = env[RackEndpoint::KEY] = RackEndpoint.for(env, response&.first)
+        trace.endpoint = env[RackEndpoint::KEY] = RackEndpoint.from_outcome(env, response&.first) || trace.endpoint
       end
       response && [response[0], response[1], StreamedBody.wrap(response[2], env[RackEndpoint::KEY])]
     end

@@ -4,7 +4,7 @@ require "stringio"
 require_relative "../../profiler"
 
 module Profiler
-  # Rack middleware that answers a request ending in `?profiler=FORMAT` with its own profile, if `permit` agrees.
+  # Rack middleware that answers a request that has `?profiler=FORMAT` with its own profile, if `permit` agrees.
   class RequestProfiler
     PARAMETER = /(?:\A|&)profiler(?:=([^&]*))?(?:&|\z)/
     # The content type of each format, and a file name for those that are downloaded.
@@ -56,7 +56,7 @@ module Profiler
       respond(env, 200, headers, out.string)
     end
 
-    # A streamed body does its work as it is read.
+    # A streamed body does its work as it is read. It never reaches the server, so reading it falls to us.
     def run_to_end(env)
       status, _headers, body = @app.call(env)
       body.each(&:itself) if body.respond_to?(:each)

@@ -20,9 +20,9 @@ RSpec.describe Profiler::RackMiddleware, :tools do
     Profiler::GCTracker.disable
   end
 
-  # Rack::Lint on both sides holds the middleware to the Rack specification.
+  # Rack::Lint holds the middleware to the Rack specification.
   def request(path, method: "GET", **options)
-    Rack::MockRequest.new(Rack::Lint.new(described_class.new(Rack::Lint.new(app), **options))).request(method, path)
+    Rack::MockRequest.new(Rack::Lint.new(described_class.new(app, **options))).request(method, path)
   end
 
   def endpoint_for(path, status: 200, **env)

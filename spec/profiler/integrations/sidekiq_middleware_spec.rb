@@ -10,6 +10,7 @@ RSpec.describe "profiler/sidekiq", :tools do
     require "profiler/auto"
     require "profiler/sidekiq"
     require "active_job"
+    require "sidekiq/rails"
     ActiveJob::Base.queue_adapter = :sidekiq
 
     class InvoiceJob

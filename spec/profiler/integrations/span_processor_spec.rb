@@ -60,6 +60,15 @@ RSpec.describe "profiler/opentelemetry", :tools do
     RUBY
   end
 
+  it "holds a bounded number of spans when each starts before the last has finished" do
+    expect(run_ruby(<<~RUBY).to_i).to be_between(1, 2000)
+      #{setup}
+      10_000.times.inject(nil) { |last, _| tracer.start_span("relay").tap { last&.finish } }
+      GC.start
+      p ObjectSpace.each_object(OpenTelemetry::SDK::Trace::Span).count
+    RUBY
+  end
+
   it "does not bring back a trace that ended while a span was open" do
     profile = profile_of(setup, <<~RUBY)
       span = Profiler.with_labels(tenant: "a") { Profiler.with_trace(endpoint: "over") { tracer.start_span("long") } }
