@@ -6,42 +6,42 @@ require_relative "native"
 module Profiler
   # Every patch of a core method. None is in place until a session starts.
   module CoreHooks
-    # Kernel#fork, Process.fork and IO.popen("-") all go through `_fork`. Process.daemon does not.
-    module Forking
+    # Each of these takes the place of the core method, which stays as `<name>_without_profiler`. A prepended module
+    # would recurse for ever once a library aliases the method, and for a Delegator, which borrows Kernel's methods.
+    # steep:ignore:start
+    module Patches
+      # Kernel#fork, Process.fork and IO.popen("-") all go through `_fork`. Process.daemon does not.
       def _fork
-        super.tap { |pid| CoreHooks.run(:after_fork) if pid.zero? }
+        _fork_without_profiler.tap { |pid| CoreHooks.run(:after_fork) if pid.zero? }
       end
 
       def daemon(...)
         CoreHooks.run(:before_daemon)
-        super.tap { CoreHooks.run(:after_fork) }
+        daemon_without_profiler(...).tap { CoreHooks.run(:after_fork) }
       end
-    end
 
-    # Each of the next two is needed as a public and as a private method, so each is made anew for every use.
-    # steep:ignore:start
+      # An interval timer survives exec, and its signal would kill the new program. If exec fails, sampling goes on.
+      def exec(...)
+        CoreHooks.run(:before_exec)
+        Native.without_timer { exec_without_profiler(...) }
+      end
 
-    # An interval timer survives exec, and its signal would kill the new program. If exec fails, sampling goes on.
-    def self.exec_patch
-      Module.new do
-        def exec(...)
-          CoreHooks.run(:before_exec)
-          Native.without_timer { super(...) }
+      # The timer has to be off before its signal gets another handler, or the default one, which ends the process.
+      def trap(*arguments, &block)
+        return trap_without_profiler(*arguments, &block) unless CoreHooks.prof?(arguments.first)
+
+        Native.without_timer do
+          Native.give_up_signal
+          trap_without_profiler(*arguments, &block)
         end
       end
     end
-
-    # The timer has to be off before its signal gets another handler, or the default one, which ends the process.
-    def self.trap_patch
-      Module.new do
-        def trap(*arguments, &)
-          Native.give_up_signal if CoreHooks.prof?(arguments.first)
-          super
-        end
-      end
-    end
-
     # steep:ignore:end
+
+    PATCHED = {
+      Process.singleton_class => %i[_fork daemon exec], Signal => %i[trap], Signal.singleton_class => %i[trap],
+      Kernel => %i[exec trap], Kernel.singleton_class => %i[exec trap]
+    }.freeze
 
     @callbacks = { after_fork: [], before_exec: [], before_daemon: [] }
     @installed = false
@@ -54,22 +54,14 @@ module Profiler
       def install
         return if @installed
 
-        Process.singleton_class.prepend(Forking, exec_patch)
-        Signal.singleton_class.prepend(trap_patch)
-        Kernel.singleton_class.prepend(exec_patch, trap_patch)
-        Kernel.prepend(hide(exec_patch, :exec), hide(trap_patch, :trap))
-        Signal.prepend(hide(trap_patch, :trap))
+        PATCHED.each { |owner, names| names.each { |name| patch(owner, name) } }
         @installed = true
       end
 
       def run(event)
         return unless Ractor.current == Ractor.main
 
-        @callbacks.fetch(event).each do |callback|
-          callback.call
-        rescue StandardError => e
-          Log.failure("#{event.to_s.tr("_", " ")}: #{e.message} (#{e.class})")
-        end
+        @callbacks.fetch(event).each { |callback| Log.contain(event.to_s.tr("_", " "), &callback) }
       end
 
       def prof?(signal)
@@ -80,7 +72,25 @@ module Profiler
 
       private
 
-      def hide(patch, name) = patch.tap { patch.__send__(:private, name) }
+      # Two threads may do this at once: whoever reads the patch as the original also finds the real one kept.
+      def patch(owner, name)
+        original = own_method(owner, name)
+        kept = :"#{name}_without_profiler"
+        return if original.nil? || owner.method_defined?(kept, false) || owner.private_method_defined?(kept, false)
+
+        owner.define_method(kept, original)
+        owner.define_method(name, Patches.instance_method(name))
+        owner.__send__(:private, kept)
+        owner.__send__(:private, name) unless owner.singleton_class?
+      end
+
+      # The method behind those of prepended modules.
+      def own_method(owner, name)
+        prepended = owner.ancestors.take_while { |ancestor| ancestor != owner }
+        found = owner.instance_method(name) # : UnboundMethod?
+        found = found.super_method while found && prepended.include?(found.owner)
+        found
+      end
     end
   end
   private_constant :CoreHooks

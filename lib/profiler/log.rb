@@ -17,6 +17,8 @@ module Profiler
 
     # Keys for `once` can hold a path or a host, so they need a bound.
     REMEMBERED_KEYS = 1000
+    # An error that the program sends with Thread#raise must wait outside a `rescue` of ours, or it would be lost.
+    ERRORS_WAIT = { StandardError => :never }.freeze
 
     @logger = StandardErrorStream.new
     @said = {}
@@ -51,14 +53,25 @@ module Profiler
         once(message, message)
       end
 
+      # The block's value. If it raises, that counts as a failure of `what`, and the value is nil.
+      def contain(what)
+        Thread.handle_interrupt(ERRORS_WAIT) do
+          yield
+        rescue StandardError => e
+          failure("#{what}: #{e.message} (#{e.class})")
+        end
+      end
+
       private
 
       def say(level, message)
-        line = message.encode(Encoding::UTF_8, invalid: :replace, undef: :replace)
-        @logger&.public_send(level, "profiler: #{line.gsub(/[[:cntrl:]]/) { |character| character.dump[1..-2] }}")
-        nil
-      rescue StandardError
-        nil
+        Thread.handle_interrupt(ERRORS_WAIT) do
+          line = message.encode(Encoding::UTF_8, invalid: :replace, undef: :replace)
+          @logger&.public_send(level, "profiler: #{line.gsub(/[[:cntrl:]]/) { |character| character.dump[1..-2] }}")
+          nil
+        rescue StandardError
+          nil
+        end
       end
     end
   end

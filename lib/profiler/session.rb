@@ -40,16 +40,18 @@ module Profiler
 
     private
 
+    # The mask comes first: an interrupt before it would leave the session running for good.
     def take_window(stop:)
-      return unless running?
+      window = Thread.handle_interrupt(UNINTERRUPTED) { cut(stop) if running? }
+      report_trouble if window
+      window
+    end
 
-      report_trouble
-      Thread.handle_interrupt(UNINTERRUPTED) do
-        @native.take_window(stop)
-      ensure
-        @native.drop if stop
-        Observer.follow_sampler
-      end
+    def cut(stop)
+      @native.take_window(stop)
+    ensure
+      @native.drop if stop
+      Observer.follow_sampler
     end
 
     def profile_of(window)

@@ -118,8 +118,12 @@ static void pause_locked(void) {
   if (pauses++ == 0 && running) disarm();
 }
 
+// The signal may have changed hands during the pause, and with the default handler a tick would end the process.
 static void resume_locked(void) {
-  if (pauses > 0 && --pauses == 0 && running) arm();
+  struct sigaction action;
+  if (pauses == 0) return;
+  if (running && sigaction(SIGPROF, NULL, &action) == 0 && !is_ours(&action)) stop_locked(TAKEN);
+  if (--pauses == 0 && running) arm();
 }
 
 // Ignoring a signal discards it if it is pending.

@@ -22,6 +22,6 @@ void itimer_check_ownership(void);
 const char *itimer_refusal(void);
 void itimer_try_again(void);
 
-// Around exec: the timer and a pending signal would both survive it, and kill the new program. Pauses nest.
+// Around exec and trap, after which the timer or a pending signal could meet the default handler. Pauses nest.
 void itimer_pause(void);
 void itimer_resume(void);
