@@ -17,6 +17,7 @@
 static pending_ticks unclaimed;
 // After a sample that was dear for the interval, the program gets at least as long to itself.
 static int64_t rest_until_ns;
+static int64_t last_spent_ns;
 static bool signals_alone;
 
 void ticks_on_signal(void *context) {
@@ -117,7 +118,10 @@ static void sample(sighting *seen, int64_t counted_ns) {
   seen->context = labels_of(seen->thread->thread);
   sessions_record(seen);
   int64_t spent_ns = sessions_note_sampling(seen->end_ns);
-  rest_until_ns = 2 * spent_ns > interval_ns ? seen->end_ns + spent_ns + min_ns(spent_ns, 10 * interval_ns) : 0;
+  // One slow sample may only have lost its core, so a long rest takes two in a row.
+  int64_t rest_ns = min_ns(spent_ns, max_ns(10 * interval_ns, last_spent_ns));
+  rest_until_ns = 2 * spent_ns > interval_ns ? seen->end_ns + spent_ns + rest_ns : 0;
+  last_spent_ns = spent_ns;
 }
 
 void ticks_serve(tracked_thread *thread, bool just_bound) {
