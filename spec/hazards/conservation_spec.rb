@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+require_relative "hazard"
+
+RSpec.describe "Flushing" do
+  include Hazard
+
+  # A session that is flushed at random runs between two that are not: one started before it and stopped after it,
+  # and one the other way round. For each thread, its windows must add up to something between those two.
+  it "conserves every thread's totals" do
+    seeds = Array.new(count(4, 200)) { |offset| RSpec.configuration.seed + offset }
+    runs = result_of(<<~RUBY)
+      def totals(profiles) = profiles.flat_map(&:threads).reject { _1.id.zero? }.group_by(&:id)
+                                     .transform_values { |parts| [parts.sum(&:cpu_ns), parts.sum(&:wall_ns)] }
+      def step(random) = [-> { burn(random.rand(0.003)) }, -> { sleep(random.rand(0.005)) }, -> { Thread.pass },
+                          -> { Array.new(5000, &:to_s) }].sample(random:).call
+
+      #{seeds}.map do |seed|
+        random = Random.new(seed)
+        options = { interval_ms: [0.1, 1, 9, 100].sample(random:), signals: random.rand < 0.5, timeline: random.rand < 0.5 }
+        windows = []
+        inner = nil
+        outer = Profiler.profile(**options) do
+          Profiler.start(**options)
+          inner = Profiler.profile(**options) do
+            threads = Array.new(random.rand(1..4)) do
+              Thread.new(Random.new(random.rand(1 << 32))) { |own| own.rand(1..30).times { step(own) } }
+            end
+            random.rand(1..20).times { step(random).then { windows << Profiler.flush } }
+            threads.each(&:join)
+          end
+          windows << Profiler.stop
+        end
+        [seed, totals([inner]), totals(windows), totals([outer]), windows.sum(&:duration_ns).between?(inner.duration_ns, outer.duration_ns)]
+      end
+    RUBY
+    runs.each do |seed, inner, windows, outer, gapless|
+      bounds = inner.to_h do |id, least|
+        [id, least.zip(outer.fetch(id)).map { |low, high| be_between(low - 10_000, high + 10_000) }]
+      end
+      expect([seed, gapless, windows]).to match [seed, true, bounds]
+    end
+  end
+end

@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+require_relative "hazard"
+
+RSpec.describe "C code that does not retry after EINTR" do
+  include Hazard
+
+  def careless(script) = result_of(script, flags: ["-r", Hazard.extension("careless")])
+
+  # For each kind of work beside them, how many of the calls were interrupted.
+  def interruptions(options)
+    careless(<<~RUBY).tap { |figures| note figures }
+      require "zlib"
+      noise = Random.bytes(100_000)
+      neighbours = { none: -> { sleep 0.01 }, ruby: -> { burn(0.001) || Thread.pass }, no_gvl: -> { Zlib.deflate(noise) },
+                     threads: -> { Thread.new {}.join }, spawn: -> { Process.wait(spawn("true")) },
+                     native: -> { Careless.burn_natively(5, false) }, deaf: -> { Careless.burn_natively(5, true) } }
+      # Ruby 3.1 and 3.2 handle SIGCHLD, which interrupts calls too.
+      trap("CHLD", "SYSTEM_DEFAULT")
+      Profiler.start(**#{options})
+      neighbours.transform_values do |work|
+        done = false
+        neighbour = Thread.new { work.call until done }
+        calls = %i[poll nanosleep].product([[1, true], [8, false]]) * #{count(5, 500)}
+        interrupted = calls.count { |call, how| burn(0.0002) || Careless.interrupted?(call, *how) }
+        done = true
+        neighbour.join && interrupted
+      end
+    RUBY
+  end
+
+  it "is never interrupted with signals: false" do
+    expect(interruptions("SIGNAL_FREE").values).to all eq 0
+  end
+
+  it "is not interrupted by the default trigger" do
+    expect(interruptions("{}").values_at(:none, :ruby, :no_gvl)).to all eq 0
+  end
+
+  it "is charged the time that it sleeps while it holds the GVL" do
+    shares = careless(<<~RUBY)
+      [true, false].map do |signals|
+        slept = 0
+        profile = Profiler.profile(signals:, interval_ms: 4) do
+          3.times do
+            started = now
+            Careless.interrupted?(:nanosleep, 100, true)
+            slept += now - started
+            burn(0.01)
+          end
+        end
+        samples = samples_in(profile, "interrupted?")
+        [seconds_of(samples, :wall) / slept, seconds_of(samples, :cpu) / slept]
+      end
+    RUBY
+    expect(shares).to all match [be_between(0.7, 1.3), be < 0.1]
+  end
+
+  it "does not shorten what Dir.glob finds" do
+    300.times { |number| FileUtils.mkdir_p(path("tree/#{number % 20}/#{number}")) }
+    expect(result_of(<<~RUBY)).to eq [320]
+      Profiler.start(**SIGNALS)
+      Array.new(#{count(20, 3000)}) { Dir.glob("tree/**/*").size }.uniq
+    RUBY
+  end
+end

@@ -1,0 +1,104 @@
+# frozen_string_literal: true
+
+require_relative "hazard"
+
+RSpec.describe "Forking" do
+  include Hazard
+
+  it "forks beside busy threads, and each child can profile and end" do
+    forks = count(60, 10_000)
+    fates = result_of(<<~RUBY)
+      TRIGGERS.flat_map do |options|
+        Profiler.start(**options)
+        fates = beside_busy_threads do
+          Array.new(#{forks / 2}) do |turn|
+            Profiler.flush if turn % 20 == 0
+            child = lambda do
+              exit!(1) if Profiler.running?
+              Profiler.profile(**options) { Thread.new { burn(0.001) }.join } if turn % 3 == 0
+              exit!(0) if turn % 5 > 0
+            end
+            turn.even? ? fate_of { child.call } : Thread.new { fate_of { child.call } }.value
+          end
+        end
+        [*fates, sampling?].tap { Profiler.stop }
+      end.tally
+    RUBY
+    note fates
+    expect(fates).to eq(0 => forks, true => 2)
+  end
+
+  it "forks while other threads start, flush and stop sessions" do
+    forks = count(30, 2000)
+    expect(result_of(<<~RUBY)).to eq(0 => forks)
+      2.times { Thread.new { loop { Profiler.profile(**TRIGGERS.sample) { Thread.pass } } } }
+      Array.new(#{forks}) do
+        Thread.pass
+        fate_of do
+          Profiler.profile(**SIGNALS) { sleep 0.001 }
+          exit!(Profiler.running? ? 1 : 0)
+        end
+      end.tally
+    RUBY
+  end
+
+  it "keeps the parent's file, samples and clocks from the child" do
+    result = result_of(<<~RUBY)
+      def parent_work = burn(0.2)
+      Profiler.start(out: "parent.pb.gz", **SIGNALS)
+      parent_work
+      fate_of { Profiler.stop }
+      fate_of do
+        started = cpu
+        profile = Profiler.profile(**SIGNALS) { burn(0.05) }
+        File.write("child", [samples_in(profile, "parent_work").size, profile.threads.map(&:cpu_ns).max / 1e9, cpu - started].join(" "))
+      end
+      [File.exist?("parent.pb.gz"), *File.read("child").split.map(&:to_f)]
+    RUBY
+    expect(result).to match [false, 0, be_between(0.045, result.last), anything]
+  end
+
+  it "finishes a fork that takes longer than the interval" do
+    expect(result_of(<<~RUBY)).to eq [0] * 3
+      ballast = Array.new(#{count(2000, 20_000)}) { "x" * 100_000 }
+      Profiler.start(**SIGNALS)
+      Array.new(3) { fate_of { exit!(ballast.empty? ? 1 : 0) } }
+    RUBY
+  end
+
+  it "forks while an exporter looks up a host name" do
+    forks = count(15, 1000)
+    expect(result_of(<<~RUBY)).to eq(0 => forks)
+      require "socket"
+      server = TCPServer.new("127.0.0.1", 0)
+      Thread.new { loop { server.accept.close } }
+      exporter = Profiler::Exporters::Pyroscope.new(url: "http://localhost:\#{server.addr[1]}", service: "forks")
+      Profiler.logger = nil
+      Array.new(4) { Thread.new { profile = Profiler.profile {}; loop { exporter.call(profile) rescue nil } } }
+      Array.new(#{forks}) do
+        sleep 0.002
+        fate_of { exit!(Addrinfo.tcp("localhost", 80).ip? ? 0 : 1) }
+      end.tally
+    RUBY
+  end
+
+  it "survives Process.daemon, where a worker goes on in its own directory" do
+    expect(result_of(<<~RUBY)).to eq "false true true"
+      reader, writer = IO.pipe
+      home = Dir.pwd
+      fate_of do
+        Profiler.start(out: "parent.pb.gz", **SIGNALS)
+        worker = Profiler::Worker.new(exporter: Profiler::Exporters::Directory.new("profiles"), **SIGNALS).start
+        beside_busy_threads { Process.daemon(false, true) }
+        inherited = !Profiler.stop.nil?
+        Profiler.start(**SIGNALS)
+        sampled = sampling?
+        worker.stop
+        saved = Dir["\#{home}/profiles/*"].any? { samples_in(Profiler::Profile.load(_1), "probe").any? }
+        writer.write([inherited, sampled, saved].join(" "))
+      end
+      writer.close
+      reader.read
+    RUBY
+  end
+end

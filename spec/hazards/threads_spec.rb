@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+require_relative "hazard"
+
+RSpec.describe "Threads" do
+  include Hazard
+
+  { "a session" => "Profiler.start(**SIGNALS)",
+    "a worker" => "Profiler::Worker.new(exporter: proc {}, period: 0.05).start" }.each do |name, start|
+    it "still detects a deadlock under #{name}" do
+      outcome = attempt("#{start}; Thread.new { Queue.new.pop }.join")
+      expect(outcome.log).to include "No live threads left. Deadlock?"
+    end
+  end
+
+  it "marks its own threads for Puma, and lets the program join them all" do
+    expect(result_of(<<~RUBY)).to eq [[true], true]
+      Profiler::Worker.new(exporter: proc {}).start
+      Profiler.start(**SIGNALS)
+      ours = (Thread.list - [Thread.current]).each(&:join)
+      [ours.map { _1.thread_variable_get(:fork_safe) }.uniq, sampling?]
+    RUBY
+  end
+
+  it "leaves busy threads their equal turns of full length" do
+    turns = result_of(<<~RUBY)
+      Profiler.start(**SIGNALS)
+      turns = []
+      Array.new(2) do |number|
+        Thread.new { (turns << [number, now] unless turns.last&.first == number) while turns.size < #{count(8, 100)} }
+      end.each(&:join)
+      turns.each_cons(2).map { |(number, from), (_, to)| [number, to - from] }
+    RUBY
+    medians = turns.group_by(&:first).values.map { |own| own.map(&:last).sort[own.size / 2] }
+    note medians
+    # Ruby's time slice is 100 ms.
+    expect(medians).to match [be_between(0.05, 0.5)] * 2
+  end
+
+  { "native threads" => {}, "M:N threads" => { "RUBY_MN_THREADS" => "1" } }.each do |kind, env|
+    it "keeps nothing of short #{kind}, however they end", if: env.empty? || RUBY_VERSION >= "3.3" do
+      result = result_of(<<~RUBY, env:)
+        Thread.report_on_exception = false
+        endings = [proc {}, proc { sleep 0.0001 }, proc { raise "x" }, proc { Thread.exit }, proc { sleep }]
+        TRIGGERS.map do |options|
+          Profiler.start(**options)
+          flusher = Thread.new { sleep 0.01 while Profiler.flush }
+          #{count(100, 5000)}.times do
+            batch = (endings * 2).map { |ending| Thread.new(&ending) }
+            Thread.pass
+            batch.each { |thread| thread.kill.join rescue nil }
+          end
+          [sampling?, GC.start || ObjectSpace.each_object(Thread).count, Profiler.stats[:memory_bytes]]
+            .tap { Profiler.stop && flusher.join }
+        end
+      RUBY
+      note result
+      expect(result).to all match [true, be < 100, be < 1_000_000]
+    end
+  end
+
+  it "does not keep threads that die by an exception until the next flush" do
+    expect(result_of(<<~RUBY)).to be < 200
+      Thread.report_on_exception = false
+      Profiler.start(interval_ms: 1000)
+      1000.times { Thread.new { raise "x" }.join rescue nil }
+      GC.start || ObjectSpace.each_object(Thread).count
+    RUBY
+  end
+
+  it "runs beside Ractors and native threads" do
+    expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to all eq [[:done], true]
+      Profiler.logger = nil
+      TRIGGERS.map do |options|
+        Profiler.start(**options)
+        answers = Array.new(#{count(4, 300)}) do
+          ractors = Array.new(2) do
+            Ractor.new do
+              Profiler.with_labels(in: "ractor") { Thread.new { Array.new(20_000, &:to_s) }.join && sleep(0.001) }
+              :done
+            end
+          end
+          Careless.burn_natively(5, false) && Profiler.flush
+          ractors.map { _1.respond_to?(:value) ? _1.value : _1.take }.tap { GC.start }
+        end
+        [answers.flatten.uniq, sampling?].tap { Profiler.stop }
+      end
+    RUBY
+  end
+end

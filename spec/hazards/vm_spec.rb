@@ -1,0 +1,116 @@
+# frozen_string_literal: true
+
+require_relative "hazard"
+
+RSpec.describe "The VM's moving parts" do
+  include Hazard
+
+  let(:workload) { <<~RUBY }
+    def make(number) = Class.new { class_eval("def made_\#{number} = burn(0.001) || Array.new(50, &:to_s)") }
+    def workload(number)
+      Profiler.with_labels(number:) do
+        Profiler.with_trace(root_span_id: number + 1, span_id: 1) do |trace|
+          make(number).new.send("made_\#{number}")
+          Thread.new { sleep 0.0001 }.join
+          trace.endpoint = "GET /\#{number}"
+        end
+      end
+    end
+    def mismatches(profile)
+      samples_in(profile, "made_").map { _1.frames.map(&:name).join[/made_(\\d+)/, 1] != _1.labels["number"] }.uniq
+    end
+  RUBY
+
+  it "holds its frames and labels under GC.stress" do
+    expect(result_of(<<~RUBY)).to all be false
+      #{workload}
+      TRIGGERS.flat_map do |options|
+        GC.stress = #{count(1, true)} # 1 is minor collections only
+        profile = Profiler.profile(**options) { #{count(1, 10)}.times { workload(_1) } }
+        GC.stress = false
+        mismatches(profile)
+      end
+    RUBY
+  end
+
+  it "holds its frames and labels under compaction" do
+    expect(result_of(<<~RUBY)).to eq [[false]] * 2
+      #{workload}
+      GC.auto_compact = true
+      spread = RUBY_VERSION < "3.2" ? { double_heap: true } : { expand_heap: true }
+      TRIGGERS.map do |options|
+        Profiler.start(**options)
+        sleeper = Thread.new { sleep }
+        #{count(3, 100)}.times do |round|
+          15.times { workload((round * 15) + _1) }
+          round.zero? ? GC.verify_compaction_references(toward: :empty, **spread) : GC.compact
+        end
+        GC.compact
+        mismatches(Profiler.stop).tap { sleeper.kill }
+      end
+    RUBY
+  end
+
+  it "lets go of classes made by eval at the next flush" do
+    made = count(200, 5000)
+    seen, left = result_of(<<~RUBY)
+      class Base; end
+      Profiler.start(**SIGNALS)
+      Thread.new do
+        #{made}.times { eval("Class.new(Base) { def made = burn(0.0005) || sleep(0.0002) }").new.made }
+      end.join
+      seen = samples_in(Profiler.flush, "made").size
+      3.times { GC.start }
+      [seen, Base.subclasses.size]
+    RUBY
+    note(made:, left:)
+    expect([seen, left]).to match [be_positive, be < 10]
+  end
+
+  it "lets recursion end in SystemStackError" do
+    rounds = count(3, 300)
+    expect(result_of(<<~RUBY)).to all eq [9 * rounds, true]
+      def plain = plain
+      def through_c = [1].each { through_c }
+      def labelled = Profiler.with_labels(a: 1) { labelled }
+      def overflows?(name) = begin; send(name); rescue SystemStackError; true; end
+      TRIGGERS.map do |options|
+        Profiler.start(**options)
+        overflows = (%i[plain through_c labelled] * #{rounds}).sum do |name|
+          [overflows?(name), Thread.new { overflows?(name) }.value, Fiber.new { overflows?(name) }.resume].count(true)
+        end
+        [overflows, sampling?].tap { Profiler.stop }
+      end
+    RUBY
+  end
+
+  it "samples a thread whose machine stack is nearly used up" do
+    expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to be true
+      { SIGNALS => 24_000, SIGNAL_FREE => 512 }.all? do |options, bytes_left|
+        Profiler.start(**options)
+        Thread.new { Careless.burn_at_stack_end(bytes_left) }.join
+        sampling?.tap { Profiler.stop }
+      end
+    RUBY
+  end
+
+  { "YJIT" => %w[--yjit --yjit-call-threshold=1], "ZJIT" => %w[--zjit] }.each do |jit, flags|
+    it "samples code compiled by #{jit}" do
+      skip "this Ruby has no #{jit}" unless RubyVM.const_defined?(jit)
+
+      expect(result_of(<<~RUBY, flags:)).to eq [true, *[[[6765], true]] * 2]
+        def fibonacci(number) = number < 2 ? number : fibonacci(number - 1) + fibonacci(number - 2)
+        def escaping(number) = [number].map { |each| binding && proc { fibonacci(each) } }.first.call
+        [RubyVM::#{jit}.enabled?] + TRIGGERS.map do |options|
+          Profiler.start(**options)
+          deadline = cpu + #{count(0.15, 10)}
+          answers = []
+          beside_busy_threads do
+            answers |= Array.new(20) { escaping(20) } while cpu < deadline
+          end
+          [answers, samples_in(Profiler.stop, "fibonacci").any?]
+        end
+      RUBY
+    end
+  end
+end
