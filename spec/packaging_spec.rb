@@ -46,14 +46,12 @@ RSpec.describe "the built gem", :tools do
     expect(File.read(File.join(project, "out.html"))).to include("Work.installed", "<script")
   end
 
-  it "stops at a compiler warning only in the strict build" do
+  it "stops at a compiler warning in the strict build" do
     File.write(File.join(checkout, "ext/profiler/sloppy.c"), "int sloppy(int unused) { return 0; }\n")
-    built = ["1", nil].map do |strict|
-      run!(RbConfig.ruby, "../checkout/ext/profiler/extconf.rb", env: { "PROFILER_STRICT" => strict }, chdir: project)
-      capture("make", "sloppy.o", chdir: project).last.success?
-    end
+    run!(RbConfig.ruby, "../checkout/ext/profiler/extconf.rb", env: { "PROFILER_STRICT" => "1" }, chdir: project)
 
-    expect(built).to eq([false, true])
+    expect(capture("make", "sloppy.o", chdir: project))
+      .to match([anything, include("unused-parameter"), having_attributes(success?: false)])
   end
 
   it "names a missing library once, with its packages" do

@@ -13,7 +13,7 @@ module Profiler
     private_constant :Entry, :DEPTH_LIMIT, :SUCCESS
 
     def on_start(span, parent_context)
-      span_id = span.context.span_id.unpack1("Q>")
+      span_id = span.context.span_id.unpack1("Q>") #: Integer
       # A remote parent, like no parent, never passed through here.
       root_id = OpenTelemetry::Trace.current_span(parent_context).instance_variable_get(:@profiler_root_id) || span_id
       span.instance_variable_set(:@profiler_root_id, root_id)
