@@ -28,8 +28,8 @@ module Profiler
         key = @by
         return unless key
 
-        Grouping.split(profile.samples, key).map { |title, samples| [title, Tally.by_method(samples, columns)] }
-                .sort_by { |title, tally| [-share(tally), title] }
+        tallies = Grouping.split(profile.samples, key).map { |title, samples| group(title, samples, columns) }
+        tallies.sort_by { |title, tally| [-share(tally), title] }
       end
 
       def threads = profile.threads.sort_by { |thread| [-thread.cpu_ns.to_i, -thread.wall_ns.to_i] }
@@ -37,6 +37,8 @@ module Profiler
       def total(metric) = (@totals ||= profile.totals).fetch(metric.name, 0)
 
       private
+
+      def group(title, samples, columns) = [title, Tally.by_method(samples, columns)]
 
       def share(tally)
         tally.metrics.each_with_index.sum(0.0) { |metric, index| tally.totals[index].fdiv([total(metric), 1].max) }

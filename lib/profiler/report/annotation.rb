@@ -89,15 +89,13 @@ module Profiler
         [*cells(row), [number.to_s, :dim], [text, row ? nil : :dim]]
       end
 
+      def cell(metric, value, look) = value.zero? ? "" : [metric.show(value), look]
+
       def cells(row)
         @tally.metrics.each_with_index.flat_map do |metric, index|
           own, total = row ? [row.own[index], row.total[index]] : [0, 0]
-          cell = own.zero? ? "" : [metric.show(own), Table.heat(own, @tally.totals[index])]
-          if metric.memory?
-            [cell]
-          else
-            [cell, total.zero? ? "" : [metric.show(total), :dim]]
-          end
+          pair = [cell(metric, own, Table.heat(own, @tally.totals[index])), cell(metric, total, :dim)]
+          pair.take(metric.memory? ? 1 : 2)
         end
       end
     end

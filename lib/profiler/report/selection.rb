@@ -27,7 +27,7 @@ module Profiler
         @threads ||= begin
           clocks = @profile.sample_types.select { |type| type.unit == "nanoseconds" }.map(&:name)
           samples.group_by { |sample| sample.labels.values_at("thread id", "pid") }
-                 .filter_map { |(id, _pid), members| Profile::ThreadSummary.new(members, clocks) if id }
+                 .filter_map { |(id, _pid), members| Profile::ThreadSummary.new(members, clocks, comments) if id }
         end
       end
 

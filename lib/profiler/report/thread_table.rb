@@ -18,7 +18,7 @@ module Profiler
       end
 
       def lines(style, limit)
-        table = Table.new(numbers: [*("Wall" if @wall), *@columns.keys.flat_map do |title|
+        table = Table.new(numbers: [*(@wall ? ["Wall"] : []), *@columns.keys.flat_map do |title|
           [title, ""]
         end], texts: ["Thread"])
         @threads.first(limit).each_with_index { |thread, index| table.add(cells(thread, index)) }
@@ -42,7 +42,7 @@ module Profiler
         whole = thread.wall_ns || thread.cpu_ns || 0
         parts = @columns.values.flat_map { |values| part(values[index].to_i, whole) }
         title = Grouping.thread_title(thread.name, thread.id, (thread.pid if @several_processes))
-        [*(Units.duration(whole) if @wall), *parts, title]
+        [*(@wall ? [Units.duration(whole)] : []), *parts, title]
       end
 
       def part(value, whole)

@@ -60,7 +60,7 @@ module Profiler
         case format
         when :text then Report::Summary.new(analysis(profile), style).render
         when :html then page(profile)
-        else Formats.render(format, profile)
+        else Formats.render(format, _ = profile) # Only pprof needs a whole Profile: see check_formats.
         end
       end
 

@@ -23,7 +23,7 @@ module Profiler
       def self.plain(status, message) = Response.new(status, { "Content-Type" => "text/plain" }, "#{message}\n")
 
       def initialize(address, port)
-        @listener = TCPServer.new(address, port)
+        @listener = TCPServer.new(address, port) # steep:ignore UnexpectedPositionalArgument
         @local = @listener.local_address
         @address = address
       rescue SystemCallError, SocketError => e

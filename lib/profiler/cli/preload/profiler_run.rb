@@ -10,8 +10,9 @@ if File.directory?(directory)
     theirs = "#{RUBY_VERSION} in #{RbConfig::CONFIG["prefix"]}"
     raise LoadError, "it is Ruby #{theirs}, and profiler is built for Ruby #{ours}" unless theirs.b == ours.b
 
+    extension_root = ENV.fetch("PROFILER_RUN_LOAD_PATH", nil)
     # In front, so that the program's own `require "profiler"` finds the running copy, whatever its Gemfile has.
-    $LOAD_PATH.unshift(*[File.expand_path("../../..", __dir__), ENV.fetch("PROFILER_RUN_LOAD_PATH", nil)].compact.uniq)
+    $LOAD_PATH.unshift(*[File.expand_path("../../..", __dir__.to_s), extension_root].compact.uniq)
     require_relative "../recording/recorder"
     Profiler.const_get(:Recorder).install(directory)
   rescue ScriptError, StandardError => e

@@ -26,7 +26,7 @@ module Profiler
       def relaying_signals
         previous = SIGNALS.to_h { |name| [name, Signal.trap(name) { receive(name) }] }
         # What we were started ignoring, as under nohup, the command must inherit as ignored.
-        previous.each { |name, handler| Signal.trap(name, handler) if handler == "IGNORE" }
+        previous.each { |name, handler| Signal.trap(name, handler) if "IGNORE".eql?(handler) }
         yield
       ensure
         previous&.each { |name, handler| Signal.trap(name, handler) }
@@ -63,9 +63,11 @@ module Profiler
 
       def start(environment, command)
         program, *arguments = command
-        Process.spawn(environment, [program, program], *arguments) # The pair keeps a shell out of it.
+        # The pair keeps a shell out of it.
+        spawn(environment, [program, program], *arguments) # steep:ignore UnresolvedOverloading
       rescue SystemCallError => e
-        raise StartError, "cannot run #{program}: #{e.is_a?(Errno::ENOENT) ? "command not found" : e.class.new.message}"
+        cause = e.is_a?(Errno::ENOENT) ? "command not found" : e.message.scrub.partition(" - ").first
+        raise StartError, "cannot run #{program}: #{cause}"
       end
 
       def relay(name, pid)

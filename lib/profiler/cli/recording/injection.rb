@@ -7,7 +7,7 @@ module Profiler
   class CLI
     # What makes every Ruby process of a command load preload/profiler_run.rb, and what it tells them.
     class Injection
-      PRELOAD = File.expand_path("../preload/profiler_run.rb", __dir__)
+      PRELOAD = File.expand_path("../preload/profiler_run.rb", __dir__.to_s)
 
       def initialize(directory, options, flush_seconds)
         @directory = directory

@@ -22,7 +22,7 @@ module Profiler
 
       private
 
-      def summon = IO.popen(["cat"], "r+b", rlimit_core: 0)
+      def summon = IO.popen(["cat"], "r+b", rlimit_core: 0) # steep:ignore UnresolvedOverloading
 
       # A process with a fatal signal pending cannot answer, even if it has not died yet.
       def alive?

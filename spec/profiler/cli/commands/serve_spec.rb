@@ -67,6 +67,15 @@ RSpec.describe "profiler serve" do
     end
   end
 
+  it "counts the live heap once, however many times it was handed over" do
+    skip "this Ruby crashes with allocation hooks" if ("3.2.0".."3.2.2").cover?(RUBY_VERSION)
+
+    serving("--heap", code: "KEPT = Array.new(200_000) { Object.new }") do |url|
+      sleep(0.2) until live_profile(url).duration_ns > ms(2500)
+    end
+    expect(Profiler::Profile.load(path("profile.pb.gz")).totals[:inuse_objects]).to be_between(120_000, 300_000)
+  end
+
   it "does not start the command when the port is taken" do
     TCPServer.open("127.0.0.1", 0) do |taken|
       expect(profiler("serve", "--port", taken.addr[1].to_s, "--", "touch", "ran"))
