@@ -5,6 +5,7 @@
 #include "collect/lifetimes.h"
 #include "platform/clock.h"
 #include "pprof/document_object.h"
+#include "store/eval_lines.h"
 #include "store/export.h"
 
 // Naming needs the GVL, so other threads get a turn this often.
@@ -101,6 +102,7 @@ static void name_frames(window_job *job) {
 // Without the GVL.
 static void *export_window(void *data) {
   window_job *job = data;
+  eval_lines_forget(&job->window->stacks, job->names, job->target);
   if (job->has_sites) frame_names_unify(&job->window->stacks, job->names);
   return export_recording(job->window, job->names, job->target) ? job : NULL;
 }

@@ -56,6 +56,7 @@ RSpec.describe "garbage collection in profiles", :collector do
       GC.compact
       GC.stress = true
       20.times { Profiler.with_trace(endpoint: "GET".dup) { "x" * 100 } }
+      GC.stress = RUBY_VERSION >= "3.3" # before that, naming waiting threads' methods allocates too much for it
       profile = Profiler.stop
       GC.stress = false
       p profile.samples.any? { |sample| sample.labels["key"] == "value" && sample.frames.any? { _1.name =~ /made/ } }

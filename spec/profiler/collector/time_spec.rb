@@ -55,6 +55,13 @@ RSpec.describe "CPU and wall time", :collector do
     expect(sleeping.map { |frame| frame.line - frame.first_line }.uniq).to eq([2])
   end
 
+  it "does not put a template's line numbers on the method whose binding it runs in" do
+    view = Class.new { def render(template) = binding.eval(template, "page.erb", 900) }.new
+    profile = Profiler.profile { view.render("[1].each { Workload.burn(0.05) }") }
+    frames = profile.samples.flat_map(&:frames).select { |frame| frame.file == __FILE__ }
+    expect(frames.map(&:line)).to all(be < 900).and be_any
+  end
+
   it "keeps addresses and template ids out of names" do
     view = Class.new { def _show_html_erb___1234567_890 = Workload.burn(0.05) }.new
     profile = Profiler.profile { view._show_html_erb___1234567_890 }
