@@ -48,16 +48,25 @@ module Profiler
         in_ruby = definitions.in_ruby(name, path, line)
         may_be_c = (path.nil? || place != OWN_LINE) && label == name.name && (in_ruby.nil? || place == LEAF_ON_CALLERS_LINE)
         in_c = definitions.in_c(name)
-        return [pick(in_c, name, place), nil, 0] if may_be_c && in_c.any?
+        return [pick(in_c, name, site), nil, 0] if may_be_c && in_c.any?
 
         in_ruby ? [in_ruby.name, file, in_ruby.line] : [label, file, 0]
       end
 
-      def pick(candidates, name, place)
+      def pick(candidates, name, site)
         return candidates.first if candidates.one?
 
-        owners = place == LEAF_ON_CALLERS_LINE ? WAITING_OWNERS : CALLING_OWNERS
-        owners.map { |owner| "#{owner}#{name}" }.find { |usual| candidates.include?(usual) } || name.name
+        owners = site[4] == LEAF_ON_CALLERS_LINE ? WAITING_OWNERS : CALLING_OWNERS
+        usual = owners.map { |owner| "#{owner}#{name}" } & candidates
+        spelled_out(candidates - ["Kernel.#{name}"], site[2], site[3]) || usual.first || name.name
+      end
+
+      # The source line may name the receiver, as in `Zlib::Deflate.deflate(text)`.
+      def spelled_out(candidates, file, line)
+        source = file && line.positive? && File.file?(file) && File.foreach(file, mode: "rb").first(line).last
+        candidates.select { |candidate| source.include?(candidate.b) }.max_by(&:size) if source
+      rescue SystemCallError
+        nil
       end
     end
   end

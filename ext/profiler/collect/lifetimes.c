@@ -76,8 +76,13 @@ static int64_t id_of(VALUE thread) { return NUM2LL(rb_obj_id(thread)); }
 static void track_current(uint32_t origin) {
   VALUE current = rb_thread_current();
   int64_t id = id_of(current);
-  if (!sessions_active || helper_thread_is(current) || threads_current()) return;
-  tracked_thread *thread = threads_add(current, id, CPU_HANDLE_NONE);
+  if (!sessions_active || helper_thread_is(current)) return;
+  tracked_thread *thread = threads_current();
+  if (thread) {
+    waits_begin_running(thread);
+    return;
+  }
+  thread = threads_add(current, id, CPU_HANDLE_NONE);
   if (!thread) return;
   thread->origin = origin;
   threads_bind(thread);

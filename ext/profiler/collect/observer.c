@@ -11,7 +11,7 @@ enum {
   PARKED_AFTER_LOOKS = 16, // a thread that stays put this long is only checked in turn
   PARKED_CHECKS = 48,      // per look, at under a microsecond each
   TICK_CLOCK_READS = 32,   // per tick
-  UNSEEN_TICKS = 3,        // see observer_note_held
+  UNSEEN_TICKS = 3,        // see observer_settle
   EXACT_TICKS = 8,         // see sight_until
   BUDGET_DIVISOR = 50,     // stacks are read for at most this share of the time, and the others' turn comes later
 };
@@ -93,18 +93,20 @@ bool observer_count_sleeps(tracked_thread *thread) {
   return true;
 }
 
+// A few ticks that no look got to say little. Many mean that the thread stayed where it was last seen.
+void observer_settle(tracked_thread *thread, int64_t now_ns) {
+  int64_t still_until_ns = thread->observed.still_until_ns;
+  sight_until(thread, now_ns - still_until_ns >= UNSEEN_TICKS * sessions_interval_ns ? now_ns : still_until_ns);
+}
+
 void observer_note_held(tracked_thread *thread, int64_t held_ns) {
   observed_state *state = &thread->observed;
   int64_t until_ns = ticked_until_ns;
-  // A few ticks that no look got to say little. Many mean that it stayed where it was last seen.
-  bool stayed = until_ns - held_ns - state->still_until_ns >= UNSEEN_TICKS * sessions_interval_ns;
-  sight_until(thread, stayed ? until_ns - held_ns : state->still_until_ns);
+  observer_settle(thread, until_ns - held_ns);
   state->sighted_until_ns = state->still_until_ns = until_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
   state->quiet_looks = 0;
 }
-
-void observer_settle(tracked_thread *thread, int64_t now_ns) { sight_until(thread, now_ns); }
 
 // Whether the thread did most of its running after the last tick, and so was waiting for the GVL at that tick.
 static bool ran_after_tick(const observed_state *state, int64_t cpu_ns) {

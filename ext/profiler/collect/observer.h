@@ -20,7 +20,7 @@ void observer_wake(void);
 bool observer_count_sleeps(tracked_thread *thread);
 // In the job: the thread held the GVL for the latest ticks, which stand for `held_ns`.
 void observer_note_held(tracked_thread *thread, int64_t held_ns);
-// With the GVL: gives all of the thread's waiting up to now to the stack last seen.
+// With the GVL: gives the thread's waiting so far to the stack last seen.
 void observer_settle(tracked_thread *thread, int64_t now_ns);
 
 // The rest call Ruby, so they can switch threads and raise.

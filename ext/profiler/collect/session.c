@@ -129,12 +129,12 @@ static void post(posting *self, time_kind kind, marker phase, int64_t amount_ns)
 
 int64_t session_record(session *self, const sighting *seen) {
   ledger *book = session_ledger(self, seen->thread);
-  if (!book) return 0;
+  if (!book || seen->end_ns <= self->window->started_ns) return 0;
   const int64_t *ns = seen->ns;
   int64_t on_cpu_ns = ns[TIME_RUNNING] + ns[TIME_GC] + ns[TIME_RELEASED];
   int64_t off_cpu_ns = ns[TIME_BLOCKED] + ns[TIME_GVL_WAIT] + ns[TIME_STALLED];
   // A long wait may have begun before this window, or before this session.
-  int64_t age_ns = seen->end_ns - self->window->started_ns + self->settings.interval_ns;
+  int64_t age_ns = seen->end_ns - self->window->started_ns;
   int64_t blocked_ns = seen->exact || !VM_HAS_GVL_HOOKS ? min_ns(ns[TIME_BLOCKED], age_ns) : ns[TIME_BLOCKED];
   bool wall = recording_has(self->window, VALUE_WALL);
   int64_t kept_ns = on_cpu_ns + (wall ? off_cpu_ns - ns[TIME_BLOCKED] + max_ns(0, blocked_ns) : 0);

@@ -67,7 +67,12 @@ static void draw_tick(wait_state *wait) {
 
 void waits_begin_running(tracked_thread *thread) {
   if (!VM_HAS_GVL_HOOKS) return;
-  draw_tick(&thread->wait);
+  if (thread->wait.waiting) {
+    waits_peek(thread, &thread->meters, clock_wall_ns());
+    thread->wait.waiting = false;
+  } else if (thread->wait.after_tick_ns == 0) {
+    draw_tick(&thread->wait);
+  }
   holder = thread;
   ticker_note_activity();
 }
@@ -208,7 +213,8 @@ static inline tracked_thread *subject_of(rb_event_flag_t event, const rb_interna
   tracked_thread *thread = threads_of_this_native_thread();
   if (thread && !LOAD(thread->wait.exited)) return thread;
   bool may_be_unbound = event != RUBY_INTERNAL_THREAD_EVENT_SUSPENDED && threads_any_unbound();
-  return may_be_unbound ? threads_find(rb_thread_current()) : NULL;
+  // A starting thread takes the GVL before Ruby knows it as the current one.
+  return may_be_unbound && ruby_native_thread_p() ? threads_find(rb_thread_current()) : NULL;
 #endif
 }
 

@@ -14,6 +14,7 @@ void waits_stop(void);
 void waits_forget_parent(void);
 
 // With the GVL, for a new record: the thread is the calling one, or else waits, perhaps already for the GVL.
+// A thread that was found before it began is first the one and then the other.
 void waits_begin_running(tracked_thread *thread);
 void waits_begin_waiting(tracked_thread *thread, bool wants_gvl);
 // With the GVL, on a thread whose record is about to go.

@@ -89,7 +89,9 @@ named_frame frame_names_of(document *target, VALUE frame) {
   VALUE label = NIL_P(owner) ? rb_profile_frame_label(frame) : Qnil;
   append(&name, owner);
   if (!NIL_P(owner) && name.length < NAME_LIMIT_BYTES) {
-    name.bytes[name.length++] = RTEST(rb_profile_frame_singleton_method_p(frame)) ? '.' : '#';
+    // Ruby 3.2 and 3.3 take a module's methods for singleton methods once something is prepended to it, as we do here.
+    bool in_kernel = name.length == 6 && memcmp(name.bytes, "Kernel", 6) == 0;
+    name.bytes[name.length++] = !in_kernel && RTEST(rb_profile_frame_singleton_method_p(frame)) ? '.' : '#';
   }
   append(&name, NIL_P(label) ? method : label);
 

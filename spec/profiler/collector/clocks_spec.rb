@@ -24,7 +24,10 @@ RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
     go.pop
     Thread.pass until early.stop?
     profile = Profiler.profile do
-      [early.wakeup, start.call("late") { burn(600_000_000) }, start.call("idle") { sleep(0.3) && 0 }].each(&:join)
+      idle = start.call("idle") { sleep(0.3) && 0 }
+      early.wakeup
+      early.join if ENV["NO_THREAD_USAGE"] # sharing by ticks blurs each change of thread
+      [early, idle, start.call("late") { burn(600_000_000) }].each(&:join)
     end
     puts JSON.generate([Profiler.stats[:cpu_clock], truth, profile.threads.to_h { [_1.name, _1.cpu_ns] }])
   RUBY
