@@ -30,6 +30,7 @@ struct heap {
 
 static heap *first;
 static uint64_t frees_expected; // what Ruby's count of freed objects says if none went unseen
+static uint64_t allocated_at_mark;
 static bool ever_restarted;
 static bool counting;    // a census is being taken
 static uint64_t changes; // to any heap's objects, other than by allocation
@@ -190,13 +191,20 @@ bool heap_await_export(const heap *self) {
 }
 
 // During GC, between two sweeps.
-static void mark(RB_UNUSED_VAR(void *data)) { check_frees(); }
+static void mark(RB_UNUSED_VAR(void *data)) {
+  check_frees();
+  allocated_at_mark = objects_allocated();
+}
 
 static uintptr_t new_address(uintptr_t address) { return rb_gc_location(address); }
 
 // During GC.
 static void compact(RB_UNUSED_VAR(void *data)) {
   changes++;
+  // Since 3.4 Ruby counts each move as one object allocated and one freed. Nothing else is allocated in this pause.
+  uint64_t allocated = objects_allocated();
+  frees_expected += allocated - allocated_at_mark;
+  allocated_at_mark = allocated;
   check_frees();
   for (heap *each = first; each; each = each->next) {
     if (!live_objects_move(&each->objects, new_address)) restart(each);
