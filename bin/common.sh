@@ -45,7 +45,7 @@ compile_extension() {
     ruby --disable-gems -rrbconfig -e 'puts RbConfig.ruby'
     find ext -name '*.[ch]' | sort
     cat ext/profiler/extconf.rb
-    for header in libunwind.h elfutils/libdwfl.h; do has_header $header && echo $header; done
+    has_header elfutils/libdwfl.h && echo libdw
     true
   } | cksum)
   mkdir -p "$folder"

@@ -2,6 +2,7 @@
 //   platform/  clocks, and the differences between Rubies and between systems
 //   trigger/   when to sample
 //   collect/   what a sample holds, and which sessions get it
+//   native/    C frames, for the sessions that ask for them
 //   store/     where samples are summed, and how a window becomes a document
 //   pprof/     the document, and its encoding
 // sampler.c connects them. session_object.c and window_object.c are what Ruby calls.
@@ -12,6 +13,7 @@
 #include "collect/gc_tracker.h"
 #include "collect/helper_thread.h"
 #include "collect/labels.h"
+#include "native/native_support.h"
 #include "platform/file_sizes.h"
 #include "pprof/document_object.h"
 #include "sampler.h"
@@ -28,6 +30,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   gc_tracker_init(native);
   helper_thread_define(profiler, native);
   labels_define(profiler, native, sampler_name_endpoint);
+  native_support_define(native);
   sampler_init();
   session_object_define(native);
   window_object_define(native);

@@ -10,6 +10,8 @@
 #include "collect/ticks.h"
 #include "collect/waits.h"
 #include "collect/walk.h"
+#include "native/native_others.h"
+#include "native/native_ticks.h"
 #include "platform/job.h"
 #include "platform/vm.h"
 #include "trigger/conflicts.h"
@@ -36,7 +38,7 @@ const char *sampler_trigger_name(void) {
 }
 
 size_t sampler_bytes(void) {
-  size_t bytes = threads_bytes() + walk_bytes();
+  size_t bytes = threads_bytes() + walk_bytes() + captures_bytes();
   for (const session *each = sessions_first(); each; each = each->next) bytes += session_bytes(each);
   return bytes;
 }
@@ -45,12 +47,14 @@ size_t sampler_bytes(void) {
 static bool wants_signals(void) {
   bool insisted = false;
   bool too_fine = false;
+  bool native = false;
   for (const session *each = sessions_first(); each; each = each->next) {
     if (each->signals == SIGNALS_OFF) return false;
     insisted |= each->signals == SIGNALS_ON;
     too_fine |= each->governor.requested_ns < clock_kernel_tick_ns();
+    native |= each->native;
   }
-  if (insisted || too_fine) return insisted;
+  if (insisted || (too_fine && !native)) return insisted;
   if (conflicts_find()) itimer_give_up(conflicts_find());
   return true;
 }
@@ -110,6 +114,7 @@ static void run_job(void) {
   tracked_thread *thread = threads_current();
   if (!thread) return;
   ticks_serve(thread, !was_bound);
+  native_others_collect();
   helper_threads_wake();
   allocations_review();
   govern();
@@ -146,6 +151,7 @@ static void stop_triggers(void) {
 
 static void remove_session(session *removed) {
   sessions_remove(removed);
+  native_ticks_follow_sessions();
   session_close(removed);
   allocations_follow_sessions();
   if (removed->settings.gc && removed->settings.timeline) gc_pauses_release();
@@ -205,8 +211,10 @@ bool sampler_start(session *added) {
     waits_start(after_sampled_wait);
   }
   added->governor.interval_ns = added->governor.requested_ns;
+  native_others_collect();
   sessions_add(added);
   allocations_add_session(added);
+  native_ticks_follow_sessions();
   if (added->settings.gc && added->settings.timeline) gc_pauses_acquire();
   choose_clock();
   cover_tracked_threads(added, now_ns);
@@ -253,6 +261,7 @@ recording *sampler_cut(session *cut, bool stop) {
       lifetimes_settle(thread, now_ns);
     }
   }
+  native_others_collect();
   recording *finished = session_cut(cut, next, now_ns);
   sessions_note_window(cut, finished);
   walk_forget_sites();
@@ -278,6 +287,7 @@ static void after_fork_in_child(void) {
   job_forget_parent();
   ticker_forget_parent();
   waits_forget_parent();
+  native_ticks_forget_parent();
   observer_init();
 }
 

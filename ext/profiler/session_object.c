@@ -63,6 +63,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   if (signals == Qfalse) self->signals = SIGNALS_OFF;
   self->force_getrusage = option(options, "clock") == symbol("getrusage");
   self->settings.gc = RTEST(option(options, "gc"));
+  self->native = RTEST(option(options, "native"));
   return object;
 }
 

@@ -3,6 +3,7 @@
 #include <ruby/thread.h>
 
 #include "collect/lifetimes.h"
+#include "native/native_names.h"
 #include "platform/clock.h"
 #include "pprof/document_object.h"
 #include "store/eval_lines.h"
@@ -104,6 +105,7 @@ static void *export_window(void *data) {
   window_job *job = data;
   eval_lines_forget(&job->window->stacks, job->names, job->target);
   if (job->has_sites) frame_names_unify(&job->window->stacks, job->names);
+  native_names_resolve(&job->window->stacks, job->names, job->target);
   return export_recording(job->window, job->names, job->target) ? job : NULL;
 }
 

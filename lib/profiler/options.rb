@@ -2,18 +2,20 @@
 
 require_relative "log"
 require_relative "memory_hooks"
+require_relative "native_frames"
 
 module Profiler
   # A session's options, checked.
   class Options
     DEFAULTS = {
       interval_ms: 9, time_mode: :both, threads: :all, max_depth: 1024, signals: :auto, clock: :auto,
-      overhead_target_percentage: nil, gc: true, timeline: false, allocations: false, heap: false
+      overhead_target_percentage: nil, gc: true, timeline: false, allocations: false, heap: false, native: false
     }.freeze
 
     CHOICES = {
       time_mode: %i[both cpu wall], signals: [:auto, true, false], clock: %i[auto getrusage],
-      gc: [true, false], timeline: [true, false], allocations: [true, false], heap: [true, false]
+      gc: [true, false], timeline: [true, false], allocations: [true, false], heap: [true, false],
+      native: [true, false]
     }.freeze
 
     # Three frames are the least that hold a root, a leaf and the marker between them.
@@ -25,6 +27,7 @@ module Profiler
       raise ArgumentError, "unknown option #{unknown.first.inspect}; the options are #{known}" if unknown.any?
 
       checked = DEFAULTS.merge(given).to_h { |name, value| [name, check(name, value)] }
+      checked[:native] &&= NativeFrames.prepare(signals: checked[:signals], lenient:)
       @values = checked.merge(MemoryHooks.overrides(checked, lenient:)).freeze
     end
 

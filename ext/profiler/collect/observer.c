@@ -131,6 +131,7 @@ static void sight_released_cpu(tracked_thread *thread, int64_t until_ns, int64_t
   if (burnt_ns == 0) return;
   sighting seen = at_last_seen_stack(thread, until_ns, burnt_ns);
   seen.ns[TIME_RUNNING] = burnt_ns;
+  seen.captures = captures_take(&thread->captures);
   sessions_record(&seen);
   thread->observed.sighted_until_ns = min_ns(until_ns, thread->observed.sighted_until_ns + burnt_ns);
 }

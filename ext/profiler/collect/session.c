@@ -1,5 +1,6 @@
 #include "collect/session.h"
 
+#include "native/native_others.h"
 #include "platform/vm.h"
 
 bool session_open(session *self, int64_t now_ns) {
@@ -149,6 +150,7 @@ int64_t session_record(session *self, const sighting *seen) {
                            .labels = label_sets_intern(&self->window->labels, seen->context),
                            .thread = book->thread}};
   entry.readings.ns[TIME_BLOCKED] -= seen->unsighted_ns;
+  entry.readings.ns[ns[TIME_RELEASED] ? TIME_RELEASED : TIME_RUNNING] -= seen->withheld_cpu_ns;
   post(&entry, TIME_RUNNING, MARKER_NONE, ns[TIME_RUNNING] + (self->settings.gc ? 0 : ns[TIME_GC]));
   post(&entry, TIME_RELEASED, MARKER_NONE, ns[TIME_RELEASED]);
   if (self->settings.gc) {
@@ -172,6 +174,7 @@ static void charge_other_threads(session *self, int64_t now_ns) {
   int64_t burnt_ns = process_cpu_ns - self->process_cpu_ns;
   self->process_cpu_ns = process_cpu_ns;
   self->unexplained_ns += burnt_ns - self->window->cpu_ns;
+  if (self->native) self->unexplained_ns -= native_others_charge(self->window, self->unexplained_ns);
   if (self->unexplained_ns < max_ns(5 * MILLISECOND_NS, burnt_ns / 100)) return;
   row_key key = {.end_ns = now_ns,
                  .stack = STACK_OTHER_THREADS,

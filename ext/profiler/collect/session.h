@@ -13,11 +13,14 @@ typedef struct {
   stack stack;
   VALUE context;
   int64_t ns[TIME_KIND_COUNT];
-  int64_t sweeping_ns;  // the part of the GC time that was not marking
-  int64_t ticks;        // what it adds to the `samples` value
-  int64_t end_ns;       // on the wall clock
-  int64_t unsighted_ns; // blocked time on the meter that a later sighting will explain
-  bool exact;           // the times were measured, not estimated from ticks
+  int64_t sweeping_ns;     // the part of the GC time that was not marking
+  int64_t ticks;           // what it adds to the `samples` value
+  int64_t end_ns;          // on the wall clock
+  int64_t unsighted_ns;    // blocked time on the meter that a later sighting will explain
+  int64_t withheld_cpu_ns; // likewise CPU time, when one sighting is recorded in parts
+  capture *captures;       // C stacks for its CPU time, which `sessions_record` releases
+  bool is_wait;            // it comes from the GVL hooks
+  bool exact;              // the times were measured, not estimated from ticks
 } sighting;
 
 typedef struct {
@@ -45,6 +48,7 @@ typedef struct session {
   governor governor;
   signal_choice signals;
   bool force_getrusage;
+  bool native;
 
   recording *window;        // NULL unless it runs
   ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover

@@ -1,5 +1,7 @@
 #include "collect/sessions.h"
 
+#include "native/native_samples.h"
+
 _Atomic bool sessions_active;
 _Atomic int64_t sessions_interval_ns;
 _Atomic uint64_t sessions_signal_count;
@@ -42,11 +44,12 @@ void sessions_end_thread(tracked_thread *thread, VALUE name) {
 void sessions_record(const sighting *seen) {
   int64_t most = 0;
   for (session *each = first; each; each = each->next) {
-    int64_t counted = session_record(each, seen);
+    int64_t counted = each->native ? native_samples_record(each, seen) : session_record(each, seen);
     each->stats.samples += counted;
     most = max_ns(most, counted);
   }
   overall.samples += most;
+  captures_release(seen->captures);
 }
 
 void sessions_name_endpoint(endpoint_owner owner, VALUE endpoint) {

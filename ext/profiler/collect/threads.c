@@ -101,6 +101,8 @@ void threads_remove(tracked_thread *self) {
   if (!atomic_exchange(&self->bound, false)) unbound_count--;
   remember(self->thread, NULL);
   self->thread = 0;
+  captures_release(captures_take(&self->captures));
+  captures_release(captures_take(&self->wait.captures));
   free_slots[free_count++] = self->slot;
 }
 

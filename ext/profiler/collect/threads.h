@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "collect/meters.h"
+#include "native/captures.h"
 #include "platform/clock.h"
 
 // Ticks that the job has yet to serve, as the time that they stand for.
@@ -27,6 +28,7 @@ typedef struct {
   _Atomic int64_t ready_ns;         // when it asked for the GVL again; 0 if it has not, or it was free
   int64_t until_tick_ns;            // short waits still to pass before one is sampled
   int64_t after_tick_ns;            // what is left of that tick's slot
+  capture_list captures;            // C stacks that SIGPROF found during the wait
 } wait_state;
 
 // Ruby 3.1: see collect/observer.h.
@@ -59,6 +61,7 @@ typedef struct {
 
   thread_meters meters;
   pending_ticks signalled; // by SIGPROF
+  capture_list captures;   // the C stacks at those
   pending_ticks watched;   // by the ticker, while it held the GVL
   int64_t stalled_at_job_ns;
   int64_t held_cpu_at_claim_ns; // these two belong to collect/gc_time.h

@@ -6,6 +6,7 @@
 #include "collect/sessions.h"
 #include "collect/waits.h"
 #include "collect/walk.h"
+#include "native/native_ticks.h"
 #include "platform/job.h"
 #include "platform/vm.h"
 #include "trigger/itimer.h"
@@ -21,12 +22,12 @@ static int64_t last_spent_ns;
 static bool signals_alone;
 
 void ticks_on_signal(void *context) {
-  (void)context;
   if (!sessions_active) return;
   sessions_signal_count++;
   bool on_ruby_thread = ruby_native_thread_p();
   tracked_thread *thread = on_ruby_thread ? threads_of_this_native_thread() : NULL;
   threads_note_cpu_tick(thread);
+  native_ticks_on_signal(thread, on_ruby_thread, context);
   if (!thread) {
     if (on_ruby_thread && threads_any_unbound()) job_request();
     return;
@@ -110,7 +111,9 @@ void ticks_trust_signals_alone(bool alone) { signals_alone = alone; }
 static void sample(sighting *seen, int64_t counted_ns) {
   int64_t interval_ns = sessions_interval_ns;
   seen->ticks = (counted_ns + (interval_ns / 2)) / interval_ns;
+  seen->captures = captures_take(&seen->thread->captures);
   if (seen->end_ns < rest_until_ns) {
+    captures_release(seen->captures);
     sessions_note_skipped(NULL, (double)seen->ticks);
     return;
   }

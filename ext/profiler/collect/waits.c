@@ -45,7 +45,8 @@ static inline stretch open_stretch(const wait_state *wait, thread_meters *meters
 static sighting weigh(tracked_thread *thread, stretch waited, int64_t now_ns, int64_t cpu_clock_ns) {
   thread_meters before = thread->meters;
   meters_check(&thread->meters, now_ns, cpu_clock_ns);
-  sighting seen = {.thread = thread, .end_ns = now_ns, .exact = true};
+  sighting seen = {.thread = thread, .end_ns = now_ns, .is_wait = true, .exact = true};
+  seen.captures = captures_take(&thread->wait.captures);
   seen.ns[TIME_BLOCKED] =
       share_ns(thread->meters.blocked_ns - before.blocked_ns, waited.released_ns, before.open_released_ns);
   seen.ns[TIME_GVL_WAIT] =
@@ -174,6 +175,8 @@ static void sample_wait(tracked_thread *thread, stretch waited, int64_t now_ns, 
     seen.context = labels_of(thread->thread);
     sessions_record(&seen);
     sessions_note_sampling(now_ns);
+  } else {
+    captures_release(seen.captures);
   }
   resume_listener();
 }
@@ -187,7 +190,7 @@ static inline void resume(tracked_thread *thread) {
     int64_t length_ns = waited.released_ns + waited.ready_ns;
     bool short_wait = length_ns < LOAD(sessions_interval_ns);
     if (short_wait) wait->until_tick_ns -= length_ns;
-    if (!short_wait || wait->until_tick_ns < 0) {
+    if (!short_wait || wait->until_tick_ns < 0 || LOAD(wait->captures)) {
       sample_wait(thread, waited, now_ns, short_wait);
     } else if (thread->migrates || now_ns - thread->meters.checked_ns >= CHECK_GAP_NS) {
       meters_check(&thread->meters, now_ns, resumed_cpu_ns(thread));

@@ -81,6 +81,7 @@ named_frame frame_names_of_marker(document *target, marker which) {
 
 // The name is put together here, since its parts may be in encodings that Ruby would refuse to join.
 named_frame frame_names_of(document *target, VALUE frame) {
+  if (frame_is_native(frame)) return (named_frame){0};
   if (RB_FIXNUM_P(frame)) return frame_names_of_marker(target, (marker)FIX2LONG(frame));
   name_buffer name;
   name.length = 0;

@@ -10,6 +10,7 @@ typedef struct {
   uint32_t method;    // the name without its class
   uint32_t site_file; // for a site: where the backtrace put it; otherwise 0
   int32_t site_line;
+  uint32_t location; // for a native frame, which needs nothing else; otherwise 0
 } named_frame;
 
 // With the GVL; they allocate, and may raise.

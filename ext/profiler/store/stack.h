@@ -5,7 +5,8 @@
 
 // A frame is one of:
 // - a handle from rb_profile_frames;
-// - a marker, which is a Fixnum;
+// - a marker, which is a small Fixnum;
+// - an address in native code, which is a large one, and whose line is its offset in its function;
 // - a site, which is an Array (see `site_field`) made from Thread#backtrace_locations before Ruby 3.3.
 typedef struct {
   const VALUE *frames;
@@ -26,6 +27,8 @@ typedef enum {
 } marker;
 
 static inline VALUE marker_frame(marker which) { return INT2FIX(which); }
+static inline VALUE native_frame(uintptr_t address) { return LONG2FIX((long)address); }
+static inline bool frame_is_native(VALUE frame) { return RB_FIXNUM_P(frame) && FIX2ULONG(frame) >= MARKER_COUNT; }
 
 typedef enum { SITE_LABEL, SITE_PATH, SITE_ABSOLUTE_PATH, SITE_LINE, SITE_PLACE, SITE_FIELD_COUNT } site_field;
 

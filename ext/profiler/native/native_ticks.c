@@ -1,0 +1,71 @@
+#include "native/native_ticks.h"
+
+#include <signal.h>
+
+#include "collect/sessions.h"
+#include "collect/ticks.h"
+
+static _Atomic bool wanted;
+static capture_list others;
+static _Atomic uint64_t lost;
+
+#ifdef HAVE_NATIVE_FRAMES
+
+// Ruby handles a stack overflow there, and it is too small to share.
+static bool on_alternate_stack(const ucontext_t *context) {
+  return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
+}
+
+// Not inlined, so that a signal needs the stack for it only while native frames are wanted.
+__attribute__((noinline)) static void capture_into(capture_list *list, bool on_ruby_thread, const void *context) {
+  c_stack seen;
+  seen.depth = seen.leaf_gap = 0;
+  seen.vm_mark = 0;
+  if (context) c_stack_read(&seen, context, on_ruby_thread);
+  if (!captures_add(list, &seen)) lost++;
+}
+
+void native_ticks_on_signal(tracked_thread *thread, bool on_ruby_thread, const void *context) {
+  if (!wanted || on_alternate_stack(context)) return;
+  if (!thread) {
+    // Helper threads and other Ractors have no Ruby stack to weave into, but must count for their share.
+    capture_into(&others, false, on_ruby_thread ? NULL : context);
+  } else if (thread->watchers > 0 && (thread->wait.waiting || !rb_during_gc())) {
+    capture_list *list = thread->wait.waiting ? &thread->wait.captures : &thread->captures;
+    capture_into(list, true, context);
+    if (!thread->thread) captures_release(captures_take(list)); // the sampler let go of it meanwhile
+  }
+}
+
+#else
+
+void native_ticks_on_signal(tracked_thread *thread, bool on_ruby_thread, const void *context) {
+  (void)thread;
+  (void)on_ruby_thread;
+  (void)context;
+}
+
+#endif
+
+void native_ticks_follow_sessions(void) {
+  bool any = false;
+  for (const session *each = sessions_first(); each; each = each->next) any |= each->native;
+  if (any != wanted) captures_release(native_ticks_take_others());
+  wanted = any;
+  ticks_trust_signals_alone(any);
+}
+
+capture *native_ticks_take_others(void) { return captures_take(&others); }
+uint64_t native_ticks_take_lost(void) { return lost ? atomic_exchange(&lost, 0) : 0; }
+int64_t native_ticks_period_ns(void) { return max_ns(sessions_interval_ns, clock_kernel_tick_ns()); }
+
+// Handlers on the parent's other threads held captures that nobody will give back.
+void native_ticks_forget_parent(void) {
+  wanted = false;
+  others = NULL;
+  for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
+    tracked_thread *thread = threads_at(slot);
+    if (thread) thread->captures = thread->wait.captures = NULL;
+  }
+  captures_forget_parent();
+}

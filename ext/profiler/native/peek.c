@@ -1,0 +1,28 @@
+#define _GNU_SOURCE 1
+#include "native/peek.h"
+
+#ifdef HAVE_NATIVE_FRAMES
+
+#include <errno.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SMALLEST_PAGE_BYTES = 4096, KERNEL_SIGNAL_SET_BYTES = 8, NO_SUCH_OPERATION = -1 };
+
+// The kernel copies the signal set in before it looks at the operation, so the call changes nothing, and its error
+// tells whether the copy worked.
+static bool is_readable(uintptr_t address) {
+  return syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;
+}
+
+__attribute__((no_sanitize("address"))) bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
+  uintptr_t page = address / SMALLEST_PAGE_BYTES;
+  if (page == 0 || address % sizeof *word != 0) return false;
+  if (page != self->readable_page && !is_readable(address)) return false;
+  self->readable_page = page;
+  *word = *(const uintptr_t *)address;
+  return true;
+}
+
+#endif
