@@ -7,6 +7,11 @@ inherit_mode:
   merge:
     - Exclude
 
+# Steep reads `#: Type`.
+Layout/LeadingCommentSpace:
+  AllowSteepAnnotation: true
+  AllowRBSInlineAnnotation: true
+
 Layout/LineLength:
   Max: 120
 
