@@ -26,7 +26,8 @@ module Profiler
       end
 
       def period(exporter)
-        names = ["PROFILER_PERIOD", *("DD_PROFILING_UPLOAD_PERIOD" if exporter == :datadog)]
+        names = ["PROFILER_PERIOD"]
+        names << "DD_PROFILING_UPLOAD_PERIOD" if exporter == :datadog
         names.filter_map { |name| Settings.read(ENV, name, :seconds) { |value| Check.seconds(:period, value) } }
              .fetch(0, 60)
       end
@@ -35,7 +36,7 @@ module Profiler
         case name
         when :directory then directory
         when :pyroscope then pyroscope
-        when :datadog then naming_variables { Exporters::Datadog.new(**backend_options) }
+        when :datadog then naming_variables { Exporters::Datadog.new(url: text("URL"), **backend_options) }
         else raise ArgumentError, "PROFILER_EXPORTER must be directory, pyroscope or datadog, not #{name.name.inspect}"
         end
       end
@@ -48,16 +49,14 @@ module Profiler
       end
 
       def pyroscope
-        raise ArgumentError, "PROFILER_URL must be set for the pyroscope exporter" unless text("URL")
-
+        url = text("URL") or raise ArgumentError, "PROFILER_URL must be set for the pyroscope exporter"
         account = { username: text("USERNAME"), password: text("PASSWORD"), tenant: text("TENANT") }
-        naming_variables { Exporters::Pyroscope.new(**backend_options, **account) }
+        naming_variables { Exporters::Pyroscope.new(url:, **backend_options, **account) }
       end
 
       def backend_options
         timeout = read("TIMEOUT", :seconds) { |value| Check.seconds(:timeout, value) }
-        { url: text("URL"), service: text("SERVICE"), tags: read("TAGS", :tags), ca_file: text("CA_FILE"), timeout: }
-          .compact
+        { service: text("SERVICE"), tags: read("TAGS", :tags), ca_file: text("CA_FILE"), timeout: }.compact
       end
 
       # An exporter's message begins with the name of the argument, and each argument has its variable.

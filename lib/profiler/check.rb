@@ -7,7 +7,8 @@ module Profiler
 
     class << self
       def seconds(name, value, min: 0.01)
-        return Float(value) if value.is_a?(Numeric) && value.real? && (min..MAX_SECONDS).cover?(Float(value))
+        seconds = Float(value) if value.is_a?(Numeric) && value.real?
+        return seconds if seconds && (min..MAX_SECONDS).cover?(seconds)
 
         raise ArgumentError, "#{name} must be from #{min} to #{MAX_SECONDS} seconds, not #{value.inspect}"
       end

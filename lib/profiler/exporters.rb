@@ -12,8 +12,8 @@ module Profiler
     # The backend refused the upload, and would do so again.
     class Rejected < Error; end
 
-    autoload :Datadog, File.expand_path("exporters/datadog", __dir__)
-    autoload :Directory, File.expand_path("exporters/directory", __dir__)
-    autoload :Pyroscope, File.expand_path("exporters/pyroscope", __dir__)
+    autoload :Datadog, File.expand_path("exporters/datadog", __dir__.to_s)
+    autoload :Directory, File.expand_path("exporters/directory", __dir__.to_s)
+    autoload :Pyroscope, File.expand_path("exporters/pyroscope", __dir__.to_s)
   end
 end

@@ -15,13 +15,15 @@ module Profiler
     class << self
       # The session options that the variables set, and no others.
       def session_options(env)
-        SESSION_OPTIONS.each_with_object({}) do |(option, kind), options|
+        options = {} # : Hash[Symbol, untyped]
+        SESSION_OPTIONS.each do |option, kind|
           read(env, "PROFILER_#{option.upcase}", kind) do |value|
             # Whether this Ruby supports a feature is for the session or worker to say, each in its own way.
             Options.new(option => value) unless kind == :boolean
             options[option] = value
           end
         end
+        options
       end
 
       # The variable's value, or nil when it is unset, blank or bad. The block may refuse it with ArgumentError.

@@ -90,7 +90,7 @@ module Profiler
     # A trap handler may not wait in Mutex#lock, but it may try. One that has interrupted this very section finds
     # the switch its own already, which callers check. Thread#raise and Timeout wait until the section is over.
     def exclusively
-      Thread.handle_interrupt(Object => :never) do
+      Thread.handle_interrupt(Session::UNINTERRUPTED) do
         sleep(Deadline::POLL_SECONDS) until @switch.try_lock
         yield
       ensure

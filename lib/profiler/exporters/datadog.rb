@@ -23,8 +23,9 @@ module Profiler
         "span id" => { numbers: :keep }, "local root span id" => { numbers: :keep },
         "end_timestamp_ns" => { numbers: :keep }
       }.freeze
+      OTHER_LABELS = { numbers: :decimal }.freeze
       TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%9NZ"
-      private_constant :SAMPLE_TYPES, :LABEL_RULES, :TIME_FORMAT, :Agent, :Tags
+      private_constant :SAMPLE_TYPES, :LABEL_RULES, :OTHER_LABELS, :TIME_FORMAT, :Agent, :Tags
 
       def initialize(url: nil, service: nil, env: nil, version: nil, tags: {}, timeout: nil, retries: 2, backoff: 0.5,
                      ca_file: nil)
@@ -48,16 +49,17 @@ module Profiler
 
       def project(profile)
         sample_types = profile.timeline? ? SAMPLE_TYPES.merge("timeline" => :wall) : SAMPLE_TYPES
-        labels = ->(key) { LABEL_RULES.fetch(key, { numbers: :decimal }) }
+        labels = Projection.label_keys(profile).to_h { |key| [key, LABEL_RULES.fetch(key, OTHER_LABELS)] }
         Projection.new(sample_types:, period: :none, labels:).call(profile)&.to_pprof
       end
 
       def event(profile)
         start = profile.started_at.getutc
+        none = {} # : Hash[String, String]
         JSON.generate({ version: "4", family: "ruby", attachments: ["profile.pprof"], tags_profiler: @tags.for_upload,
                         start: start.strftime(TIME_FORMAT),
                         end: (start + Rational(profile.duration_ns, 10**9)).strftime(TIME_FORMAT),
-                        endpoint_counts: nil, process_tags: nil, internal: {}, info: {} })
+                        endpoint_counts: nil, process_tags: nil, internal: none, info: none })
       end
 
       # Net::HTTP's own multipart encoding goes through a temporary file, and the disk may be full or read-only.

@@ -22,7 +22,7 @@ module Profiler
         @series = Series.new(service, tags)
         @credentials = credentials(username, password)
         @tenant = tenant&.to_s&.strip
-        raise ArgumentError, "tenant must be printable ASCII" if @tenant && !@tenant.b.match?(/\A[!-~]+\z/)
+        raise ArgumentError, "tenant must be printable ASCII" if tenant && !@tenant.to_s.b.match?(/\A[!-~]+\z/)
       end
 
       # One refused part does not keep the others back.

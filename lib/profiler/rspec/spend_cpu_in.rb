@@ -36,7 +36,7 @@ module Profiler
         minimum = minimum_share
         raise ArgumentError, "spend_cpu_in needs a block: expect { ... }" unless block.is_a?(Proc)
 
-        @samples = Profiler.profile(**@session_options) { block.call }.samples
+        @samples = Profiler.profile(**@session_options) { block.call }&.samples || raise(Error, "no profile was made")
         share.positive? && share >= minimum
       end
 
@@ -82,7 +82,7 @@ module Profiler
       end
 
       def hottest
-        @samples.group_by { |sample| sample.frames.first&.name }.map { |name, samples| [name, cpu_ns(samples)] }
+        @samples.group_by { |sample| sample.frames.first&.name }.transform_values { |samples| cpu_ns(samples) }
                 .max_by(HOTTEST_SHOWN) { |_, time| time }
       end
 

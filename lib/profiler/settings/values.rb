@@ -4,10 +4,8 @@ module Profiler
   module Settings
     # Turns text, as people type it, into a value. Each method raises ArgumentError saying what it expected.
     module Values
-      BOOLEANS = {
-        **%w[true t yes y on 1 enabled].to_h { |word| [word, true] },
-        **%w[false f no n off 0 disabled].to_h { |word| [word, false] }
-      }.freeze
+      BOOLEANS = { %w[true t yes y on 1 enabled] => true, %w[false f no n off 0 disabled] => false }
+                 .flat_map { |words, value| words.map { |word| [word, value] } }.to_h.freeze
       SECONDS_IN = {
         %w[us µs] => 1r / 1_000_000, %w[ms msec millisecond milliseconds] => 1r / 1000,
         %w[s sec secs second seconds] => 1r, %w[m min mins minute minutes] => 60r, %w[h hour hours] => 3600r
@@ -63,7 +61,7 @@ module Profiler
           raise ArgumentError, "expected #{expected}" unless digits && factor
           raise ArgumentError, "expected more than zero" if digits.to_r.zero?
 
-          digits.to_r * factor
+          digits.to_r * factor.to_r
         end
       end
     end

@@ -67,11 +67,7 @@ module Profiler
       def deliver(thread)
         @thread = thread
         @interruption = UNFINISHED
-        Thread.handle_interrupt(Object => :immediate) do
-          until @closed && @windows.empty?
-            @windows.empty? ? thread.nap(nil) : export_next(thread)
-          end
-        end
+        @windows.empty? ? thread.nap(nil) : export_next(thread) until @closed && @windows.empty?
       rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
         Log.once(:exporter_thread, "the exporter's thread was interrupted: #{e.message} (#{e.class})")
       ensure

@@ -7,7 +7,8 @@ module Profiler
       # A child that is forked only to exec has nothing to report, and should not wait for a backend.
       MIN_SECONDS_BEFORE_EXEC = 1
 
-      @runs = {}.compare_by_identity
+      @runs = {}
+      @worth_sending_from = Deadline.new(0)
       @hooked = @exit_hooked = false
 
       class << self
@@ -20,7 +21,7 @@ module Profiler
           @hooked = true
           CoreHooks.after_fork { resume_in_child }
           CoreHooks.before_daemon { send_windows }
-          CoreHooks.before_exec { send_windows if @worth_sending_from.nil? || @worth_sending_from.passed? }
+          CoreHooks.before_exec { send_windows if @worth_sending_from.passed? }
         end
 
         def forget(run)
@@ -53,7 +54,7 @@ module Profiler
 
         def resume_in_child
           inherited = @runs
-          @runs = {}.compare_by_identity
+          @runs = {}
           @worth_sending_from = Deadline.new(MIN_SECONDS_BEFORE_EXEC)
           # If an exporter forks, a worker in its child would export at exit, and so fork again without end.
           inherited.keys.any?(&:current_thread?) ? inherited.each_key(&:disown) : inherited.each_value(&:call)

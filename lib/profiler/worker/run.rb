@@ -94,8 +94,7 @@ module Profiler
 
       def work(thread, on_end)
         @thread = thread
-        # A thread inherits the interrupt mask of the one that made it, and with that mask it would hold up exit.
-        Thread.handle_interrupt(Object => :immediate) { step(thread) until @export_by }
+        step(thread) until @export_by
       rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
         @failure = e
       ensure
@@ -149,7 +148,9 @@ module Profiler
       def report_failure
         error = @failure or return
         Log.warn("the worker has stopped: #{error.message} (#{error.class})")
-        callback = @on_failure or return
+        callback = @on_failure # : untyped
+        return unless callback
+
         callback.respond_to?(:arity) && callback.arity.zero? ? callback.call : callback.call(error)
       rescue StandardError, ScriptError => e
         Log.warn("on_failure_proc raised: #{e.message} (#{e.class})")

@@ -57,7 +57,8 @@ module Profiler
         def resolve
           dns = Resolv::DNS.new
           dns.timeouts = DNS_TIMEOUTS_SECONDS
-          Resolv.new([Resolv::Hosts.new, dns]).getaddresses(address.downcase)
+          resolvers = [Resolv::Hosts.new, dns] # : untyped
+          Resolv.new(resolvers).getaddresses(address.downcase)
         end
 
         def dial(addrinfo, deadline)

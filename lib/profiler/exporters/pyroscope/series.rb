@@ -36,7 +36,9 @@ module Profiler
         # Rules for Projection, for a profile that has these label keys.
         def label_rules(keys)
           rules = OWN_RULES.merge(user_rules(keys - OWN_RULES.keys - DROPPED))
-          rules.transform_values { |rule| { numbers: :decimal, max_bytes: MAX_VALUE_BYTES }.merge(rule) }
+          rules.transform_values do |rule|
+            { key: rule[:key].to_s, numbers: rule[:numbers] || :decimal, max_bytes: MAX_VALUE_BYTES }
+          end
         end
 
         private
