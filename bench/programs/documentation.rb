@@ -1,0 +1,16 @@
+# frozen_string_literal: true
+
+require "rbconfig"
+require "rdoc/rdoc"
+require "tmpdir"
+
+# RDoc, documenting files of the standard library.
+module Documentation
+  def self.generate(*patterns)
+    Dir.mktmpdir do |directory|
+      Dir.chdir(RbConfig::CONFIG["rubylibdir"]) do
+        RDoc::RDoc.new.document(["--quiet", "--op", File.join(directory, "doc"), *Dir.glob(patterns)])
+      end
+    end
+  end
+end

@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+require "io/wait"
+require "json"
+require "rbconfig"
+
+# A process that holds one contender and one class of bench/jobs, and sleeps between calls.
+class Child
+  class Failed < StandardError; end
+
+  YJIT = Gem.ruby_version >= Gem::Version.new("3.2")
+  PATIENCE_SECONDS = 180
+
+  attr_reader :contender
+
+  def initialize(contender, job)
+    @contender = contender
+    @pipe = IO.popen([RbConfig.ruby, *("--yjit" if YJIT), File.join(__dir__, "serve.rb"), contender, job], "r+")
+  end
+
+  def await_boot = answer
+
+  def call(method, **arguments)
+    @pipe.puts(JSON.generate([method, arguments]))
+    answer
+  rescue Errno::EPIPE
+    raise Failed, "its process ended"
+  end
+
+  def close
+    return if @pipe.closed?
+
+    Process.kill(:KILL, @pipe.pid)
+    @pipe.close
+  end
+
+  private
+
+  def answer
+    raise Failed, "no answer in #{PATIENCE_SECONDS} s" unless @pipe.wait_readable(PATIENCE_SECONDS)
+
+    JSON.parse(@pipe.gets || raise(Failed, "its process ended"), symbolize_names: true).first
+  end
+end

@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+require_relative "targets"
+
+# Results as Markdown.
+class Tables
+  def initialize(results)
+    @results = results
+  end
+
+  def to_s
+    ["## Ruby #{@results.ruby}", comparison, targets, *@results.notes].compact.join("\n\n")
+  end
+
+  private
+
+  def comparison
+    contenders = @results.contenders
+    rows = @results.figures.map { |name, figures| [name, *figures.values_at(*contenders).map { cell(_1) }] }
+    table(["Measure", *Contenders::TITLES.values_at(*contenders)], rows)
+  end
+
+  def targets
+    rows = Targets.new(@results).to_a.map do |target|
+      figure = @results[target.name]
+      limit = "#{target.relation == :<= ? "at most" : "at least"} #{amount(target.limit, figure[:unit])}"
+      [target.name, [limit, target.basis].compact.join(", "), cell(figure), figure[:count], target.verdict(figure)]
+    end
+    table(%w[Measure Target Profiler Rounds Verdict], rows)
+  end
+
+  def table(heading, rows)
+    [heading, heading.map { "---" }, *rows].map { |cells| "| #{cells.join(" | ")} |" }.join("\n") if rows.any?
+  end
+
+  def cell(figure)
+    return "" unless figure
+
+    value = amount(figure[:value], figure[:unit])
+    figure[:low] ? "#{value} (#{number(figure[:low])} to #{number(figure[:high])})" : value
+  end
+
+  def amount(value, unit) = unit == "×" ? "×#{number(value)}" : "#{number(value)} #{unit}".strip.sub(" %", "%")
+
+  def number(value)
+    return value.round.to_s if value.is_a?(Integer) || value.abs >= 100
+
+    format(value.abs < 2 ? "%.3f" : "%.1f", value)
+  end
+end
