@@ -113,6 +113,11 @@ static void run_job(void) {
   bool was_bound = threads_of_this_native_thread() != NULL;
   tracked_thread *thread = threads_current();
   if (!thread) return;
+  // Ruby 3.2 resumed it without saying who it is.
+  if (!was_bound && !VM_WALKS_OTHER_THREADS && thread->wait.waiting) {
+    waits_settle(thread, clock_wall_ns());
+    waits_begin_running(thread);
+  }
   ticks_serve(thread, !was_bound);
   native_others_collect();
   helper_threads_wake();

@@ -59,6 +59,17 @@ RSpec.describe "Threads" do
     end
   end
 
+  it "starts threads on reused native threads while an older thread has yet to run" do
+    expect(result_of(<<~RUBY)).to be true
+      wait_until(&Thread.new { sleep }.method(:stop?))
+      #{count(10, 300)}.times do
+        Profiler.profile(**SIGNALS) { Array.new(8) { Thread.new { Thread.pass } }.each(&:join) }
+        GC.start
+      end
+      Profiler.start(**SIGNALS) && sampling?
+    RUBY
+  end
+
   it "does not keep threads that die by an exception until the next flush" do
     expect(result_of(<<~RUBY)).to be < 200
       Thread.report_on_exception = false
@@ -71,7 +82,8 @@ RSpec.describe "Threads" do
   it "runs beside Ractors and native threads" do
     expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to all eq [[:done], true]
       Profiler.logger = nil
-      TRIGGERS.map do |options|
+      # The first round meets the Ractors with every hook on. After it, some Rubies refuse allocation hooks.
+      [SIGNALS, SIGNAL_FREE.except(:allocations, :heap)].map do |options|
         Profiler.start(**options)
         answers = Array.new(#{count(4, 300)}) do
           ractors = Array.new(2) do

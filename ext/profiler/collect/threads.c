@@ -117,6 +117,15 @@ tracked_thread *threads_of_this_native_thread(void) {
   return record && record->bound && pthread_equal(record->native, pthread_self()) ? record : NULL;
 }
 
+tracked_thread *threads_unbound_on_this_native_thread(void) {
+  cpu_handle own = threads_any_unbound() ? cpu_handle_own() : CPU_HANDLE_NONE;
+  for (uint32_t slot = 0, count = slot_count; slot < count && own != CPU_HANDLE_NONE; slot++) {
+    tracked_thread *record = threads_at(slot);
+    if (record && !record->bound && record->handle == own) return record;
+  }
+  return NULL;
+}
+
 tracked_thread *threads_find(VALUE thread) {
 #ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
   if (has_ruby_key) return rb_internal_thread_specific_get(thread, ruby_key);

@@ -92,6 +92,9 @@ tracked_thread *threads_at(uint32_t slot);
 tracked_thread *threads_find(VALUE thread);
 // Anywhere, a signal handler included. NULL until the thread is bound.
 tracked_thread *threads_of_this_native_thread(void);
+// Anywhere. Goes by the CPU clock, as Ruby cannot be asked: before 3.3, a native thread that is between two Ruby
+// threads still points to the freed one.
+tracked_thread *threads_unbound_on_this_native_thread(void);
 // Anywhere. Whether some thread that began before the sampler has yet to run.
 bool threads_any_unbound(void);
 

@@ -29,7 +29,7 @@ void ticks_on_signal(void *context) {
   threads_note_cpu_tick(thread);
   native_ticks_on_signal(thread, on_ruby_thread, context);
   if (!thread) {
-    if (on_ruby_thread && threads_any_unbound()) job_request();
+    if (on_ruby_thread && threads_unbound_on_this_native_thread()) job_request();
     return;
   }
   if (thread->wait.waiting) return; // that CPU is sampled with the wait
@@ -40,7 +40,11 @@ void ticks_on_signal(void *context) {
 bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   itimer_check_ownership();
   tracked_thread *holder = waits_gvl_holder();
-  if (VM_HAS_GVL_HOOKS && !holder) return waits_take_activity();
+  if (VM_HAS_GVL_HOOKS && !holder) {
+    bool active = waits_take_activity();
+    if (active && !VM_WALKS_OTHER_THREADS && threads_any_unbound()) job_request();
+    return active;
+  }
 
   pending_ticks *ticks = VM_HAS_GVL_HOOKS ? &holder->watched : &unclaimed;
   int64_t now_ns = clock_wall_ns();

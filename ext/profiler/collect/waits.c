@@ -215,9 +215,14 @@ static inline tracked_thread *subject_of(rb_event_flag_t event, const rb_interna
   (void)data;
   tracked_thread *thread = threads_of_this_native_thread();
   if (thread && !LOAD(thread->wait.exited)) return thread;
-  bool may_be_unbound = event != RUBY_INTERNAL_THREAD_EVENT_SUSPENDED && threads_any_unbound();
-  // A starting thread takes the GVL before Ruby knows it as the current one.
-  return may_be_unbound && ruby_native_thread_p() ? threads_find(rb_thread_current()) : NULL;
+  if (event == RUBY_INTERNAL_THREAD_EVENT_SUSPENDED || !threads_any_unbound()) return NULL;
+  thread = threads_unbound_on_this_native_thread();
+  if (!thread && event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
+    // Its clock may be unknown. Then the ticker has the job find out who this is.
+    STORE(resumed_lately, true);
+    ticker_note_activity();
+  }
+  return thread;
 #endif
 }
 
