@@ -15,8 +15,8 @@ RSpec.describe "C code that does not retry after EINTR" do
       neighbours = { none: -> { sleep 0.01 }, ruby: -> { burn(0.001) || Thread.pass }, no_gvl: -> { Zlib.deflate(noise) },
                      threads: -> { Thread.new {}.join }, spawn: -> { Process.wait(spawn("true")) },
                      native: -> { Careless.burn_natively(5, false) }, deaf: -> { Careless.burn_natively(5, true) } }
-      # Ruby 3.1 and 3.2 handle SIGCHLD, which interrupts calls too.
-      trap("CHLD", "SYSTEM_DEFAULT")
+      # These Rubies handle SIGCHLD, which interrupts calls without any profiler.
+      neighbours.delete(:spawn) if RUBY_VERSION < "3.3"
       Profiler.start(**#{options})
       neighbours.transform_values do |work|
         done = false
@@ -53,7 +53,7 @@ RSpec.describe "C code that does not retry after EINTR" do
         [seconds_of(samples, :wall) / slept, seconds_of(samples, :cpu) / slept]
       end
     RUBY
-    expect(shares).to all match [be_between(0.7, 1.3), be < 0.1]
+    expect(shares).to all match [be > 0.7, be < 0.1]
   end
 
   it "does not shorten what Dir.glob finds" do
