@@ -91,7 +91,17 @@ static void track_current(uint32_t origin) {
   sessions_add_thread(thread);
 }
 
+static bool wants_gvl(VALUE status) { return RB_TYPE_P(status, T_STRING) && strcmp(RSTRING_PTR(status), "run") == 0; }
+
+// Before Ruby 3.3, a thread takes the GVL before it has a stack to walk or to flag, so no hook may know it by its
+// clock.
+static bool has_yet_to_begin(VALUE thread) {
+  if (VM_WALKS_OTHER_THREADS || !wants_gvl(vm_ask_thread(thread, "status"))) return false;
+  return RARRAY_LEN(rb_Array(vm_ask_thread(thread, "backtrace_locations"))) == 0;
+}
+
 static cpu_handle handle_of(VALUE thread) {
+  if (has_yet_to_begin(thread)) return CPU_HANDLE_NONE;
   VALUE native_id = vm_ask_thread(thread, "native_thread_id");
   cpu_handle handle = RB_FIXNUM_P(native_id) ? cpu_handle_of(FIX2LONG(native_id)) : CPU_HANDLE_NONE;
   // After a fork, Ruby 3.1 and 3.2 still give the parent's id for the main thread.
@@ -106,7 +116,7 @@ static void track_other(VALUE other) {
   if (!RTEST(status) || !sessions_active || threads_find(other)) return;
   tracked_thread *thread = threads_add(other, id, handle);
   if (!thread) return;
-  waits_begin_waiting(thread, strcmp(StringValueCStr(status), "run") == 0);
+  waits_begin_waiting(thread, wants_gvl(status));
   observer_begin(thread);
   sessions_add_thread(thread);
 }
