@@ -13,9 +13,17 @@ module Profiler
           @own = Array.new(size, 0)
           @total = Array.new(size, 0)
           @counted = nil
+          @largest = 0
         end
 
-        def add_own(values) = values.each_with_index { |value, index| @own[index] += value }
+        # A line can be in several methods, as a one-line `def` is. The largest sample names it.
+        def add_own(frame, values)
+          values.each_with_index { |value, index| @own[index] += value }
+          return unless values.sum > @largest
+
+          @largest = values.sum
+          @frame = frame
+        end
 
         def add_total(values)
           return if @counted.equal?(values)
@@ -82,7 +90,7 @@ module Profiler
           row = @rows_by_frame.fetch(frame) { @rows_by_frame[frame] = row_for(frame) }
           next unless row
 
-          row.add_own(values) unless owned
+          row.add_own(frame, values) unless owned
           owned = true
           row.add_total(values)
         end

@@ -19,8 +19,9 @@ module Profiler
           return "0" if nanoseconds.zero?
           return format("%.2f s", nanoseconds / 1e9) if nanoseconds.abs >= 999_500_000
           return format("%.0f ms", nanoseconds / 1e6) if nanoseconds.abs >= 9_950_000
+          return format("%.1f ms", nanoseconds / 1e6) if nanoseconds.abs >= 999_500
 
-          nanoseconds.abs >= 100_000 ? format("%.1f ms", nanoseconds / 1e6) : "#{count(nanoseconds)} ns"
+          nanoseconds.abs >= 1000 ? format("%.0f µs", nanoseconds / 1e3) : "#{nanoseconds} ns"
         end
 
         def bytes(value)

@@ -49,10 +49,11 @@ RSpec.describe "the text format" do
 
   it "shows allocations and the live heap by line" do
     summary = text(sample_types: %i[samples cpu alloc_objects inuse_objects inuse_space]) do |builder|
+      builder.sample(["<main> a.rb:4"], alloc_objects: 1)
       builder.sample(["Class#new", "churn a.rb:4"], alloc_objects: 1_500_000)
       builder.sample(["leak a.rb:9"], inuse_objects: 2000, inuse_space: 3 << 20)
     end
-    expect(rows(summary, "Allocations\n")).to eq(["1,500,000 100.0% churn a.rb:4"])
+    expect(rows(summary, "Allocations\n")).to eq(["1,500,001 100.0% churn a.rb:4"])
     expect(rows(summary, "Live heap")).to eq(["2,000 100.0% 3.0 MiB 100.0% leak a.rb:9"])
   end
 

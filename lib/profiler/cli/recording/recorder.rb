@@ -15,12 +15,12 @@ module Profiler
         settings = ENV.select { |name, _| name.start_with?(PREFIX) }.transform_keys { _1.sub(PREFIX, "PROFILER_") }
         options = Options.new(**Settings.session_options(settings))
         recorder = new(directory, options, settings["PROFILER_FLUSH_SECONDS"]&.to_f)
-        recorder.start
-        at_exit { recorder.finish }
         CoreHooks.after_fork { recorder.restart }
         CoreHooks.before_exec { recorder.checkpoint }
         CoreHooks.before_daemon { recorder.checkpoint }
         ImmediateExit.before { recorder.finish }
+        recorder.start
+        at_exit { recorder.finish }
       end
     end
 

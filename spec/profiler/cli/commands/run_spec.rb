@@ -107,7 +107,13 @@ RSpec.describe "profiler run" do
 
   describe "signals" do
     let(:counter) do
-      'count = 0; trap(:INT) { puts "int"; count += 1 }; trap(:USR1) { puts count; exit }; puts "ready"; sleep'
+      <<~'RUBY'
+        count = 0
+        trap(:INT) { count += 1; $stdout.syswrite("int\n") }
+        trap(:USR1) { $stdout.syswrite("#{count}\n"); exit }
+        $stdout.syswrite("ready\n")
+        sleep
+      RUBY
     end
 
     { "Ctrl-C" => -1, "an interrupt for profiler alone" => 1 }.each do |kind, sign|
@@ -156,8 +162,9 @@ RSpec.describe "profiler run" do
 
     it "works under bundle exec, where the program can use labels" do
       write_file("Gemfile", "")
+      bundle = write_file("bundle", 'require "bundler"; require "bundler/cli"; Bundler::CLI.start(ARGV)')
       file = script('require "profiler"; Profiler.with_labels(step: "one") { first }')
-      _, err, status = profiler("run", "--", ruby, Gem.bin_path("bundler", "bundle"), "exec", ruby, file)
+      _, err, status = profiler("run", "--", ruby, bundle, "exec", ruby, file)
       expect(status).to be_success, err
       expect(samples_in("first").map { _1.labels["step"] }).to include("one")
     end
