@@ -47,8 +47,14 @@ module Profiler
         judge(Connection.to(address, @tls, Deadline.new(@timeout)).reply_to(request))
       rescue Net::HTTPBadResponse, Net::HTTPHeaderSyntaxError, ArgumentError
         [Unavailable.new("#{address} sent a reply that is not HTTP"), 0]
-      rescue StandardError => e
+      rescue *network_errors => e
         [Unavailable.new("#{address}: #{e.message}"), 0]
+      end
+
+      # Not StandardError: a Thread#raise must reach a program that calls an exporter itself.
+      def network_errors
+        [SystemCallError, IOError, SocketError, Resolv::ResolvError, Net::ProtocolError] +
+          (@tls ? [OpenSSL::SSL::SSLError] : [])
       end
 
       def judge(response)

@@ -62,6 +62,12 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
     expect(server.requests.size).to eq(1)
   end
 
+  it "lets a Thread#raise through to a caller" do
+    uploader = Thread.current
+    server.script << ->(_) { uploader.raise("interrupted") || sleep }
+    expect { exporter.call(profile) }.to raise_error(RuntimeError, "interrupted")
+  end
+
   it "reports a backend that is down" do
     bound = Socket.new(:INET, :STREAM).tap { |socket| socket.bind(Addrinfo.tcp("127.0.0.1", 0)) }
     expect { exporter("http://127.0.0.1:#{bound.local_address.ip_port}").call(profile) }
