@@ -82,7 +82,7 @@ static capture *place(capture **first, const c_stack *seen) {
   if (!added) return alike;
   added->next = *first;
   added->functions = functions;
-  added->ticks = 0;
+  added->ticks = added->weight_ns = 0;
   memcpy(&added->stack, seen, bytes_of(seen));
   return *first = added;
 }
@@ -98,10 +98,13 @@ static void put_back(capture_list *list, capture *first) {
   }
 }
 
-bool captures_add(capture_list *list, const c_stack *seen) {
+bool captures_add(capture_list *list, const c_stack *seen, int64_t weight_ns) {
   capture *first = captures_take(list);
   capture *counter = place(&first, seen);
-  if (counter) counter->ticks++;
+  if (counter) {
+    counter->ticks++;
+    counter->weight_ns += weight_ns;
+  }
   put_back(list, first);
   return counter != NULL;
 }

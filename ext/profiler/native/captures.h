@@ -11,6 +11,7 @@ typedef struct capture {
   struct capture *next; // an older one
   uint64_t functions;   // a hash of the stack's functions, whatever lines they were at
   int64_t ticks;        // how many found this stack
+  int64_t weight_ns;    // the CPU time that they stand for
   c_stack stack;
 } capture;
 
@@ -25,7 +26,7 @@ size_t captures_bytes(void);
 void captures_forget_parent(void);
 
 // Counts one tick. False if there was no room for it.
-bool captures_add(capture_list *list, const c_stack *seen);
+bool captures_add(capture_list *list, const c_stack *seen, int64_t weight_ns);
 static inline capture *captures_take(capture_list *list) { return *list ? atomic_exchange(list, NULL) : NULL; }
 // Gives back all that were taken together.
 void captures_release(capture *first);

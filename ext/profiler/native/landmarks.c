@@ -15,7 +15,8 @@ enum {
   FUNCTION_WORD = 1,
 };
 
-static const char *const REGEXP_NAMES[] = {"onig_search", "onig_search_gpos", "onig_match", "onig_new"};
+static const char *const REGEXP_NAMES[] = {"onig_search", "onig_search_gpos", "onig_match",
+                                           "onig_new",    "onig_compile",     "onig_compile_ruby"};
 enum { REGEXP_COUNT = sizeof REGEXP_NAMES / sizeof *REGEXP_NAMES };
 
 static bool surveyed;

@@ -3,8 +3,9 @@
 #include "collect/sessions.h"
 #include "native/native_ticks.h"
 
-// A thread that blocks SIGPROF is never seen, and its time must not go to those that are. Signals do merge, though.
-enum { MOST_PERIODS_A_TICK = 2 };
+// A thread that blocks SIGPROF is never seen, and its time must not go to those that are.
+// The slack is for threads that end between two signals.
+enum { SLACK_DIVISOR = 2 };
 
 static uint32_t intern(recording *window, const c_stack *seen) {
   VALUE frames[C_STACK_DEPTH_LIMIT + 2];
@@ -25,13 +26,12 @@ static void note(session *target, const capture *first) {
   if (!NIL_P(target->threads) || !recording_has(window, VALUE_CPU)) return;
   row_key key = {.end_ns = clock_wall_ns(), .labels = LABELS_NONE, .thread = THREAD_OTHER, .state = STATE_RUNNING};
   for (const capture *each = first; each; each = each->next) {
-    int64_t weight_ns = each->ticks * native_ticks_period_ns();
     key.stack = intern(window, &each->stack);
     uint32_t row_index = recording_row(window, key);
-    key.end_ns = max_ns(window->started_ns, key.end_ns - weight_ns);
+    key.end_ns = max_ns(window->started_ns, key.end_ns - each->weight_ns);
     if (row_index == TABLE_NONE) continue;
     recording_add(window, row_index, VALUE_SAMPLES, each->ticks);
-    recording_add(window, row_index, VALUE_WALL, weight_ns);
+    recording_add(window, row_index, VALUE_WALL, each->weight_ns);
   }
 }
 
@@ -55,7 +55,7 @@ static int64_t weight_of(const recording *window, uint32_t row_index) {
 int64_t native_others_charge(recording *window, int64_t cpu_ns) {
   int64_t weight_left_ns = 0;
   for (uint32_t index = 0; index < window->rows.count; index++) weight_left_ns += weight_of(window, index);
-  int64_t taken_ns = max_ns(0, min_ns(cpu_ns, MOST_PERIODS_A_TICK * weight_left_ns));
+  int64_t taken_ns = max_ns(0, min_ns(cpu_ns, weight_left_ns + (weight_left_ns / SLACK_DIVISOR)));
   int64_t left_ns = taken_ns;
   for (uint32_t index = 0; weight_left_ns > 0; index++) {
     int64_t weight_ns = weight_of(window, index);

@@ -25,6 +25,12 @@ static int64_t ticks_of(const capture *first) {
   return ticks;
 }
 
+static int64_t weight_of(const capture *first) {
+  int64_t weight_ns = 0;
+  for (; first; first = first->next) weight_ns += first->weight_ns;
+  return weight_ns;
+}
+
 // Calls without the GVL are sampled by their wall time, and a brief one seldom draws a signal too. So the CPU time of
 // those is placed by the signals alone.
 static bool is_brief_call(const sighting *seen) {
@@ -48,17 +54,17 @@ static int64_t owed_to_later_ns(const session *target, const sighting *part, tim
 static int64_t record_parts(session *target, const sighting *seen, portion left) {
   int64_t counted = 0;
   bool just_walked = !seen->is_wait && seen->thread == threads_of_this_native_thread();
-  int64_t captured = ticks_of(seen->captures);
+  int64_t weight_left_ns = weight_of(seen->captures);
   int64_t end_ns = seen->end_ns - (seen->exact ? seen->ns[TIME_GVL_WAIT] : 0);
   for (const capture *each = seen->captures; each; each = each->next) {
     sighting part = {.thread = seen->thread,
                      .stack = weave(&seen->stack, &each->stack, just_walked),
                      .context = seen->context,
-                     .ticks = ((2 * left.ticks * each->ticks) + captured) / (2 * captured),
+                     .ticks = (share_ns(2 * left.ticks, each->weight_ns, weight_left_ns) + 1) / 2,
                      .end_ns = max_ns(end_ns, target->window->started_ns),
                      .exact = left.exact};
-    part.ns[left.kind] = share_ns(left.ns, each->ticks, captured);
-    captured -= each->ticks;
+    part.ns[left.kind] = share_ns(left.ns, each->weight_ns, weight_left_ns);
+    weight_left_ns -= each->weight_ns;
     left.ticks -= part.ticks;
     left.ns -= part.ns[left.kind];
     end_ns -= part.ns[left.kind];

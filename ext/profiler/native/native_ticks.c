@@ -5,6 +5,8 @@
 #include "collect/sessions.h"
 #include "collect/ticks.h"
 
+enum { CLOCK_SLOTS = 1024, LONGEST_GAP_PERIODS = 32 };
+
 static _Atomic bool wanted;
 static capture_list others;
 static _Atomic uint64_t lost;
@@ -16,13 +18,24 @@ static bool on_alternate_stack(const ucontext_t *context) {
   return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
 }
 
+// On a busy machine signals come at uneven gaps, so a tick weighs the CPU that its thread has burnt since the last.
+// Threads that share a slot spoil each other's readings, and then a tick weighs one period.
+static int64_t weigh_tick(void) {
+  static _Atomic int64_t last_cpu_ns[CLOCK_SLOTS];
+  pthread_t self = pthread_self();
+  int64_t cpu_ns = cpu_clock_own_ns();
+  int64_t gap_ns = cpu_ns - atomic_exchange(&last_cpu_ns[table_hash(&self, sizeof self) % CLOCK_SLOTS], cpu_ns);
+  int64_t period_ns = native_ticks_period_ns();
+  return gap_ns > 0 && gap_ns <= LONGEST_GAP_PERIODS * period_ns ? gap_ns : period_ns;
+}
+
 // Not inlined, so that a signal needs the stack for it only while native frames are wanted.
 __attribute__((noinline)) static void capture_into(capture_list *list, bool on_ruby_thread, const void *context) {
   c_stack seen;
   seen.depth = seen.leaf_gap = 0;
   seen.vm_mark = 0;
   if (context) c_stack_read(&seen, context, on_ruby_thread);
-  if (!captures_add(list, &seen)) lost++;
+  if (!captures_add(list, &seen, weigh_tick())) lost++;
 }
 
 void native_ticks_on_signal(tracked_thread *thread, bool on_ruby_thread, const void *context) {
