@@ -65,7 +65,7 @@ module Profiler
     def report_trouble
       trouble = Native.trouble
       Log.once(trouble, "sampling with the #{Native.stats[:trigger]} trigger: #{trouble}") if trouble
-      NativeFrames.report_trouble if @options[:native]
+      NativeFrames.report_trouble if @options[:native] && (trouble || running?)
     end
   end
   private_constant :Session

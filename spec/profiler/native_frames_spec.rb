@@ -98,7 +98,8 @@ RSpec.describe "native frames" do
         expect(percent(result, "burn_and_yield") - percent(result, "burn_inner")).to be_within(5).of(70)
         expect(percent(result, "burn_inner")).to be_within(5).of(30)
         expect(paths_to(result, "spin")).to include([*outer, "spin"],
-                                                    [*outer, *%w[block Burner.inner burner_inner burn_inner spin]])
+                                                    [*outer, "block", "Burner.inner", "burner_inner", "burn_inner",
+                                                     "spin"])
       end
 
       it "tells apart nested calls of one method, though it ends in a tail call" do
@@ -127,7 +128,9 @@ RSpec.describe "native frames" do
         result = profile { Burner.both_without_gvl(1500) }
 
         expect_seventy_thirty(result)
-        expect(paths_to(result, "burn_both").map { |path| path.last(2) }).to all(eq(%w[burner_both_without_gvl burn_both]))
+        expect(paths_to(result, "burn_both").map do |path|
+          path.last(2)
+        end).to all(eq(%w[burner_both_without_gvl burn_both]))
       end
 
       it "covers calls without the GVL that are briefer than the interval" do
@@ -203,7 +206,8 @@ RSpec.describe "native frames" do
       it "crosses a signal handler and a realigned frame" do
         path = paths_to(profile { Burner.in_handler(100) }, "burn_inner").first
 
-        expect(path.first(2) + path.last(3)).to eq(%w[Burner.in_handler burner_in_handler handle_signal realign burn_inner])
+        expect(path.first(2) + path.last(3)).to eq(%w[Burner.in_handler burner_in_handler handle_signal realign
+                                                      burn_inner])
       end
 
       it "ends a stack whose unwind table points at nothing" do
@@ -240,8 +244,10 @@ RSpec.describe "native frames" do
     describe "other sessions" do
       it "shows them to no session that did not ask" do
         inner = nil
-        outer = Profiler.profile(interval_ms: 1) { inner = profile { Burner.inner(200) } }
+        outer = nil
+        lines = logged { outer = Profiler.profile(interval_ms: 1) { inner = profile { Burner.inner(200) } } }
 
+        expect(lines).to be_empty
         expect(native_frames(outer)).to be_empty
         expect([percent(outer, "Burner.inner"), percent(inner, "burn_inner")]).to all(be > 50)
       end
@@ -252,7 +258,7 @@ RSpec.describe "native frames" do
 
         expect(lines).to include(/no native frames.*signals: false/)
         expect(native_frames(result)).to be_empty
-        expect(percent(result, "Burner.inner")).to be > 50
+        expect(result.totals[:cpu]).to be >= 100_000_000
       end
 
       it "loads libdw only when they are asked for" do
@@ -277,11 +283,13 @@ RSpec.describe "native frames" do
       run!(*command, "run", "--native", "-o", out, "--", RbConfig.ruby, "-r#{@library}", "-e", "Burner.inner(300)")
 
       expect(run!(*command, "report", out)).to include("burn_inner", "Burner.inner")
-      expect(run!(*command, "report", "--hide-native", out).scan(/Burner\.inner|burn_inner/).uniq).to eq(["Burner.inner"])
+      expect(run!(*command, "report", "--hide-native",
+                  out).scan(/Burner\.inner|burn_inner/).uniq).to eq(["Burner.inner"])
     end
 
     it "survives a few seconds of the stress program" do
-      expect(run!(RbConfig.ruby, "-I#{UserProgram::ROOT}/lib", "#{UserProgram::ROOT}/spec/stress/native_frames.rb", "2"))
+      expect(run!(RbConfig.ruby, "-I#{UserProgram::ROOT}/lib", "#{UserProgram::ROOT}/spec/stress/native_frames.rb",
+                  "2"))
         .to include("native samples")
     end
   end

@@ -11,7 +11,8 @@ require_relative "../fixtures/burner/build"
 # The jobs, each of which is repeated on a thread of its own.
 class NativeStress
   OPTIONS = { native: true, interval_ms: 0.1 }.freeze
-  JOBS = %i[nest churn_malloc require_extension reload_library fork_child native_thread compress switch_fibers].freeze
+  JOBS = %i[nest churn_malloc require_extension reload_library fork_child native_thread compress switch_fibers
+            hasten_signals].freeze
   # Ruby never unloads an extension, so children do the rest.
   REQUIRE_LIMIT = 2000
   TEXT = Random.new(1).bytes(100_000).unpack1("H*").freeze
@@ -21,7 +22,7 @@ class NativeStress
     @library = BurnerBuild.into(folder)
     @rounds = JOBS.to_h { |job| [job, 0] }
     @native_samples = 0
-    # glibc itself leaves the loader broken in a child that was forked during another thread's dlopen.
+    # glibc itself can leave the loader broken in a child that was forked during another thread's dlopen.
     @loader = Mutex.new
     require @library
   end
@@ -44,6 +45,7 @@ class NativeStress
     Thread.current.abort_on_exception = true
     loop do
       send(job)
+      Thread.pass
       @rounds[job] += 1
       break unless @running
     end
@@ -70,17 +72,18 @@ class NativeStress
   end
 
   def nest
-    Thread.new { 50.times { Burner.outer(0.1) { Burner.ensured(0.1) { Burner.deep(200, 0.1) } } } }.join
+    Thread.new { 10.times { Burner.outer(0.1) { Burner.ensured(0.1) { Burner.deep(200, 0.1) } } } }.join
     catch(:out) { Burner.outer(1) { throw :out } }
     Burner.misdescribed(1)
   end
 
   def churn_malloc = Burner.churn_malloc(100_000)
   def native_thread = Burner.both_on_native_thread(5)
+  def hasten_signals = Burner.hasten_signals(100)
   def compress = Zlib::Deflate.deflate(TEXT)
 
   def switch_fibers
-    numbers = Enumerator.new { |out| 5000.times { |number| out << number.to_s.match?(/(\d)\1/) } }
+    numbers = Enumerator.new { |out| 300.times { |number| out << number.to_s.match?(/(\d)\1/) } }
     loop { numbers.next }
   end
 
@@ -99,8 +102,6 @@ class NativeStress
   end
 
   def reload_library = with_copy(:reload_library) { |path| 20.times { @loader.synchronize { Burner.reload(path) } } }
-
-
 
   def fork_child
     pid = @loader.synchronize { fork { profile_child } }

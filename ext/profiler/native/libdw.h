@@ -8,10 +8,10 @@
   X(dwarf_attr_integrate)                                                                                              \
   X(dwarf_decl_line)                                                                                                   \
   X(dwarf_child)                                                                                                       \
-  X(dwarf_siblingof) X(dwarf_haspc) X(dwarf_diename) X(dwarf_filesrc) X(dwarf_formstring) X(dwarf_formudata)           \
-      X(dwarf_getsrcfiles) X(dwarf_tag) X(dwfl_begin) X(dwfl_build_id_find_debuginfo) X(dwfl_end) X(dwfl_lineinfo)     \
-          X(dwfl_module_addrdie) X(dwfl_module_addrinfo) X(dwfl_module_build_id) X(dwfl_module_getsrc)                 \
-              X(dwfl_report_elf) X(dwfl_report_end)
+  X(dwarf_siblingof)                                                                                                   \
+  X(dwarf_haspc) X(dwarf_diename) X(dwarf_filesrc) X(dwarf_formstring) X(dwarf_formudata) X(dwarf_getsrcfiles)         \
+      X(dwarf_tag) X(dwfl_begin) X(dwfl_build_id_find_debuginfo) X(dwfl_end) X(dwfl_lineinfo) X(dwfl_module_addrdie)   \
+          X(dwfl_module_addrinfo) X(dwfl_module_build_id) X(dwfl_module_getsrc) X(dwfl_report_elf) X(dwfl_report_end)
 
 #define LIBDW_POINTER(name) __typeof__(name) *(name);
 typedef struct {
