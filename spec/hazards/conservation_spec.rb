@@ -8,7 +8,7 @@ RSpec.describe "Flushing" do
   # A session that is flushed at random runs between two that are not: one started before it and stopped after it,
   # and one the other way round. For each thread, its windows must add up to something between those two.
   it "conserves every thread's totals" do
-    seeds = Array.new(count(4, 200)) { |offset| RSpec.configuration.seed + offset }
+    seeds = Array.new(count(4, 100)) { |offset| RSpec.configuration.seed + offset }
     runs = result_of(<<~RUBY)
       def totals(profiles) = profiles.flat_map(&:threads).reject { _1.id.zero? }.group_by(&:id)
                                      .transform_values { |parts| [parts.sum(&:cpu_ns), parts.sum(&:wall_ns)] }

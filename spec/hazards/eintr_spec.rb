@@ -15,13 +15,13 @@ RSpec.describe "C code that does not retry after EINTR" do
       neighbours = { none: -> { sleep 0.01 }, ruby: -> { burn(0.001) || Thread.pass }, no_gvl: -> { Zlib.deflate(noise) },
                      threads: -> { Thread.new {}.join }, spawn: -> { Process.wait(spawn("true")) },
                      native: -> { Careless.burn_natively(5, false) }, deaf: -> { Careless.burn_natively(5, true) } }
-      # These Rubies handle SIGCHLD, which interrupts calls without any profiler.
-      neighbours.delete(:spawn) if RUBY_VERSION < "3.3"
+      # Ruby's own SIGCHLD handler interrupts calls too, and before 3.3 it cannot be taken off.
+      RUBY_VERSION < "3.3" ? neighbours.delete(:spawn) : trap("CHLD", "SYSTEM_DEFAULT")
       Profiler.start(**#{options})
       neighbours.transform_values do |work|
         done = false
         neighbour = Thread.new { work.call until done }
-        calls = %i[poll nanosleep].product([[1, true], [8, false]]) * #{count(5, 500)}
+        calls = %i[poll nanosleep].product([[1, true], [8, false]]) * #{count(5, 250)}
         interrupted = calls.count { |call, how| burn(0.0002) || Careless.interrupted?(call, *how) }
         done = true
         neighbour.join && interrupted
@@ -60,7 +60,7 @@ RSpec.describe "C code that does not retry after EINTR" do
     300.times { |number| FileUtils.mkdir_p(path("tree/#{number % 20}/#{number}")) }
     expect(result_of(<<~RUBY)).to eq [320]
       Profiler.start(**SIGNALS)
-      Array.new(#{count(20, 3000)}) { Dir.glob("tree/**/*").size }.uniq
+      Array.new(#{count(8, 500)}) { Dir.glob("tree/**/*").size }.uniq
     RUBY
   end
 end

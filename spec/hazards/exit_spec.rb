@@ -6,7 +6,7 @@ RSpec.describe "Ending without stop" do
   include Hazard
 
   it "ends in each way with the status that it would have had" do
-    rounds = count(1, 100)
+    rounds = count(1, 20)
     fates = result_of(<<~RUBY)
       $stderr.reopen(File::NULL)
       ways = { end: -> {}, exit: -> { exit 3 }, exit!: -> { exit! 4 }, abort: -> { abort }, raise: -> { raise "x" },

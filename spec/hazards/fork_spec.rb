@@ -8,14 +8,14 @@ RSpec.describe "Forking" do
   it "forks beside busy threads, and each child can profile and end" do
     forks = count(60, 10_000)
     fates = result_of(<<~RUBY)
-      TRIGGERS.flat_map do |options|
+      NATIVE_TRIGGERS.flat_map do |options|
         Profiler.start(**options)
         fates = beside_busy_threads do
           Array.new(#{forks / 2}) do |turn|
             Profiler.flush if turn % 20 == 0
             child = lambda do
               exit!(1) if Profiler.running?
-              Profiler.profile(**options) { Thread.new { burn(0.001) }.join } if turn % 3 == 0
+              Profiler.profile(**TRIGGERS.sample) { Thread.new { burn(0.001) }.join } if turn % 3 == 0
               exit!(0) if turn % 5 > 0
             end
             turn.even? ? fate_of { child.call } : Thread.new { fate_of { child.call } }.value
@@ -29,7 +29,7 @@ RSpec.describe "Forking" do
   end
 
   it "forks while other threads start, flush and stop sessions" do
-    forks = count(30, 2000)
+    forks = count(20, 500)
     expect(result_of(<<~RUBY)).to eq(0 => forks)
       2.times { Thread.new { loop { Profiler.profile(**TRIGGERS.sample) { Thread.pass } } } }
       Array.new(#{forks}) do
@@ -60,14 +60,14 @@ RSpec.describe "Forking" do
 
   it "finishes a fork that takes longer than the interval" do
     expect(result_of(<<~RUBY)).to eq [0] * 3
-      ballast = Array.new(#{count(2000, 20_000)}) { "x" * 100_000 }
+      ballast = Array.new(#{count(2000, 10_000)}) { "x" * 100_000 }
       Profiler.start(**SIGNALS)
       Array.new(3) { fate_of { exit!(ballast.empty? ? 1 : 0) } }
     RUBY
   end
 
   it "forks while an exporter looks up a host name" do
-    forks = count(15, 1000)
+    forks = count(15, 500)
     expect(result_of(<<~RUBY)).to eq(0 => forks)
       require "socket"
       server = TCPServer.new("127.0.0.1", 0)

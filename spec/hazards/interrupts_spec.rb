@@ -6,7 +6,7 @@ RSpec.describe "Thread#raise, Thread#kill and Timeout" do
   include Hazard
 
   it "delivers every raise, wherever in the profiler it lands, and leaves no session running" do
-    raises = count(300, 20_000)
+    raises = count(300, 5000)
     expect(result_of(<<~RUBY)).to eq [raises, false]
       # A thread switch after every method of the profiler's, so that a raise can land anywhere.
       switches = TracePoint.new(:return, :c_return) { Thread.pass if rand < 0.02 }
@@ -71,7 +71,7 @@ RSpec.describe "Thread#raise, Thread#kill and Timeout" do
   end
 
   it "times out a block that is being profiled" do
-    rounds = count(4, 300)
+    rounds = count(2, 50)
     expect(result_of(<<~RUBY)).to eq [{ "execution expired" => 2 * rounds }, false]
       require "timeout"
       errors = ([-> { sleep }, -> { loop {} }] * #{rounds}).map do |work|

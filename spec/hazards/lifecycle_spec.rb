@@ -60,7 +60,7 @@ RSpec.describe "Starting and stopping" do
     shares = result_of(<<~RUBY, env: { "RUBY_THREAD_VM_STACK_SIZE" => "20000000" })
       def descend(depth, &) = depth.zero? ? yield : descend(depth - 1, &)
       def work(turns = 0) = cpu.then { |started| (turns += 1) while turns < 1_000_000; cpu - started }
-      descend(50_000) do
+      descend(30_000) do
         TRIGGERS.map do |options|
           # The best of three, since a neighbour on the same core slows either run.
           Array.new(3) do

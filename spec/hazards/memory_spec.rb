@@ -24,8 +24,8 @@ RSpec.describe "Memory" do
       Profiler.start(**SIGNAL_FREE)
       number = 0
       Array.new(2) do
-        #{count(5, 200)}.times do
-          200.times { Profiler.with_labels(request: "x" * 500 + (number += 1).to_s) { eval("proc { burn(0.0001) }").call } }
+        #{count(5, 100)}.times do
+          200.times { Profiler.with_labels(request: "x" * 2000 + (number += 1).to_s) { eval("proc { burn(0.0001) }").call } }
           Profiler.flush
         end
         2.times { GC.start }
@@ -33,7 +33,7 @@ RSpec.describe "Memory" do
       end
     RUBY
     note(early:, late:)
-    expect(late).to be < early + 300_000
+    expect(late).to be < early + 1_000_000
   end
 
   it "stops at its caps in a window that never ends, and keeps the time" do

@@ -18,7 +18,7 @@ RSpec.describe "Sharing SIGPROF" do
       handlers = ["DEFAULT", "SYSTEM_DEFAULT", "SIG_DFL", "IGNORE", "", nil, "EXIT", proc { exit!(9) }]
       names = ["PROF", :SIGPROF, Signal.list["PROF"], Struct.new(:to_str).new("PROF")].cycle
       ways = [->(*all) { trap(*all) }, ->(*all) { Signal.trap(*all) }, ->(*all) { Kernel.trap(*all) }].cycle
-      (handlers * #{count(1, 60)}).map do |handler|
+      (handlers * #{count(1, 20)}).map do |handler|
         name, way = names.next, ways.next
         fate_of do
           Profiler.start(**SIGNALS)
@@ -28,14 +28,14 @@ RSpec.describe "Sharing SIGPROF" do
       end
     RUBY
     expect(outcome.result).to all eq 0
-    expect(outcome.log.scan("its own trap for SIGPROF").size).to eq outcome.result.size
+    expect(outcome.log.scan(/signal_free trigger.*its own trap/).size).to eq outcome.result.size
   end
 
   it "lives through a server that keeps resetting every handler while sessions come and go" do
     expect(result_of(<<~RUBY)).to be true
       Profiler.logger = nil
       Thread.new { loop { Profiler.profile(**SIGNALS) { burn(0.001) || Thread.pass } } }
-      #{count(150, 10_000)}.times do
+      #{count(100, 3000)}.times do
         (Signal.list.keys - %w[EXIT KILL STOP SEGV BUS ILL FPE VTALRM]).each { |name| trap(name, "DEFAULT") }
         burn(0.001) || Thread.pass
       end

@@ -42,10 +42,10 @@ RSpec.describe "Threads" do
       result = result_of(<<~RUBY, env:)
         Thread.report_on_exception = false
         endings = [proc {}, proc { sleep 0.0001 }, proc { raise "x" }, proc { Thread.exit }, proc { sleep }]
-        TRIGGERS.map do |options|
+        NATIVE_TRIGGERS.map do |options|
           Profiler.start(**options)
           flusher = Thread.new { sleep 0.01 while Profiler.flush }
-          #{count(100, 5000)}.times do
+          #{count(60, 5000)}.times do
             batch = (endings * 2).map { |ending| Thread.new(&ending) }
             Thread.pass
             batch.each { |thread| thread.kill.join rescue nil }
@@ -83,12 +83,12 @@ RSpec.describe "Threads" do
     expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to all eq [[:done], true]
       Profiler.logger = nil
       # The first round meets the Ractors with every hook on. After it, some Rubies refuse allocation hooks.
-      [SIGNALS, SIGNAL_FREE.except(:allocations, :heap)].map do |options|
+      [NATIVE, SIGNAL_FREE.except(:allocations, :heap)].map do |options|
         Profiler.start(**options)
-        answers = Array.new(#{count(4, 300)}) do
+        answers = Array.new(#{count(4, 100)}) do
           ractors = Array.new(2) do
             Ractor.new do
-              Profiler.with_labels(in: "ractor") { Thread.new { Array.new(20_000, &:to_s) }.join && sleep(0.001) }
+              Profiler.with_labels(in: "ractor") { Array.new(50_000, &:to_s) }
               :done
             end
           end

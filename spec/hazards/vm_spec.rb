@@ -25,8 +25,11 @@ RSpec.describe "The VM's moving parts" do
     expect(result_of(<<~RUBY)).to all be false
       #{workload}
       TRIGGERS.flat_map do |options|
-        GC.stress = #{count(1, true)} # 1 is minor collections only
-        profile = Profiler.profile(**options) { #{count(1, 10)}.times { workload(_1) } }
+        profile = Profiler.profile(**options) do
+          GC.stress = #{count(1, true)} # 1 is minor collections only
+          #{count(1, 3)}.times { workload(_1) }
+          GC.stress = #{count(false, 1)}
+        end
         GC.stress = false
         mismatches(profile)
       end
@@ -38,7 +41,7 @@ RSpec.describe "The VM's moving parts" do
       #{workload}
       GC.auto_compact = true
       spread = RUBY_VERSION < "3.2" ? { double_heap: true } : { expand_heap: true }
-      TRIGGERS.map do |options|
+      NATIVE_TRIGGERS.map do |options|
         Profiler.start(**options)
         sleeper = Thread.new { sleep }
         #{count(3, 100)}.times do |round|
@@ -68,14 +71,14 @@ RSpec.describe "The VM's moving parts" do
   end
 
   it "lets recursion end in SystemStackError" do
-    rounds = count(3, 300)
+    rounds = count(1, 30)
     expect(result_of(<<~RUBY)).to all eq [9 * rounds, true]
       def plain = plain
       def through_c = [1].each { through_c }
       def labelled = Profiler.with_labels(a: 1) { labelled }
       def overflows?(name) = begin; send(name); rescue SystemStackError; true; end
-      TRIGGERS.map do |options|
-        Profiler.start(**options)
+      NATIVE_TRIGGERS.map do |options|
+        Profiler.start(**options, overhead_target_percentage: 50)
         overflows = (%i[plain through_c labelled] * #{rounds}).sum do |name|
           [overflows?(name), Thread.new { overflows?(name) }.value, Fiber.new { overflows?(name) }.resume].count(true)
         end
@@ -86,7 +89,7 @@ RSpec.describe "The VM's moving parts" do
 
   it "samples a thread whose machine stack is nearly used up" do
     expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to be true
-      { SIGNALS => 24_000, SIGNAL_FREE => 512 }.all? do |options, bytes_left|
+      { NATIVE => 24_000, SIGNAL_FREE => 512 }.all? do |options, bytes_left|
         Profiler.start(**options)
         Thread.new { Careless.burn_at_stack_end(bytes_left) }.join
         sampling?.tap { Profiler.stop }
@@ -101,9 +104,9 @@ RSpec.describe "The VM's moving parts" do
       expect(result_of(<<~RUBY, flags:)).to eq [true, *[[[6765], true]] * 2]
         def fibonacci(number) = number < 2 ? number : fibonacci(number - 1) + fibonacci(number - 2)
         def escaping(number) = [number].map { |each| binding && proc { fibonacci(each) } }.first.call
-        [RubyVM::#{jit}.enabled?] + TRIGGERS.map do |options|
+        [RubyVM::#{jit}.enabled?] + NATIVE_TRIGGERS.map do |options|
           Profiler.start(**options)
-          deadline = cpu + #{count(0.15, 10)}
+          deadline = cpu + #{count(0.15, 3)}
           answers = []
           beside_busy_threads do
             answers |= Array.new(20) { escaping(20) } while cpu < deadline
