@@ -65,6 +65,7 @@ static void sight_until(tracked_thread *thread, int64_t until_ns) {
   if (waited_ns <= 0 || NIL_P(thread->seen_sites)) return;
   thread->observed.sighted_until_ns = until_ns;
   if (thread->watchers == 0) return;
+  thread->observed.sighted_since_count = true;
   sighting seen = at_last_seen_stack(thread, until_ns, waited_ns);
   seen.ns[TIME_BLOCKED] = waited_ns;
   seen.ns[TIME_RELEASED] = min_ns(waited_ns - 1, ticker_sleep_cost_ns());
@@ -81,8 +82,11 @@ bool observer_count_sleeps(tracked_thread *thread) {
   int64_t off_cpu_ns = meters->wall_ns - meters->cpu_ns - state->off_cpu_ns;
   state->sleeps = cpu_clock_own_sleeps();
   state->off_cpu_ns += off_cpu_ns;
+  // What has been charged as waiting, as to a preempted call without the GVL, must not be charged again.
+  bool charged = state->sighted_since_count || state->still_until_ns > state->sighted_until_ns;
+  state->sighted_since_count = false;
   if (earlier < 0 || state->sleeps < 0) return true;
-  if (state->sleeps == earlier) {
+  if (state->sleeps == earlier && !charged) {
     meters->preempted_ns += off_cpu_ns;
     return false;
   }

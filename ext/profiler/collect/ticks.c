@@ -40,7 +40,7 @@ void ticks_on_signal(void *context) {
 bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   itimer_check_ownership();
   tracked_thread *holder = waits_gvl_holder();
-  if (VM_HAS_GVL_HOOKS && !holder) {
+  if (!holder && VM_HAS_GVL_HOOKS) {
     bool active = waits_take_activity();
     if (active && !VM_WALKS_OTHER_THREADS && threads_any_unbound()) job_request();
     return active;

@@ -95,6 +95,7 @@ RSpec.describe "CPU and wall time", :collector do
     truth = nil
     profile = Profiler.profile { Thread.new { truth = clocked { Zlib::Deflate.deflate(text, 9) } }.join }
     expect(seconds_in(profile, "Zlib::Deflate.deflate", :cpu)).to be_within(10).percent_of(truth[:cpu])
+    expect(profile.threads.map(&:wall_ns)).to all(be < profile.duration_ns * 1.02)
   end
 
   it "tells waiting for the GVL from being blocked", if: RUBY_VERSION >= "3.2" do
