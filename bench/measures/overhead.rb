@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../support/measure"
-
 module Measures
   # CPU time of a program with each profiler, over that without it.
   class Overhead < Measure
@@ -14,7 +12,7 @@ module Measures
         count = program == "rdoc" ? 1 : in_turn(children.first(1)) { |child| calibrate(child) }.values.first
         pair = ->(child) { child.call(:pair, count:, lead_in:, options: options_for(child, **options)) }
         2.times { at_once(children, &pair) }
-        rounds(children, seconds:, &pair).each { |contender, pairs| record(contender, pairs) }
+        add_ratios(name, rounds(children, seconds:, &pair))
       end
     end
 
@@ -26,13 +24,6 @@ module Measures
       count = 16
       count *= 2 while child.call(:time, count:) < ROUND_SECONDS / 2
       (count * ROUND_SECONDS / Array.new(3) { child.call(:time, count:) }.min).ceil
-    end
-
-    # A median overlooks a cost that few rounds pay, so the ratio of the totals is kept too.
-    def record(contender, pairs)
-      totals = Statistics.bootstrap(pairs) { |some| some.sum { _1[:on] } / some.sum { _1[:off] } }
-      results.add(@name, contender, unit: "×", totals:, pairs: pairs.map { _1.values_at(:off, :on) },
-                                    **Statistics.median(pairs.map { _1[:on] / _1[:off] }))
     end
   end
 end

@@ -1,5 +1,8 @@
 # frozen_string_literal: true
 
+# The RDoc that came with Ruby, whatever else is installed.
+Gem::Specification.find_all_by_name("rdoc").min_by(&:version).activate
+
 require "rbconfig"
 require "rdoc/rdoc"
 require "tmpdir"

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "child"
+require_relative "contenders"
 require_relative "meter"
 require_relative "statistics"
 
@@ -49,12 +50,30 @@ class Measure
     deadline = Meter.now + (seconds * settings.scale)
     values = Hash.new { |hash, contender| hash[contender] = [] }
     (0...settings.rounds).each do |round|
-      in_turn(children) do |child|
-        values[child.contender] << yield(child) if (round % ROUNDS_BETWEEN_TURNS[child.contender]).zero?
-      end
+      in_turn(children) { |child| values[child.contender] << yield(child) if turn?(child, round) }
       break if children.empty? || (!settings.rounds && Meter.now > deadline)
     end
     values
+  end
+
+  def turn?(child, round) = (round % ROUNDS_BETWEEN_TURNS[child.contender]).zero?
+
+  # Takes each contender's rounds, as `{off:, on:}`. Their median overlooks a cost that few rounds pay, which `totals`
+  # shows, and a cost that outlasts `stop`, which `stopped` shows.
+  def add_ratios(name, rounds)
+    bare = Statistics.quantile(rounds["none"].map { _1[:off] }, 0.5) if rounds.key?("none")
+    rounds.each do |contender, pairs|
+      off, on = pairs.map { _1.values_at(:off, :on) }.transpose
+      totals = ratio_of_totals(pairs)
+      stopped = bare && { value: Statistics.quantile(off, 0.5) / bare }
+      add_median(name, contender, pairs.map { _1[:on] / _1[:off] }, unit: "×", totals:, stopped:, off:, on:)
+    end
+  end
+
+  def ratio_of_totals(pairs) = Statistics.bootstrap(pairs) { |some| some.sum { _1[:on] } / some.sum { _1[:off] } }
+
+  def add_median(name, contender, values, **details)
+    results.add(name, contender, **Statistics.median(values), **details)
   end
 
   def attempt(child, children)

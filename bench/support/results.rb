@@ -28,12 +28,14 @@ class Results
   def absorb(file)
     @notes |= file["notes"]
     file["figures"].each do |name, figures|
-      figures.each { |contender, figure| add(name, contender, **figure.transform_keys(&:to_sym)) }
+      figures.each do |contender, figure|
+        add(name, contender, **JSON.parse(JSON.generate(figure), symbolize_names: true))
+      end
     end
   end
 
   def save(path)
     FileUtils.mkdir_p(File.dirname(path))
-    File.write(path, JSON.pretty_generate(ruby:, notes:, figures:))
+    File.write(path, JSON.generate({ ruby:, notes:, figures: }))
   end
 end

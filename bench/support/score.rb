@@ -7,11 +7,19 @@ class Score
   HEADING = "program        CPU error  wall error  CPU found  wall found"
   KINDS = %i[cpu wall].freeze
 
-  # Yields a callable that takes each sample: its frames' names, and its CPU and wall nanoseconds.
-  def initialize(ledger)
-    @truth = { cpu: ledger.cpu, wall: ledger.wall }
+  # Runs the program under one of Contenders: once, or once for each kind of time if that profiler needs it.
+  def initialize(profiler, program, seconds, **options)
+    @truth = {}
     @measured = KINDS.to_h { |kind| [kind, Hash.new(0.0)] }
-    yield method(:add)
+    profiler.modes.each do |mode|
+      ledger = Truth::Ledger.new
+      profiler.start(mode:, **options)
+      Truth.public_send(program, ledger, seconds)
+      profiler.stop
+      kinds = mode == :both ? KINDS : [mode]
+      kinds.each { |kind| @truth[kind] = ledger.public_send(kind) }
+      profiler.each_sample { |names, cpu, wall| add(names, { cpu:, wall: }.slice(*kinds)) }
+    end
   end
 
   def error(kind) = Truth.error(@truth[kind], @measured[kind])
@@ -32,9 +40,8 @@ class Score
 
   private
 
-  def add(names, cpu_ns, wall_ns)
+  def add(names, times_ns)
     part = names.filter_map { |name| name[/part_\w+/] }.first or return
-    @measured[:cpu][part] += cpu_ns / 1e9
-    @measured[:wall][part] += wall_ns / 1e9
+    times_ns.each { |kind, time_ns| @measured[kind][part] += time_ns / 1e9 }
   end
 end

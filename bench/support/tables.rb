@@ -9,7 +9,7 @@ class Tables
   end
 
   def to_s
-    ["## Ruby #{@results.ruby}", comparison, targets, *@results.notes].compact.join("\n\n")
+    ["## Ruby #{@results.ruby}", comparison, targets, cross_checks, @results.notes.join(" ")].compact.join("\n\n")
   end
 
   private
@@ -27,6 +27,14 @@ class Tables
       [target.name, [limit, target.basis].compact.join(", "), cell(figure), figure[:count], target.verdict(figure)]
     end
     table(%w[Measure Target Profiler Rounds Verdict], rows)
+  end
+
+  def cross_checks
+    rows = @results.figures.keys.filter_map do |name|
+      checks = @results[name]&.values_at(:totals, :stopped)
+      [name, *checks.map { |check| cell(check&.merge(unit: "×")) }] if checks&.any?
+    end
+    table(["Cross-check of Profiler", "Ratio of the totals", "Once stopped, over None's process"], rows)
   end
 
   def table(heading, rows)

@@ -8,7 +8,7 @@ class Targets
       holds = figure.values_at(:value, :low, :high).compact.map { |value| value.public_send(relation, limit) }
       return "within noise" if holds.uniq.size > 1
 
-      holds.first ? "met" : "missed"
+      "#{holds.first ? "met" : "missed"}#{" (too few rounds for an interval)" if figure[:count] && !figure[:low]}"
     end
   end
 
@@ -16,7 +16,7 @@ class Targets
     "compute" => 1.01, "allocate" => 1.01, "RDoc" => 1.01, "Rails CPU" => 1.01, "Rails time per request" => 1.01,
     "Rails p99" => 1.01, "switch" => 1.03, "syscalls" => 1.15, "compute at 1 ms" => 1.04,
     "Rails CPU, with allocations" => 1.05, "One sample over a bare walk, as often" => 2,
-    "One sample over a bare walk, in a loop" => 2, "Objects allocated per sample" => 0,
+    "One sample over a bare walk, in a loop" => 2, "Objects allocated while sampling" => 0,
     "Longest hold of the GVL in a flush" => 10, "Extra memory on Rails, peak" => 10, "Memory growth" => 1,
     "Memory at ten times the stacks" => 10, "Memory at ten times the threads" => 10,
     "Memory at ten times the depth" => 10, "with_labels" => 1, "with_trace" => 1,
@@ -31,7 +31,10 @@ class Targets
   end
 
   # Those whose figure was measured, in the order of the figures.
-  def to_a = (fixed + relative).group_by(&:name).values_at(*@results.figures.keys).compact.flatten.select { @results[_1.name] }
+  def to_a
+    measured = @results.figures.keys.select { |name| @results[name] }
+    (fixed + relative).group_by(&:name).values_at(*measured).compact.flatten
+  end
 
   private
 

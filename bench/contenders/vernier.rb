@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+require "vernier"
+
+module Contenders
+  # Vernier measures wall time. Its samples of running threads stand for CPU time.
+  class Vernier
+    RUNNING = 0
+
+    def modes = [:both]
+    def stop = @result = ::Vernier.stop_profile
+    def write(path) = @result.write(out: path)
+
+    def start(interval_ms:, **)
+      @interval_us = (interval_ms * 1000).round
+      ::Vernier.start_profile(interval: @interval_us)
+    end
+
+    def each_sample
+      @result.threads.each_value do |thread|
+        thread[:samples].zip(thread[:weights], thread[:sample_categories]) do |stack, weight, category|
+          time_ns = weight * @interval_us * 1000
+          yield @result.stack(stack).frames.map(&:label), category == RUNNING ? time_ns : 0, time_ns
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+require_relative "../programs/load"
+require_relative "../programs/maze"
+
+module Jobs
+  # Finds how long a flush keeps the GVL from a thread that always wants it.
+  class Flush
+    def initialize(profiler)
+      @profiler = profiler
+    end
+
+    def fill(stacks:)
+      @profiler.start(interval_ms: 0.1)
+      Load.deep(Load::DEPTH) { Maze.explore(stacks) }
+      Profiler.stats[:unique_stacks]
+    end
+
+    def longest_wait_ms
+      flusher = Thread.new { Profiler.flush }
+      longest = 0
+      last = Meter.now
+      loop do
+        flushing = flusher.alive?
+        Thread.pass
+        last = Meter.now.tap { |now| longest = [longest, now - last].max }
+        return longest * 1000 if !flushing && flusher.value
+      end
+    end
+  end
+end
