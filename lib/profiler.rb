@@ -24,7 +24,10 @@ module Profiler
     end
 
     # Starts the default session. Raises Profiler::Error if it runs already.
-    def start(**options) = DefaultSession.start(Capture.new(**options))
+    def start(**options) # rubocop:disable Naming/PredicateMethod -- a command
+      DefaultSession.start(Capture.new(**options))
+      true
+    end
 
     # What the default session has recorded since the last flush, or nil if it is not running. Sampling goes on.
     def flush = DefaultSession.flush

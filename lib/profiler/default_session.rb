@@ -19,7 +19,6 @@ module Profiler
           @capture = capture
           hook_exit
         end
-        true
       end
 
       def flush = @capture&.flush

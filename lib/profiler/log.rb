@@ -5,12 +5,11 @@ module Profiler
   module Log
     # The logger until the program sets one. It spares us the logger gem, which the program's Bundler has yet to choose.
     class StandardErrorStream
-      def debug(_message = nil) = true
-      def info(_message = nil) = true
+      def debug(_message = nil) = nil
+      def info(_message = nil) = nil
 
       def warn(message = nil)
         $stderr.write("#{message || (yield if block_given?)}\n")
-        true
       end
       alias error warn
     end

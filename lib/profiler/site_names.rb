@@ -46,9 +46,9 @@ module Profiler
         return [label, file, 0] unless name
 
         in_ruby = definitions.in_ruby(name, path, line)
-        may_be_c = (path.nil? || place != OWN_LINE) && label == name.name && (in_ruby.nil? || place == LEAF_ON_CALLERS_LINE)
+        may_be_c = path.nil? || (in_ruby ? place == LEAF_ON_CALLERS_LINE : place != OWN_LINE)
         in_c = definitions.in_c(name)
-        return [pick(in_c, name, site), nil, 0] if may_be_c && in_c.any?
+        return [pick(in_c, name, site), nil, 0] if may_be_c && label == name.name && in_c.any?
 
         in_ruby ? [in_ruby.name, file, in_ruby.line] : [label, file, 0]
       end
@@ -63,8 +63,10 @@ module Profiler
 
       # The source line may name the receiver, as in `Zlib::Deflate.deflate(text)`.
       def spelled_out(candidates, file, line)
-        source = file && line.positive? && File.file?(file) && File.foreach(file, mode: "rb").first(line).last
-        candidates.select { |candidate| source.include?(candidate.b) }.max_by(&:size) if source
+        return unless file && line.positive? && File.file?(file)
+
+        source = File.open(file, "rb") { |io| io.first(line).last.to_s }
+        candidates.select { |candidate| source.include?(candidate.b) }.max_by(&:size)
       rescue SystemCallError
         nil
       end

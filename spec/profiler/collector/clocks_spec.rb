@@ -32,7 +32,7 @@ RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
     puts JSON.generate([Profiler.stats[:cpu_clock], truth, profile.threads.to_h { [_1.name, _1.cpu_ns] }])
   RUBY
 
-  { "getrusage" => [nil, 20e6], "getrusage_process" => ["1", 60e6] }.each do |clock, (no_thread_usage, tolerance_ns)|
+  { "getrusage" => [nil, 2e7], "getrusage_process" => ["1", 6e7] }.each do |clock, (no_thread_usage, tolerance_ns)|
     it "keeps each thread's CPU time right with #{clock}" do
       Dir.mktmpdir do |folder|
         shim = File.join(folder, "no_cpu_clocks.so")

@@ -34,7 +34,8 @@ RSpec.describe "garbage collection in profiles", :collector do
 
   it "stays with the code's own time when gc is off" do
     profile = Profiler.profile(gc: false) { churn(50) }
-    expect(profile.samples.map { |sample| sample.labels["state"] }).to include("running").and all(satisfy { _1 != "gc" })
+    expect(profile.samples.map { |sample| sample.labels["state"] } & %w[running gc]).to eq(["running"])
+    expect(profile.threads.map(&:gc_ns)).to all(be_nil)
   end
 
   it "gives an event for each collection on a timeline" do

@@ -56,15 +56,17 @@ RSpec.describe "CPU and wall time", :collector do
   end
 
   it "does not put a template's line numbers on the method whose binding it runs in" do
-    view = Class.new { def render(template) = binding.eval(template, "page.erb", 900) }.new
-    profile = Profiler.profile { view.render("[1].each { Workload.burn(0.05) }") }
+    require "erb"
+    view = Class.new { def render(template) = ERB.new(template).result(binding) }.new
+    profile = Profiler.profile { view.render("#{"\n" * 900}<% [1].each { Workload.burn(0.05) } %>") }
     frames = profile.samples.flat_map(&:frames).select { |frame| frame.file == __FILE__ }
     expect(frames.map(&:line)).to all(be < 900).and be_any
   end
 
   it "keeps addresses and template ids out of names" do
-    view = Class.new { def _show_html_erb___1234567_890 = Workload.burn(0.05) }.new
-    profile = Profiler.profile { view._show_html_erb___1234567_890 }
+    view = Class.new
+    view.class_eval("def _show_html_erb___1234567_890 = Workload.burn(0.05)", __FILE__, __LINE__)
+    profile = Profiler.profile { view.new.public_send("_show_html_erb___1234567_890") }
     expect(samples_in(profile, "#<Class>#_show_html_erb")).not_to be_empty
   end
 
