@@ -56,7 +56,10 @@ RSpec.describe "native frames" do
 
     after(:context) { FileUtils.remove_entry(@folder) }
 
-    def profile(**options, &) = Profiler.profile(native: true, interval_ms: 1, time_mode: :cpu, **options, &)
+    def profile(**options, &)
+      Profiler.profile(native: true, interval_ms: 1, time_mode: :cpu, threads: :current, **options, &)
+    end
+
     def names(sample) = sample.frames.reverse.map(&:name)
     def cpu_of(samples) = samples.sum { |sample| sample.values[:cpu] }
     def under(profile, name) = profile.samples.select { |sample| names(sample).include?(name) }
@@ -74,7 +77,7 @@ RSpec.describe "native frames" do
 
     def profile_in_child(code, *ruby_options, library: @library, env: {})
       out = File.join(@folder, "child.pb.gz")
-      script = "Profiler.profile(out: ARGV[0], native: true, interval_ms: 1, time_mode: :cpu) { #{code} }"
+      script = "Profiler.profile(out: ARGV[0], native: true, interval_ms: 1, threads: :current) { #{code} }"
       run!(RbConfig.ruby, *ruby_options, "-I#{UserProgram::ROOT}/lib", "-rprofiler", "-r#{library}", "-e", script, out,
            env:)
       Profiler::Profile.load(out)
@@ -138,7 +141,7 @@ RSpec.describe "native frames" do
       end
 
       it "puts a thread that Ruby does not know under a thread of its own" do
-        result = profile { Burner.both_on_native_thread(1500) }
+        result = profile(threads: :all, interval_ms: 4) { Burner.both_on_native_thread(1500) }
 
         expect_seventy_thirty(result)
         expect(under(result, "burn_both").map { |sample| [names(sample).first, sample.labels["thread id"]] }.uniq)
@@ -167,7 +170,7 @@ RSpec.describe "native frames" do
       end
 
       it "shows the regexp engine, and nothing else of the interpreter or the profiler" do
-        result = profile(threads: :current) { 30.times { ("a" * 300).match?(/(a*)\1[^a]/) } }
+        result = profile { 30.times { ("a" * 300).match?(/(a*)\1[^a]/) } }
         own = native_frames(result).select { |frame| File.basename(frame.library).match?(/ruby|profiler/) }
 
         expect(percent(result, "onig_search")).to be > 50

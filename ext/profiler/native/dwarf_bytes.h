@@ -20,7 +20,7 @@ static inline uint64_t bytes_unsigned(dwarf_bytes *self, unsigned size) {
 }
 
 static inline uint64_t extend_sign(uint64_t value, unsigned bits) {
-  return bits < 64 && (value >> (bits - 1)) ? value | (UINT64_MAX << bits) : value;
+  return bits > 0 && bits < 64 && (value >> (bits - 1)) ? value | (UINT64_MAX << bits) : value;
 }
 
 // Signed numbers come in two's complement, so that arithmetic on them wraps as addresses do.

@@ -19,8 +19,8 @@ bool libdw_load(void) {
   void *handle = loaded ? NULL : dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!handle) return loaded;
   loaded = true;
-#define LIBDW_FIND(name) libdw.name = (__typeof__(name) *)find(handle, #name, &loaded);
-  LIBDW_FUNCTIONS(LIBDW_FIND)
+#define LIBDW_FIND(name) libdw.name = (__typeof__(name) *)find(handle, #name, &loaded)
+  LIBDW_FUNCTIONS(LIBDW_FIND);
   return loaded;
 }
 

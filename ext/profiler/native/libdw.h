@@ -5,17 +5,31 @@
 #include <stdbool.h>
 
 #define LIBDW_FUNCTIONS(X)                                                                                             \
-  X(dwarf_attr_integrate)                                                                                              \
-  X(dwarf_decl_line)                                                                                                   \
-  X(dwarf_child)                                                                                                       \
-  X(dwarf_siblingof)                                                                                                   \
-  X(dwarf_haspc) X(dwarf_diename) X(dwarf_filesrc) X(dwarf_formstring) X(dwarf_formudata) X(dwarf_getsrcfiles)         \
-      X(dwarf_tag) X(dwfl_begin) X(dwfl_build_id_find_debuginfo) X(dwfl_end) X(dwfl_lineinfo) X(dwfl_module_addrdie)   \
-          X(dwfl_module_addrinfo) X(dwfl_module_build_id) X(dwfl_module_getsrc) X(dwfl_report_elf) X(dwfl_report_end)
+  X(dwarf_attr_integrate);                                                                                             \
+  X(dwarf_child);                                                                                                      \
+  X(dwarf_decl_line);                                                                                                  \
+  X(dwarf_diename);                                                                                                    \
+  X(dwarf_filesrc);                                                                                                    \
+  X(dwarf_formstring);                                                                                                 \
+  X(dwarf_formudata);                                                                                                  \
+  X(dwarf_getsrcfiles);                                                                                                \
+  X(dwarf_haspc);                                                                                                      \
+  X(dwarf_siblingof);                                                                                                  \
+  X(dwarf_tag);                                                                                                        \
+  X(dwfl_begin);                                                                                                       \
+  X(dwfl_build_id_find_debuginfo);                                                                                     \
+  X(dwfl_end);                                                                                                         \
+  X(dwfl_lineinfo);                                                                                                    \
+  X(dwfl_module_addrdie);                                                                                              \
+  X(dwfl_module_addrinfo);                                                                                             \
+  X(dwfl_module_build_id);                                                                                             \
+  X(dwfl_module_getsrc);                                                                                               \
+  X(dwfl_report_elf);                                                                                                  \
+  X(dwfl_report_end)
 
-#define LIBDW_POINTER(name) __typeof__(name) *(name);
+#define LIBDW_POINTER(name) __typeof__(name) *(name)
 typedef struct {
-  LIBDW_FUNCTIONS(LIBDW_POINTER)
+  LIBDW_FUNCTIONS(LIBDW_POINTER);
 } libdw_functions;
 
 extern libdw_functions libdw;
