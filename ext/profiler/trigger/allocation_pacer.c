@@ -5,7 +5,7 @@
 
 #define PERIOD_NS (100 * MILLISECOND_NS)
 
-enum { RUN_LIMIT = 1 << 20, SLOWDOWN_FACTOR = 16 };
+enum { RUN_LIMIT = 1 << 20, SLOWDOWN_FACTOR = 4 };
 
 // A run is at most 1/K of the allocations so far. A line with a share p of them is then counted with a standard
 // error of 1/sqrt(2Kp), however long the program runs. K is as many samples as this time buys, or this number.

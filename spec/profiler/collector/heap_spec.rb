@@ -1,0 +1,123 @@
+# frozen_string_literal: true
+
+require "timeout"
+
+RSpec.describe "the live heap in profiles", :collector do
+  include_context "with allocation hooks"
+
+  after { Profiler.stop }
+
+  def keep_items(count) = count.times { shop.kept << shop.item }
+
+  # On a thread that has ended, nothing stays behind on a machine stack for the GC to find.
+  def elsewhere(&) = Thread.new(&).join
+
+  it "has two sample types, without allocations" do
+    types = Profiler.profile(heap: true) { nil }.sample_types.map { |type| [type.name, type.unit] }
+    expect(types.drop(3)).to eq [[:inuse_objects, "count"], [:inuse_space, "bytes"]]
+  end
+
+  it "shows a leak on top and within 20%, among a hundred times more garbage, without starting a GC" do
+    Profiler.start(heap: true)
+    shop.leak_among_garbage(10_000)
+    GC.disable
+    collections = GC.count
+    (top, bytes), (_, next_bytes) = totals_by_line(Profiler.stop, :inuse_space)
+    expect(GC.count).to eq collections
+    expect([top.name, bytes]).to match ["MemoryWorkload::Shop#leak", be_within(20).percent_of(shop.kept_bytes)]
+    expect(next_bytes).to be < bytes / 10
+  ensure
+    GC.enable
+  end
+
+  it "counts objects that no collection has looked at yet, unless their line is known for garbage" do
+    Profiler.start(heap: true)
+    elsewhere { 1000.times { shop.text } }
+    GC.start
+    GC.disable
+    1000.times { shop.text && shop.leak }
+    profile = Profiler.flush
+    expect(%i[leak text].map { |name| total_in(profile, name, :inuse_objects, "allocation class" => "String") })
+      .to match [1000, be < 20]
+  ensure
+    GC.enable
+  end
+
+  it "leaves out garbage that the sweep has yet to reach" do
+    Profiler.start(heap: true)
+    elsewhere { keep_items(3000) }
+    shop.kept.clear
+    GC.start(immediate_sweep: false)
+    expect(items_in(Profiler.flush, :inuse_objects)).to be < 10
+  end
+
+  it "keeps stacks and labels from flush to flush, until the objects are freed" do
+    Profiler.start(heap: true)
+    elsewhere { Profiler.with_labels(tenant: "acme") { keep_items(500) } }
+    profiles = Array.new(3) { Profiler.flush }
+    elsewhere { 300.times { shop.kept.pop } }
+    GC.start
+    profiles << Profiler.flush
+    expect(profiles.map { |profile| items_in(profile, :inuse_objects, "tenant" => "acme") })
+      .to match [500, 500, 500, be_between(200, 205)]
+  end
+
+  it "sizes objects as they are at the flush" do
+    Profiler.start(heap: true)
+    text = shop.text
+    Profiler.flush
+    text << ("z" * 100_000)
+    expect(total_in(Profiler.flush, :text, :inuse_space, "allocation class" => "String"))
+      .to eq ObjectSpace.memsize_of(text)
+  end
+
+  it "keeps no object alive, not even through the code that allocated it" do
+    Profiler.start(heap: true)
+    watched = ObjectSpace::WeakMap.new
+    source = "def self.build = @only = new"
+    elsewhere { 200.times { watched[Class.new { class_eval(source) }.build] = true } }
+    Profiler.flush
+    2.times { GC.start }
+    expect(watched.keys.size).to be < 10
+  end
+
+  it "stays right and bounded when far more objects live than it follows" do
+    Profiler.start(heap: true)
+    bytes = Array.new(4) do
+      keep_items(100_000)
+      Profiler.flush
+      Profiler.stats[:memory_bytes]
+    end
+    expect(items_in(Profiler.flush, :inuse_objects)).to be_within(5).percent_of(400_000)
+    expect(bytes).to all(be < 3 << 20)
+  end
+
+  it "gives each session the objects of its own threads and time" do
+    Profiler.start(heap: true)
+    keep_items(1)
+    inner = Profiler.profile(heap: true, threads: :current) { keep_items(20) && elsewhere { keep_items(300) } }
+    expect([inner, Profiler.flush].map { |profile| items_in(profile, :inuse_objects) }).to eq [20, 321]
+  end
+
+  it "keeps stacks when threads flush at once" do
+    Profiler.start(heap: true)
+    shop
+    Array.new(4) { Thread.new { 10.times { keep_items(10) && Profiler.flush } } }.each(&:join)
+    expect(items_in(Profiler.flush, :inuse_objects)).to eq 400
+  end
+
+  it "shows a leak growing from one window of a worker to the next" do
+    profiles = Queue.new
+    worker = Profiler::Worker.new(exporter: ->(profile) { profiles << profile }, period: 0.1, heap: true).start
+    worker.wait_until_running
+    sizes = Array.new(3) do
+      1000.times { shop.leak && 5.times { shop.text } }
+      leaked_at = Time.now
+      profile = Timeout.timeout(30) { profiles.pop } until profile && profile.started_at > leaked_at
+      total_in(profile, :leak, :inuse_space) / shop.kept_bytes.to_f * shop.kept.size
+    end
+    expect(sizes).to match([1000, 2000, 3000].map { |count| be_within(30).percent_of(count) })
+  ensure
+    worker&.stop
+  end
+end
