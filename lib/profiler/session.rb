@@ -31,8 +31,8 @@ module Profiler
       self
     end
 
-    def flush = Native::MemoryHooks.unseen { profile_of(take_window(stop: false)) }
-    def stop = Native::MemoryHooks.unseen { profile_of(take_window(stop: true)) }
+    def flush = profile_of(take_window(stop: false))
+    def stop = profile_of(take_window(stop: true))
     def empty_profile = profile_of(@native.empty_window)
     def running? = @native.running?
     def stats = @native.stats
@@ -42,7 +42,7 @@ module Profiler
 
     # The mask comes first: an interrupt before it would leave the session running for good.
     def take_window(stop:)
-      window = Thread.handle_interrupt(UNINTERRUPTED) { cut(stop) if running? }
+      window = Thread.handle_interrupt(UNINTERRUPTED) { Native::MemoryHooks.unseen { cut(stop) } if running? }
       report_trouble if window
       window
     end
@@ -58,7 +58,7 @@ module Profiler
       return unless window
 
       MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
-      document = window.to_document { |sites| SiteNames.guess(sites) }
+      document = Native::MemoryHooks.unseen { window.to_document { |sites| SiteNames.guess(sites) } }
       document ? Profile.__send__(:new, document) : Log.failure("a profile was lost for lack of memory")
     end
 

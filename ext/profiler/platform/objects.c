@@ -80,11 +80,11 @@ void objects_prepare_sizing(void) {
 
 size_t objects_size(VALUE object) {
   if (is_garbage(object)) return 0;
-  enum ruby_value_type type = RB_BUILTIN_TYPE(object);
+#if RUBY_API_VERSION_MAJOR >= 4
   // Ruby 4.0 is known to crash while sizing these.
-  if (RUBY_API_VERSION_MAJOR >= 4 && (type == T_CLASS || type == T_MODULE || type == T_ICLASS)) {
-    return SMALLEST_SLOT_BYTES;
-  }
+  enum ruby_value_type type = RB_BUILTIN_TYPE(object);
+  if (type == T_CLASS || type == T_MODULE || type == T_ICLASS) return SMALLEST_SLOT_BYTES;
+#endif
   size_t bytes = rb_obj_memsize_of(object);
   return bytes > SMALLEST_SLOT_BYTES ? bytes : SMALLEST_SLOT_BYTES;
 }

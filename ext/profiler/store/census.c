@@ -80,8 +80,10 @@ static void find_keys(census *self, document *target, document_key (*key_of_row)
 void census_export(census *self, document *target, document_key (*key_of_row)(void *data, uint32_t row), void *data) {
   self->keys = calloc((size_t)self->count + 1, sizeof *self->keys);
   self->names = document_new();
-  if (!self->keys || !self->names) document_fail(target, OUT_OF_MEMORY);
-  if (document_failed(target)) return;
+  if (!self->keys || !self->names) {
+    document_fail(target, OUT_OF_MEMORY);
+    return;
+  }
   if (self->restarted) document_add_comment(target, "live heap: objects allocated before this window may be missing");
   find_keys(self, target, key_of_row, data);
 

@@ -92,7 +92,7 @@ bool live_objects_remove(live_objects *self, uintptr_t address, live_object *rem
 }
 
 bool live_objects_move(live_objects *self, uintptr_t (*new_address)(uintptr_t)) {
-  if (self->count == 0) return true;
+  if (self->capacity == 0) return true;
   for (uint32_t at = 0; at < self->capacity; at++) {
     if (self->slots[at].address) self->slots[at].address = new_address(self->slots[at].address);
   }

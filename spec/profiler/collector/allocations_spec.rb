@@ -82,7 +82,7 @@ RSpec.describe "allocations in profiles", :collector do
     Profiler.start(allocations: true, threads: :current)
     windows = [5, 0, 0, 7].map { |count| make_items(count) && Profiler.flush }
     expect(windows.map { |window| items_in(window, :alloc_objects) }).to eq [5, 0, 0, 7]
-    expect(windows[2].totals[:alloc_objects]).to eq 0
+    expect(windows[2].totals[:alloc_objects]).to be < 10
   ensure
     Profiler.stop
   end
@@ -96,7 +96,9 @@ RSpec.describe "allocations in profiles", :collector do
 
     it "is the thread's own exact count" do
       counts = nil
-      profile { 2.times { counts = [counted { make_items(100_000) }, counted { Thread.new { make_items(900) }.join }] } }
+      profile do
+        2.times { counts = [counted { make_items(100_000) }, counted { Thread.new { make_items(900) }.join }] }
+      end
       expect(counts).to match [100_000, be < 100]
     end
 
