@@ -54,11 +54,11 @@ module Profiler
       Observer.follow_sampler
     end
 
-    def profile_of(window)
-      return unless window
+    def profile_of(window) = window && Native::MemoryHooks.unseen { export(window) }
 
+    def export(window)
       MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
-      document = Native::MemoryHooks.unseen { window.to_document { |sites| SiteNames.guess(sites) } }
+      document = window.to_document { |sites| SiteNames.guess(sites) }
       document ? Profile.__send__(:new, document) : Log.failure("a profile was lost for lack of memory")
     end
 

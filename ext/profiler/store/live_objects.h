@@ -22,6 +22,7 @@ typedef struct {
 // All zero is empty.
 typedef struct {
   live_object *slots; // open addressing; at most half are in use
+  uint8_t *tallies;   // of the objects by their low address bits; in the same block as the slots
   uint32_t capacity;  // a power of two
   uint32_t count;
   uint64_t random;
