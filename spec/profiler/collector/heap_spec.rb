@@ -111,7 +111,7 @@ RSpec.describe "the live heap in profiles", :collector do
     worker = Profiler::Worker.new(exporter: ->(profile) { profiles << profile }, period: 0.1, heap: true).start
     worker.wait_until_running
     sizes = Array.new(3) do
-      1000.times { shop.leak && 5.times { shop.text } }
+      1000.times { shop.leak && shop.text }
       leaked_at = Time.now
       profile = Timeout.timeout(30) { profiles.pop } until profile && profile.started_at > leaked_at
       total_in(profile, :leak, :inuse_space) / shop.kept_bytes.to_f * shop.kept.size
