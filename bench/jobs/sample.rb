@@ -22,11 +22,11 @@ module Jobs
     def round(options:)
       at_depth do
         as_often = Array.new(SAMPLES) { spin(options[:interval_ms] / 1000.0).then { BareWalk.nanoseconds(1) } }
-        { in_a_loop: BareWalk.nanoseconds(1000), as_often: as_often.sum / SAMPLES, **sampled(options) }
+        in_a_loop = Array.new(10) { BareWalk.nanoseconds(100) }.min
+        { in_a_loop:, as_often: as_often.sum / SAMPLES, **sampled(options) }
       end
     end
 
-    # Counts the walks, which a busy machine cannot inflate as it can the samples of wall time.
     def samples_per_cpu_second(options:)
       @profiler.start(**options)
       seconds = Meter.cpu_of { at_depth { spin(0.25) } }

@@ -3,7 +3,7 @@
 module Measures
   # Resident memory gained in the last three quarters of a run.
   class Growth < Measure
-    SECONDS = 24
+    SECONDS = 16
 
     def run
       with_children("growth") do |children|

@@ -6,7 +6,7 @@ module Measures
   # Resident memory of the Rails example beyond that of a process with no profiler, the profiler's code included.
   # Sampling at 1 ms gathers in seconds about as many stacks as a minute does at the default interval.
   class RailsMemory < Measure
-    VISITS = 150
+    VISITS = 100
 
     def run
       with_children("shop") do |children|

@@ -12,7 +12,7 @@ module Measures
       with_children("shop") do |children|
         @shoppers = at_once(children) { |child| Shoppers.new(child.call(:serve)) }
         at_once(children) { |child| warm_up(child) }
-        record(rounds(children, seconds: 70) { |child| pair(child) })
+        record(rounds(children, seconds: 60) { |child| pair(child) })
         children.select! { |child| child.contender == "ours" }
         record_allocations(children)
       end

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "fileutils"
 require "io/wait"
 require "json"
 require "rbconfig"
@@ -9,13 +10,16 @@ class Child
   class Failed < StandardError; end
 
   YJIT = Gem.ruby_version >= Gem::Version.new("3.2")
-  PATIENCE_SECONDS = 180
+  PATIENCE_SECONDS = 90
+  LOG = File.expand_path("../../tmp/bench/children.log", __dir__)
 
   attr_reader :contender
 
   def initialize(contender, job)
     @contender = contender
-    @pipe = IO.popen([RbConfig.ruby, *("--yjit" if YJIT), File.join(__dir__, "serve.rb"), contender, job], "r+")
+    FileUtils.mkdir_p(File.dirname(LOG))
+    command = [RbConfig.ruby, *("--yjit" if YJIT), File.join(__dir__, "serve.rb"), contender, job]
+    @pipe = IO.popen(command, "r+", err: [LOG, "a"])
   end
 
   def await_boot = answer

@@ -80,6 +80,7 @@ class Measure
     [child.contender, yield(child)]
   rescue Child::Failed => e
     results.notes << "#{Contenders::TITLES[child.contender]} failed in #{self}: #{e.message}."
+    warn "#{results.notes.last} See #{Child::LOG}."
     children.delete(child)
     child.close
     nil
