@@ -74,7 +74,7 @@ static bool thin(live_objects *self) {
   uint64_t weight = (total / LIVE_OBJECT_LIMIT / 2) + 2;
   while (weight < UINT32_MAX && raise_weights(self, (uint32_t)weight) > COUNT_AFTER_THINNING)
     weight += (weight + 1) / 2;
-  return rebuild(self, self->capacity) && self->count < LIVE_OBJECT_LIMIT;
+  return rebuild(self, 2 * LIVE_OBJECT_LIMIT) && self->count < LIVE_OBJECT_LIMIT;
 }
 
 bool live_objects_add(live_objects *self, live_object object) {
