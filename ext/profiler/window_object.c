@@ -1,6 +1,7 @@
 #include "window_object.h"
 
 #include <ruby/thread.h>
+#include <unistd.h>
 
 #include "collect/lifetimes.h"
 #include "native/native_names.h"
@@ -18,6 +19,7 @@ typedef struct {
   document *target;
   bool has_sites;
   int64_t slice_ends_ns;
+  pid_t maker;
 } window_job;
 
 static VALUE window_class;
@@ -34,8 +36,9 @@ static void release(window_job *job) {
   *job = (window_job){0};
 }
 
+// A forked child frees nothing of the parent's: the export may have been halfway through changing it.
 static void destroy(void *data) {
-  release(data);
+  if (((window_job *)data)->maker == getpid()) release(data);
   ruby_xfree(data);
 }
 
@@ -48,7 +51,10 @@ static const rb_data_type_t window_type = {
 static window_job *job_of(VALUE self) { return rb_check_typeddata(self, &window_type); }
 
 VALUE window_object_new(void) { return rb_data_typed_object_zalloc(window_class, sizeof(window_job), &window_type); }
-void window_object_take(VALUE object, recording *owned) { job_of(object)->window = owned; }
+
+void window_object_take(VALUE object, recording *owned) {
+  *job_of(object) = (window_job){.window = owned, .maker = getpid()};
+}
 
 static void share_gvl(window_job *job) {
   if (clock_wall_ns() < job->slice_ends_ns) return;

@@ -42,6 +42,16 @@ RSpec.describe "Forking" do
     RUBY
   end
 
+  it "collects garbage in a child that was forked while other threads were building profiles" do
+    forks = count(30, 1000)
+    expect(result_of(<<~RUBY)).to eq(0 => forks)
+      profile = Profiler.profile(**SIGNAL_FREE) { 500.times { |turn| Profiler.with_labels(turn:) { burn(0.0002) } } }
+      profile = Profiler::Profile.merge(Array.new(20) { |copy| profile.with_labels("copy" => copy) })
+      3.times { Thread.new { loop { profile.with_labels("pid" => 1) } } }
+      Array.new(#{forks}) { Thread.pass || fate_of { GC.start || exit!(0) } }.tally
+    RUBY
+  end
+
   it "keeps the parent's file, samples and clocks from the child" do
     result = result_of(<<~RUBY)
       def parent_work = burn(0.2)

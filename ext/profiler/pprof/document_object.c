@@ -6,18 +6,21 @@
 #include "pprof/input_limits.h"
 
 #include <ruby/thread.h>
+#include <unistd.h>
 
 typedef struct {
   document *content;
   size_t reported_bytes; // what Ruby's GC has been told, so that dropped profiles are collected in time
+  pid_t maker;
 } holder;
 
 static VALUE document_class;
 
+// A forked child frees nothing of the parent's: a thread without the GVL may have been halfway through changing it.
 static void holder_free(void *data) {
   holder *self = data;
   rb_gc_adjust_memory_usage(-(ssize_t)self->reported_bytes);
-  document_free(self->content);
+  if (self->maker == getpid()) document_free(self->content);
   ruby_xfree(self);
 }
 
@@ -62,7 +65,7 @@ VALUE document_object_wrap(document *owned) {
     document_free(owned);
     rb_jump_tag(raised);
   }
-  holder_of(object)->content = owned;
+  *holder_of(object) = (holder){.content = owned, .maker = getpid()};
   document_object_settle(object);
   return object;
 }
