@@ -75,6 +75,13 @@ RSpec.describe "Starting and stopping" do
     expect(shares).to all be < 6
   end
 
+  it "lives with a program that has its own Thread#name" do
+    expect(result_of(<<~RUBY)).to contain_exactly("main", "poller", nil)
+      Thread.attr_accessor :name
+      Profiler.profile { [:poller, 7].each { |name| Thread.new { Thread.current.name = name }.join } }.threads.map(&:name)
+    RUBY
+  end
+
   it "lives with a program that patches, freezes and kills what it finds" do
     expect(result_of(<<~RUBY)).to be true
       Profiler.logger = nil

@@ -13,7 +13,8 @@
 
 VALUE lifetimes_name_of(VALUE thread) {
   VALUE name = vm_ask_thread(thread, "name");
-  if (!NIL_P(name)) return vm_utf8(name);
+  if (RB_SYMBOL_P(name)) name = rb_sym2str(name);
+  if (RB_TYPE_P(name, T_STRING)) return vm_utf8(name);
   return thread == rb_thread_main() ? rb_utf8_str_new_cstr("main") : Qnil;
 }
 
@@ -60,7 +61,7 @@ static VALUE undescribed(VALUE unused, VALUE error) {
 // Thread#to_s ends in " path:line status>", and is the only way to learn which block a thread runs.
 static uint32_t origin_of(VALUE thread) {
   VALUE description = rb_rescue2(describe, thread, undescribed, Qnil, rb_eEncodingError, (VALUE)0);
-  if (NIL_P(description)) return 0;
+  if (!RB_TYPE_P(description, T_STRING)) return 0;
   const char *text = RSTRING_PTR(description);
   long end = RSTRING_LEN(description) - 1;
   while (end > 0 && text[end] != ' ') end--;

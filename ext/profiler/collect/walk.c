@@ -88,7 +88,7 @@ static VALUE site_of(VALUE location, site_key key) {
 }
 
 static VALUE sites_of(VALUE locations) {
-  long depth = NIL_P(locations) ? 0 : RARRAY_LEN(locations);
+  long depth = RB_TYPE_P(locations, T_ARRAY) ? RARRAY_LEN(locations) : 0;
   VALUE found = rb_ary_new_capa(depth);
   site_key caller = {.path = Qundef};
   for (long at = depth - 1; at >= 0; at--) {

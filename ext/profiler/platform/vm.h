@@ -24,6 +24,7 @@ bool vm_shares_native_threads(void);
 // The functions below need the GVL and call Ruby, so they can switch threads and raise. Never use them in the job.
 
 // Calls Thread's own method, whatever a subclass made of it. Nil if Thread has no such method.
+// The program may have redefined it on Thread itself, so check the type of the answer.
 VALUE vm_ask_thread(VALUE thread, const char *method);
 // The text in UTF-8 as far as it converts. Bytes that do not are left for the document to replace.
 VALUE vm_utf8(VALUE text);
