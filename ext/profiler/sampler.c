@@ -118,6 +118,7 @@ static void run_job(void) {
     waits_settle(thread, clock_wall_ns());
     waits_begin_running(thread);
   }
+  waits_end_unannounced(thread);
   ticks_serve(thread, !was_bound);
   native_others_collect();
   helper_threads_wake();

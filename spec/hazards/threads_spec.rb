@@ -59,6 +59,16 @@ RSpec.describe "Threads" do
     end
   end
 
+  it "goes on sampling an M:N thread whose sleep was over before it began", if: RUBY_VERSION >= "3.3" do
+    expect(result_of(<<~RUBY, env: { "RUBY_MN_THREADS" => "1" })).to all be > 0.5
+      def count_up(left) = (left -= 1 while left > 0)
+      [1e-6, 1e-5, 1e-4].map do |nap|
+        profile = Profiler.profile(interval_ms: 1) { Thread.new { 30.times { sleep(nap) && count_up(500_000) } }.join }
+        seconds_of(samples_in(profile, "Integer#times"), :cpu) / seconds_of(profile.samples, :cpu)
+      end
+    RUBY
+  end
+
   it "starts threads on reused native threads while an older thread has yet to run" do
     expect(result_of(<<~RUBY)).to be true
       wait_until(&Thread.new { sleep }.method(:stop?))

@@ -239,9 +239,14 @@ static void on_gvl_event(rb_event_flag_t event, const rb_internal_thread_event_d
     resume(thread);
   } else if (!is_exit) {
     suspend(thread);
+    if (thread->migrates) job_request(); // see waits_end_unannounced
   } else if (!thread->wait.exited && (!thread->migrates || !thread->wait.waiting)) {
     exited(thread);
   }
+}
+
+void waits_end_unannounced(tracked_thread *thread) {
+  if (thread->wait.waiting) resume(thread);
 }
 
 void waits_start(void (*on_resume)(void)) {
@@ -265,6 +270,7 @@ void waits_forget_parent(void) { hook_is_inherited = hook != NULL; }
 
 #else
 
+void waits_end_unannounced(tracked_thread *thread) { (void)thread; }
 void waits_start(void (*on_resume)(void)) { (void)on_resume; }
 void waits_stop(void) {}
 void waits_forget_parent(void) {}

@@ -17,6 +17,9 @@ void waits_forget_parent(void);
 // A thread that was found before it began is first the one and then the other.
 void waits_begin_running(tracked_thread *thread);
 void waits_begin_waiting(tracked_thread *thread, bool wants_gvl);
+// In the job. Ruby fires no RESUMED for a wait that was over before the thread let go of the GVL, which is common
+// for M:N threads.
+void waits_end_unannounced(tracked_thread *thread);
 // With the GVL, on a thread whose record is about to go.
 void waits_end_running(const tracked_thread *thread);
 
