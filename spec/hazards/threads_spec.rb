@@ -89,6 +89,17 @@ RSpec.describe "Threads" do
     RUBY
   end
 
+  it "does not take a thread's work for another Ractor's garbage collection" do
+    expect(result_of(<<~RUBY)).to be < 0.05
+      profile = Profiler.profile(interval_ms: 1) do
+        ractor = Ractor.new { GC.stat(:time).then { |before| GC.start while GC.stat(:time) < before + 100 } }
+        ractor.respond_to?(:value) ? ractor.value : ractor.take
+        burn(0.1)
+      end
+      profile.threads.sum(&:gc_ns) / 1e9
+    RUBY
+  end
+
   it "runs beside Ractors and native threads" do
     expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to all eq [[:done], true]
       Profiler.logger = nil

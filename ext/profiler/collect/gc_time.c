@@ -1,7 +1,11 @@
 #include "collect/gc_time.h"
 
+#include "collect/sessions.h"
+
 // A thread goes on claiming GC time for this many samples after a tick found it collecting.
 enum { CLAIMS_PER_TICK = 64 };
+// GC time of this many intervals is all but sure to draw a tick.
+enum { UNSEEN_INTERVALS = 4 };
 
 static VALUE time_symbol;
 static VALUE state_symbol;
@@ -33,6 +37,19 @@ void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns, bool may_be_collect
   *(rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? &ticks->sweeping_ns : &ticks->marking_ns) += tick_ns;
 }
 
+// The most GC time that the profiled threads can still have to claim. The rest was another Ractor's or a helper's.
+static int64_t claimable_ns(void) {
+  int64_t most_ns = 2 * clock_kernel_tick_ns(); // Ruby's figure moves in such steps
+  if (threads_count() == 1) return most_ns;
+  most_ns += UNSEEN_INTERVALS * sessions_interval_ns;
+  for (uint32_t slot = 0; slot < threads_slot_count() && most_ns < unclaimed_ns; slot++) {
+    const tracked_thread *other = threads_at(slot);
+    if (other) most_ns += other->watched.marking_ns + other->watched.sweeping_ns;
+    if (other) most_ns += other->signalled.marking_ns + other->signalled.sweeping_ns;
+  }
+  return most_ns;
+}
+
 void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
   int64_t now_ns = total_ns();
   unclaimed_ns += is_measured ? now_ns - total_read_ns : ticked_ns;
@@ -48,4 +65,5 @@ void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
   int64_t claimed_ns = min_ns(unclaimed_ns, room_ns);
   thread->meters.gc_ns += claimed_ns;
   unclaimed_ns -= claimed_ns;
+  if (unclaimed_ns > 0) unclaimed_ns = min_ns(unclaimed_ns, claimable_ns());
 }
