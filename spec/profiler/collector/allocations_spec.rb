@@ -41,8 +41,8 @@ RSpec.describe "allocations in profiles", :collector do
     Profiler.start(allocations: true, overhead_target_percentage: 50)
     shop.cycle(150_000)
     2.times { sleep(0.12) && Profiler.flush }
-    counts = Array.new(2) { make_items(60) && items_in(Profiler.flush, :alloc_objects) }
-    expect(counts).to all(be_between(48, 72))
+    windows = Array.new(2) { make_items(60) && Profiler.flush }
+    expect(windows.map { |window| items_in(window, :alloc_objects) }).to all(be_between(48, 72))
   ensure
     Profiler.stop
   end
