@@ -1,6 +1,7 @@
 #include "collect/threads.h"
 
 #include <ruby/thread.h>
+#include <string.h>
 
 #include "platform/vm.h"
 
@@ -76,11 +77,20 @@ static tracked_thread *take_free_record(void) {
   return record;
 }
 
+// A handler or a hook may still be reading the record, so no word of it may be torn.
+static void overwrite(tracked_thread *self, const tracked_thread *fresh) {
+  for (size_t at = 0; at < sizeof *self; at += sizeof(uintptr_t)) {
+    uintptr_t word = 0;
+    memcpy(&word, (const char *)fresh + at, sizeof word);
+    atomic_store_explicit((_Atomic uintptr_t *)((char *)self + at), word, memory_order_relaxed);
+  }
+}
+
 tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle) {
   tracked_thread *self = take_free_record();
   if (!self) return NULL;
   bool migrates = shared_native_threads && thread != rb_thread_main();
-  *self = (tracked_thread){
+  tracked_thread fresh = {
       .id = id,
       .slot = self->slot,
       .migrates = migrates,
@@ -89,6 +99,7 @@ tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle) {
       .seen_sites = Qnil,
       .seen_context = Qnil,
   };
+  overwrite(self, &fresh);
   meters_start(&self->meters, clock_wall_ns(), threads_other_cpu_ns(self));
   if (threads_count() == 1) process_cpu_at_tick_ns = cpu_clock_process_ns();
   unbound_count++;

@@ -56,7 +56,7 @@ typedef struct {
 
   _Atomic bool bound;               // whether `native` is where it runs
   bool migrates;                    // it shares native threads with others
-  pthread_t native;                 // written before `bound`
+  _Atomic pthread_t native;         // written before `bound`
   _Atomic cpu_handle handle;        // its CPU clock
   _Atomic int64_t published_cpu_ns; // its own latest reading, for when others cannot read that clock
 
