@@ -33,7 +33,8 @@ RSpec.describe "C code that does not retry after EINTR" do
     expect(interruptions("SIGNAL_FREE").values).to all eq 0
   end
 
-  it "is not interrupted by the default trigger" do
+  # Beside the others, the kernel can hand a sleeping thread the signal: see docs/safety.md.
+  it "is not interrupted by the default trigger beside threads that never block signals" do
     expect(interruptions("{}").values_at(:none, :ruby, :no_gvl)).to all eq 0
   end
 

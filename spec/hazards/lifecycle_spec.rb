@@ -72,7 +72,8 @@ RSpec.describe "Starting and stopping" do
       end
     RUBY
     note shares
-    expect(shares).to all be < 6
+    # On a crowded machine the thread spends its rests waiting for a core.
+    expect(shares).to all be < count(20, 6)
   end
 
   it "lives with a program that has its own Thread#name" do

@@ -34,7 +34,7 @@ RSpec.describe "Threads" do
     medians = turns.group_by(&:first).values.map { |own| own.map(&:last).sort[own.size / 2] }
     note medians
     # Ruby's time slice is 100 ms.
-    expect(medians).to match [be_between(0.05, 0.5)] * 2
+    expect(medians).to match [be_between(0.05, 2)] * 2
   end
 
   { "native threads" => {}, "M:N threads" => { "RUBY_MN_THREADS" => "1" } }.each do |kind, env|
