@@ -15,6 +15,9 @@ module Profiler
     # A Thread#raise or a kill waits while a session starts or is cut, which is brief, but not while it is encoded.
     UNINTERRUPTED = { Object => :never }.freeze
 
+    # Any call ends the parent's sessions, whose hooks would otherwise go on slowing the child's allocations.
+    CoreHooks.after_fork { Native.run }
+
     def initialize(options)
       @options = options
       @native = Native::Session.new(options.to_h, options.threads)

@@ -52,6 +52,15 @@ RSpec.describe "Forking" do
     RUBY
   end
 
+  it "takes the parent's allocation and GC hooks off in a child that never profiles", if: RUBY_VERSION < "4" do
+    idle, profiling, in_child = result_of(<<~RUBY)
+      def hooks = TracePoint.stat.values.sum(&:first)
+      Profiler.profile { nil }
+      [hooks, Profiler.start(**SIGNAL_FREE) && hooks, fate_of { exit!(hooks) }]
+    RUBY
+    expect([profiling, in_child]).to match [be > idle, idle]
+  end
+
   it "keeps the parent's file, samples and clocks from the child" do
     result = result_of(<<~RUBY)
       def parent_work = burn(0.2)
