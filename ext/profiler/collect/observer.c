@@ -9,6 +9,7 @@
 
 enum {
   PARKED_AFTER_LOOKS = 16, // a thread that stays put this long is only checked in turn
+  CROWD = 16,              // threads found past this many start as parked
   PARKED_CHECKS = 48,      // per look, at under a microsecond each
   TICK_CLOCK_READS = 32,   // per tick
   UNSEEN_TICKS = 3,        // see observer_settle
@@ -35,6 +36,8 @@ void observer_begin(tracked_thread *thread) {
   bool ticking = ticked_until_ns > now_ns - sessions_interval_ns;
   state->sighted_until_ns = state->still_until_ns = ticking ? ticked_until_ns : now_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
+  // A crowd that was there first must not keep the observer from the threads that run.
+  if (!thread->bound && threads_count() > CROWD) state->quiet_looks = PARKED_AFTER_LOOKS;
   state->sleeps = thread->bound ? cpu_clock_own_sleeps() : -1;
 }
 
@@ -157,7 +160,8 @@ bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   if (!walk_read_backtrace(thread)) return false;
 
   bool same = same_sites(earlier_sites, thread->seen_sites);
-  state->quiet_looks = cpu_ns == CPU_UNKNOWN && same ? state->quiet_looks + !is_parked(thread) : 0;
+  bool quiet = NIL_P(earlier_sites) || (cpu_ns == CPU_UNKNOWN && same);
+  state->quiet_looks = quiet ? state->quiet_looks + !is_parked(thread) : 0;
   state->still_until_ns = until_ns;
   state->seen_cpu_ns = cpu_ns;
   // With no signal to say so, it takes a thread that stays in one call and burns much of the time.
@@ -189,7 +193,7 @@ void observer_look(void (*on_dead)(tracked_thread *thread)) {
   int64_t started_ns = clock_wall_ns();
   int64_t budget_ns = max_ns(LEAST_BUDGET_NS, min_ns(started_ns - looked_ns, SECOND_NS / 4) / BUDGET_DIVISOR);
   look_in_turn(&next_slot, false, started_ns + budget_ns, on_dead);
-  look_in_turn(&next_parked_slot, true, clock_wall_ns() + (budget_ns / 4), on_dead);
+  look_in_turn(&next_parked_slot, true, max_ns(started_ns + budget_ns, clock_wall_ns() + (budget_ns / 4)), on_dead);
   looked_ns = started_ns;
   sessions_note_sampling(started_ns);
 }
