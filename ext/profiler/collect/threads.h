@@ -9,7 +9,7 @@
 
 #include "collect/meters.h"
 #include "native/captures.h"
-#include "platform/clock.h"
+#include "platform/quick_clock.h"
 
 // Ticks that the job has yet to serve, as the time that they stand for.
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct {
   int64_t until_tick_ns;            // short waits still to pass before one is sampled
   int64_t after_tick_ns;            // what is left of that tick's slot
   capture_list captures;            // C stacks that SIGPROF found during the wait
+  quick_clock clock;                // read by the thread itself
 } wait_state;
 
 // Ruby 3.1: see collect/observer.h.

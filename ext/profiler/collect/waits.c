@@ -124,7 +124,7 @@ static tracked_thread *_Atomic last_to_ask;
 static inline void suspend(tracked_thread *thread) {
   wait_state *wait = &thread->wait;
   if (LOAD(wait->waiting)) return;
-  int64_t now_ns = clock_wall_ns();
+  int64_t now_ns = quick_clock_ns(&wait->clock);
   bool check = thread->migrates || now_ns - thread->meters.checked_ns >= CHECK_GAP_NS;
   STORE(wait->suspended_cpu_ns, check ? threads_own_cpu_ns(thread) : CPU_UNKNOWN);
   STORE(wait->suspended_ns, now_ns);
@@ -161,7 +161,8 @@ static int64_t resumed_cpu_ns(tracked_thread *thread) {
 }
 
 // RESUMED hook. A short wait stands for all those that drew no tick.
-static void sample_wait(tracked_thread *thread, stretch waited, int64_t now_ns, bool short_wait) {
+__attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretch waited, int64_t now_ns,
+                                                  bool short_wait) {
   sighting seen = weigh(thread, waited, now_ns, resumed_cpu_ns(thread));
   if (short_wait) {
     seen.exact = false;
@@ -185,7 +186,7 @@ static void sample_wait(tracked_thread *thread, stretch waited, int64_t now_ns, 
 static inline void resume(tracked_thread *thread) {
   wait_state *wait = &thread->wait;
   if (LOAD(wait->waiting)) {
-    int64_t now_ns = clock_wall_ns();
+    int64_t now_ns = quick_clock_ns(&wait->clock);
     stretch waited = open_stretch(wait, &thread->meters, now_ns);
     int64_t length_ns = waited.released_ns + waited.ready_ns;
     bool short_wait = length_ns < LOAD(sessions_interval_ns);
@@ -209,7 +210,8 @@ static inline void resume(tracked_thread *thread) {
 static inline tracked_thread *subject_of(rb_event_flag_t event, const rb_internal_thread_event_data_t *data) {
 #ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
   (void)event;
-  return threads_find(data->thread);
+  tracked_thread *likely = LOAD(last_to_ask);
+  return likely && LOAD(likely->thread) == data->thread ? likely : threads_find(data->thread);
 #else
   // Ruby 3.2 names no thread, and calls each hook on the thread that it is about.
   (void)data;
