@@ -170,11 +170,11 @@ RSpec.describe "native frames" do
       end
 
       it "shows the regexp engine, and nothing else of the interpreter or the profiler" do
-        result = profile { 30.times { ("a" * 300).match?(/(a*)\1[^a]/) } }
-        own = native_frames(result).select { |frame| File.basename(frame.library).match?(/ruby|profiler/) }
+        result = profile(threads: :all, interval_ms: 0.2) { 30.times { ("a" * 300).match?(/(a*)\1[^a]/) } }
+        own = result.samples.flat_map(&:frames).select { |frame| File.basename(frame.library.to_s) =~ /ruby|profiler/ }
 
-        expect(percent(result, "onig_search")).to be > 50
-        expect(own.map(&:name).grep(/\A(vm_|rb_|ruby_|main\z|libruby)/)).to be_empty
+        expect(percent(result, "onig_search")).to be > (100 - percent(result, "(other threads)")) / 2
+        expect(own.group_by(&:address).values.map { |inlined| inlined.map(&:name) }).to all(include(/\Aonig_/))
       end
 
       it "gives static and inlined functions their file and line" do
@@ -235,7 +235,7 @@ RSpec.describe "native frames" do
           .to eq([%w[Burner.inner burner_inner burn_inner]])
       end
 
-      it "ends at JIT code", if: defined?(RubyVM::YJIT) && RbConfig::CONFIG["YJIT_SUPPORT"] != "no" do
+      it "ends at JIT code", if: buildable && defined?(RubyVM::YJIT) do
         result = profile_in_child("30.times { Burner.outer(7) { Burner.inner(3) } }", "--yjit-call-threshold=1")
 
         expect(percent(result, "spin")).to be > 80

@@ -33,7 +33,12 @@ void c_stack_read(c_stack *self, const void *context, bool on_ruby_thread) {
       if (*last_gap(self) != GAP_RUBY) widen_gap(self, GAP_JIT);
       return;
     }
-    if (on_ruby_thread && landmarks_is_interpreter(walk.library) && !landmarks_is_regexp_engine(walk.function)) {
+    bool is_hidden = landmarks_is_interpreter(walk.library) && !landmarks_is_regexp_engine(walk.function);
+    if (is_hidden && !on_ruby_thread) {
+      self->depth = 0;
+      return;
+    }
+    if (is_hidden) {
       widen_gap(self, landmarks_runs_ruby(walk.function, ++hidden) ? GAP_RUBY : GAP_INTERPRETER);
       if (!self->vm_mark && landmarks_is_vm_loop(walk.function)) self->vm_mark = walk.state.values[REGISTER_SP];
     } else if (self->depth < C_STACK_DEPTH_LIMIT) {

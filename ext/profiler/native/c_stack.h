@@ -31,7 +31,7 @@ typedef struct {
 
 static inline uintptr_t c_frame_function(const c_frame *frame) { return frame->address - frame->offset; }
 
-// Signal handler. `context` is its ucontext_t. A thread that is not Ruby's keeps all its frames.
+// Signal handler. `context` is its ucontext_t. Ruby's timer thread and the profiler's ticker get no frames.
 void c_stack_read(c_stack *self, const void *context, bool on_ruby_thread);
 // Outside the handler, on the thread that was interrupted: how many times C has called Ruby code since, and still is.
 int c_stack_later_calls(const c_stack *self);

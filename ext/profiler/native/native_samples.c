@@ -11,6 +11,9 @@ enum {
   ASLEEP_FACTOR = 10, // a wait this many times longer than its CPU time was a sleep
 };
 
+// More than it costs to sleep and wake. A call that burnt this much was not asleep, but kept from a core.
+#define SLEEP_CPU_NS (200 * MICROSECOND_NS)
+
 // CPU time to be shared out.
 typedef struct {
   time_kind kind;
@@ -37,7 +40,8 @@ static bool is_brief_call(const sighting *seen) {
   if (!seen->is_wait || !itimer_running()) return false;
   int64_t cpu_ns = seen->ns[TIME_RELEASED];
   if (!seen->exact) return true;
-  return cpu_ns < SURE_SIGNALS * native_ticks_period_ns() && cpu_ns * ASLEEP_FACTOR > seen->ns[TIME_BLOCKED];
+  bool slept = cpu_ns < SLEEP_CPU_NS && cpu_ns * ASLEEP_FACTOR <= seen->ns[TIME_BLOCKED];
+  return !slept && cpu_ns < SURE_SIGNALS * native_ticks_period_ns();
 }
 
 // A ledger shares all that it owes among the estimates that it has, so it must not hear yet of the later ones' time.
