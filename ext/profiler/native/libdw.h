@@ -27,6 +27,7 @@
   X(dwfl_report_elf);                                                                                                  \
   X(dwfl_report_end)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
 #define LIBDW_POINTER(name) __typeof__(name) *(name)
 typedef struct {
   LIBDW_FUNCTIONS(LIBDW_POINTER);
