@@ -41,4 +41,15 @@ RSpec.describe "Flushing" do
       expect([seed, gapless, windows]).to match [seed, true, bounds]
     end
   end
+
+  it "counts no running samples for the time that the process was stopped" do
+    samples, cpu_ms = result_of(<<~RUBY)
+      profile = Profiler.profile(interval_ms: 1, signals: false, time_mode: :cpu) do
+        stopper = Process.detach(spawn("for _ in 1 2 3 4; do kill -STOP $PPID; sleep 0.2; kill -CONT $PPID; sleep 0.01; done"))
+        nil while stopper.alive?
+      end
+      [profile.totals[:samples], profile.totals[:cpu] / 1e6]
+    RUBY
+    expect(samples).to be < (2 * cpu_ms) + 100
+  end
 end

@@ -143,7 +143,9 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   int64_t stalled_ns = stalled_share_ns(watched, now_ns, check_meters(thread, now_ns, watched.since_ns));
   bool slept = !VM_HAS_GVL_HOOKS && observer_count_sleeps(thread);
   if (!VM_HAS_GVL_HOOKS && watched.total_ns > 0) observer_note_held(thread, watched.total_ns);
-  watched.total_ns -= stalled_ns;
+  // A late tick stands for all the slots that the ticker missed, of which the thread may have run for few.
+  int64_t unsampled_cpu_ns = max_ns(0, meters_held_cpu_ns(&thread->meters) - thread->held_cpu_at_claim_ns);
+  watched.total_ns = min_ns(watched.total_ns - stalled_ns, unsampled_cpu_ns + sessions_interval_ns);
   int64_t counted_ns = stalled_ns + (itimer_running() ? burnt : watched).total_ns;
   burnt = combine(burnt, watched);
   if (burnt.total_ns == 0 && stalled_ns == 0) return;
