@@ -9,8 +9,8 @@ task :races, [:seconds] do |_task, arguments|
   mkdir_p "#{folder}/lib/profiler"
   sh({ "PROFILER_SANITIZE" => "thread" }, RbConfig.ruby, extconf, chdir: folder, out: File::NULL)
   # Ruby unwinds with __builtin_longjmp, which would overflow the sanitizer's shadow stack.
-  sh "make", "-s", "-j#{Etc.nprocessors}", "ARCH_FLAG=--param tsan-instrument-func-entry-exit=0", chdir: folder,
-     out: File::NULL
+  flags = "ARCH_FLAG=--param tsan-instrument-func-entry-exit=0"
+  sh "make", "-j#{Etc.nprocessors}", flags, chdir: folder, out: File::NULL
   cp_r Dir["lib/*"], "#{folder}/lib"
   rm_rf Dir["#{folder}/lib/profiler/[0-9]*"]
   cp "#{folder}/profiler_native.so", "#{folder}/lib/profiler"

@@ -33,8 +33,10 @@ RSpec.describe "Starting and stopping" do
     expect(result_of(<<~RUBY)).to eq [cycles, false]
       Profiler.profile(out: "warm.pb.gz") { sleep 0.02 }
       calls = profiles = 0
+      # Allocation hooks make a cycle many times dearer, so only some cycles have them.
+      def options = rand < 0.05 ? TRIGGERS.sample : TRIGGERS.sample.except(:allocations, :heap)
       trap("USR1") do
-        Profiler.start(out: "trap.pb.gz", **TRIGGERS.sample)
+        Profiler.start(out: ("trap.pb.gz" if calls % 20 == 0), **options)
         profiles += 1 if Profiler.flush && Profiler.stop
         calls += 1
       end
@@ -44,7 +46,7 @@ RSpec.describe "Starting and stopping" do
           Thread.pass until calls > sent
         end
       end
-      Profiler.profile(**TRIGGERS.sample) { Thread.pass } while sender.alive?
+      Profiler.profile(**options) { Thread.pass } while sender.alive?
       [profiles, Profiler.running?]
     RUBY
   end
