@@ -22,7 +22,6 @@ have_func("rb_internal_thread_add_event_hook", "ruby/thread.h")
 have_func("rb_internal_thread_specific_get", "ruby/thread.h")
 have_func("rb_postponed_job_preregister", "ruby/debug.h")
 have_func("rb_profile_thread_frames", "ruby/debug.h")
-have_func("rb_objspace_garbage_object_p") || have_func("rb_objspace_markable_object_p")
 have_func("pthread_getcpuclockid", "pthread.h")
 have_func("pthread_condattr_setclock", "pthread.h")
 

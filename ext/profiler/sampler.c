@@ -248,6 +248,7 @@ static void prepare_cut(const session *cut) {
 }
 
 recording *sampler_cut(session *cut, bool stop) {
+  heap_measure(&cut->heap);
   do {
     prepare_cut(cut);
   } while (heap_await_export(cut->heap));

@@ -19,6 +19,7 @@ module Profiler
     CoreHooks.after_fork { Native.run }
 
     def initialize(options)
+      require "objspace" if options[:heap]
       @options = options
       @native = Native::Session.new(options.to_h, options.threads)
     end

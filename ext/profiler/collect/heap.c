@@ -7,7 +7,7 @@
 // An export that takes longer than this was most likely abandoned.
 #define EXPORT_PATIENCE_NS (5 * SECOND_NS)
 
-enum { FATE_LIMIT = 1 << 15 };
+enum { FATE_LIMIT = 1 << 15, SMALLEST_SLOT_BYTES = 5 * sizeof(VALUE) };
 
 // What became of the objects of one line and class. It foretells what will become of those that no collection has
 // looked at yet, which would otherwise make every line that churns look like a leak.
@@ -32,8 +32,6 @@ static heap *first;
 static uint64_t frees_expected; // what Ruby's count of freed objects says if none went unseen
 static uint64_t allocated_at_mark;
 static bool ever_restarted;
-static bool counting;    // a census is being taken
-static uint64_t changes; // to any heap's objects, other than by allocation
 
 heap *heap_new(void) {
   heap *self = calloc(1, sizeof *self);
@@ -74,7 +72,6 @@ static uint32_t line_of(VALUE klass, const stack *walked) {
 }
 
 bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uint32_t row, int64_t weight) {
-  if (counting) return true;
   return live_objects_add(&self->objects, (live_object){.address = object,
                                                         .weight = (uint32_t)weight,
                                                         .born = objects_collections_begun(),
@@ -87,7 +84,6 @@ static fate *fate_at(const heap *self, uint32_t index) {
 }
 
 static void note_death(heap *self, const live_object *object) {
-  changes++;
   fate *line = fate_at(self, table_intern(&self->fates, &(uint64_t){object->line}));
   if (line) line->died += object->weight;
 }
@@ -101,7 +97,6 @@ void heap_note_free(VALUE object) {
 }
 
 static void restart(heap *self) {
-  changes++;
   live_objects_clear(&self->objects);
   self->restarted = ever_restarted = true;
 }
@@ -125,16 +120,11 @@ static fate *fate_of(const heap *self, const live_object *object) {
 
 static bool has_survived(const live_object *object, uint32_t decided) { return (int32_t)(decided - object->born) > 0; }
 
-// False if the objects changed meanwhile: a C extension sizes its own, and nothing stops it from setting off a GC.
-static bool enter(heap *self, census *taken, live_object *object, uint32_t decided) {
-  uint64_t changes_before = changes;
-  int64_t size = (int64_t)objects_size(object->address);
-  if (changes != changes_before) return false;
-  int64_t count = size > 0 ? object->weight : 0;
+static void enter(heap *self, census *taken, live_object *object, uint32_t decided) {
+  int64_t size = max_ns((int64_t)object->bytes, SMALLEST_SLOT_BYTES);
   fate *line = has_survived(object, decided) ? fate_of(self, object) : NULL;
-  if (line) line->survived += (double)count;
-  census_add(taken, self->latest, object, count, count * size);
-  return true;
+  if (line) line->survived += object->weight;
+  census_add(taken, self->latest, object, object->weight, object->weight * size);
 }
 
 static void discount_young(heap *self, const live_object *object, census_entry *entry) {
@@ -147,32 +137,43 @@ static void discount_young(heap *self, const live_object *object, census_entry *
   line->remainder -= (double)entry->objects;
 }
 
-static bool count_objects(heap *self, census *taken) {
+static void count_objects(heap *self, census *taken) {
   uint32_t decided = objects_collections_decided();
   for (uint32_t index = 0; index < self->fates.count; index++) {
     fate_at(self, index)->survived = fate_at(self, index)->remainder = 0;
   }
   for (uint32_t at = 0; at < self->objects.capacity; at++) {
-    if (self->objects.slots[at].address && !enter(self, taken, &self->objects.slots[at], decided)) return false;
+    if (self->objects.slots[at].address) enter(self, taken, &self->objects.slots[at], decided);
   }
   for (uint32_t at = 0; at < self->objects.capacity; at++) {
     const live_object *object = &self->objects.slots[at];
     if (object->address && !has_survived(object, decided)) discount_young(self, object, &taken->entries[object->place]);
   }
-  return true;
+}
+
+void heap_measure(heap *const *owned) {
+  for (uint32_t at = 0; *owned && at < (*owned)->objects.capacity; at++) {
+    if (!(*owned)->objects.slots[at].address) continue;
+    objects_finish_collection();
+    check_frees();
+    const live_objects *objects = &(*owned)->objects;
+    VALUE object = at < objects->capacity ? objects->slots[at].address : 0;
+    if (!object) continue;
+    size_t bytes = objects_size(object);
+    live_object *measured = *owned ? live_objects_find(&(*owned)->objects, object) : NULL;
+    if (measured) measured->bytes = bytes;
+    RB_GC_GUARD(object);
+  }
 }
 
 census *heap_take_census(heap *self) {
-  objects_prepare_sizing();
   check_frees();
   census *taken = census_new(self->latest, self->objects.count);
   if (!taken) {
     restart(self); // its rows are about to go with their window
     return NULL;
   }
-  counting = true;
-  if (!count_objects(self, taken)) restart(self);
-  counting = false;
+  count_objects(self, taken);
   if (self->fates.count == FATE_LIMIT) table_clear(&self->fates);
   taken->restarted = self->restarted;
   self->restarted = false;
@@ -200,7 +201,6 @@ static uintptr_t new_address(uintptr_t address) { return rb_gc_location(address)
 
 // During GC.
 static void compact(RB_UNUSED_VAR(void *data)) {
-  changes++;
   // Since 3.4 Ruby counts each move as one object allocated and one freed. Nothing else is allocated in this pause.
   uint64_t allocated = objects_allocated();
   frees_expected += allocated - allocated_at_mark;

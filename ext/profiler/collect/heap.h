@@ -25,6 +25,9 @@ bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uin
 // FREEOBJ hook, which must be on while any heap exists.
 void heap_note_free(VALUE object);
 
+// Before the window is cut: notes each object's size. It calls Ruby, so it can switch threads and raise, and meanwhile
+// the owner may free the heap and set `*owned` to NULL.
+void heap_measure(heap *const *owned);
 // As the window is cut. The caller holds the census as its window. NULL when out of memory.
 census *heap_take_census(heap *self);
 // Sleeps a moment, and gives true, if another thread is exporting the latest census, whose names the next one needs.

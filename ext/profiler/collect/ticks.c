@@ -97,7 +97,7 @@ static int64_t stalled_share_ns(taken_ticks watched, int64_t now_ns, int64_t off
   if (watched.total_ns == 0 || delay_ns < PROMPT_NS) return 0;
   if (delay_ns < sessions_interval_ns) return 2 * off_cpu_ns >= delay_ns ? watched.total_ns : 0;
   if (2 * off_cpu_ns < sessions_interval_ns) return 0;
-  return 10 * off_cpu_ns >= 9 * delay_ns ? watched.total_ns : share_ns(watched.total_ns, off_cpu_ns, delay_ns);
+  return share_ns(watched.total_ns, min_ns(off_cpu_ns, delay_ns), delay_ns);
 }
 
 // Each trigger estimates the thread's CPU by itself. The job runs for both anyway, and their mean has half the

@@ -2,15 +2,10 @@
 
 #include <ruby/version.h>
 
-// Ruby exports these for its own objspace extension, and declares them in no public header.
-size_t rb_obj_memsize_of(VALUE object);
-int rb_objspace_garbage_object_p(VALUE object);
-int rb_objspace_markable_object_p(VALUE object);
-
-enum { SMALLEST_SLOT_BYTES = 5 * sizeof(VALUE) };
-
 // Static symbols, which the GC neither frees nor moves.
-static VALUE allocated_symbol, freed_symbol, finalizing_symbol, state_symbol, marking_symbol;
+static VALUE allocated_symbol, freed_symbol, finalizing_symbol, state_symbol, marking_symbol, none_symbol;
+static VALUE object_space;
+static ID memsize_of;
 
 void objects_init(void) {
   allocated_symbol = ID2SYM(rb_intern("total_allocated_objects"));
@@ -18,6 +13,10 @@ void objects_init(void) {
   finalizing_symbol = ID2SYM(rb_intern("heap_final_slots"));
   state_symbol = ID2SYM(rb_intern("state"));
   marking_symbol = ID2SYM(rb_intern("marking"));
+  none_symbol = ID2SYM(rb_intern("none"));
+  rb_global_variable(&object_space);
+  object_space = rb_path2class("ObjectSpace");
+  memsize_of = rb_intern("memsize_of");
   // The first call of each makes symbols.
   objects_allocated();
   objects_collections_decided();
@@ -64,27 +63,16 @@ const char *objects_internal_name(VALUE type) {
   }
 }
 
-#if defined(HAVE_RB_OBJSPACE_GARBAGE_OBJECT_P)
-static bool is_garbage(VALUE object) { return rb_objspace_garbage_object_p(object); }
-void objects_prepare_sizing(void) {}
-#elif defined(HAVE_RB_OBJSPACE_MARKABLE_OBJECT_P)
-static bool is_garbage(VALUE object) { return !rb_objspace_markable_object_p(object); }
-void objects_prepare_sizing(void) {}
-#else
-static bool is_garbage(RB_UNUSED_VAR(VALUE object)) { return false; }
-// Disabling the GC makes it finish the collection that is under way, which can be a long pause.
-void objects_prepare_sizing(void) {
-  if (!RTEST(rb_gc_disable())) rb_gc_enable();
+// Disabling the GC makes it finish the collection that is under way.
+void objects_finish_collection(void) {
+  if (rb_gc_latest_gc_info(state_symbol) != none_symbol && !RTEST(rb_gc_disable())) rb_gc_enable();
 }
-#endif
 
 size_t objects_size(VALUE object) {
-  if (is_garbage(object)) return 0;
 #if RUBY_API_VERSION_MAJOR >= 4
   // Ruby 4.0 is known to crash while sizing these.
   enum ruby_value_type type = RB_BUILTIN_TYPE(object);
-  if (type == T_CLASS || type == T_MODULE || type == T_ICLASS) return SMALLEST_SLOT_BYTES;
+  if (type == T_CLASS || type == T_MODULE || type == T_ICLASS) return 0;
 #endif
-  size_t bytes = rb_obj_memsize_of(object);
-  return bytes > SMALLEST_SLOT_BYTES ? bytes : SMALLEST_SLOT_BYTES;
+  return NUM2SIZET(rb_funcall(object_space, memsize_of, 1, object));
 }

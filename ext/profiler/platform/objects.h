@@ -22,8 +22,8 @@ VALUE objects_class_of_new(VALUE object);
 // For what `objects_class_of_new` gave as a Fixnum.
 const char *objects_internal_name(VALUE type);
 
-// Not in hooks or during GC. Call before `objects_size`; it may free objects.
-void objects_prepare_sizing(void);
-// Not in hooks or during GC. The bytes of an object that has not been freed, as ObjectSpace.memsize_of gives them.
-// 0 if it is garbage that awaits the sweep, whose parts may be gone.
+// Not in hooks or during GC. It may free objects. Afterwards no garbage awaits the sweep, with its parts perhaps gone.
+void objects_finish_collection(void);
+// Right after that, for an object that has not been freed. It calls ObjectSpace.memsize_of, so it can switch threads
+// and raise, and `objspace` must be loaded.
 size_t objects_size(VALUE object);

@@ -86,6 +86,11 @@ bool live_objects_add(live_objects *self, live_object object) {
   return true;
 }
 
+live_object *live_objects_find(live_objects *self, uintptr_t address) {
+  live_object *slot = self->count > 0 ? &self->slots[slot_for(self, address)] : NULL;
+  return slot && slot->address ? slot : NULL;
+}
+
 bool live_objects_remove(live_objects *self, uintptr_t address, live_object *removed) {
   uint8_t *tally = self->count > 0 ? tally_of(self, address) : NULL;
   if (!tally || *tally == 0) return false;

@@ -17,6 +17,7 @@ typedef struct {
   uint32_t line;     // a hash of its class and of the line that allocated it
   uint32_t place;    // a row of the current window or, if `counted`, an entry of the latest census
   bool counted;
+  uint64_t bytes; // when it was last measured; 0 before that
 } live_object;
 
 // All zero is empty.
@@ -34,6 +35,8 @@ size_t live_objects_bytes(const live_objects *self);
 
 // False when out of memory.
 bool live_objects_add(live_objects *self, live_object object);
+// NULL if it holds no such address. Valid until the next change.
+live_object *live_objects_find(live_objects *self, uintptr_t address);
 // False if it holds no such address. Otherwise the object is copied to `removed`.
 bool live_objects_remove(live_objects *self, uintptr_t address, live_object *removed);
 // Gives every object its new address. False, and empty, when out of memory.
