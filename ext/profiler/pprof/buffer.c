@@ -1,5 +1,7 @@
 #include "pprof/buffer.h"
 
+#include "store/block.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +12,7 @@ void *buffer_reserve(buffer *self, size_t size) {
   if (size > (SIZE_MAX / 2) - self->length) return NULL;
   size_t capacity = self->capacity ? self->capacity : FIRST_CAPACITY;
   while (capacity < self->length + size) capacity *= 2;
-  uint8_t *bytes = realloc(self->bytes, capacity);
+  uint8_t *bytes = block_grow(self->bytes, self->capacity, capacity);
   if (!bytes) return NULL;
   self->bytes = bytes;
   self->capacity = capacity;
@@ -26,6 +28,6 @@ bool buffer_append(buffer *self, const void *bytes, size_t size) {
 }
 
 void buffer_clear(buffer *self) {
-  free(self->bytes);
+  block_free(self->bytes, self->capacity);
   *self = (buffer){0};
 }

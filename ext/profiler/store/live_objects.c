@@ -1,13 +1,12 @@
 #include "store/live_objects.h"
 
-#include <stdlib.h>
-
 #include "platform/random.h"
+#include "store/block.h"
 
 enum { FIRST_CAPACITY = 256, TALLIES_PER_SLOT = 8, COUNT_AFTER_THINNING = LIVE_OBJECT_LIMIT / 4 * 3 };
 
 void live_objects_clear(live_objects *self) {
-  free(self->slots);
+  block_free(self->slots, live_objects_bytes(self));
   *self = (live_objects){.random = self->random};
 }
 
@@ -42,14 +41,15 @@ static void put(live_objects *self, live_object object) {
 
 // Puts each object where its address now belongs, and leaves out those without weight.
 static bool rebuild(live_objects *self, uint32_t capacity) {
-  live_objects rebuilt = {
-      .slots = calloc(capacity, sizeof *self->slots + TALLIES_PER_SLOT), .capacity = capacity, .random = self->random};
+  live_objects rebuilt = {.slots = block_new(capacity * (sizeof *self->slots + TALLIES_PER_SLOT)),
+                          .capacity = capacity,
+                          .random = self->random};
   if (!rebuilt.slots) return false;
   rebuilt.tallies = (uint8_t *)(rebuilt.slots + capacity);
   for (uint32_t at = 0; at < self->capacity; at++) {
     if (self->slots[at].address && self->slots[at].weight) put(&rebuilt, self->slots[at]);
   }
-  free(self->slots);
+  block_free(self->slots, live_objects_bytes(self));
   *self = rebuilt;
   return true;
 }

@@ -1,6 +1,6 @@
 // The sampled objects that have not been freed, by address. It neither marks them nor looks into them.
 // When it is full it thins itself out at random, and those that stay take on the weight of those that go.
-// It uses malloc and never Ruby, so it works in VM hooks and during GC. It has no lock.
+// It never calls Ruby, so it works in VM hooks and during GC. It has no lock.
 #pragma once
 
 #include <stdbool.h>

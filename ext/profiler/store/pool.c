@@ -1,8 +1,9 @@
 #include "store/pool.h"
 
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "store/block.h"
 
 enum { ALIGNMENT = 8, FIRST_CAPACITY = 256 };
 
@@ -24,7 +25,7 @@ void pool_init(pool *self, uint32_t count_limit, size_t byte_limit) {
 
 void pool_clear(pool *self) {
   table_clear(&self->index);
-  free(self->bytes);
+  block_free(self->bytes, self->capacity);
   pool_init(self, self->index.limit, self->byte_limit);
 }
 
@@ -39,7 +40,7 @@ static bool reserve(pool *self, size_t size) {
   if (self->used + size <= self->capacity) return true;
   size_t capacity = self->capacity ? self->capacity : FIRST_CAPACITY;
   while (capacity < self->used + size) capacity *= 2;
-  uint8_t *bytes = realloc(self->bytes, capacity);
+  uint8_t *bytes = block_grow(self->bytes, self->capacity, capacity);
   if (!bytes) return false;
   self->bytes = bytes;
   self->capacity = capacity;

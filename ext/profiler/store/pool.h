@@ -1,5 +1,5 @@
 // Numbers byte strings of any length 0, 1, 2... in the order they are first seen. Equal bytes get one number.
-// It uses malloc and never Ruby, so it works in VM hooks and without the GVL. It has no lock.
+// It never calls Ruby, so it works in VM hooks and without the GVL. It has no lock.
 #pragma once
 
 #include "store/table.h"

@@ -1,8 +1,9 @@
 #include "store/table.h"
 
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "store/block.h"
 
 enum { FIRST_CAPACITY = 16 };
 
@@ -27,9 +28,12 @@ void table_init(table *self, size_t key_size, size_t entry_size, uint32_t limit)
   *self = (table){.key_size = (uint32_t)key_size, .entry_size = (uint32_t)entry_size, .limit = limit};
 }
 
+static size_t slot_bytes(uint32_t capacity) { return (size_t)capacity * 2 * sizeof(uint32_t); }
+static size_t entry_bytes(const table *self, uint32_t capacity) { return (size_t)capacity * self->entry_size; }
+
 void table_clear(table *self) {
-  free(self->entries);
-  free(self->slots);
+  block_free(self->entries, entry_bytes(self, self->capacity));
+  block_free(self->slots, slot_bytes(self->capacity));
   table_init(self, self->key_size, self->entry_size, self->limit);
 }
 
@@ -45,13 +49,14 @@ static uint32_t *slot_for(const table *self, const void *key) {
 static bool grow(table *self) {
   if (self->capacity > UINT32_MAX / 4) return false;
   uint32_t capacity = self->capacity ? self->capacity * 2 : FIRST_CAPACITY;
-  uint32_t *slots = calloc((size_t)capacity * 2, sizeof *slots);
-  uint8_t *entries = slots ? realloc(self->entries, (size_t)capacity * self->entry_size) : NULL;
+  uint32_t *slots = block_new(slot_bytes(capacity));
+  uint8_t *entries =
+      slots ? block_grow(self->entries, entry_bytes(self, self->capacity), entry_bytes(self, capacity)) : NULL;
   if (!entries) {
-    free(slots);
+    block_free(slots, slot_bytes(capacity));
     return false;
   }
-  free(self->slots);
+  block_free(self->slots, slot_bytes(self->capacity));
   self->entries = entries;
   self->slots = slots;
   self->capacity = capacity;
@@ -78,4 +83,4 @@ uint32_t table_intern(table *self, const void *key) {
   return self->count - 1;
 }
 
-size_t table_bytes(const table *self) { return (size_t)self->capacity * (self->entry_size + (2 * sizeof(uint32_t))); }
+size_t table_bytes(const table *self) { return entry_bytes(self, self->capacity) + slot_bytes(self->capacity); }

@@ -1,6 +1,6 @@
 // A hash table that numbers fixed-size entries 0, 1, 2... in the order they are first seen.
 // An entry starts with its key, which must have no padding; the rest is the caller's and starts zeroed.
-// It uses malloc and never Ruby, so it works in VM hooks and without the GVL. It has no lock.
+// It never calls Ruby, so it works in VM hooks and without the GVL. It has no lock.
 #pragma once
 
 #include <stddef.h>
