@@ -15,7 +15,7 @@ module Profiler
 
         run = Native.run
         earlier = @thread
-        return if run == @run && (earlier.nil? || earlier.alive?)
+        return if run.equal?(@run) && (earlier.nil? || earlier.alive?)
 
         @run = run
         @thread = nil
