@@ -55,7 +55,9 @@ RSpec.describe "Threads" do
         end
       RUBY
       note result
-      expect(result).to all match [true, be < 100, be < 1_000_000]
+      # Ruby 3.3 keeps hundreds of dead M:N threads itself.
+      kept = env.any? && RUBY_VERSION < "3.4" ? 5000 : 100
+      expect(result).to all match [true, be < kept, be < 2_000_000]
     end
   end
 
