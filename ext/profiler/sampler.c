@@ -54,6 +54,7 @@ static bool wants_signals(void) {
     too_fine |= each->governor.requested_ns < clock_kernel_tick_ns();
     native |= each->native;
   }
+  if (threads_share_native_threads()) itimer_give_up("with RUBY_MN_THREADS=1, SIGPROF can crash Ruby");
   if (insisted || (too_fine && !native)) return insisted;
   if (conflicts_find()) itimer_give_up(conflicts_find());
   return true;

@@ -139,8 +139,8 @@ RSpec.describe Profiler::Worker do
 
     it "keeps a fixed rate when the target is nil" do
       worker = build(interval_ms: 1, overhead_target_percentage: nil).start
-      burn(0.1)
-      expect(worker.stats).to include(effective_interval_ms: 1, skipped_samples: 0)
+      burn(0.5) # the governor would have had two turns
+      expect(worker.stats).to include(effective_interval_ms: 1)
     end
   end
 

@@ -113,6 +113,7 @@ void observer_note_held(tracked_thread *thread, int64_t held_ns) {
   state->sighted_until_ns = state->still_until_ns = until_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
   state->quiet_looks = 0;
+  thread->seen_sites = Qnil;
 }
 
 // Whether the thread did most of its running after the last tick, and so was waiting for the GVL at that tick.

@@ -50,6 +50,7 @@ void threads_init(void) {
 #endif
 }
 
+bool threads_share_native_threads(void) { return shared_native_threads; }
 uint32_t threads_slot_count(void) { return slot_count; }
 uint32_t threads_count(void) { return slot_count - free_count; }
 size_t threads_bytes(void) { return slot_count * sizeof(tracked_thread); }

@@ -77,6 +77,7 @@ typedef struct {
 
 // At load.
 void threads_init(void);
+bool threads_share_native_threads(void);
 void threads_mark(void);
 size_t threads_bytes(void);
 

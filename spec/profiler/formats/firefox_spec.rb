@@ -10,13 +10,23 @@ RSpec.describe "The Firefox Profiler format" do
   def at(time, labels) = labels.merge("end_timestamp_ns" => ProfileBuilder::START_NS + ms(time))
   def threads(profile) = JSON.parse(StringIO.new.tap { profile.write(_1, format: :firefox) }.string)["threads"]
 
+  # The loader gives its daemon a fixed 500 ms to start, which a busy machine can miss.
+  def load_patiently(run, path, environment, tries = 10)
+    output, status = run.call("load", path)
+    return [output, status] unless output.include?("did not become ready") && tries > 1
+
+    sleep 2
+    Open3.capture2e(environment, "profiler-cli", "stop", "spec")
+    load_patiently(run, path, environment, tries - 1)
+  end
+
   # Yields a lambda that asks the Firefox Profiler's own loader about the profile.
   def in_firefox_profiler(profile, name)
     Dir.mktmpdir do |directory|
       profile.write(path = File.join(directory, name))
       environment = { "PROFILER_CLI_SESSION_DIR" => directory }
       run = ->(*command) { Open3.capture2e(environment, "profiler-cli", *command, "--session", "spec") }
-      output, status = run.call("load", path)
+      output, status = load_patiently(run, path, environment)
       expect(status).to be_success, output
       yield ->(*command) { JSON.parse(run.call(*command, "--json").first) }
     ensure
