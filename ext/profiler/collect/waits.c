@@ -201,7 +201,7 @@ static inline void resume(tracked_thread *thread) {
   }
   if (thread->migrates || !LOAD(thread->bound)) threads_bind(thread);
   STORE(holder, thread);
-  STORE(resumed_lately, true);
+  if (!LOAD(resumed_lately)) STORE(resumed_lately, true);
   ticker_note_activity();
   // Another thread may have run the job that was meant for this one.
   if (LOAD(thread->signalled.total_ns) || LOAD(thread->watched.total_ns)) job_request();
