@@ -290,7 +290,7 @@ RSpec.describe "native frames" do
                   out).scan(/Burner\.inner|burn_inner/).uniq).to eq(["Burner.inner"])
     end
 
-    it "survives a few seconds of the stress program" do
+    it "survives a few seconds of the stress program", :forks_beside_threads do
       expect(run!(RbConfig.ruby, "-I#{UserProgram::ROOT}/lib", "#{UserProgram::ROOT}/spec/stress/native_frames.rb",
                   "2"))
         .to include("native samples")
