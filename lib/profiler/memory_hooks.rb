@@ -10,8 +10,7 @@ module Profiler
     ALWAYS_CRASH = RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/)
 
     HOOK_BUG = "Ruby #{RUBY_VERSION} crashes with an allocation hook (Ruby bug 19482, fixed in 3.2.3)".freeze
-    RACTOR_BUG = "Ruby #{RUBY_VERSION} crashes when an allocation hook meets a Ractor " \
-                 "(Ruby bug 18464, fixed in 3.1.4)".freeze
+    RACTOR_BUG = "Ruby can crash when an allocation hook meets a Ractor"
     UNSEEN_FREES = "the live heap started afresh, because Ruby freed objects without telling us, " \
                    "as it does around Ractors"
 
@@ -41,7 +40,7 @@ module Profiler
     def self.refusal
       return HOOK_BUG if ALWAYS_CRASH
 
-      RACTOR_BUG if GCHookGuard::NEEDED && (Native::MemoryHooks.retired? || Ractor.count > 1)
+      RACTOR_BUG if Native::MemoryHooks.retired? || Ractor.count > 1
     end
     private_class_method :refusal
   end

@@ -27,7 +27,8 @@ module Profiler
 
     def start
       CoreHooks.install
-      GCHookGuard.install if (@options[:gc] && @options[:timeline]) || MemoryHooks.used_by?(@options.to_h)
+      allocations = MemoryHooks.used_by?(@options.to_h)
+      GCHookGuard.install(allocations:) if allocations || (@options[:gc] && @options[:timeline])
       Thread.handle_interrupt(UNINTERRUPTED) do
         Log.failure("there is no memory to start a session") unless @native.start
         Native::MemoryHooks.unseen { Observer.follow_sampler }

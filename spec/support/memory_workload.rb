@@ -5,7 +5,6 @@ require "objspace"
 # Code that allocates known numbers of objects, and ways to find them in a profile.
 module MemoryWorkload
   HOOK_CRASHES = RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/)
-  RACTOR_CRASHES = RUBY_VERSION.match?(/\A3\.1\.[0-3]\z/)
 
   Item = Struct.new(:id)
 

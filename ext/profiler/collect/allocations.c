@@ -13,7 +13,8 @@ typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
 
 static allocation_pacer pacer;
 static bool new_hooked, free_hooked;
-static _Atomic bool counted;   // whether some session has `allocations: true`
+static _Atomic bool counted; // whether some session has `allocations: true`
+static bool is_retired;
 static bool cut_short;         // whether a session lost its hooks to a Ractor
 static bool fired;             // since the last review
 static bool probing;           // the next allocation is the review's own
@@ -114,7 +115,7 @@ void allocations_follow_sessions(void) {
     counts |= recording_has(each->window, VALUE_ALLOC_OBJECTS);
     follows |= each->heap != NULL;
   }
-  bool allowed = !gc_pauses_retired();
+  bool allowed = !is_retired;
   cut_short |= !allowed && (counts || follows);
   counted = allowed && counts;
   set_hooks(allowed && (counts || follows), allowed && follows);
@@ -163,13 +164,14 @@ static VALUE unseen(RB_UNUSED_VAR(VALUE self)) {
   return rb_ensure(rb_yield, Qnil, set_profiling, set_profiling(Qtrue));
 }
 
-static VALUE retire(RB_UNUSED_VAR(VALUE self)) {
-  gc_pauses_retire();
+static VALUE retire(RB_UNUSED_VAR(VALUE self), VALUE gc_hook_too) {
+  is_retired = true;
+  if (RTEST(gc_hook_too)) gc_pauses_retire();
   allocations_follow_sessions();
   return Qnil;
 }
 
-static VALUE retired(RB_UNUSED_VAR(VALUE self)) { return gc_pauses_retired() ? Qtrue : Qfalse; }
+static VALUE retired(RB_UNUSED_VAR(VALUE self)) { return is_retired ? Qtrue : Qfalse; }
 static VALUE was_cut_short(RB_UNUSED_VAR(VALUE self)) { return cut_short ? Qtrue : Qfalse; }
 static VALUE heap_restarted(RB_UNUSED_VAR(VALUE self)) { return heap_has_restarted() ? Qtrue : Qfalse; }
 
@@ -178,7 +180,7 @@ void allocations_define(VALUE profiler, VALUE native) {
   heap_init();
   VALUE hooks = rb_define_module_under(native, "MemoryHooks");
   rb_define_singleton_method(hooks, "unseen", unseen, 0);
-  rb_define_singleton_method(hooks, "retire", retire, 0);
+  rb_define_singleton_method(hooks, "retire", retire, 1);
   rb_define_singleton_method(hooks, "retired?", retired, 0);
   rb_define_singleton_method(hooks, "cut_short?", was_cut_short, 0);
   rb_define_singleton_method(hooks, "heap_restarted?", heap_restarted, 0);

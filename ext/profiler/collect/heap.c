@@ -154,6 +154,13 @@ static void count_objects(heap *self, census *taken) {
 void heap_measure(heap *const *owned) {
   for (uint32_t at = 0; *owned && at < (*owned)->objects.capacity; at++) {
     if (!(*owned)->objects.slots[at].address) continue;
+    // Another Ractor can sweep at any moment.
+    bool alone = objects_have_one_ractor();
+    if (!*owned) return;
+    if (!alone) {
+      restart(*owned);
+      return;
+    }
     objects_finish_collection();
     check_frees();
     const live_objects *objects = &(*owned)->objects;

@@ -1,5 +1,6 @@
 #include "platform/objects.h"
 
+#include <ruby/ractor.h>
 #include <ruby/version.h>
 
 // Static symbols, which the GC neither frees nor moves.
@@ -62,6 +63,8 @@ const char *objects_internal_name(VALUE type) {
     return "(internal)";
   }
 }
+
+bool objects_have_one_ractor(void) { return rb_funcall(rb_cRactor, rb_intern("count"), 0) == INT2FIX(1); }
 
 // Disabling the GC makes it finish the collection that is under way.
 void objects_finish_collection(void) {

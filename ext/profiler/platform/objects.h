@@ -22,6 +22,8 @@ VALUE objects_class_of_new(VALUE object);
 // For what `objects_class_of_new` gave as a Fixnum.
 const char *objects_internal_name(VALUE type);
 
+// Calls Ruby, so it can switch threads and raise.
+bool objects_have_one_ractor(void);
 // Not in hooks or during GC. It may free objects. Afterwards no garbage awaits the sweep, with its parts perhaps gone.
 void objects_finish_collection(void);
 // Right after that, for an object that has not been freed. It calls ObjectSpace.memsize_of, so it can switch threads

@@ -48,14 +48,14 @@ RSpec.describe "allocation hooks and their host", :collector do
     expect(refusals_after("")).to be_refused_for("19482")
   end
 
-  context "when a Ractor would crash them", if: MemoryWorkload::RACTOR_CRASHES do
-    it("are refused") { expect(refusals_after("Ractor.new { sleep }")).to be_refused_for("18464") }
+  context "when a Ractor would crash them", unless: MemoryWorkload::HOOK_CRASHES do
+    it("are refused") { expect(refusals_after("Ractor.new { sleep }")).to be_refused_for("meets a Ractor") }
 
     it "come off before it starts, while time is still sampled" do
-      expect(outcome_of(<<~RUBY)).to match [[100, 0, nil, true], [/no longer sampled: .*18464/]]
+      expect(outcome_of(<<~RUBY)).to match [[100, 0, nil, true], [/no longer sampled: .*meets a Ractor/]]
         Profiler.start(allocations: true, heap: true)
         keep(100)
-        Array.new(4) { Ractor.new { 100_000.times { "x" * 50 } } }.each(&:take)
+        Array.new(4) { Ractor.new { 100_000.times { "x" * 50 } } }.each { value_of(_1) }
         GC.compact
         count = Profiler.allocation_count
         profile = Profiler.stop
@@ -130,25 +130,6 @@ RSpec.describe "allocation hooks and their host", :collector do
         end
         [Process.wait2(child).last.exitstatus, kept(Profiler.flush, :inuse_objects)]
       RUBY
-    end
-
-    # Ruby 3.x tells us nothing of another Ractor's collections, and turns the hooks off as it frees that Ractor.
-    it "outlast Ractors, and say if the heap lost track", unless: MemoryWorkload::RACTOR_CRASHES do
-      (counts, inside, earlier), log = outcome_of(<<~RUBY)
-        Profiler.start(allocations: true, heap: true)
-        keep(100)
-        inside = Thread.new do
-          Array.new(3) { Ractor.new { 200_000.times { "x" * 50 } && GC.compact && Profiler.allocation_count } }
-               .map { value_of(_1) }
-        end.value
-        3.times { sleep(0.02) && GC.start }
-        earlier = Profiler.flush.then { [kept(_1, :inuse_objects), _1.comments.grep(/live heap/).size] }
-        keep(200)
-        profile = Profiler.stop
-        [[kept(profile, :alloc_objects), kept(profile, :inuse_objects) - earlier[0]], inside, earlier]
-      RUBY
-      expect([counts, inside]).to eq [[200, 200], [nil] * 3]
-      expect([earlier, log]).to eq([[100, 0], []]).or match([[0, 1], [/live heap started afresh/]])
     end
   end
 end
