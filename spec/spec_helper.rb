@@ -10,7 +10,7 @@ Dir.glob("support/*.rb", base: __dir__).each { |path| require_relative path }
 RSpec.configure do |config|
   config.disable_monkey_patching!
   # AddressSanitizer's malloc stays locked in a child if another thread was in it at the fork.
-  config.filter_run_excluding(:forks_beside_threads) if ENV["PROFILER_SANITIZE"]&.include?("address")
+  config.filter_run_excluding(:forks) if ENV["PROFILER_SANITIZE"]&.include?("address")
   config.order = :random
   Kernel.srand(config.seed)
 end

@@ -8,7 +8,7 @@ RSpec.describe "Starting other programs" do
   # It burns CPU for longer than a kernel tick, so a timer left running would kill it.
   let(:program) { ["sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; exit 7"] }
 
-  it "execs in every spelling at the highest rate" do
+  it "execs in every spelling at the highest rate", :forks do
     rounds = count(2, 143)
     fates = result_of(<<~RUBY)
       require "delegate"
@@ -29,14 +29,14 @@ RSpec.describe "Starting other programs" do
     expect(fates).to eq(7 => 7 * rounds)
   end
 
-  it "would be killed by a timer that is left running, as it is through a Method taken before the first session" do
+  it "would be killed by a timer that is left running, as through a Method taken before the first session", :forks do
     expect(result_of(<<~RUBY)).to eq ["PROF", 7]
       saved = Process.method(:exec)
       TRIGGERS.map { |options| fate_of { Profiler.start(**options) && saved.call("sh", "-c", #{program.last.sub("20000", "200000").inspect}) } }
     RUBY
   end
 
-  it "lives with other libraries' patches, by alias or by prepend, before or after its own" do
+  it "lives with other libraries' patches, by alias or by prepend, before or after its own", :forks do
     outcome = survive(<<~RUBY, flags: ["-w"])
       PLACES = { Kernel => %i[exec trap], Process.singleton_class => %i[_fork] }
       def by_alias = PLACES.each { |owner, names| names.each { owner.class_eval("alias old_\#{_1} \#{_1}; def \#{_1}(...) = print(:a) || old_\#{_1}(...)") } }

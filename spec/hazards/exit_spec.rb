@@ -5,7 +5,7 @@ require_relative "hazard"
 RSpec.describe "Ending without stop" do
   include Hazard
 
-  it "ends in each way with the status that it would have had" do
+  it "ends in each way with the status that it would have had", :forks do
     rounds = count(1, 20)
     fates = result_of(<<~RUBY)
       $stderr.reopen(File::NULL)

@@ -2,7 +2,7 @@
 
 require_relative "hazard"
 
-RSpec.describe "Forking", :forks_beside_threads do
+RSpec.describe "Forking", :forks do
   include Hazard
 
   it "forks beside busy threads, and each child can profile and end" do

@@ -13,7 +13,7 @@ RSpec.describe "Sharing SIGPROF" do
     RUBY
   end
 
-  it "lives through trap with any argument, goes on sampling and says why" do
+  it "lives through trap with any argument, goes on sampling and says why", :forks do
     outcome = survive(<<~RUBY)
       handlers = ["DEFAULT", "SYSTEM_DEFAULT", "SIG_DFL", "IGNORE", "", nil, "EXIT", proc { exit!(9) }]
       names = ["PROF", :SIGPROF, Signal.list["PROF"], Struct.new(:to_str).new("PROF")].cycle

@@ -189,7 +189,7 @@ RSpec.describe Profiler::GCTracker do
     expect(counts[4]).to eq(counts[5])
   end
 
-  it "goes on in a forked child" do
+  it "goes on in a forked child", :forks do
     expect(run_ruby(<<~RUBY)).to eq("1\n")
       require "profiler"
       Profiler::GCTracker.enable

@@ -271,7 +271,7 @@ RSpec.describe "native frames" do
         RUBY
       end
 
-      it "has them in a forked child" do
+      it "has them in a forked child", :forks do
         out = File.join(@folder, "forked.pb.gz")
         profile_in_child("Burner.inner(20); Process.wait(fork { " \
                          "Profiler.profile(out: #{out.dump}, native: true) { Burner.both(200) } })")
@@ -290,7 +290,7 @@ RSpec.describe "native frames" do
                   out).scan(/Burner\.inner|burn_inner/).uniq).to eq(["Burner.inner"])
     end
 
-    it "survives a few seconds of the stress program", :forks_beside_threads do
+    it "survives a few seconds of the stress program", :forks do
       expect(run!(RbConfig.ruby, "-I#{UserProgram::ROOT}/lib", "#{UserProgram::ROOT}/spec/stress/native_frames.rb",
                   "2"))
         .to include("native samples")

@@ -120,7 +120,7 @@ RSpec.describe "allocation hooks and their host", :collector do
       RUBY
     end
 
-    it "let a child profile afresh, and a program exit without stopping" do
+    it "let a child profile afresh, and a program exit without stopping", :forks do
       expect(outcome_of(<<~RUBY)).to eq [[30, 100], []]
         Profiler.start(allocations: true, heap: true)
         keep(100)

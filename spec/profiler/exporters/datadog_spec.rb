@@ -64,7 +64,7 @@ RSpec.describe Profiler::Exporters::Datadog do
     expect(upload.headers).to include("datadog-container-id" => "a" * 64, "datadog-entity-id" => "ci-#{"a" * 64}")
   end
 
-  it "numbers the uploads, and gives a forked child its own runtime id" do
+  it "numbers the uploads, and gives a forked child its own runtime id", :forks do
     outcome = run_program(<<~RUBY, env: { "DD_TRACE_AGENT_URL" => agent.url })
       exporter = Profiler::Exporters::Datadog.new
       worker = Profiler::Worker.new(exporter:, allocations: true, heap: true, timeline: true).start.stop.start

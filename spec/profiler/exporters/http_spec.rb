@@ -167,7 +167,7 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
       expect([outcome.out, outcome.err, servers.first.uploads.size]).to eq(["[]\n[]\n", "", 1])
     end
 
-    it "can fork, and exit, while a name server keeps an upload waiting" do
+    it "can fork, and exit, while a name server keeps an upload waiting", :forks do
       outcome = run_with_own_names(<<~RUBY, hosts: "")
         exporter = Profiler::Exporters::Pyroscope.new(url: "http://localhost:#{server.port}")
         Profiler::Worker.new(exporter:, period: 0.05).start
@@ -178,7 +178,7 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
       expect(server.uploads.map { |upload| upload.tags["pid"] }).to include(File.read(File.join(directory, "child")))
     end
 
-    it "can fork during an upload, and the child uploads its own windows" do
+    it "can fork during an upload, and the child uploads its own windows", :forks do
       flag = File.join(directory, "uploading")
       server.script << ->(_) { File.write(flag, "") && sleep }
       outcome = run_program(<<~RUBY)

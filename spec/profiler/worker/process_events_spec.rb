@@ -58,7 +58,7 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     expect(outcome.err.lines).to match([include("did not finish")] * 2)
   end
 
-  it "follows fork, and each process reports its own work under its own pid" do
+  it "follows fork, and each process reports its own work under its own pid", :forks do
     outcome = run_worker(<<~RUBY)
       parent_work
       Process.wait(p(fork { worker.reset_after_fork; child_work }))
@@ -68,12 +68,12 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     expect(work_by_pid).to eq(outcome.status.pid => ["Object#parent_work"], outcome.out.to_i => ["Object#child_work"])
   end
 
-  it "stays stopped in a child, and is left alone by reset_after_fork in the parent" do
+  it "stays stopped in a child, and is left alone by reset_after_fork in the parent", :forks do
     outcome = run_worker("worker.reset_after_fork.stop; Process.wait(fork { p worker.reset_after_fork.running? })")
     expect([outcome.out, saved_profiles.size]).to eq(["false\n", 1])
   end
 
-  it "does not resend the parent's queue from a child that is forked during an export" do
+  it "does not resend the parent's queue from a child that is forked during an export", :forks do
     exporter = "->(profile) { $forked ? puts(profile.started_at >= $forked) : sleep }"
     outcome = run_worker(<<~RUBY, options: "period: 0.02", exporter:)
       wait_for { worker.stats[:queued_windows] >= 3 }
@@ -84,12 +84,12 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     expect(outcome.out.lines).to all(eq("true\n")).and have_attributes(size: be >= 2)
   end
 
-  it "does not follow a fork by the exporter" do
+  it "does not follow a fork by the exporter", :forks do
     outcome = run_worker("worker.stop", exporter: "->(_) { Process.wait(fork { p Profiler.running? }) }")
     expect(outcome.out).to eq("false\n")
   end
 
-  it "follows Process.daemon, into the same directory" do
+  it "follows Process.daemon, into the same directory", :forks do
     outcome = run_worker("parent_work; Process.daemon(false, true); puts Process.pid, Dir.pwd; child_work")
     pid, working_directory = outcome.out.split
     expect(working_directory).to eq("/")

@@ -69,14 +69,14 @@ RSpec.describe "profiler run" do
   end
 
   describe "following processes" do
-    it "labels forked and spawned children with their pid, and counts nothing twice" do
+    it "labels forked and spawned children with their pid, and counts nothing twice", :forks do
       script("third", "child.rb")
       out, = run("first; puts $$, Process.wait(fork { second }), Process.wait(spawn(RbConfig.ruby, 'child.rb'))")
       expect(%w[first second third].map { pids_in(_1) }).to eq(out.split.map { [_1.to_i] })
       expect(cpu_in("first")).to be < ms(130)
     end
 
-    it "saves at each kind of exit!" do
+    it "saves at each kind of exit!", :forks do
       _, _, status = run("fork { first; Process.exit!(0) }; fork { second; Kernel.exit! }\n" \
                          "Process.waitall; third; exit!(3)")
       expect([status.exitstatus, *%w[first second third].map { pids_in(_1).size }]).to eq([3, 1, 1, 1])
@@ -88,12 +88,12 @@ RSpec.describe "profiler run" do
       expect(%w[first second third].map { cpu_in(_1) }).to all(be_between(ms(40), ms(130)))
     end
 
-    it "waits for a daemon on request" do
+    it "waits for a daemon on request", :forks do
       run("first; Process.daemon; second", "--wait")
       expect(pids_in("first") | pids_in("second")).to have_attributes(size: 2)
     end
 
-    it "says which process was killed before it could save" do
+    it "says which process was killed before it could save", :forks do
       out, err, = run("r, w = IO.pipe; pid = fork { w.puts; sleep }; r.gets; Process.kill(9, pid); p Process.wait(pid)")
       expect(err).to include("1 process (#{out.chomp}): killed before saving")
     end
