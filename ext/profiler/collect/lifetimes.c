@@ -8,6 +8,7 @@
 #include "collect/helper_thread.h"
 #include "collect/observer.h"
 #include "collect/sessions.h"
+#include "collect/ticks.h"
 #include "collect/waits.h"
 #include "platform/vm.h"
 
@@ -158,11 +159,23 @@ static void on_thread_event(rb_event_flag_t event, VALUE data, VALUE self, ID me
   (void)self;
   (void)method;
   (void)owner;
+  // On Ruby 3.1, ticks still pending are not those of the next thread to run, which would take them for a stall.
+  if (sessions_active) ticks_discard_unclaimed();
   if (sessions_active) (event == RUBY_EVENT_THREAD_BEGIN ? begin : end)(rb_thread_current());
+}
+
+// SWITCH hook on Ruby 3.1, with the GVL. A thread is often preempted right after a wait, for the observer's own sake.
+// The ticks so far were not spent at the stack that the observer is about to see.
+static void on_preemption(RB_UNUSED_VAR(rb_event_flag_t event), RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(VALUE self),
+                          RB_UNUSED_VAR(ID method), RB_UNUSED_VAR(VALUE owner)) {
+  tracked_thread *thread = sessions_active ? threads_current() : NULL;
+  if (thread) observer_note_held(thread, 0);
 }
 
 void lifetimes_install(void) {
   static bool installed;
-  if (!installed) rb_add_event_hook(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END, Qnil);
+  if (installed) return;
+  rb_add_event_hook(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END, Qnil);
+  if (!VM_HAS_GVL_HOOKS) rb_add_event_hook(on_preemption, RUBY_INTERNAL_EVENT_SWITCH, Qnil);
   installed = true;
 }

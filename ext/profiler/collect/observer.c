@@ -93,10 +93,10 @@ bool observer_count_sleeps(tracked_thread *thread) {
     meters->preempted_ns += off_cpu_ns;
     return false;
   }
-  // The kernel charges for going to sleep and waking mostly at moments when no tick can land. So that CPU is put at
-  // what a sleep costs the ticker, and is shared among the waits seen.
+  // The kernel charges for going to sleep and waking mostly at moments when no tick can land. The part that ticks miss
+  // is put at two thirds of what a sleep costs the ticker, and is shared among the waits seen.
   int64_t uncharged_ns = max_ns(0, meters_held_cpu_ns(meters) - thread->held_cpu_at_claim_ns);
-  meters->released_cpu_ns += min_ns((state->sleeps - earlier) * ticker_sleep_cost_ns(), uncharged_ns);
+  meters->released_cpu_ns += min_ns((state->sleeps - earlier) * ticker_sleep_cost_ns() * 2 / 3, uncharged_ns);
   return true;
 }
 
@@ -156,7 +156,9 @@ bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   int64_t since_seen_ns = until_ns - state->still_until_ns;
   int64_t burnt_ns = state->seen_cpu_ns == CPU_UNKNOWN ? 0 : cpu_ns - state->seen_cpu_ns;
   meters_check(&thread->meters, clock_wall_ns(), cpu_ns == CPU_UNKNOWN ? thread->published_cpu_ns : cpu_ns);
-  sight_until(thread, ran_after_tick(state, cpu_ns) && 2 * burnt_ns < since_seen_ns ? until_ns : state->still_until_ns);
+  // Over a tick or two, a busy thread has been through other waits since, and the old stack is no better a guess.
+  bool queued_long = since_seen_ns >= UNSEEN_TICKS * sessions_interval_ns && 2 * burnt_ns < since_seen_ns;
+  sight_until(thread, queued_long && ran_after_tick(state, cpu_ns) ? until_ns : state->still_until_ns);
   VALUE earlier_sites = thread->seen_sites;
   if (!walk_read_backtrace(thread)) return false;
 

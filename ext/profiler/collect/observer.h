@@ -18,7 +18,7 @@ void observer_wake(void);
 // On the thread itself, with the GVL, after a check of its meters. False if it is known not to have slept since the
 // last call: any time off the CPU was then the operating system's doing, and belongs to no wait.
 bool observer_count_sleeps(tracked_thread *thread);
-// In the job: the thread held the GVL for the latest ticks, which stand for `held_ns`.
+// In the job, or as it is preempted: the thread held the GVL for the latest ticks, which stand for `held_ns`.
 void observer_note_held(tracked_thread *thread, int64_t held_ns);
 // With the GVL: gives the thread's waiting so far to the stack last seen.
 void observer_settle(tracked_thread *thread, int64_t now_ns);
