@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "objspace" # for the live heap, and now, since a trap handler cannot load it
 require_relative "gc_hook_guard"
 require_relative "log"
 

@@ -19,8 +19,6 @@ module Profiler
     CoreHooks.after_fork { Native.run }
 
     def initialize(options)
-      # Even a `require` with nothing to do raises in a trap handler.
-      require "objspace" if options[:heap] && !ObjectSpace.respond_to?(:memsize_of)
       @options = options
       @native = Native::Session.new(options.to_h, options.threads)
     end
