@@ -7,20 +7,23 @@ module Profiler
     class Definitions
       Definition = Struct.new(:name, :path, :line)
 
-      REFLECTION = %i[name instance_methods private_instance_methods instance_method singleton_class? singleton_class]
-                   .to_h { |name| [name, Module.instance_method(name)] }.freeze
+      NAME = Module.instance_method(:name)
+      IS_SINGLETON = Module.instance_method(:singleton_class?)
+      SINGLETON = Module.instance_method(:singleton_class)
+      VISIBLE_METHODS = Module.instance_method(:instance_methods)
+      PRIVATE_METHODS = Module.instance_method(:private_instance_methods)
+      METHOD = Module.instance_method(:instance_method)
 
-      def initialize(names)
+      def initialize(names, turns)
         @found = names.to_h { |name| [name, []] }
         return if @found.empty?
 
-        ObjectSpace.each_object(Module).to_a.each do |owner|
-          next if ask(owner, :singleton_class?)
+        turns.each(ObjectSpace.each_object(Module).to_a) do |owner|
+          next if IS_SINGLETON.bind_call(owner)
 
-          name = ask(owner, :name) || (owner.is_a?(Class) ? "#<Class>" : "#<Module>")
           # The singleton first: a module function is mostly called on its module.
-          collect(ask(owner, :singleton_class), "#{name}.")
-          collect(owner, "#{name}#")
+          collect(SINGLETON.bind_call(owner), owner, ".")
+          collect(owner, owner, "#")
         end
       end
 
@@ -33,18 +36,23 @@ module Profiler
 
       private
 
-      def ask(owner, question, *arguments) = REFLECTION.fetch(question).bind_call(owner, *arguments)
+      def name_of(owner) = NAME.bind_call(owner) || (owner.is_a?(Class) ? "#<Class>" : "#<Module>")
 
-      def collect(owner, prefix)
-        (ask(owner, :instance_methods, false) + ask(owner, :private_instance_methods, false)).each do |name|
+      def collect(holder, owner, separator)
+        VISIBLE_METHODS.bind_call(holder, false).concat(PRIVATE_METHODS.bind_call(holder, false)).each do |name|
           definitions = @found[name] or next
-          method = ask(owner, :instance_method, name)
-          # A prepended module's method hides the owner's.
-          method = method.super_method while method && !method.owner.equal?(owner)
-          definitions << Definition.new("#{prefix}#{name}", *method.source_location&.first(2)) if method
+          method = own_method(holder, name) or next
+          definitions << Definition.new("#{name_of(owner)}#{separator}#{name}", *method.source_location&.first(2))
         rescue NameError, EncodingError
           next
         end
+      end
+
+      # A prepended module's method hides the holder's.
+      def own_method(holder, name)
+        method = METHOD.bind_call(holder, name)
+        method = method.super_method while method && !method.owner.equal?(holder)
+        method
       end
     end
   end

@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+module Profiler
+  module SiteNames
+    # Lets other threads run during a search, which would otherwise keep the GVL for up to 100 ms.
+    class Turns
+      SECONDS = 0.004
+
+      def initialize
+        @ends = now + SECONDS
+      end
+
+      def each(items, &block)
+        items.each_slice(32) do |some|
+          some.each(&block)
+          next if now < @ends
+
+          Thread.pass
+          @ends = now + SECONDS
+        end
+      end
+
+      private
+
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    end
+  end
+end
