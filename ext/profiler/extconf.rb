@@ -29,6 +29,7 @@ have_func("pthread_condattr_setclock", "pthread.h")
 unless ENV["PROFILER_PORTABLE"] == "1"
   $defs << "-DHAVE_LINUX_THREAD_CLOCKS" if have_header("linux/version.h")
   have_func("prctl", "sys/prctl.h")
+  $defs << "-DHAVE_X86_64_REGISTERS" if have_const("REG_RIP", "signal.h", "-D_GNU_SOURCE")
   # Native frames are optional. libdw is not linked: it is loaded when they are first asked for.
   if RbConfig::CONFIG["host_cpu"].match?(/x86_64|aarch64/) && have_header("elfutils/libdwfl.h") &&
      have_func("_dl_find_object", "dlfcn.h", "-D_GNU_SOURCE")

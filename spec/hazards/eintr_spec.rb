@@ -38,6 +38,30 @@ RSpec.describe "C code that does not retry after EINTR" do
     expect(interruptions("{}").values_at(:none, :ruby, :no_gvl)).to all eq 0
   end
 
+  context "when a busy thread blocks signals", if: RUBY_PLATFORM.start_with?("x86_64-linux") do
+    def beside_deaf_thread(options)
+      survive(<<~RUBY, flags: ["-r", Hazard.extension("careless")])
+        Profiler.start(**#{options})
+        Thread.new { loop { Careless.burn_natively(50, true) } }
+        naps = ->(count) { Array.new(count) { Careless.interrupted?(:poll, 8, false) }.count(true) }
+        early = 0
+        early += naps.(1) until early >= 10 || Profiler.stats[:trigger] == :signal_free
+        naps.(2)
+        { later: naps.(#{count(40, 1000)}), trigger: Profiler.stats[:trigger], sampling: sampling? }
+      RUBY
+    end
+
+    it "is spared after the first few times: sampling goes on without signals, and the log says why" do
+      outcome = beside_deaf_thread({})
+      expect(outcome.result).to eq(later: 0, trigger: :signal_free, sampling: true)
+      expect(outcome.log.lines).to match [include("keeps interrupting system calls")]
+    end
+
+    it "goes on being interrupted with signals: true" do
+      expect(beside_deaf_thread(signals: true).result).to include(trigger: :setitimer)
+    end
+  end
+
   it "is charged the time that it sleeps while it holds the GVL" do
     shares = careless(<<~RUBY)
       [true, false].map do |signals|

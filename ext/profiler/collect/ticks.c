@@ -9,6 +9,7 @@
 #include "native/native_ticks.h"
 #include "platform/job.h"
 #include "platform/vm.h"
+#include "trigger/conflicts.h"
 #include "trigger/itimer.h"
 
 // A running thread reaches a safepoint well within this time, unless it is in a C call.
@@ -28,6 +29,7 @@ void ticks_on_signal(void *context) {
   tracked_thread *thread = on_ruby_thread ? threads_of_this_native_thread() : NULL;
   threads_note_cpu_tick(thread);
   native_ticks_on_signal(thread, on_ruby_thread, context);
+  if (conflicts_note_signal(context) && thread) job_request(); // which stops the timer
   if (!thread) {
     if (on_ruby_thread && threads_unbound_on_this_native_thread()) job_request();
     return;

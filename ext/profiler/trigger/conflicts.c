@@ -1,7 +1,14 @@
 #include "trigger/conflicts.h"
 
 #include <ruby.h>
+#include <stdatomic.h>
 #include <string.h>
+
+#include "platform/interruption.h"
+
+// A signal for a thread that blocks it goes to another, which may be asleep. Any thread blocks signals for a moment as
+// it starts and ends, so an interruption is forgiven after this many signals, and it takes a few to give up.
+enum { SIGNALS_TO_FORGIVE = 16, INTERRUPTIONS_BORNE = 3 };
 
 static const struct {
   const char *path_part;
@@ -15,11 +22,25 @@ static const struct {
 
 static VALUE loaded_features;
 static long features_checked;
-static const char *found;
+static const char *_Atomic found;
+static _Atomic int signals_owed;
 
 void conflicts_init(void) {
   rb_global_variable(&loaded_features);
   loaded_features = rb_gv_get("$LOADED_FEATURES");
+}
+
+bool conflicts_note_signal(const void *context) {
+  if (!interruption_broke_call(context)) {
+    if (signals_owed > 0) signals_owed--;
+    return false;
+  }
+  if (signals_owed <= (INTERRUPTIONS_BORNE - 1) * SIGNALS_TO_FORGIVE) {
+    signals_owed += SIGNALS_TO_FORGIVE;
+    return false;
+  }
+  found = "SIGPROF keeps interrupting system calls, as it does when a busy thread blocks signals";
+  return true;
 }
 
 static void check(VALUE feature) {
