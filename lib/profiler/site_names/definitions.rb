@@ -42,7 +42,8 @@ module Profiler
         VISIBLE_METHODS.bind_call(holder, false).concat(PRIVATE_METHODS.bind_call(holder, false)).each do |name|
           definitions = @found[name] or next
           method = own_method(holder, name) or next
-          definitions << Definition.new("#{name_of(owner)}#{separator}#{name}", *method.source_location&.first(2))
+          path, line = method.source_location
+          definitions << Definition.new("#{name_of(owner)}#{separator}#{name}", path, line)
         rescue NameError, EncodingError
           next
         end
