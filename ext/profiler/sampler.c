@@ -55,8 +55,8 @@ static bool wants_signals(void) {
     native |= each->native;
   }
   if (threads_share_native_threads()) itimer_give_up("with RUBY_MN_THREADS=1, SIGPROF can crash Ruby");
-  if (insisted || (too_fine && !native)) return insisted;
-  if (conflicts_find()) itimer_give_up(conflicts_find());
+  if (!insisted && too_fine && !native) return false;
+  if (insisted ? conflicts_are_fatal() : conflicts_find() != NULL) itimer_give_up(conflicts_find());
   return true;
 }
 

@@ -95,12 +95,13 @@ RSpec.describe "Sharing SIGPROF" do
     expect(outcome).to have_attributes(result: [true] * 3, log: /Vernier is loaded/)
   end
 
-  it "runs beside Vernier when it was told to use signals", if: RUBY_VERSION >= "3.2.1" do
-    expect(result_of(<<~RUBY, gems: true)).to be true
+  it "leaves SIGPROF to Vernier even when it was told to use signals", if: RUBY_VERSION >= "3.2.1" do
+    expect(result_of(<<~RUBY, gems: true)).to eq [:signal_free, true]
       require "vernier"
       Profiler.start(**SIGNALS)
+      trigger = Profiler.stats[:trigger]
       #{count(10, 300)}.times { Vernier.profile { burn(0.005) } && burn(0.005) }
-      sampling?
+      [trigger, sampling?]
     RUBY
   end
 end

@@ -12,17 +12,19 @@ enum { SIGNALS_TO_FORGIVE = 16, INTERRUPTIONS_BORNE = 3 };
 
 static const struct {
   const char *path_part;
+  bool crashes;
   const char *reason;
 } CONFLICTS[] = {
-    {"/mysql2/mysql2.", "mysql2 is loaded, and older MySQL client libraries do not retry after EINTR"},
-    {"/rugged/rugged.", "rugged is loaded, and libssh2 does not retry after EINTR"},
-    {"/vernier/version.rb", "Vernier is loaded, and its SIGPROF handler expects no signals but its own"},
-    {"/pf2/pf2.", "Pf2 is loaded, and its SIGPROF handler expects no signals but its own"},
+    {"/mysql2/mysql2.", false, "mysql2 is loaded, and older MySQL client libraries do not retry after EINTR"},
+    {"/rugged/rugged.", false, "rugged is loaded, and libssh2 does not retry after EINTR"},
+    {"/vernier/version.rb", true, "Vernier is loaded, and its SIGPROF handler expects no signals but its own"},
+    {"/pf2/pf2.", true, "Pf2 is loaded, and its SIGPROF handler expects no signals but its own"},
 };
 
 static VALUE loaded_features;
 static long features_checked;
 static const char *_Atomic found;
+static const char *fatal;
 static _Atomic int signals_owed;
 
 void conflicts_init(void) {
@@ -47,7 +49,9 @@ static void check(VALUE feature) {
   if (!RB_TYPE_P(feature, T_STRING)) return;
   for (size_t index = 0; index < sizeof CONFLICTS / sizeof *CONFLICTS; index++) {
     const char *part = CONFLICTS[index].path_part;
-    if (memmem(RSTRING_PTR(feature), RSTRING_LEN(feature), part, strlen(part))) found = CONFLICTS[index].reason;
+    if (!memmem(RSTRING_PTR(feature), RSTRING_LEN(feature), part, strlen(part))) continue;
+    found = CONFLICTS[index].reason;
+    if (CONFLICTS[index].crashes) fatal = found;
   }
 }
 
@@ -55,5 +59,7 @@ const char *conflicts_find(void) {
   long count = RARRAY_LEN(loaded_features);
   for (long index = features_checked; index < count; index++) check(RARRAY_AREF(loaded_features, index));
   features_checked = count;
-  return found;
+  return fatal ? fatal : found;
 }
+
+bool conflicts_are_fatal(void) { return conflicts_find() && fatal; }

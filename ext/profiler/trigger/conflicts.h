@@ -9,3 +9,5 @@ void conflicts_init(void);
 bool conflicts_note_signal(const void *context);
 // With the GVL; safe in the job. Why signals are a bad idea in this process, or NULL.
 const char *conflicts_find(void);
+// Likewise. Whether a signal could crash the process, which no option may overrule.
+bool conflicts_are_fatal(void);
