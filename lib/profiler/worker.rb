@@ -31,6 +31,8 @@ module Profiler
       Check.callable(:on_failure_proc, on_failure_proc) if on_failure_proc
       run = exclusively { begin_run(on_failure_proc) unless @run.wanted? } unless @switch.owned?
       run&.report_failed_start
+      # From Ruby 3.3 on, the ticker cannot reach this thread until the new ones have had a turn.
+      Thread.pass if run
       self
     end
 

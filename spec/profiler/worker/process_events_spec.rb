@@ -139,6 +139,11 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     expect([outcome.out, work_by_pid.values]).to eq(["0\n", [["Object#parent_work"]]])
   end
 
+  it "samples the code right after its start without signals" do
+    run_worker("def first_work = burn(0.04); first_work; burn(0.04)", options: "signals: false, interval_ms: 2")
+    expect(work_by_pid.values).to eq([["Object#first_work"]])
+  end
+
   it "samples without signals, and says why, when SIGPROF is taken" do
     outcome = run_program(<<~RUBY)
       trap(:PROF) { puts "signalled" }
