@@ -51,8 +51,8 @@ RSpec.describe "CPU and wall time", :collector do
     expect(frames.keys).to include("running", "blocked")
     named = frames.values.flatten.select { |frame| frame.name.end_with?("mixed") }
     expect(named.map { |frame| [frame.file, frame.first_line] }.uniq).to eq([job.method(:mixed).source_location[0, 2]])
-    sleeping = samples_in(profile, "Kernel#sleep").map { |sample| sample.frames[1] }
-    expect(sleeping.map { |frame| frame.line - frame.first_line }.uniq).to eq([2])
+    sleeping = samples_in(profile, :mixed).map(&:frames).select { |leaf, *| leaf.name == "Kernel#sleep" }
+    expect(sleeping.map { |_, caller| caller.line - caller.first_line }.uniq).to eq([2])
   end
 
   it "does not put a template's line numbers on the method whose binding it runs in" do
