@@ -41,7 +41,9 @@ RSpec.describe "Threads" do
     it "keeps nothing of short #{kind}, however they end", if: env.empty? || RUBY_VERSION >= "3.3" do
       result = result_of(<<~RUBY, env:)
         Thread.report_on_exception = false
-        endings = [proc {}, proc { sleep 0.0001 }, proc { raise "x" }, proc { Thread.exit }, proc { sleep }]
+        # Ruby's timer can wake an M:N thread that died right after a short sleep, which aborts the process.
+        pause = ENV["RUBY_MN_THREADS"] ? proc { Thread.pass } : proc { sleep 0.0001 }
+        endings = [proc {}, pause, proc { raise "x" }, proc { Thread.exit }, proc { sleep }]
         NATIVE_TRIGGERS.map do |options|
           Profiler.start(**options)
           flusher = Thread.new { sleep 0.01 while Profiler.flush }
