@@ -61,10 +61,10 @@ RSpec.describe "Thread#raise, Thread#kill and Timeout" do
           steps = 0
           victim = Thread.new { loop { burn(0.0002) || (turn % 3 == 0 ? sleep(0.0001) : Thread.pass) && nil; steps += 1 } }
           rand(4).times { Thread.pass }
-          before = steps
           turn.even? ? victim.kill : victim.raise("stop")
+          sent = steps # Not read earlier: this thread can be preempted before it sends.
           victim.join rescue nil
-          steps - before
+          steps - sent
         end.uniq.tap { Profiler.stop }
       end
     RUBY
