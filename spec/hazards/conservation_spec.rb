@@ -42,6 +42,24 @@ RSpec.describe "Flushing" do
     end
   end
 
+  it "counts once the time that a thread is kept from a CPU across a flush" do
+    expect(result_of(<<~RUBY)).to all be_within(300_000).of(0)
+      require "zlib"
+      def wall_ns(profiles) = profiles.flat_map(&:threads).select { _1.name == "zip" }.sum(&:wall_ns)
+      text = Random.new(1).bytes(300_000)
+      Array.new(#{count(10, 200)}) do
+        windows = []
+        whole = Profiler.profile(interval_ms: 100) do
+          Profiler.start(interval_ms: 100)
+          threads = Array.new(6) { Thread.new { (Thread.current.name = "zip") && Zlib::Deflate.deflate(text) } }
+          windows << Profiler.flush while Thread.pass || threads.any?(&:alive?)
+          windows << Profiler.stop
+        end
+        wall_ns(windows) - wall_ns([whole])
+      end
+    RUBY
+  end
+
   it "counts no running samples for the time that the process was stopped" do
     samples, cpu_ms = result_of(<<~RUBY)
       profile = Profiler.profile(interval_ms: 1, signals: false, time_mode: :cpu) do

@@ -21,8 +21,14 @@ void ledger_open(ledger *self, uint32_t thread, const meter_readings *now) {
   for (int kind = 0; kind < TIME_KIND_COUNT; kind++) self->accounts[kind].charged_ns = now->ns[kind];
 }
 
+// Meters can move time to another kind after it has been charged, as when a wait turns out to be a preemption. So a
+// kind is never owed more than is left of all the time on the CPU, or of all the time off it.
 static int64_t owed_ns(const ledger *self, const meter_readings *now, time_kind kind) {
-  return max_ns(0, now->ns[kind] - self->accounts[kind].charged_ns);
+  int64_t left_ns = 0;
+  for (time_kind other = 0; other < TIME_KIND_COUNT; other++) {
+    if (time_is_on_cpu(other) == time_is_on_cpu(kind)) left_ns += now->ns[other] - self->accounts[other].charged_ns;
+  }
+  return max_ns(0, min_ns(left_ns, now->ns[kind] - self->accounts[kind].charged_ns));
 }
 
 static void charge(ledger *self, recording *window, time_kind kind, uint32_t row_index, int64_t amount_ns) {
