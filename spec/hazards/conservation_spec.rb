@@ -45,13 +45,13 @@ RSpec.describe "Flushing" do
   it "counts once the time that a thread is kept from a CPU across a flush" do
     expect(result_of(<<~RUBY)).to all be_within(300_000).of(0)
       require "zlib"
-      def wall_ns(profiles) = profiles.flat_map(&:threads).select { _1.name == "zip" }.sum(&:wall_ns)
+      def wall_ns(profiles) = profiles.flat_map(&:threads).reject { [0, Thread.main.object_id].include?(_1.id) }.sum(&:wall_ns)
       text = Random.new(1).bytes(300_000)
       Array.new(#{count(10, 200)}) do
         windows = []
         whole = Profiler.profile(interval_ms: 100) do
           Profiler.start(interval_ms: 100)
-          threads = Array.new(6) { Thread.new { (Thread.current.name = "zip") && Zlib::Deflate.deflate(text) } }
+          threads = Array.new(6) { Thread.new { Zlib::Deflate.deflate(text) } }
           windows << Profiler.flush while Thread.pass || threads.any?(&:alive?)
           windows << Profiler.stop
         end
