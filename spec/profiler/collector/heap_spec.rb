@@ -19,6 +19,7 @@ RSpec.describe "the live heap in profiles", :collector do
   end
 
   it "shows a leak on top and within 20%, among a hundred times more garbage, without starting a GC" do
+    shop # Its list is one large live object, which a sample would count either not at all or several times.
     Profiler.start(heap: true)
     shop.leak_among_garbage(10_000)
     GC.disable
