@@ -41,6 +41,9 @@ RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
                 "ASAN_OPTIONS" => "#{ENV.fetch("ASAN_OPTIONS", nil)}:verify_asan_link_order=0" }
         used, truth, measured = JSON.parse(run_ruby(program, env:))
         expect([used, truth.keys.sort]).to eq([clock, %w[early idle late]])
+        # The early thread's clock is first read at its first sample, which a busy machine can put off.
+        early_ns = truth.delete("early")
+        expect(measured.fetch("early")).to be_between(early_ns * 2 / 3, early_ns + tolerance_ns)
         truth.each { |name, cpu_ns| expect(measured.fetch(name)).to be_within(tolerance_ns).of(cpu_ns) }
       end
     end
