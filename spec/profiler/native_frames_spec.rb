@@ -252,7 +252,8 @@ RSpec.describe "native frames" do
 
         expect(lines).to be_empty
         expect(native_frames(outer)).to be_empty
-        expect([percent(outer, "Burner.inner"), percent(inner, "burn_inner")]).to all(be > 50)
+        # Not shares: the outer session also sees the inner one read symbols.
+        expect([cpu_of(under(outer, "Burner.inner")), cpu_of(under(inner, "burn_inner"))]).to all(be > 100_000_000)
       end
 
       it "says why there are none while SIGPROF is ruled out" do
