@@ -65,6 +65,7 @@ static void retune(void) {
   for (const session *each = sessions_first(); each; each = each->next) {
     interval_ns = min_ns(interval_ns, each->governor.interval_ns);
   }
+  if (!VM_HAS_GVL_HOOKS && interval_ns != sessions_interval_ns) observer_rewind();
   sessions_interval_ns = interval_ns;
   if (wants_signals()) {
     itimer_start(interval_ns);
@@ -214,6 +215,7 @@ bool sampler_start(session *added) {
     governed.at_ns = now_ns;
     governed.cost_ns = cost_ns();
     itimer_try_again();
+    observer_rewind();
     gc_time_start(gc_is_measured);
     waits_start(after_sampled_wait);
   }

@@ -41,6 +41,17 @@ void observer_begin(tracked_thread *thread) {
   state->sleeps = thread->bound ? cpu_clock_own_sleeps() : -1;
 }
 
+void observer_rewind(void) {
+  int64_t now_ns = clock_wall_ns();
+  ticked_until_ns = min_ns(ticked_until_ns, now_ns);
+  for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
+    tracked_thread *thread = threads_at(slot);
+    if (!thread) continue;
+    thread->observed.sighted_until_ns = min_ns(thread->observed.sighted_until_ns, now_ns);
+    thread->observed.still_until_ns = min_ns(thread->observed.still_until_ns, now_ns);
+  }
+}
+
 void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh) {
   int reads_left = fresh ? TICK_CLOCK_READS : 0;
   for (uint32_t slot = 0, count = threads_slot_count(); slot < count && reads_left > 0; slot++) {

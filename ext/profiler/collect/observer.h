@@ -9,6 +9,8 @@
 void observer_init(void);
 // With the GVL, for a new record.
 void observer_begin(tracked_thread *thread);
+// With the GVL, when the ticker starts afresh from now. Its last tick stood for a whole slot, which may not be over.
+void observer_rewind(void);
 
 // On the ticker. `fresh` if every earlier tick has been served.
 void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh);

@@ -26,6 +26,25 @@ RSpec.describe "many sessions", :collector do
     end
   end
 
+  describe "a session that starts just after a tick of a much slower one" do
+    def after_slow_tick
+      Profiler.profile(interval_ms: 1000, signals: false) do
+        job.parse(0.002) until Profiler.stats[:samples].positive?
+        yield if block_given?
+      end
+    end
+
+    def expect_waits_on_their_stacks
+      with_parked_thread do
+        profile = Profiler.profile { job.fetch(0.1) }
+        expect([seconds_in(profile, :pop, :wall), seconds_in(profile, :fetch, :wall)]).to all be > 0.05
+      end
+    end
+
+    it("sees waits inside it") { after_slow_tick { expect_waits_on_their_stacks } }
+    it("sees waits after it") { after_slow_tick && expect_waits_on_their_stacks }
+  end
+
   it "lets each thread profile itself" do
     results = Array.new(6) do |index|
       part = index.even? ? :parse : :render
