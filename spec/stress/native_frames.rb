@@ -10,7 +10,8 @@ require_relative "../fixtures/burner/build"
 
 # The jobs, each of which is repeated on a thread of its own.
 class NativeStress
-  OPTIONS = { native: true, interval_ms: 0.1 }.freeze
+  # These jobs interrupt system calls, which would make `signals: :auto` give up SIGPROF, and native frames with it.
+  OPTIONS = { native: true, signals: true, interval_ms: 0.1 }.freeze
   JOBS = %i[nest churn_malloc require_extension reload_library fork_child native_thread compress switch_fibers
             hasten_signals].freeze
   # Ruby never unloads an extension, so children do the rest.
@@ -69,6 +70,7 @@ class NativeStress
     stats = Profiler.stats.slice(:signals_received, :dropped_samples, :trigger)
     puts "#{@native_samples} native samples; #{stats}; rounds: #{@rounds}"
     abort "no sample had native frames" if @native_samples.zero?
+    abort "SIGPROF was given up on the way" unless stats[:trigger] == :setitimer
   end
 
   def nest
