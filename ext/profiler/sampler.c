@@ -65,7 +65,7 @@ static void retune(void) {
   for (const session *each = sessions_first(); each; each = each->next) {
     interval_ns = min_ns(interval_ns, each->governor.interval_ns);
   }
-  if (!VM_HAS_GVL_HOOKS && interval_ns != sessions_interval_ns) observer_rewind();
+  if (!VM_HAS_GVL_HOOKS && interval_ns != ticker_interval_ns()) observer_rewind();
   sessions_interval_ns = interval_ns;
   if (wants_signals()) {
     itimer_start(interval_ns);
@@ -207,6 +207,7 @@ bool sampler_start(session *added) {
   bool gc_is_measured = RTEST(rb_funcall(rb_mGC, rb_intern("measure_total_time"), 0));
   lifetimes_install();
   if (added->window) return true;
+  if (!VM_HAS_GVL_HOOKS) observer_forget_left_stacks();
   int64_t now_ns = clock_wall_ns();
   if (!session_open(added, now_ns)) return false;
   if (!sessions_first()) {
@@ -215,7 +216,6 @@ bool sampler_start(session *added) {
     governed.at_ns = now_ns;
     governed.cost_ns = cost_ns();
     itimer_try_again();
-    observer_rewind();
     gc_time_start(gc_is_measured);
     waits_start(after_sampled_wait);
   }

@@ -117,6 +117,11 @@ void observer_settle(tracked_thread *thread, int64_t now_ns) {
   sight_until(thread, now_ns - still_until_ns >= UNSEEN_TICKS * sessions_interval_ns ? now_ns : still_until_ns);
 }
 
+static void forget_stack(tracked_thread *thread) {
+  thread->seen_sites = Qnil;
+  thread->observed.stacks_left++;
+}
+
 void observer_note_held(tracked_thread *thread, int64_t held_ns) {
   observed_state *state = &thread->observed;
   int64_t until_ns = ticked_until_ns;
@@ -124,7 +129,27 @@ void observer_note_held(tracked_thread *thread, int64_t held_ns) {
   state->sighted_until_ns = state->still_until_ns = until_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
   state->quiet_looks = 0;
-  thread->seen_sites = Qnil;
+  forget_stack(thread);
+}
+
+static bool has_stayed(const tracked_thread *thread, int64_t cpu_ns) {
+  return cpu_ns != CPU_UNKNOWN && cpu_ns == thread->observed.seen_cpu_ns;
+}
+
+static void check_meters(tracked_thread *thread, int64_t cpu_ns) {
+  meters_check(&thread->meters, clock_wall_ns(), cpu_ns == CPU_UNKNOWN ? thread->published_cpu_ns : cpu_ns);
+}
+
+void observer_forget_left_stacks(void) {
+  for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
+    tracked_thread *thread = threads_at(slot);
+    if (!thread) continue;
+    int64_t cpu_ns = cpu_handle_read_ns(thread->handle);
+    if (has_stayed(thread, cpu_ns)) continue;
+    check_meters(thread, cpu_ns);
+    sight_until(thread, thread->observed.still_until_ns);
+    forget_stack(thread);
+  }
 }
 
 // Whether the thread did most of its running after the last tick, and so was waiting for the GVL at that tick.
@@ -155,10 +180,19 @@ static void sight_released_cpu(tracked_thread *thread, int64_t until_ns, int64_t
   thread->observed.sighted_until_ns = min_ns(until_ns, thread->observed.sighted_until_ns + burnt_ns);
 }
 
+// The reader can lose the GVL halfway, and the thread then goes on from the stack that was read.
+static bool read_stack(tracked_thread *thread) {
+  uint32_t stacks_left = thread->observed.stacks_left;
+  if (!walk_read_backtrace(thread)) return false;
+  if (thread->observed.stacks_left == stacks_left) return true;
+  thread->seen_sites = Qnil;
+  return false;
+}
+
 bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   observed_state *state = &thread->observed;
   int64_t cpu_ns = cpu_handle_read_ns(thread->handle);
-  if (cpu_ns != CPU_UNKNOWN && cpu_ns == state->seen_cpu_ns) {
+  if (has_stayed(thread, cpu_ns)) {
     state->still_until_ns = until_ns;
     state->quiet_looks += !is_parked(thread);
     return true;
@@ -166,12 +200,12 @@ bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
 
   int64_t since_seen_ns = until_ns - state->still_until_ns;
   int64_t burnt_ns = state->seen_cpu_ns == CPU_UNKNOWN ? 0 : cpu_ns - state->seen_cpu_ns;
-  meters_check(&thread->meters, clock_wall_ns(), cpu_ns == CPU_UNKNOWN ? thread->published_cpu_ns : cpu_ns);
+  check_meters(thread, cpu_ns);
   // Over a tick or two, a busy thread has been through other waits since, and the old stack is no better a guess.
   bool queued_long = since_seen_ns >= UNSEEN_TICKS * sessions_interval_ns && 2 * burnt_ns < since_seen_ns;
   sight_until(thread, queued_long && ran_after_tick(state, cpu_ns) ? until_ns : state->still_until_ns);
   VALUE earlier_sites = thread->seen_sites;
-  if (!walk_read_backtrace(thread)) return false;
+  if (!read_stack(thread)) return false;
 
   bool same = same_sites(earlier_sites, thread->seen_sites);
   bool quiet = NIL_P(earlier_sites) || (cpu_ns == CPU_UNKNOWN && same);

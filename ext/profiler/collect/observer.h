@@ -24,6 +24,8 @@ bool observer_count_sleeps(tracked_thread *thread);
 void observer_note_held(tracked_thread *thread, int64_t held_ns);
 // With the GVL: gives the thread's waiting so far to the stack last seen.
 void observer_settle(tracked_thread *thread, int64_t now_ns);
+// With the GVL, before a session joins: a stack that its thread has left belongs to the earlier sessions alone.
+void observer_forget_left_stacks(void);
 
 // The rest call Ruby, so they can switch threads and raise.
 
@@ -31,5 +33,5 @@ void observer_settle(tracked_thread *thread, int64_t now_ns);
 bool observer_await_tick(void);
 // Looks at as many threads as the budget allows. `on_dead` gets each that turns out to have ended.
 void observer_look(void (*on_dead)(tracked_thread *thread));
-// Looks at one thread. False if the record is no longer that thread's.
+// Looks at one thread. False if it moved on meanwhile, or the record is no longer that thread's.
 bool observer_look_at(tracked_thread *thread, int64_t until_ns);

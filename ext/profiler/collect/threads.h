@@ -44,6 +44,7 @@ typedef struct {
   int64_t off_cpu_ns;          // its time off the CPU then
   bool sighted_since_count;    // whether it has been sampled as waiting since then
   bool burns_without_gvl;      // so ticks during another thread's collection are not its own GC
+  uint32_t stacks_left;        // how often it was found to have left the stack last seen
 } observed_state;
 
 typedef struct {

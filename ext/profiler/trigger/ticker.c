@@ -109,5 +109,6 @@ void ticker_unpark(void) {
   if (atomic_exchange(&ticker_parked, false)) bell_ring(&wake);
 }
 
+int64_t ticker_interval_ns(void) { return started ? interval : 0; }
 uint64_t ticker_wakeups(void) { return wakeups; }
 int64_t ticker_sleep_cost_ns(void) { return sleep_cost_ns; }

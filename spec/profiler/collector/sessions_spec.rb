@@ -26,6 +26,27 @@ RSpec.describe "many sessions", :collector do
     end
   end
 
+  describe "a wait that ended just before" do
+    def stacks_of(method, &) = Array.new(30, &).flat_map { |profile| samples_in(profile, method) }
+
+    it "is not in an inner session" do
+      Profiler.profile do
+        expect(stacks_of(:query) { job.query(0.012) && Profiler.profile { job.fetch(0.01) } }).to be_empty
+      end
+    end
+
+    it "is not in an inner session when it was another thread's" do
+      Profiler.profile do
+        stacks = stacks_of(:query) do
+          queried = Queue.new
+          other = Thread.new { job.query(0.012) && queried.push(true) && job.fetch(0.01) }
+          queried.pop && Profiler.profile { other.join }
+        end
+        expect(stacks).to be_empty
+      end
+    end
+  end
+
   describe "a session that starts just after a tick of a much slower one" do
     def after_slow_tick
       Profiler.profile(interval_ms: 1000, signals: false) do
