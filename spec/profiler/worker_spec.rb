@@ -132,9 +132,10 @@ RSpec.describe Profiler::Worker do
       worker = build(interval_ms: 0.1, time_mode: :cpu, period: 60).start
       deep = ->(depth) { depth.zero? ? burn(0.1) : deep.call(depth - 1) }
       widest = 0
+      widen = -> { deep.call(3000) || (widest = [widest, worker.stats[:effective_interval_ms]].max) }
       # It widens in steps, and the first can be less than even cheap samples need.
-      10.times { deep.call(3000) || (widest = [widest, worker.stats[:effective_interval_ms]].max) }
-      wait_for { deep.call(3000) || (widest = [widest, worker.stats[:effective_interval_ms]].max) > 1 }
+      10.times { widen.call }
+      wait_for { widen.call > 1 }
       wait_for { burn(0.1) || worker.stats[:effective_interval_ms] < widest }
       expect(worker.stats[:skipped_samples]).to be_positive
     end

@@ -20,16 +20,21 @@ RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
     truth = {}
     go = Queue.new
     start = ->(name, &work) { Thread.new { truth[name] = work.call }.tap { |thread| thread.name = name } }
-    early = start.call("early") { burn(200_000_000) && go.push(1) && Thread.stop.nil? && burn(300_000_000) }
+    lead = 0
+    early = start.call("early") do
+      burn(200_000_000) && go.push(1) && Thread.stop
+      lead += burn(1_000_000) until Profiler.stats[:samples] >= 3
+      go.push(1) && burn(300_000_000)
+    end
     go.pop
     Thread.pass until early.stop?
     profile = Profiler.profile do
+      early.wakeup && go.pop
       idle = start.call("idle") { sleep(0.3) && 0 }
-      early.wakeup
       early.join if ENV["NO_THREAD_USAGE"] # sharing by ticks blurs each change of thread
       [early, idle, start.call("late") { burn(600_000_000) }].each(&:join)
     end
-    puts JSON.generate([Profiler.stats[:cpu_clock], truth, profile.threads.to_h { [_1.name, _1.cpu_ns] }])
+    puts JSON.generate([Profiler.stats[:cpu_clock], truth, lead, profile.threads.to_h { [_1.name, _1.cpu_ns] }])
   RUBY
 
   { "getrusage" => [nil, 2e7], "getrusage_process" => ["1", 6e7] }.each do |clock, (no_thread_usage, tolerance_ns)|
@@ -39,11 +44,11 @@ RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
         run!("cc", "-shared", "-fPIC", "-o", shim, File.join(UserProgram::ROOT, "spec/fixtures/no_cpu_clocks.c"))
         env = { "LD_PRELOAD" => [shim, *ENV.fetch("LD_PRELOAD", nil)].join(" "), "NO_THREAD_USAGE" => no_thread_usage,
                 "ASAN_OPTIONS" => "#{ENV.fetch("ASAN_OPTIONS", nil)}:verify_asan_link_order=0" }
-        used, truth, measured = JSON.parse(run_ruby(program, env:))
+        used, truth, lead_ns, measured = JSON.parse(run_ruby(program, env:))
         expect([used, truth.keys.sort]).to eq([clock, %w[early idle late]])
-        # The early thread's clock is first read at its first sample, which a busy machine can put off.
+        # The early thread's clock is first read at its first sample, somewhere in the lead.
         early_ns = truth.delete("early")
-        expect(measured.fetch("early")).to be_between(early_ns * 2 / 3, early_ns + tolerance_ns)
+        expect(measured.fetch("early")).to be_between(early_ns - tolerance_ns, early_ns + lead_ns + tolerance_ns)
         truth.each { |name, cpu_ns| expect(measured.fetch(name)).to be_within(tolerance_ns).of(cpu_ns) }
       end
     end
