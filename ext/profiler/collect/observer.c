@@ -117,8 +117,10 @@ void observer_settle(tracked_thread *thread, int64_t now_ns) {
   sight_until(thread, now_ns - still_until_ns >= UNSEEN_TICKS * sessions_interval_ns ? now_ns : still_until_ns);
 }
 
+// A thread with no stack must never seem to have stayed at it.
 static void forget_stack(tracked_thread *thread) {
   thread->seen_sites = Qnil;
+  thread->observed.seen_cpu_ns = CPU_UNKNOWN;
   thread->observed.stacks_left++;
 }
 
@@ -127,7 +129,6 @@ void observer_note_held(tracked_thread *thread, int64_t held_ns) {
   int64_t until_ns = ticked_until_ns;
   observer_settle(thread, until_ns - held_ns);
   state->sighted_until_ns = state->still_until_ns = until_ns;
-  state->seen_cpu_ns = CPU_UNKNOWN;
   state->quiet_looks = 0;
   forget_stack(thread);
 }
@@ -185,7 +186,7 @@ static bool read_stack(tracked_thread *thread) {
   uint32_t stacks_left = thread->observed.stacks_left;
   if (!walk_read_backtrace(thread)) return false;
   if (thread->observed.stacks_left == stacks_left) return true;
-  thread->seen_sites = Qnil;
+  forget_stack(thread);
   return false;
 }
 
@@ -227,8 +228,7 @@ static void look_in_turn(uint32_t *slot, bool parked, int64_t deadline_ns, void 
     tracked_thread *thread = threads_at(*slot);
     if (!thread || is_parked(thread) != parked) continue;
     if (thread->watchers == 0) {
-      thread->seen_sites = Qnil;
-      thread->observed.seen_cpu_ns = CPU_UNKNOWN;
+      forget_stack(thread);
       continue;
     }
     if (observer_look_at(thread, until_ns) && RARRAY_LEN(thread->seen_sites) == 0) on_dead(thread);
