@@ -89,14 +89,16 @@ RSpec.describe Profiler, :collector do
 
     it "flushes windows with no gap and no overlap" do
       windows = []
+      inside = nil
       truth = clocked do
         Profiler.start(threads: :current)
-        %i[parse render].each { |part| job.public_send(part, 0.15) || windows.push(Profiler.flush) }
+        inside = clocked { %i[parse render].each { |part| job.public_send(part, 0.15) || (windows << Profiler.flush) } }
         windows << Profiler.stop
       end
       expect(windows.map { |window| samples_in(window, :render).any? }).to eq([false, true, false])
       expect(windows.sum { |window| window.totals[:cpu] } / 1e9).to be_between(0.3, truth[:cpu])
-      expect(windows.sum { |window| window.totals[:wall] }).to be_within(1).percent_of(windows.sum(&:duration_ns))
+      expect(windows.sum { |window| window.totals[:wall] })
+        .to be_between(inside[:wall] * 1e9, windows.sum(&:duration_ns) * 1.001)
     end
 
     it "writes its file at exit" do

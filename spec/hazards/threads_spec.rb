@@ -59,8 +59,8 @@ RSpec.describe "Threads" do
         end
       RUBY
       note result
-      # Threads that Ruby keeps are live objects, and fill the heap's table to its limit.
-      expect(result).to all match(ruby_leaks ? [true, anything, be < 4_000_000] : [true, be < 100, be < 2_000_000])
+      # The heap's table grows with the objects that wait for a collection, up to its limit of about 3 MB.
+      expect(result).to all match([true, ruby_leaks ? anything : be < 100, be < 4_000_000])
     end
   end
 

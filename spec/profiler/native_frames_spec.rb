@@ -95,7 +95,8 @@ RSpec.describe "native frames" do
 
     describe "shares and order" do
       it "follows Ruby to C to a block to C" do
-        result = profile { 2.times { Burner.outer(700) { Burner.inner(300) } } }
+        # In short turns, so that a busy spell, in which signals are scarce, falls on both alike.
+        result = profile { 20.times { Burner.outer(70) { Burner.inner(30) } } }
         outer = %w[Burner.outer burner_outer burn_and_yield]
 
         expect(percent(result, "burn_and_yield") - percent(result, "burn_inner")).to be_within(5).of(70)

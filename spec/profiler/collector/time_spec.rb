@@ -3,6 +3,9 @@
 RSpec.describe "CPU and wall time", :collector do
   include Workload
 
+  # Without a count of sleeps, Ruby 3.1 takes time without a core for waiting.
+  preemption_is_waiting = RUBY_VERSION < "3.2" && ENV["PROFILER_PORTABLE"] == "1"
+
   [{}, { clock: :getrusage }, { signals: false }].each do |options|
     context "with #{options}" do
       it "puts CPU on the code that ran, and waiting on the code that waited" do
@@ -15,7 +18,9 @@ RSpec.describe "CPU and wall time", :collector do
         expect(seconds_in(profile, :parse, :cpu)).to be_within(0.04).of(0.1)
         expect(seconds_in(profile, :render, :cpu)).to be_within(0.04).of(0.3)
         expect(seconds_in(profile, :query, :cpu)).to be < 0.02
-        expect(seconds_in(profile, :query, :wall, "state" => "blocked")).to be_within(0.08).of(waited[:wall])
+        off_cpu = preemption_is_waiting ? (profile.duration_ns / 1e9) - 0.4 : waited[:wall]
+        expect(seconds_in(profile, :query, :wall, "state" => "blocked"))
+          .to be_between(waited[:wall] - 0.08, off_cpu + 0.08)
       end
 
       it "gives each thread the totals of its own clocks" do
