@@ -14,6 +14,15 @@ static bool is_measured;
 static int64_t total_read_ns;
 static int64_t unclaimed_ns;
 
+// The last reading that a thread made for itself.
+typedef struct {
+  VALUE thread; // only ever compared
+  int64_t waited_ns;
+  int64_t total_ns;
+} own_reading;
+
+static own_reading latest;
+
 static int64_t total_ns(void) { return (int64_t)rb_gc_stat(time_symbol) * MILLISECOND_NS; }
 
 void gc_time_init(void) {
@@ -29,6 +38,7 @@ void gc_time_start(bool measured) {
   is_measured = measured;
   total_read_ns = total_ns();
   unclaimed_ns = 0;
+  latest = (own_reading){.thread = rb_thread_current(), .total_ns = total_read_ns};
 }
 
 void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns, bool may_be_collecting) {
@@ -50,6 +60,17 @@ static int64_t claimable_ns(void) {
   return most_ns;
 }
 
+// GC time that needs no tick to say whose it is, since the thread has kept the GVL from its last reading to this one.
+static int64_t surely_own_ns(const tracked_thread *thread, int64_t now_ns) {
+  if (thread->thread != rb_thread_current()) return 0;
+  meter_readings meters = meters_read(&thread->meters);
+  own_reading earlier = latest;
+  latest = (own_reading){.thread = thread->thread,
+                         .waited_ns = meters.ns[TIME_RELEASED] + meters.ns[TIME_BLOCKED] + meters.ns[TIME_GVL_WAIT],
+                         .total_ns = now_ns};
+  return earlier.thread == latest.thread && earlier.waited_ns == latest.waited_ns ? now_ns - earlier.total_ns : 0;
+}
+
 void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
   int64_t now_ns = total_ns();
   unclaimed_ns += is_measured ? now_ns - total_read_ns : ticked_ns;
@@ -60,10 +81,11 @@ void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
   int64_t room_ns = max_ns(0, held_cpu_ns - thread->held_cpu_at_claim_ns);
   thread->held_cpu_at_claim_ns += room_ns;
   if (ticked_ns > 0) thread->claims_left = CLAIMS_PER_TICK;
-  if (thread->claims_left == 0 && threads_count() > 1) return;
+  int64_t own_ns = surely_own_ns(thread, now_ns);
+  bool claims_all = thread->claims_left > 0 || threads_count() == 1;
   if (thread->claims_left > 0) thread->claims_left--;
-  int64_t claimed_ns = min_ns(unclaimed_ns, room_ns);
+  int64_t claimed_ns = min_ns(claims_all ? unclaimed_ns : min_ns(unclaimed_ns, own_ns), room_ns);
   thread->meters.gc_ns += claimed_ns;
   unclaimed_ns -= claimed_ns;
-  if (unclaimed_ns > 0) unclaimed_ns = min_ns(unclaimed_ns, claimable_ns());
+  if (claims_all && unclaimed_ns > 0) unclaimed_ns = min_ns(unclaimed_ns, claimable_ns());
 }

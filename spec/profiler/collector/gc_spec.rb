@@ -16,13 +16,26 @@ RSpec.describe "garbage collection in profiles", :collector do
       truth = gc_ms = nil
       profile = Profiler.profile(threads: :current, **options) do
         before = GC.stat(:time)
-        truth = clocked { job.descend(1) { churn(300) } }
+        # A ticker that shares the thread's core can miss every short pause, but not these long ones.
+        truth = clocked { job.descend(1) { 5.times { GC.start } && churn(300) } }
         gc_ms = GC.stat(:time) - before
       end
       expect(gc_seconds(profile) * 1000).to be_within(10).percent_of(gc_ms)
       expect(profile.totals[:cpu] / 1e9).to be_within(2).percent_of(truth[:cpu])
       leaves = samples_in(profile, :descend, "state" => "gc").map { |sample| sample.frames.first(2).map(&:name) }
       expect(leaves).to all(match([/\A\((marking|sweeping)\)\z/, "(garbage collection)"])).and be_any
+    end
+  end
+
+  it "is counted beside a parked thread when no tick lands in it", if: RUBY_VERSION >= "3.2" do
+    with_parked_thread do
+      gc_ms = nil
+      profile = Profiler.profile(interval_ms: 1000, signals: false) do
+        before = GC.stat(:time)
+        GC.start while GC.stat(:time) < before + 30
+        gc_ms = GC.stat(:time) - before
+      end
+      expect(gc_seconds(profile) * 1000).to be >= gc_ms * 0.9
     end
   end
 
