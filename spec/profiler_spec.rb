@@ -73,7 +73,8 @@ RSpec.describe Profiler, :collector do
 
     it "keeps both ends of a stack deeper than max_depth" do
       profile = Thread.new { Profiler.profile(max_depth: 11) { job.descend(3000) { job.parse(0.1) } } }.value
-      names = samples_in(profile, :parse).map { |sample| sample.frames.map(&:name) }
+      # A collection adds its two markers to the frames.
+      names = samples_in(profile, :parse, "state" => "running").map { |sample| sample.frames.map(&:name) }
       expect(names).not_to be_empty
       expect(names).to all(have_attributes(size: 11).and(include("(truncated)", "Profiler.profile")))
     end

@@ -150,7 +150,7 @@ RSpec.describe "native frames" do
       end
 
       it "keeps labels, and lays a long call's parts end to end on a timeline" do
-        result = profile(timeline: true) { Profiler.with_labels(job: "burn") { Burner.both(300) } }
+        result = profile(timeline: true) { Profiler.with_labels(job: "burn") { Burner.both(1000) } }
         seventy, thirty = %w[burn_seventy burn_thirty].map do |name|
           under(result, name).map { |sample| sample.labels["end_timestamp_ns"] }
         end

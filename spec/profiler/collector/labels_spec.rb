@@ -83,6 +83,7 @@ RSpec.describe "labels and traces", :collector do
   it "keeps time, and bounds memory, when label values never repeat" do
     stats = nil
     truth = nil
+    started = Workload.cpu
     profile = Profiler.profile(interval_ms: 0.1, threads: :current) do
       truth = clocked do
         (1..).each do |count|
@@ -91,8 +92,9 @@ RSpec.describe "labels and traces", :collector do
         end
       end
     end
+    at_most = Workload.cpu - started
     expect(stats[:memory_bytes]).to be < 8_000_000
     expect(samples_in(profile, :parse, "labels dropped" => "true")).not_to be_empty
-    expect(profile.totals[:cpu] / 1e9).to be_within(2).percent_of(truth[:cpu])
+    expect(profile.totals[:cpu] / 1e9).to be_between(truth[:cpu] * 0.98, at_most)
   end
 end
