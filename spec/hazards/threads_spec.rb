@@ -105,6 +105,19 @@ RSpec.describe "Threads" do
     RUBY
   end
 
+  it "does not walk the heap while another Ractor can grow it, and still shows the waits" do
+    expect(result_of(<<~RUBY)).to match [0, include(end_with("nap"))]
+      def nap = sleep
+      walks = 0
+      ObjectSpace.singleton_class.prepend(Module.new { define_method(:each_object) { |*all| (walks += 1) && super(*all) } })
+      Ractor.new { Ractor.receive }
+      napper = Thread.new { nap }
+      Thread.pass until napper.stop?
+      profile = Profiler.profile { sleep 0.05 }
+      [walks, profile.samples.flat_map(&:frames).map(&:name)]
+    RUBY
+  end
+
   it "runs beside Ractors and native threads" do
     expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to all eq [[:done], true]
       Profiler.logger = nil

@@ -16,7 +16,8 @@ module Profiler
 
       def initialize(names, turns)
         @found = names.to_h { |name| [name, []] }
-        return if @found.empty?
+        # Ruby lists its heap pages without a lock, and overruns that list if another Ractor adds one meanwhile.
+        return if @found.empty? || Ractor.count > 1
 
         turns.each(ObjectSpace.each_object(Module).to_a) do |owner|
           next if IS_SINGLETON.bind_call(owner)
