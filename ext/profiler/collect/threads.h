@@ -54,7 +54,7 @@ typedef struct {
   uint32_t slot;        // the record's own number
   uint64_t allocations; // while the NEWOBJ hook was on
   bool is_profiling;    // it is in the profiler's own code, whose allocations do not count
-  int watchers;         // sessions that cover it
+  _Atomic int watchers; // sessions that cover it
 
   _Atomic bool bound;               // whether `native` is where it runs
   bool migrates;                    // it shares native threads with others

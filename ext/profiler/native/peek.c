@@ -16,7 +16,8 @@ static bool is_readable(uintptr_t address) {
   return syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;
 }
 
-__attribute__((no_sanitize("address"))) bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
+// It may be led to any address, freed ones included.
+__attribute__((no_sanitize("address", "thread"))) bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
   uintptr_t page = address / SMALLEST_PAGE_BYTES;
   if (page == 0 || address % sizeof *word != 0) return false;
   if (page != self->readable_page && !is_readable(address)) return false;
