@@ -57,7 +57,7 @@ typedef struct {
   _Atomic int watchers; // sessions that cover it
 
   _Atomic bool bound;               // whether `native` is where it runs
-  bool migrates;                    // it shares native threads with others
+  _Atomic bool migrates;            // it shares native threads with others
   _Atomic pthread_t native;         // written before `bound`
   _Atomic cpu_handle handle;        // its CPU clock
   _Atomic int64_t published_cpu_ns; // its own latest reading, for when others cannot read that clock
