@@ -15,9 +15,9 @@ RSpec.describe Profiler, :collector do
   describe ".profile" do
     it "writes what it returns, and leaves nothing running" do
       threads = Thread.list
-      profile = Profiler.profile(out: Pathname(path("a.pb.gz"))) { job.parse(0.1) }
+      profile, most_cpu = profile_and_most_cpu(out: Pathname(path("a.pb.gz"))) { job.parse(0.1) }
       expect(Profiler::Profile.load(path("a.pb.gz")).samples.map(&:values)).to eq(profile.samples.map(&:values))
-      expect(seconds_in(profile, :parse, :cpu)).to be_within(0.02).of(0.1)
+      expect(seconds_in(profile, :parse, :cpu)).to be_between(0.08, most_cpu)
       expect([Profiler.running?, Thread.list - threads, Dir.children(@folder)]).to eq([false, [], ["a.pb.gz"]])
     end
 

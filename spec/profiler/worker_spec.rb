@@ -119,13 +119,15 @@ RSpec.describe Profiler::Worker do
 
   describe "the overhead governor" do
     it "widens the interval to meet its target, and the totals stay right" do
+      before_start = Workload.cpu
       worker = build(interval_ms: 1, overhead_target_percentage: 0.01, period: 60).start
-      before = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
+      after_start = Workload.cpu
       wait_for { burn(0.3) || (worker.stats[:effective_interval_ms] > 1 && worker.stats[:skipped_samples].positive?) }
-      spent = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond) - before
       expect(worker.stats[:effective_rate_hz]).to be < 1000
+      least = Workload.cpu - after_start
       worker.stop
-      expect(profiles.first.threads.map(&:cpu_ns).max).to be_within(3).percent_of(spent)
+      own = profiles.first.threads.find { |thread| thread.id == Thread.current.object_id }
+      expect(own.cpu_ns / 1e9).to be_between(least, Workload.cpu - before_start)
     end
 
     it "is on by default, and narrows the interval again when samples get cheaper" do

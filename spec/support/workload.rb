@@ -38,6 +38,13 @@ module Workload
     { cpu: Workload.cpu - cpu, wall: Workload.wall - wall }
   end
 
+  # The profile, and the most CPU seconds that it can have on this thread. It holds the end of its own start and the
+  # beginning of its stop, which one garbage collection can stretch by tens of milliseconds.
+  def profile_and_most_cpu(**options, &)
+    before = Workload.cpu
+    [Profiler.profile(**options, &), Workload.cpu - before]
+  end
+
   def samples_in(profile, method, labels = {})
     name = method.is_a?(Symbol) ? "Workload::Job##{method}" : method
     profile.samples.select do |sample|

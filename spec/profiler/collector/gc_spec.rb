@@ -14,14 +14,14 @@ RSpec.describe "garbage collection in profiles", :collector do
   [{}, { signals: false }].each do |options|
     it "is counted once, under the stack that set it off, with #{options}" do
       truth = gc_ms = nil
-      profile = Profiler.profile(threads: :current, **options) do
+      profile, most_cpu = profile_and_most_cpu(threads: :current, **options) do
         before = GC.stat(:time)
         # A ticker that shares the thread's core can miss every short pause, but not these long ones.
         truth = clocked { job.descend(1) { 5.times { GC.start } && churn(300) } }
         gc_ms = GC.stat(:time) - before
       end
       expect(gc_seconds(profile) * 1000).to be_within(10).percent_of(gc_ms)
-      expect(profile.totals[:cpu] / 1e9).to be_within(2).percent_of(truth[:cpu])
+      expect(profile.totals[:cpu] / 1e9).to be_between(truth[:cpu] * 0.98, most_cpu)
       leaves = samples_in(profile, :descend, "state" => "gc").map { |sample| sample.frames.first(2).map(&:name) }
       expect(leaves).to all(match([/\A\((marking|sweeping)\)\z/, "(garbage collection)"])).and be_any
     end

@@ -4,16 +4,16 @@ RSpec.describe "many sessions", :collector do
   include Workload
 
   it "nests, each with its own options" do
-    inner = nil
+    inner = most_cpu = nil
     outer = Profiler.profile do
       job.parse(0.1)
-      inner = Profiler.profile(interval_ms: 1, time_mode: :cpu) { job.render(0.1) }
+      inner, most_cpu = profile_and_most_cpu(interval_ms: 1, time_mode: :cpu) { job.render(0.1) }
       job.parse(0.1)
     end
     expect([samples_in(inner, :parse), inner.totals.keys]).to eq([[], %i[samples cpu]])
-    expect(seconds_in(inner, :render, :cpu)).to be_within(0.01).of(0.1)
+    expect(seconds_in(inner, :render, :cpu)).to be_between(0.09, most_cpu)
     expect(seconds_in(outer, :parse, :cpu)).to be_within(0.05).of(0.2)
-    expect(seconds_in(outer, :render, :cpu)).to be_within(0.04).of(0.1)
+    expect(seconds_in(outer, :render, :cpu)).to be_between(0.06, most_cpu + 0.04)
   end
 
   it "gives an inner session only the part of a wait that falls inside it" do
@@ -69,11 +69,11 @@ RSpec.describe "many sessions", :collector do
   it "lets each thread profile itself" do
     results = Array.new(6) do |index|
       part = index.even? ? :parse : :render
-      Thread.new { [Thread.current, part, Profiler.profile(threads: :current) { job.public_send(part, 0.08) }] }
+      Thread.new { [Thread.current, part, *profile_and_most_cpu(threads: :current) { job.public_send(part, 0.08) }] }
     end.map(&:value)
-    results.each do |thread, part, profile|
+    results.each do |thread, part, profile, most_cpu|
       expect(profile.threads.map(&:id)).to eq([thread.object_id])
-      expect(seconds_in(profile, part, :cpu)).to be_within(0.025).of(0.08)
+      expect(seconds_in(profile, part, :cpu)).to be_between(0.055, most_cpu)
     end
     expect(Profiler).not_to be_running
   end

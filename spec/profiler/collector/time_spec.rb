@@ -118,8 +118,8 @@ RSpec.describe "CPU and wall time", :collector do
   end
 
   it "samples below the kernel's tick" do
-    profile = Profiler.profile(interval_ms: 0.5) { job.parse(0.1) }
+    profile, most_cpu = profile_and_most_cpu(interval_ms: 0.5) { job.parse(0.1) }
     expect(Profiler.stats[:trigger]).to eq(:signal_free)
-    expect(seconds_in(profile, :parse, :cpu)).to be_within(0.01).of(0.1)
+    expect(seconds_in(profile, :parse, :cpu)).to be_between(0.09, most_cpu)
   end
 end
