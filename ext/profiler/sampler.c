@@ -306,6 +306,7 @@ static void mark(void *unused) {
   for (const session *each = sessions_first(); each; each = each->next) rb_gc_mark(each->object);
   threads_mark();
   walk_mark();
+  gc_time_note_marking();
 }
 
 // Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to silence the triggers.

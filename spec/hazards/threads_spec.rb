@@ -105,6 +105,22 @@ RSpec.describe "Threads" do
     RUBY
   end
 
+  it "does not charge a thread for the collections of a Ractor that runs beside it" do
+    expect(result_of(<<~RUBY)).to all match [be < 0.02, be_positive]
+      [true, false].map do |signals|
+        profile = Profiler.profile(interval_ms: 1, signals:) do
+          last_ms = GC.stat(:time) + 100
+          ractor = Ractor.new(last_ms) { |limit| 1000.times { "x" * 100 } while GC.stat(:time) < limit }
+          burn(0.01) while GC.stat(:time) < last_ms
+          ractor.respond_to?(:value) ? ractor.value : ractor.take
+          burn(0.05)
+        end
+        collecting, running = samples_in(profile, "burn").partition { _1.labels["state"] == "gc" }
+        [seconds_of(collecting, :cpu), seconds_of(running, :cpu)]
+      end
+    RUBY
+  end
+
   it "does not walk the heap while another Ractor can grow it, and still shows the waits" do
     expect(result_of(<<~RUBY)).to match [0, include(end_with("nap"))]
       def nap = sleep

@@ -1,5 +1,7 @@
 #include "collect/gc_time.h"
 
+#include <ruby/ractor.h>
+
 #include "collect/sessions.h"
 
 // A thread goes on claiming GC time for this many samples after a tick found it collecting.
@@ -10,6 +12,9 @@ enum { UNSEEN_INTERVALS = 4 };
 static VALUE time_symbol;
 static VALUE state_symbol;
 static VALUE sweeping_symbol;
+static rb_ractor_local_key_t main_ractor_key;
+static _Atomic bool cycle_is_foreign; // another Ractor began the latest collection
+static _Atomic bool total_is_shared;  // that has been so at some time since the last reading
 static bool is_measured;
 static int64_t total_read_ns;
 static int64_t unclaimed_ns;
@@ -32,22 +37,33 @@ void gc_time_init(void) {
   // The first call of each makes symbols, which a signal handler or the job must not.
   rb_gc_latest_gc_info(state_symbol);
   total_ns();
+  main_ractor_key = rb_ractor_local_storage_value_newkey();
+  rb_ractor_local_storage_value_set(main_ractor_key, Qtrue);
 }
+
+void gc_time_note_marking(void) {
+  if (!sessions_active || !ruby_native_thread_p()) return;
+  cycle_is_foreign = NIL_P(rb_ractor_local_storage_value(main_ractor_key));
+  if (cycle_is_foreign) total_is_shared = true;
+}
+
+bool gc_time_is_foreign(void) { return cycle_is_foreign; }
 
 void gc_time_start(bool measured) {
   is_measured = measured;
+  cycle_is_foreign = total_is_shared = false;
   total_read_ns = total_ns();
   unclaimed_ns = 0;
   latest = (own_reading){.thread = rb_thread_current(), .total_ns = total_read_ns};
 }
 
-void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns, bool may_be_collecting) {
+void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns) {
   ticks->total_ns += tick_ns;
-  if (!may_be_collecting || !rb_during_gc()) return;
+  if (!rb_during_gc()) return;
   *(rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? &ticks->sweeping_ns : &ticks->marking_ns) += tick_ns;
 }
 
-// The most GC time that the profiled threads can still have to claim. The rest was another Ractor's or a helper's.
+// The most GC time that the profiled threads can still have to claim. The rest was a helper's.
 static int64_t claimable_ns(void) {
   int64_t most_ns = 2 * clock_kernel_tick_ns(); // Ruby's figure moves in such steps
   if (threads_count() == 1) return most_ns;
@@ -73,7 +89,8 @@ static int64_t surely_own_ns(const tracked_thread *thread, int64_t now_ns) {
 
 void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
   int64_t now_ns = total_ns();
-  unclaimed_ns += is_measured ? now_ns - total_read_ns : ticked_ns;
+  bool shared = atomic_exchange(&total_is_shared, cycle_is_foreign);
+  unclaimed_ns += is_measured && !shared ? now_ns - total_read_ns : ticked_ns;
   total_read_ns = now_ns;
 
   // Only CPU that no ledger has charged yet can still become GC time.

@@ -35,7 +35,7 @@ void ticks_on_signal(void *context) {
     return;
   }
   if (thread->wait.waiting) return; // that CPU is sampled with the wait
-  gc_time_add_tick(&thread->signalled, sessions_interval_ns, true);
+  gc_time_add_tick(&thread->signalled, sessions_interval_ns);
   job_request();
 }
 
@@ -53,7 +53,7 @@ bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   bool fresh = ticks->total_ns == 0;
   if (fresh) ticks->since_ns = now_ns;
   if (!VM_HAS_GVL_HOOKS) observer_tick(now_ns, until_ns, fresh);
-  gc_time_add_tick(ticks, until_ns - from_ns, true);
+  gc_time_add_tick(ticks, until_ns - from_ns);
   job_request();
   if (!VM_HAS_GVL_HOOKS) observer_wake();
   return true;
@@ -152,7 +152,8 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   burnt = combine(burnt, watched);
   if (burnt.total_ns == 0 && stalled_ns == 0) return;
 
-  int64_t gc_ns = thread->observed.burns_without_gvl ? 0 : min_ns(burnt.total_ns, burnt.marking_ns + burnt.sweeping_ns);
+  bool others_collect = thread->observed.burns_without_gvl || gc_time_is_foreign();
+  int64_t gc_ns = others_collect ? 0 : min_ns(burnt.total_ns, burnt.marking_ns + burnt.sweeping_ns);
   thread->observed.burns_without_gvl = false;
   gc_time_claim(thread, gc_ns);
   if (thread->watchers == 0) return;
