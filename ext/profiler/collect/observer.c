@@ -181,6 +181,16 @@ static void sight_released_cpu(tracked_thread *thread, int64_t until_ns, int64_t
   thread->observed.sighted_until_ns = min_ns(until_ns, thread->observed.sighted_until_ns + burnt_ns);
 }
 
+// With no signal to say so, it takes a thread that stays in one call and burns much of the time. One that runs Ruby
+// between short waits at the same place looks alike until a tick finds it, so a partial burn has to last.
+static int64_t unticked_burn_ns(observed_state *state, bool stayed, int64_t burnt_ns, int64_t elapsed_ns) {
+  bool burning = !itimer_running() && stayed && 3 * burnt_ns > elapsed_ns;
+  int64_t suspected_ns = burning ? state->suspected_burn_ns + burnt_ns : 0;
+  bool sure = 4 * burnt_ns > 3 * elapsed_ns || suspected_ns >= UNSEEN_TICKS * sessions_interval_ns;
+  state->suspected_burn_ns = sure ? 0 : suspected_ns;
+  return sure ? suspected_ns : 0;
+}
+
 // The reader can lose the GVL halfway, and the thread then goes on from the stack that was read.
 static bool read_stack(tracked_thread *thread) {
   uint32_t stacks_left = thread->observed.stacks_left;
@@ -213,9 +223,7 @@ bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   state->quiet_looks = quiet ? state->quiet_looks + !is_parked(thread) : 0;
   state->still_until_ns = until_ns;
   state->seen_cpu_ns = cpu_ns;
-  // With no signal to say so, it takes a thread that stays in one call and burns much of the time.
-  bool burning = !itimer_running() && same && 3 * burnt_ns > since_seen_ns;
-  sight_released_cpu(thread, until_ns, burning ? burnt_ns : 0);
+  sight_released_cpu(thread, until_ns, unticked_burn_ns(state, same, burnt_ns, since_seen_ns));
   return true;
 }
 

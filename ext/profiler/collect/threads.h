@@ -42,6 +42,7 @@ typedef struct {
   _Atomic int quiet_looks;     // looks in a row that found it unmoved
   int64_t sleeps;              // its voluntary context switches when it last counted them, or -1
   int64_t off_cpu_ns;          // its time off the CPU then
+  int64_t suspected_burn_ns;   // CPU that it may have burnt without the GVL at that stack
   bool sighted_since_count;    // whether it has been sampled as waiting since then
   bool burns_without_gvl;      // so ticks during another thread's collection are not its own GC
   uint32_t stacks_left;        // how often it was found to have left the stack last seen

@@ -105,6 +105,12 @@ RSpec.describe "CPU and wall time", :collector do
     expect(profile.threads.map(&:wall_ns)).to all(be < profile.duration_ns * 1.02)
   end
 
+  it "does not take work between short waits for CPU burnt in those waits, without signals" do
+    # One run can be unlucky, and then errs by several ticks at once.
+    runs = Array.new(5) { Profiler.profile(signals: false) { 100.times { job.parse(0.003) || job.query(0.003) } } }
+    expect(runs.map { |profile| seconds_in(profile, :query, :cpu) }.min).to be < 0.035
+  end
+
   it "tells waiting for the GVL from being blocked", if: RUBY_VERSION >= "3.2" do
     profile = Profiler.profile { Array.new(4) { named_thread("busy") { job.parse(0.4) } }.each(&:join) }
     busy = profile.threads.select { |thread| thread.name == "busy" }
