@@ -40,9 +40,9 @@ module Workload
 
   # The profile, and the most CPU seconds that it can have on this thread. It holds the end of its own start and the
   # beginning of its stop, which one garbage collection can stretch by tens of milliseconds.
-  def profile_and_most_cpu(**options, &)
+  def profile_and_most_cpu(...)
     before = Workload.cpu
-    [Profiler.profile(**options, &), Workload.cpu - before]
+    [Profiler.profile(...), Workload.cpu - before]
   end
 
   def samples_in(profile, method, labels = {})
