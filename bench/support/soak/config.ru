@@ -21,7 +21,8 @@ class Churn
   private
 
   def labelled(&)
-    return yield unless defined?(Profiler)
+    # Bundler defines the bare module, with its version, as it reads the gemspec.
+    return yield unless defined?(Profiler.with_labels)
 
     id = rand(1...(2**64))
     Profiler.with_labels(request: SecureRandom.uuid) { Profiler.with_trace(root_span_id: id, span_id: id, &) }
