@@ -206,6 +206,28 @@ RSpec.describe "native frames" do
       end
     end
 
+    describe "a library's files" do
+      it "are let go after a flush, and later flushes still name old addresses and new ones" do
+        expect(run_ruby(<<~RUBY, @library)).to eq("[true, 0]\n" * 3)
+          require "profiler"
+          require ARGV[0]
+          [[:inner, "burn_inner"], [:both, "burn_seventy"], [:inner, "burn_inner"]].each do |method, function|
+            frames = Profiler.profile(native: true, interval_ms: 1) { Burner.send(method, 150) }.samples.flat_map(&:frames)
+            p [frames.any? { |frame| frame.name == function && frame.file.end_with?("burner.c") },
+               Dir["/proc/self/fd/*"].count { |descriptor| File.identical?(descriptor, ARGV[0]) }]
+          end
+        RUBY
+      end
+
+      it "are not needed for an address that was named before" do
+        copy = copy_of_library
+        result = profile_in_child("Profiler.profile(native: true) { Burner.inner(200) }; File.unlink(#{copy.dump})",
+                                  library: copy)
+
+        expect(native_frames(result)).to include(have_attributes(name: "burn_inner", file: end_with("burner.c")))
+      end
+    end
+
     describe "hard stacks" do
       it "crosses a signal handler and a realigned frame" do
         path = paths_to(profile { Burner.in_handler(100) }, "burn_inner").first

@@ -12,6 +12,7 @@
   X(dwarf_filesrc);                                                                                                    \
   X(dwarf_formstring);                                                                                                 \
   X(dwarf_formudata);                                                                                                  \
+  X(dwarf_getelf);                                                                                                     \
   X(dwarf_getsrcfiles);                                                                                                \
   X(dwarf_haspc);                                                                                                      \
   X(dwarf_siblingof);                                                                                                  \
@@ -23,9 +24,13 @@
   X(dwfl_module_addrdie);                                                                                              \
   X(dwfl_module_addrinfo);                                                                                             \
   X(dwfl_module_build_id);                                                                                             \
+  X(dwfl_module_getdwarf);                                                                                             \
   X(dwfl_module_getsrc);                                                                                               \
+  X(dwfl_module_getsymtab);                                                                                            \
   X(dwfl_report_elf);                                                                                                  \
-  X(dwfl_report_end)
+  X(dwfl_report_end);                                                                                                  \
+  X(elf_getdata);                                                                                                      \
+  X(elf_nextscn)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
 #define LIBDW_POINTER(name) __typeof__(name) *(name)

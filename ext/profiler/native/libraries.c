@@ -3,7 +3,6 @@
 
 #ifdef HAVE_NATIVE_FRAMES
 
-#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
@@ -24,14 +23,6 @@ typedef struct {
   library seen; // its path is a copy, since the library may be unloaded at any moment
 } search;
 
-static void write_hex(char *text, const uint8_t *bytes, size_t length) {
-  for (size_t at = 0; at < length && at < BUILD_ID_LIMIT_BYTES; at++) {
-    *text++ = "0123456789abcdef"[bytes[at] >> 4];
-    *text++ = "0123456789abcdef"[bytes[at] & 15];
-  }
-  *text = 0;
-}
-
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
 static void read_build_id(char *text, uintptr_t notes, const Elf64_Phdr *header) {
@@ -42,7 +33,7 @@ static void read_build_id(char *text, uintptr_t notes, const Elf64_Phdr *header)
     if (body + note->n_descsz > header->p_memsz) return;
     if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
         memcmp(note + 1, "GNU", sizeof "GNU") == 0) {
-      write_hex(text, (const uint8_t *)(notes + body), note->n_descsz);
+      build_id_write(text, (const uint8_t *)(notes + body), note->n_descsz);
     }
     at = round_up(body + note->n_descsz, unit);
   }
@@ -71,38 +62,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data) {
   return 1;
 }
 
-// Looks under /usr/lib/debug alone. libdw's standard search would go on to ask a debuginfod server.
-static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base, const char *path,
-                           const char *link, GElf_Word checksum, char **debug_path) {
-  int descriptor = libdw.dwfl_build_id_find_debuginfo(module, user_data, name, base, path, link, checksum, debug_path);
-  if (descriptor >= 0) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-  return descriptor;
-}
-
-static bool has_build_id(Dwfl_Module *module, const char *expected) {
-  const unsigned char *bytes = NULL;
-  GElf_Addr address = 0;
-  int length = libdw.dwfl_module_build_id(module, &bytes, &address);
-  char actual[(2 * BUILD_ID_LIMIT_BYTES) + 1];
-  write_hex(actual, bytes, length > 0 ? length : 0);
-  return strcmp(actual, expected) == 0;
-}
-
-// An upgrade may have put another file in its place, whose symbols would be wrong.
-static Dwfl_Module *open_file(const library *self) {
-  static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
-  int descriptor = strchr(self->path, '/') ? open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-  if (descriptor < 0) return NULL;
-  Dwfl *reader = libdw.dwfl_begin(&callbacks);
-  Dwfl_Module *module = reader ? libdw.dwfl_report_elf(reader, self->path, self->path, descriptor, 0, true) : NULL;
-  if (!module) close(descriptor);
-  if (module && libdw.dwfl_report_end(reader, NULL, NULL) == 0 && has_build_id(module, self->build_id)) return module;
-  libdw.dwfl_end(reader);
-  return NULL;
-}
-
 // Takes the path.
-static const library *intern(library seen) {
+static library *intern(library seen) {
   library *match = NULL;
   for (uint32_t at = 0; at < known_count && !match; at++) {
     if (strcmp(known[at]->path, seen.path) == 0 && strcmp(known[at]->build_id, seen.build_id) == 0) match = known[at];
@@ -114,7 +75,6 @@ static const library *intern(library seen) {
   }
   *added = seen;
   added->number = known_count;
-  added->file = open_file(added);
   return known[known_count++] = added;
 }
 
@@ -123,6 +83,10 @@ bool libraries_find(uintptr_t address, segment *found) {
   dl_iterate_phdr(visit, &self);
   found->library = self.seen.path ? intern(self.seen) : NULL;
   return found->library != NULL;
+}
+
+void libraries_put_away(void) {
+  for (uint32_t at = 0; at < known_count; at++) symbol_file_put_away(&known[at]->file);
 }
 
 #endif

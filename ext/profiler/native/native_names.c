@@ -27,7 +27,15 @@ static void leave_after_fork(void) {
   pthread_mutex_unlock(&turnstile);
 }
 
-void native_names_init(void) { pthread_atfork(enter, leave_after_fork, leave_after_fork); }
+void native_names_init(void) {
+  symbols_init();
+  pthread_atfork(enter, leave_after_fork, leave_after_fork);
+}
+
+static void take_lock(void) {
+  enter();
+  pthread_mutex_unlock(&turnstile);
+}
 
 static uint32_t text(document *target, const char *bytes) {
   return bytes ? document_string(target, bytes, strlen(bytes)) : 0;
@@ -64,13 +72,11 @@ static uint32_t unloaded_location(document *target, uintptr_t address) {
   return document_add_location(target, mapping, address, &line, 1);
 }
 
+// With the lock.
 static uint32_t locate(document *target, uintptr_t address, uintptr_t function, demangler demangle) {
   segment place;
   symbol found[INLINE_LIMIT];
-  enter();
-  pthread_mutex_unlock(&turnstile);
   int count = libraries_find(address, &place) ? symbols_at(place.library, address - place.bias, found) : 0;
-  pthread_mutex_unlock(&lock);
   if (count == 0) return unloaded_location(target, address);
 
   document_line lines[INLINE_LIMIT];
@@ -101,8 +107,15 @@ void native_names_resolve(const stack_tree *stacks, named_frame *names, document
     began = true;
     named_frame *named = &names[table_find(&stacks->frames, &node->frame)];
     uintptr_t address = FIX2ULONG(node->frame);
-    if (!named->location) named->location = locate(target, address, address - node->line, demangle);
+    if (named->location) continue;
+    take_lock();
+    named->location = locate(target, address, address - node->line, demangle);
+    pthread_mutex_unlock(&lock);
   }
+  if (!began) return;
+  take_lock();
+  libraries_put_away();
+  pthread_mutex_unlock(&lock);
 }
 
 #else

@@ -3,12 +3,13 @@
 #ifdef HAVE_NATIVE_FRAMES
 
 #include <dwarf.h>
+#include <string.h>
 
 #include "native/symbols.h"
-#include "store/table.h"
+#include "store/pool.h"
 
-// The cache starts over when it is full, at 5 MB.
-enum { CACHE_LIMIT = 1 << 16, NESTING_LIMIT = 64 };
+// The cache starts over when it is full, at about 6 MB with its texts.
+enum { CACHE_LIMIT = 1 << 16, TEXT_LIMIT = 1 << 15, TEXT_LIMIT_BYTES = 2 << 20, NESTING_LIMIT = 64 };
 
 typedef struct {
   uint64_t address;
@@ -18,11 +19,15 @@ typedef struct {
 
 typedef struct {
   cache_key key;
-  symbol found;
+  uint32_t name; // in `texts`, or TABLE_NONE
+  uint32_t file;
+  int first_line;
+  int line;
   int count; // of levels
 } cache_entry;
 
 static table cache = {.key_size = sizeof(cache_key), .entry_size = sizeof(cache_entry), .limit = CACHE_LIMIT};
+static pool texts;
 
 // The function at an address, then the calls that were inlined into it there.
 typedef struct {
@@ -92,33 +97,50 @@ static int look_up(Dwfl_Module *file, uintptr_t address, symbol *found) {
   return count;
 }
 
+static const char *text_at(uint32_t id) { return id == TABLE_NONE ? NULL : pool_at(&texts, id, NULL); }
+
 static int recall(cache_key key, symbol *found) {
   for (int count = 1; (int)key.level < count; key.level++) {
     uint32_t index = table_find(&cache, &key);
     if (index == TABLE_NONE) return 0;
     const cache_entry *entry = table_at(&cache, index);
-    found[key.level] = entry->found;
+    found[key.level] = (symbol){text_at(entry->name), text_at(entry->file), entry->first_line, entry->line};
     count = entry->count;
   }
   return (int)key.level;
 }
 
-static void remember(cache_key key, const symbol *found, int count) {
-  if (cache.count + count > CACHE_LIMIT) table_clear(&cache);
-  for (; (int)key.level < count; key.level++) {
-    uint32_t index = table_intern(&cache, &key);
-    if (index != TABLE_NONE) *(cache_entry *)table_at(&cache, index) = (cache_entry){key, found[key.level], count};
-  }
+static bool copy_text(const char *text, uint32_t *id) {
+  *id = text ? pool_intern(&texts, text, strlen(text)) : TABLE_NONE;
+  return !text || *id != TABLE_NONE;
 }
 
-int symbols_at(const library *owner, uintptr_t address, symbol found[INLINE_LIMIT]) {
-  found[0] = (symbol){0};
-  if (!owner->file) return 1;
+static bool remember(cache_key key, const symbol *found, int count) {
+  for (; (int)key.level < count; key.level++) {
+    const symbol *each = &found[key.level];
+    cache_entry entry = {.key = key, .first_line = each->first_line, .line = each->line, .count = count};
+    if (!copy_text(each->name, &entry.name) || !copy_text(each->file, &entry.file)) return false;
+    uint32_t index = table_intern(&cache, &key);
+    if (index == TABLE_NONE) return false;
+    *(cache_entry *)table_at(&cache, index) = entry;
+  }
+  return true;
+}
+
+void symbols_init(void) { pool_init(&texts, TEXT_LIMIT, TEXT_LIMIT_BYTES); }
+
+int symbols_at(library *owner, uintptr_t address, symbol found[INLINE_LIMIT]) {
   cache_key key = {.address = address, .library = owner->number};
   int count = recall(key, found);
   if (count > 0) return count;
-  count = look_up(owner->file, address, found);
-  remember(key, found, count);
+  found[0] = (symbol){0};
+  Dwfl_Module *file = symbol_file_open(&owner->file, owner->path, owner->build_id);
+  if (!file) return 1;
+  count = look_up(file, address, found);
+  if (!remember(key, found, count)) {
+    table_clear(&cache);
+    pool_clear(&texts);
+  }
   return count;
 }
 

@@ -6,7 +6,7 @@
 
 enum { INLINE_LIMIT = 16 };
 
-// The texts are libdw's, and last as long as the process. Either may be NULL.
+// The texts last until the next call, or until the libraries are put away. Either may be NULL.
 typedef struct {
   const char *name; // as the linker knows it
   const char *file;
@@ -14,5 +14,6 @@ typedef struct {
   int line;
 } symbol;
 
+void symbols_init(void);
 // `address` is as in the file. Fills in the innermost inlined call first, and gives how many there are: at least one.
-int symbols_at(const library *owner, uintptr_t address, symbol found[INLINE_LIMIT]);
+int symbols_at(library *owner, uintptr_t address, symbol found[INLINE_LIMIT]);
