@@ -45,16 +45,30 @@ module Profiler
       Profile.__send__(:new, document) if document
     end
 
+    # The same as gzipped pprof.
+    def to_pprof(profile)
+      document = project(profile.__send__(:document))
+      discarding(document, &:encode) if document
+    end
+
     # Gzipped pprof strings that together hold every sample; none if no sample is left. `max_bytes` counts bytes
     # before compression. A single sample that is larger gets a part to itself.
     def parts(profile, max_samples: nil, max_bytes: nil)
-      document = project(profile.__send__(:document))
-      return [] if document.nil? || document.sample_count.zero?
+      document = project(profile.__send__(:document)) or return []
+      discarding(document) do
+        next [] if document.sample_count.zero?
 
-      split(document, pieces(document.sample_count, max_samples)) { |part| encode(part, max_bytes) }
+        split(document, pieces(document.sample_count, max_samples)) { |part| encode(part, max_bytes) }
+      end
     end
 
     private
+
+    def discarding(document)
+      yield document
+    ensure
+      document.discard
+    end
 
     def project(source)
       header = Header.of(source)
@@ -87,13 +101,13 @@ module Profiler
 
     def pieces(size, limit) = limit ? Rational(size, limit).ceil : 1
 
-    def split(document, count)
+    def split(document, count, &block)
       return yield(document) if count == 1
 
       header = Header.of(document)
       size = pieces(document.sample_count, count)
       (0...document.sample_count).step(size).flat_map do |first|
-        yield Copy.new.call(document, header.new_document, first:, count: size)
+        discarding(Copy.new.call(document, header.new_document, first:, count: size), &block)
       end
     end
   end

@@ -36,6 +36,21 @@ RSpec.describe "Memory" do
     expect(late).to be < early + 1_000_000
   end
 
+  it "frees the windows that it drops without waiting for the GC" do
+    bytes, window_bytes = result_of(<<~RUBY)
+      require "objspace"
+      GC.disable
+      held = Queue.new
+      worker = Profiler::Worker.new(exporter: ->(_) { held.pop }, period: 0.02, queue_limit: 1)
+      worker.start
+      burn(0.01) until worker.stats[:dropped_windows] >= 40
+      sizes = ObjectSpace.each_object(Profiler.const_get(:Native)::Document).map { ObjectSpace.memsize_of(_1) }
+      held.close
+      [sizes.sum, sizes.max]
+    RUBY
+    expect(bytes).to be < 6 * window_bytes
+  end
+
   it "stops at its caps in a window that never ends, and keeps the time" do
     dropped, bytes, found = result_of(<<~RUBY)
       Profiler.start(interval_ms: 0.1, signals: false)

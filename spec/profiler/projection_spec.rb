@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "objspace"
 require "profiler/projection"
 require "zlib"
 
@@ -60,6 +61,16 @@ RSpec.describe Profiler.const_get(:Projection) do
     expect(parts.map { Zlib.gunzip(_1).bytesize }).to all(be <= 3000)
     expect(loaded.map { _1.samples.size }).to all(be <= 30)
     expect(loaded.flat_map(&:samples)).to eq large.samples
+  end
+
+  it "frees its copies as soon as they are encoded" do
+    documents = ObjectSpace.each_object(Profiler.const_get(:Native)::Document)
+    GC.disable
+    profile
+    expect { described_class.new.then { [_1.parts(profile, max_samples: 1), _1.to_pprof(profile)] } }
+      .not_to(change { documents.count { |document| ObjectSpace.memsize_of(document) > 1000 } })
+  ensure
+    GC.enable
   end
 
   it "gives a sample that is too large a part to itself" do

@@ -121,6 +121,16 @@ static VALUE encode(VALUE self) {
   return bytes;
 }
 
+// Frees the contents now. Left to the GC, a document that has grown old would wait for a major collection.
+// No other thread may know of `self`.
+static VALUE discard(VALUE self) {
+  holder *owner = holder_of(self);
+  if (owner->maker == getpid()) document_free(owner->content);
+  rb_gc_adjust_memory_usage(-(ssize_t)owner->reported_bytes);
+  *owner = (holder){0};
+  return Qnil;
+}
+
 void document_object_define(VALUE native) {
   rb_global_variable(&document_class);
   document_class = rb_define_class_under(native, "Document", rb_cObject);
@@ -128,6 +138,7 @@ void document_object_define(VALUE native) {
   rb_define_const(document_class, "MAX_INPUT_BYTES", INT2NUM(INPUT_MAX_BYTES));
   rb_define_singleton_method(document_class, "decode", decode, 1);
   rb_define_method(document_class, "encode", encode, 0);
+  rb_define_method(document_class, "discard", discard, 0);
   document_readers_define(document_class);
   document_writers_define(document_class);
 }

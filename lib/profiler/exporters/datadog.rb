@@ -50,7 +50,7 @@ module Profiler
       def project(profile)
         sample_types = profile.timeline? ? SAMPLE_TYPES.merge("timeline" => :wall) : SAMPLE_TYPES
         labels = Projection.label_keys(profile).to_h { |key| [key, LABEL_RULES.fetch(key, OTHER_LABELS)] }
-        Projection.new(sample_types:, period: :none, labels:).call(profile)&.to_pprof
+        Projection.new(sample_types:, period: :none, labels:).to_pprof(profile)
       end
 
       def event(profile)

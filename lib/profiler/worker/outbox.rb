@@ -31,7 +31,7 @@ module Profiler
         @tally.count(:windows)
         interrupt("the exporter took more than export_timeout") if @export_by&.passed?
         @windows.push(profile)
-        @tally.lose(:dropped_windows, "the exporter is too slow") if size > @limit && @windows.shift
+        drop_oldest if size > @limit
         # While an exporter resists being killed, no thread is added to it.
         self.open unless @thread&.alive?
         @thread&.rouse
@@ -57,6 +57,12 @@ module Profiler
       def current_thread? = Thread.current.equal?(@thread)
 
       private
+
+      def drop_oldest
+        oldest = @windows.shift or return
+        oldest.__send__(:document).discard
+        @tally.lose(:dropped_windows, "the exporter is too slow")
+      end
 
       def interrupt(reason)
         @interruption = reason
