@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "hazard"
+require_relative "../fixtures/burner/build"
 
 RSpec.describe "Running out of things" do
   include Hazard
@@ -76,6 +77,22 @@ RSpec.describe "Running out of things" do
     note outcome.result
     expect(outcome.result).to match [be > 10, be > 10, true]
     expect(outcome.log.lines).to include(/memory/).and eq outcome.log.lines.uniq
+  end
+
+  # The sanitizers' allocators do not live with such a limit.
+  it "gives native frames offsets for names when the process is near its limit on memory", :forks,
+     if: ENV["PROFILER_PORTABLE"] != "1" && !ENV["PROFILER_SANITIZE"] do
+    expect(result_of(<<~RUBY)).to eq [0, 1]
+      require #{BurnerBuild.into(path("burner")).dump}
+      def limit_memory(room) = Process.setrlimit(:DATA, (File.read("/proc/self/status")[/VmData:\\s*(\\d+)/, 1].to_i << 10) + room)
+
+      [32 << 20, 1 << 30].map do |room|
+        fate_of do
+          frames = Profiler.profile(**NATIVE) { Burner.inner(100) && limit_memory(room) }.samples.flat_map(&:frames)
+          exit!([/\\Aburner\\.so\\+0x/, /\\Aburn_inner\\z/].index { |name| frames.any? { name.match?(_1.name) } } || 9)
+        end
+      end
+    RUBY
   end
 
   it "goes on when the log cannot be written" do

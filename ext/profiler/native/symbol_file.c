@@ -15,6 +15,7 @@
 // Opening one file may take a thousandth of a core. Once it is this far over, the file stays open for good.
 enum { BUDGET_DIVISOR = 1000 };
 #define DEBT_LIMIT_NS (100 * MILLISECOND_NS)
+enum { HEADROOM_BYTES = 64 << 20 };
 
 // Looks under /usr/lib/debug alone. libdw's standard search would go on to ask a debuginfod server.
 static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base, const char *path,
@@ -60,8 +61,7 @@ static void read_tables(Dwfl_Module *module) {
   debug_information(module);
 }
 
-Dwfl_Module *symbol_file_open(symbol_file *self, const char *path, const char *build_id) {
-  if (self->opener) return self->module;
+static void open_file(symbol_file *self, const char *path, const char *build_id) {
   int64_t cpu_ns = cpu_clock_own_ns();
   begin_reading(self, path, build_id);
   if (self->module) read_tables(self->module);
@@ -70,7 +70,17 @@ Dwfl_Module *symbol_file_open(symbol_file *self, const char *path, const char *b
   self->debt_ns += cpu_clock_own_ns() - cpu_ns;
   self->opened_ns = now_ns;
   self->opener = getpid();
-  return self->module;
+}
+
+// libdw exits, aborts or crashes when malloc fails, mostly without calling its out-of-memory handler.
+static bool has_headroom(void) {
+  void *room = mmap(NULL, HEADROOM_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return room != MAP_FAILED && munmap(room, HEADROOM_BYTES) == 0;
+}
+
+Dwfl_Module *symbol_file_open(symbol_file *self, const char *path, const char *build_id) {
+  if (!self->opener && has_headroom()) open_file(self, path, build_id);
+  return self->module && has_headroom() ? self->module : NULL;
 }
 
 // libdw inflates compressed sections into blocks from malloc, which would keep their pages after `free`.

@@ -16,7 +16,7 @@ typedef struct {
   int64_t opened_ns;
 } symbol_file;
 
-// NULL if it cannot be read, or is no longer the file with that build id.
+// Call it before each look-up. NULL if the file cannot be read or no longer has that build id, or if memory is short.
 Dwfl_Module *symbol_file_open(symbol_file *self, const char *path, const char *build_id);
 // At the end of a flush. It ends the life of all that libdw gave for the file.
 void symbol_file_put_away(symbol_file *self);
