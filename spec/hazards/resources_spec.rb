@@ -2,6 +2,7 @@
 
 require_relative "hazard"
 require_relative "../fixtures/burner/build"
+require_relative "../fixtures/burner/signals"
 
 RSpec.describe "Running out of things" do
   include Hazard
@@ -84,11 +85,16 @@ RSpec.describe "Running out of things" do
      if: ENV["PROFILER_PORTABLE"] != "1" && !ENV["PROFILER_SANITIZE"] do
     expect(result_of(<<~RUBY)).to eq [0, 1]
       require #{BurnerBuild.into(path("burner")).dump}
+      require #{Signals::PATH.dump}
       def limit_memory(room) = Process.setrlimit(:DATA, (File.read("/proc/self/status")[/VmData:\\s*(\\d+)/, 1].to_i << 10) + room)
 
       [32 << 20, 1 << 30].map do |room|
         fate_of do
-          frames = Profiler.profile(**NATIVE) { Burner.inner(100) && limit_memory(room) }.samples.flat_map(&:frames)
+          profile = Profiler.profile(**NATIVE) do
+            Signals.enough_in { Burner.inner(100) }
+            limit_memory(room)
+          end
+          frames = profile.samples.flat_map(&:frames)
           exit!([/\\Aburner\\.so\\+0x/, /\\Aburn_inner\\z/].index { |name| frames.any? { name.match?(_1.name) } } || 9)
         end
       end

@@ -3,6 +3,7 @@
 require "stringio"
 require "zlib"
 require_relative "../fixtures/burner/build"
+require_relative "../fixtures/burner/signals"
 
 RSpec.describe "native frames" do
   include UserProgram
@@ -56,9 +57,13 @@ RSpec.describe "native frames" do
 
     after(:context) { FileUtils.remove_entry(@folder) }
 
-    def profile(**options, &)
+    def profile_once(**options, &)
       Profiler.profile(native: true, interval_ms: 1, time_mode: :cpu, threads: :current, **options, &)
     end
+
+    def profile(**options, &work) = Signals.fair_profile { profile_once(**options, &work) }
+    def glimpse(**options, &work) = profile_once(**options) { Signals.enough_in(&work) }
+    def requires(library) = ["-r#{library}", "-r#{Signals::PATH}"]
 
     def names(sample) = sample.frames.reverse.map(&:name)
     def cpu_of(samples) = samples.sum { |sample| sample.values[:cpu] }
@@ -76,10 +81,10 @@ RSpec.describe "native frames" do
     end
 
     def profile_in_child(code, *ruby_options, library: @library, env: {})
-      out = File.join(@folder, "child.pb.gz")
+      out = File.join(Dir.mktmpdir(nil, @folder), "child.pb.gz")
       script = "Profiler.profile(out: ARGV[0], native: true, interval_ms: 1, threads: :current) { #{code} }"
-      run!(RbConfig.ruby, *ruby_options, "-I#{UserProgram::ROOT}/lib", "-rprofiler", "-r#{library}", "-e", script, out,
-           env:)
+      run!(RbConfig.ruby, *ruby_options, "-I#{UserProgram::ROOT}/lib", "-rprofiler", *requires(library), "-e", script,
+           out, env:)
       Profiler::Profile.load(out)
     end
 
@@ -114,7 +119,7 @@ RSpec.describe "native frames" do
       end
 
       it "passes over the interpreter's own C methods" do
-        result = profile { Burner.outer(0) { [200].each { |ms| Burner.inner(ms) } } }
+        result = glimpse { Burner.outer(0) { [200].each { |ms| Burner.inner(ms) } } }
 
         expect(paths_to(result, "burn_inner")).to eq(
           [%w[Burner.outer burner_outer burn_and_yield block Array#each block Burner.inner burner_inner burn_inner]]
@@ -181,14 +186,14 @@ RSpec.describe "native frames" do
       it "gives static and inlined functions their file and line" do
         source = File.expand_path("../fixtures/burner/burner.c", __dir__)
         line = File.readlines(source).index { |text| text.include?("void burn_inner(") } + 1
-        frame = native_frames(profile { Burner.inner(100) }).find { |each| each.name == "burn_inner" }
+        frame = native_frames(glimpse { Burner.inner(100) }).find { |each| each.name == "burn_inner" }
 
         expect(frame).to have_attributes(file: source, line:, first_line: line, library: @library)
       end
 
       it "shows library+offset without symbols, with the build id and an address that can be named later" do
         stripped = copy_of_library.tap { |copy| run!("strip", copy) }
-        result = profile_in_child("Burner.inner(100)", library: stripped)
+        result = profile_in_child("Signals.enough_in { Burner.inner(100) }", library: stripped)
         offsets = native_frames(result).filter_map { |frame| frame.name[/\Aburner\.so\+(0x\h+)\z/, 1] }.uniq
 
         expect(run!("addr2line", "-f", "-i", "-e", @library, *offsets).lines(chomp: true)).to include("burn_inner")
@@ -199,7 +204,7 @@ RSpec.describe "native frames" do
         copy = copy_of_library
         other = $LOADED_FEATURES.grep(/profiler_native/).first
         result = profile_in_child("File.unlink(#{copy.dump}); File.symlink(#{other.dump}, #{copy.dump}); " \
-                                  "Burner.inner(100)", library: copy)
+                                  "Signals.enough_in { Burner.inner(100) }", library: copy)
 
         expect(native_frames(result).select { |frame| frame.library == copy }.map(&:name))
           .to all(start_with("burner.so+0x")).and be_any
@@ -208,11 +213,12 @@ RSpec.describe "native frames" do
 
     describe "a library's files" do
       it "are let go after a flush, and later flushes still name old addresses and new ones" do
-        expect(run_ruby(<<~RUBY, @library)).to eq("[true, 0]\n" * 3)
+        expect(run_ruby(<<~RUBY, @library, Signals::PATH)).to eq("[true, 0]\n" * 3)
           require "profiler"
-          require ARGV[0]
+          ARGV.each { require _1 }
           [[:inner, "burn_inner"], [:both, "burn_seventy"], [:inner, "burn_inner"]].each do |method, function|
-            frames = Profiler.profile(native: true, interval_ms: 1) { Burner.send(method, 150) }.samples.flat_map(&:frames)
+            profile = Profiler.profile(native: true, interval_ms: 1) { Signals.enough_in { Burner.send(method, 150) } }
+            frames = profile.samples.flat_map(&:frames)
             p [frames.any? { |frame| frame.name == function && frame.file.end_with?("burner.c") },
                Dir["/proc/self/fd/*"].count { |descriptor| File.identical?(descriptor, ARGV[0]) }]
           end
@@ -221,8 +227,8 @@ RSpec.describe "native frames" do
 
       it "are not needed for an address that was named before" do
         copy = copy_of_library
-        result = profile_in_child("Profiler.profile(native: true) { Burner.inner(200) }; File.unlink(#{copy.dump})",
-                                  library: copy)
+        result = profile_in_child("Profiler.profile(native: true) { Signals.enough_in { Burner.inner(200) } }; " \
+                                  "File.unlink(#{copy.dump})", library: copy)
 
         expect(native_frames(result)).to include(have_attributes(name: "burn_inner", file: end_with("burner.c")))
       end
@@ -230,36 +236,37 @@ RSpec.describe "native frames" do
 
     describe "hard stacks" do
       it "crosses a signal handler and a realigned frame" do
-        path = paths_to(profile { Burner.in_handler(100) }, "burn_inner").first
+        path = paths_to(glimpse { Burner.in_handler(100) }, "burn_inner").first
 
         expect(path.first(2) + path.last(3)).to eq(%w[Burner.in_handler burner_in_handler handle_signal realign
                                                       burn_inner])
       end
 
       it "ends a stack whose unwind table points at nothing" do
-        expect(paths_to(profile { Burner.misdescribed(100) }, "misdescribed"))
+        expect(paths_to(glimpse { Burner.misdescribed(100) }, "misdescribed"))
           .to include(%w[Burner.misdescribed misdescribed])
       end
 
       it "marks where a deep C stack is cut" do
-        expect(paths_to(profile { Burner.deep(1000, 100) }, "burn_inner").map { |path| path.first(3) })
+        expect(paths_to(glimpse { Burner.deep(1000, 100) }, "burn_inner").map { |path| path.first(3) })
           .to all(eq(%w[Burner.deep (truncated) recurse])).and be_any
       end
 
       it "holds to max_depth" do
-        paths = under(profile(max_depth: 9) { Burner.deep(50, 100) }, "burn_inner").map { |sample| names(sample) }
+        paths = under(glimpse(max_depth: 9) { Burner.deep(50, 100) }, "burn_inner").map { |sample| names(sample) }
 
         expect(paths).to all(include("(truncated)")).and be_any
         expect(paths.map { |path| path.count("recurse") }).to all(be <= 3)
       end
 
       it "works in a fiber" do
-        expect(paths_to(profile { Fiber.new { Burner.inner(100) }.resume }, "burn_inner"))
+        expect(paths_to(glimpse { Fiber.new { Burner.inner(100) }.resume }, "burn_inner"))
           .to eq([%w[Burner.inner burner_inner burn_inner]])
       end
 
       it "ends at JIT code", if: buildable && defined?(RubyVM::YJIT) do
-        result = profile_in_child("30.times { Burner.outer(7) { Burner.inner(3) } }", "--yjit-call-threshold=1")
+        result = profile_in_child("10.times { Signals.enough_in { Burner.outer(7) { Burner.inner(3) } } }",
+                                  "--yjit-call-threshold=1")
 
         expect(percent(result, "spin")).to be > 80
         expect(percent(result, "burn_inner")).to be_between(10, 50)
@@ -271,7 +278,7 @@ RSpec.describe "native frames" do
       it "shows them to no session that did not ask" do
         inner = nil
         outer = nil
-        lines = logged { outer = Profiler.profile(interval_ms: 1) { inner = profile { Burner.inner(200) } } }
+        lines = logged { outer = Profiler.profile(interval_ms: 1) { inner = glimpse { Burner.inner(200) } } }
 
         expect(lines).to be_empty
         expect(native_frames(outer)).to be_empty
@@ -281,7 +288,7 @@ RSpec.describe "native frames" do
 
       it "says why there are none while SIGPROF is ruled out" do
         result = nil
-        lines = logged { Profiler.profile(signals: false) { result = profile { Burner.inner(100) } } }
+        lines = logged { Profiler.profile(signals: false) { result = profile_once { Burner.inner(100) } } }
 
         expect(lines).to include(/no native frames.*signals: false/)
         expect(native_frames(result)).to be_empty
@@ -297,8 +304,8 @@ RSpec.describe "native frames" do
 
       it "has them in a forked child", :forks do
         out = File.join(@folder, "forked.pb.gz")
-        profile_in_child("Burner.inner(20); Process.wait(fork { " \
-                         "Profiler.profile(out: #{out.dump}, native: true) { Burner.both(200) } })")
+        profile_in_child("Burner.inner(20); Process.wait(fork { Profiler.profile(out: #{out.dump}, native: true) " \
+                         "{ Signals.enough_in { Burner.both(200) } } })")
 
         expect(percent(Profiler::Profile.load(out), "burn_both")).to be > 50
       end
@@ -307,7 +314,8 @@ RSpec.describe "native frames" do
     it "goes from `run --native` to a report that can hide them" do
       out = File.join(@folder, "run.pb.gz")
       command = [RbConfig.ruby, "-I#{UserProgram::ROOT}/lib", "#{UserProgram::ROOT}/exe/profiler"]
-      run!(*command, "run", "--native", "-o", out, "--", RbConfig.ruby, "-r#{@library}", "-e", "Burner.inner(300)")
+      run!(*command, "run", "--native", "-o", out, "--", RbConfig.ruby, *requires(@library),
+           "-e", "Signals.enough_in { Burner.inner(300) }")
 
       expect(run!(*command, "report", out)).to include("burn_inner", "Burner.inner")
       expect(run!(*command, "report", "--hide-native",

@@ -3,8 +3,8 @@
 RSpec.describe "CPU and wall time", :collector do
   include Workload
 
-  # Without a count of sleeps, Ruby 3.1 takes time without a core for waiting.
-  preemption_is_waiting = RUBY_VERSION < "3.2" && ENV["PROFILER_PORTABLE"] == "1"
+  # Ruby 3.1 can take time without a core for waiting: see docs/architecture.md.
+  preemption_is_waiting = RUBY_VERSION < "3.2"
 
   [{}, { clock: :getrusage }, { signals: false }].each do |options|
     context "with #{options}" do
