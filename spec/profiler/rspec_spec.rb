@@ -48,13 +48,16 @@ RSpec.describe Profiler::RSpec do
     end
   end
 
+  # A crowded core can withhold samples for a long stretch, whose time then goes to the thread's next stack. So the two
+  # methods have a thread each, and go on until they have been sampled.
   describe "spend_cpu_in" do
     before do
       stub_const("Shop", Module.new.extend(WorkerHelpers))
-      def Shop.price = burn(0.15)
-      def Shop.ship = burn(0.05)
+      def Shop.price = burn_until_sampled(0.3)
+      def Shop.ship = burn_until_sampled(0.1)
       def Shop.wait = sleep(0.05)
-      def Shop.order(depth = 3) = depth.zero? ? [price, ship] : order(depth - 1)
+      def Shop.order = [price, Thread.new { ship }.join]
+      def Shop.haggle(depth = 3) = depth.zero? ? price : haggle(depth - 1)
     end
 
     it "counts a method with its callees, as a share or in percent" do
@@ -67,7 +70,11 @@ RSpec.describe Profiler::RSpec do
     end
 
     it "counts a recursive method once" do
-      expect { expect { Shop.order }.not_to spend_cpu_in("Shop.order") }.to fail_with(/spent (100\.0|[89]\d\.\d)%/)
+      expect { expect { Shop.haggle }.not_to spend_cpu_in("Shop.haggle") }.to fail_with(/spent (100\.0|[89]\d\.\d)%/)
+    end
+
+    it "leaves out other threads on request" do
+      expect { Thread.new { burn(0.1) }.join }.not_to spend_cpu_in("WorkerHelpers#burn", threads: :current)
     end
 
     it "takes neither waiting nor part of a name for a match" do

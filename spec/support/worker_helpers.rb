@@ -35,6 +35,14 @@ module WorkerHelpers
     2000.times { nil } while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < finish
   end
 
+  def burn_until_sampled(seconds)
+    enough = Profiler.stats[:samples] + 4
+    burn(seconds)
+    give_up = now + PATIENCE_SECONDS
+    burn(0.005) until (sampled = Profiler.stats[:samples] >= enough) || now > give_up
+    raise "no samples came in #{PATIENCE_SECONDS} s" unless sampled
+  end
+
   # Runs a program in #directory. It is over when all its descendants have closed their output, a daemon too.
   def run_program(code, env: {}, library: "profiler")
     command = [RbConfig.ruby, "-I", LIB, "-r", library, "-e", PRELUDE + code]
