@@ -42,22 +42,33 @@ RSpec.describe "Flushing" do
     end
   end
 
-  it "counts once the time that a thread is kept from a CPU across a flush" do
-    expect(result_of(<<~RUBY)).to all be_within(300_000).of(0)
-      require "zlib"
-      def wall_ns(profiles) = profiles.flat_map(&:threads).reject { [0, Thread.main.object_id].include?(_1.id) }.sum(&:wall_ns)
-      text = Random.new(1).bytes(300_000)
-      Array.new(#{count(10, 200)}) do
-        windows = []
-        whole = Profiler.profile(interval_ms: 100) do
-          Profiler.start(interval_ms: 100)
-          threads = Array.new(6) { Thread.new { Zlib::Deflate.deflate(text) } }
-          windows << Profiler.flush while Thread.pass || threads.any?(&:alive?)
-          windows << Profiler.stop
+  # With all but the first ending, another thread finds this one dead before Ruby has announced it.
+  {
+    "returns" => "",
+    "is killed" => "Thread.exit",
+    "raises" => "Thread.current.report_on_exception = false; raise",
+    "loses the GVL as it ends" => "pause_at_end.enable(target_thread: Thread.current)"
+  }.each do |ending, last_step|
+    it "counts once the time that a thread is kept from a CPU across a flush, when it then #{ending}" do
+      expect(result_of(<<~RUBY)).to all be_within(300_000).of(0)
+        require "zlib"
+        def wall_ns(profiles, ids) = profiles.flat_map(&:threads).select { ids.include?(_1.id) }.sum(&:wall_ns)
+        def pause_at_end = TracePoint.new(:thread_end) { sleep(0.01) }
+        text = Random.new(1).bytes(300_000)
+        Array.new(#{count(10, 200)}) do
+          windows = []
+          ids = nil
+          whole = Profiler.profile(interval_ms: 100) do
+            Profiler.start(interval_ms: 100)
+            threads = Array.new(6) { Thread.new { Zlib::Deflate.deflate(text); #{last_step} } }
+            ids = threads.map(&:object_id)
+            windows << Profiler.flush while Thread.pass || threads.any?(&:alive?)
+            windows << Profiler.stop
+          end
+          wall_ns(windows, ids).nonzero? - wall_ns([whole], ids)
         end
-        wall_ns(windows) - wall_ns([whole])
-      end
-    RUBY
+      RUBY
+    end
   end
 
   it "counts no running samples for the time that the process was stopped" do

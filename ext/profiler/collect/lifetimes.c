@@ -37,6 +37,15 @@ static void retire(tracked_thread *thread, VALUE name) {
   threads_remove(thread);
 }
 
+// Ruby 3.1 does not say when it ended. It outlived the last sign of life by at least the CPU that it has burnt since.
+static void finish_unannounced(tracked_thread *thread) {
+  thread_meters *meters = &thread->meters;
+  int64_t alive_ns = max_ns(thread->observed.still_until_ns, meters->checked_ns + meters->cpu_lead_ns);
+  int64_t cpu_ns = threads_other_cpu_ns(thread);
+  meters_check(meters, min_ns(alive_ns + meters_unchecked_cpu_ns(meters, cpu_ns), clock_wall_ns()), cpu_ns);
+  observer_settle(thread, min_ns(alive_ns, meters->checked_ns));
+}
+
 void lifetimes_reap(tracked_thread *thread) {
   VALUE subject = thread->thread;
   if (!subject || RTEST(vm_ask_thread(subject, "alive?"))) return;
@@ -45,9 +54,7 @@ void lifetimes_reap(tracked_thread *thread) {
   if (VM_HAS_GVL_HOOKS) {
     waits_finish(thread);
   } else {
-    // It was last known alive at `still_until_ns`, or at its last check.
-    meters_check(&thread->meters, thread->observed.still_until_ns, threads_other_cpu_ns(thread));
-    observer_settle(thread, thread->meters.checked_ns);
+    finish_unannounced(thread);
   }
   retire(thread, name);
 }
@@ -146,8 +153,11 @@ static void begin(VALUE current) {
 
 // THREAD_END hook, on the ending thread, with the GVL.
 static void end(VALUE current) {
+  // Ruby already calls this thread dead, so one that gets the GVL while the name is asked may reap it.
+  tracked_thread *thread = threads_current();
+  if (thread && !VM_HAS_GVL_HOOKS) lifetimes_settle(thread, clock_wall_ns());
   VALUE name = lifetimes_name_of(current);
-  tracked_thread *thread = sessions_active ? threads_current() : NULL;
+  thread = sessions_active ? threads_current() : NULL;
   if (!thread) return;
   lifetimes_settle(thread, clock_wall_ns());
   waits_end_running(thread);

@@ -7,13 +7,18 @@ void meters_start(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
   *self = (thread_meters){.checked_ns = now_ns, .checked_cpu_ns = cpu_clock_ns};
 }
 
+int64_t meters_unchecked_cpu_ns(const thread_meters *self, int64_t cpu_clock_ns) {
+  return self->checked_cpu_ns == CPU_UNKNOWN ? 0 : max_ns(0, cpu_clock_ns - self->checked_cpu_ns);
+}
+
 void meters_check(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
   int64_t wall_ns = max_ns(0, now_ns - self->checked_ns);
-  int64_t cpu_ns = self->checked_cpu_ns == CPU_UNKNOWN ? 0 : max_ns(0, cpu_clock_ns - self->checked_cpu_ns);
+  int64_t cpu_ns = meters_unchecked_cpu_ns(self, cpu_clock_ns);
   self->checked_ns += wall_ns;
   self->checked_cpu_ns = max_ns(self->checked_cpu_ns, cpu_clock_ns);
   self->wall_ns += wall_ns;
   self->cpu_ns += cpu_ns;
+  self->cpu_lead_ns = max_ns(0, self->cpu_lead_ns + cpu_ns - wall_ns);
 
   // The waits explain the time off the CPU as far as they go. The rest of them was CPU; the rest of it, a stall.
   int64_t off_cpu_ns = max_ns(0, wall_ns - cpu_ns);

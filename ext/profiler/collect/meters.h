@@ -7,6 +7,7 @@
 typedef struct {
   int64_t checked_ns;       // wall clock at the last check
   int64_t checked_cpu_ns;   // CPU clock at the last check, or CPU_UNKNOWN
+  int64_t cpu_lead_ns;      // CPU that wall time has yet to catch up with, as the clocks are not read at once
   int64_t open_released_ns; // since then: without the GVL and not wanting it, on or off the CPU
   int64_t open_ready_ns;    // since then: wanting the GVL
   int64_t wall_ns;          // these six are totals up to the last check
@@ -19,6 +20,7 @@ typedef struct {
 } thread_meters;
 
 void meters_start(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns);
+int64_t meters_unchecked_cpu_ns(const thread_meters *self, int64_t cpu_clock_ns);
 // `cpu_clock_ns` may be unknown or stale: the CPU that it misses is counted at a later check.
 void meters_check(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns);
 meter_readings meters_read(const thread_meters *self);
