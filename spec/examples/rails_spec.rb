@@ -20,9 +20,10 @@ RSpec.describe "examples/rails", :tools do
   end
 
   # More clients than one worker has threads, so that both must serve.
+  # Threads take turns in slices of 100 ms, so it takes many requests for the wall time to settle.
   def load_both_endpoints(url)
     paths = (["/primes"] * 2) + (["/quote"] * 6)
-    clients = paths.map { |path| Thread.new { Array.new(10) { [path, Net::HTTP.get_response(URI(url + path))] } } }
+    clients = paths.map { |path| Thread.new { Array.new(60) { [path, Net::HTTP.get_response(URI(url + path))] } } }
     clients.flat_map(&:value).group_by(&:first).transform_values { |pairs| pairs.map(&:last) }
   end
 
