@@ -29,7 +29,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   gc_pauses_init();
   gc_tracker_init(native);
   helper_thread_define(profiler, native);
-  labels_define(profiler, native, sampler_name_endpoint);
+  labels_define(profiler, native, (labels_listener){sampler_note_context, sampler_name_endpoint});
   native_support_define(native);
   sampler_init();
   session_object_define(native);

@@ -1,12 +1,14 @@
 #include "sampler.h"
 
 #include "collect/allocations.h"
+#include "collect/exact_ticks.h"
 #include "collect/gc_pauses.h"
 #include "collect/gc_time.h"
 #include "collect/helper_thread.h"
 #include "collect/lifetimes.h"
 #include "collect/observer.h"
 #include "collect/sessions.h"
+#include "collect/snapshots.h"
 #include "collect/ticks.h"
 #include "collect/waits.h"
 #include "collect/walk.h"
@@ -22,6 +24,8 @@ static bool forked;
 static uint64_t runs;
 static bool discovered;   // whether the threads that began before this run are tracked
 static bool used_signals; // as the last run ended
+static bool can_be_exact;
+static bool needs_retuning;
 static const char *trouble;
 
 static struct {
@@ -37,8 +41,11 @@ const char *sampler_trigger_name(void) {
   return (sessions_active ? itimer_running() : used_signals) ? "setitimer" : "signal_free";
 }
 
+void sampler_catch_up(void) { exact_ticks_drain(); }
+bool sampler_is_exact(void) { return exact_ticks_on(); }
+
 size_t sampler_bytes(void) {
-  size_t bytes = threads_bytes() + walk_bytes() + captures_bytes();
+  size_t bytes = threads_bytes() + snapshots_bytes() + walk_bytes() + captures_bytes();
   for (const session *each = sessions_first(); each; each = each->next) bytes += session_bytes(each);
   return bytes;
 }
@@ -60,7 +67,20 @@ static bool wants_signals(void) {
   return true;
 }
 
+// `exact: false` is a promise too.
+static void choose_exactness(void) {
+  bool exact = can_be_exact;
+  bool timeline = false;
+  for (const session *each = sessions_first(); each; each = each->next) {
+    exact &= each->exact;
+    timeline |= each->settings.timeline;
+  }
+  exact_ticks_configure(exact, timeline);
+}
+
 static void retune(void) {
+  exact_ticks_drain();
+  needs_retuning = false;
   int64_t interval_ns = INT64_MAX;
   for (const session *each = sessions_first(); each; each = each->next) {
     interval_ns = min_ns(interval_ns, each->governor.interval_ns);
@@ -85,12 +105,12 @@ static int64_t cost_ns(void) {
   return sessions_cost_ns() + ((int64_t)(sessions_signal_count + ticker_wakeups()) * GOVERNOR_WAKEUP_COST_NS);
 }
 
-// In the job, or on the observer.
+// In the job, in the RESUMED hook, or on the observer.
 static void govern(void) {
   static const char *known_conflict;
   int64_t now_ns = clock_wall_ns();
   int64_t elapsed_ns = now_ns - governed.at_ns;
-  bool changed = conflicts_find() != known_conflict;
+  needs_retuning |= conflicts_find() != known_conflict;
   known_conflict = conflicts_find();
   if (elapsed_ns >= GOVERNOR_PERIOD_NS) {
     double overhead = (double)(cost_ns() - governed.cost_ns) / (double)elapsed_ns;
@@ -101,12 +121,11 @@ static void govern(void) {
       if (missed > 0) sessions_note_skipped(each, missed);
       int64_t earlier_ns = budget->interval_ns;
       governor_adjust(budget, sessions_interval_ns, overhead);
-      changed |= budget->interval_ns != earlier_ns;
+      needs_retuning |= budget->interval_ns != earlier_ns;
     }
     governed.at_ns = now_ns;
     governed.cost_ns = cost_ns();
   }
-  if (changed) retune();
 }
 
 // The postponed job. It may run on a thread of another Ractor, which has no record and must touch nothing.
@@ -121,16 +140,32 @@ static void run_job(void) {
     waits_begin_running(thread);
   }
   waits_end_unannounced(thread);
+  exact_ticks_drain();
   ticks_serve(thread, !was_bound);
   native_others_collect();
   helper_threads_wake();
   allocations_review();
   govern();
+  if (needs_retuning) retune();
 }
 
-// RESUMED hook. A program that mostly waits gets few ticks, and still needs the job's housekeeping.
-static void after_sampled_wait(void) {
-  if (helper_threads_parked() || clock_wall_ns() - governed.at_ns >= GOVERNOR_PERIOD_NS) job_request();
+// RESUMED hook. The job seldom runs in a program that mostly waits, or under a JIT, so this does what it can of the
+// job's housekeeping, and requests the job only for the rest.
+static void keep_house(void) {
+  native_others_collect();
+  allocations_review_pace();
+  govern();
+  if (needs_retuning || helper_threads_parked()) job_request();
+}
+
+// RESUMED hook.
+static void on_resume(void) {
+  if (exact_ticks_drain_if_ready()) keep_house();
+}
+
+void sampler_note_context(VALUE context) {
+  tracked_thread *thread = sessions_active && exact_ticks_on() ? threads_current() : NULL;
+  if (thread) exact_ticks_note_context(thread, context);
 }
 
 void sampler_name_endpoint(endpoint_owner owner, VALUE endpoint) {
@@ -159,6 +194,7 @@ static void stop_triggers(void) {
 
 static void remove_session(session *removed) {
   sessions_remove(removed);
+  exact_ticks_drain();
   native_ticks_follow_sessions();
   session_close(removed);
   allocations_follow_sessions();
@@ -166,12 +202,14 @@ static void remove_session(session *removed) {
   if (sessions_first()) {
     if (!sessions_active) return; // the parent's, in a forked child
     choose_clock();
+    choose_exactness();
     retune();
     return;
   }
   stop_triggers();
   waits_stop();
   threads_clear();
+  exact_ticks_drain();
   ticks_discard_unclaimed();
   observer_wake();
 }
@@ -205,8 +243,10 @@ static void cover_tracked_threads(session *added, int64_t now_ns) {
 
 bool sampler_start(session *added) {
   bool gc_is_measured = RTEST(rb_funcall(rb_mGC, rb_intern("measure_total_time"), 0));
+  if (added->exact) can_be_exact = exact_ticks_possible();
   lifetimes_install();
   if (added->window) return true;
+  exact_ticks_drain();
   if (!VM_HAS_GVL_HOOKS) observer_forget_left_stacks();
   int64_t now_ns = clock_wall_ns();
   if (!session_open(added, now_ns)) return false;
@@ -217,7 +257,7 @@ bool sampler_start(session *added) {
     governed.cost_ns = cost_ns();
     itimer_try_again();
     gc_time_start(gc_is_measured);
-    waits_start(after_sampled_wait);
+    waits_start(on_resume, keep_house);
   }
   added->governor.interval_ns = added->governor.requested_ns;
   native_others_collect();
@@ -226,6 +266,7 @@ bool sampler_start(session *added) {
   native_ticks_follow_sessions();
   if (added->settings.gc && added->settings.timeline) gc_pauses_acquire();
   choose_clock();
+  choose_exactness();
   cover_tracked_threads(added, now_ns);
   retune();
 
@@ -237,6 +278,7 @@ bool sampler_start(session *added) {
 
 // All that takes calls to Ruby comes first, so that nothing can switch threads while the window is cut.
 static void prepare_cut(const session *cut) {
+  exact_ticks_drain();
   for (uint32_t slot = 0; slot < threads_slot_count() && cut->window; slot++) {
     tracked_thread *thread = threads_at(slot);
     if (!thread || thread->thread == rb_thread_current()) continue;
@@ -244,8 +286,8 @@ static void prepare_cut(const session *cut) {
     if (VM_WALKS_OTHER_THREADS || !thread->thread || !session_ledger(cut, thread)) continue;
     if (!VM_HAS_GVL_HOOKS) {
       observer_look_at(thread, clock_wall_ns());
-    } else if (NIL_P(thread->seen_sites)) {
-      walk_read_backtrace(thread);
+    } else if (!walk_reaches_other_threads() && NIL_P(thread->seen_stack)) {
+      walk_remember(thread);
     }
   }
 }
@@ -258,6 +300,7 @@ recording *sampler_cut(session *cut, bool stop) {
   gc_pauses_repair();
   allocations_review();
   if (!cut->window) return NULL;
+  exact_ticks_drain();
   int64_t now_ns = clock_wall_ns();
   recording *next = stop ? NULL : recording_new(cut->settings, now_ns);
   if (!stop && !next) return NULL;
@@ -284,8 +327,11 @@ bool sampler_observe(uint64_t run) {
   while (sampler_run() == run && clock_wall_ns() < until_ns) {
     if (!observer_await_tick() || sampler_run() != run) continue;
     ticks_discard_unclaimed();
+    exact_ticks_drain();
     observer_look(lifetimes_reap);
-    if (sampler_run() == run) govern();
+    if (sampler_run() != run) break;
+    govern();
+    if (needs_retuning) retune();
   }
   return sampler_run() == run;
 }
@@ -297,6 +343,7 @@ static void after_fork_in_child(void) {
   job_forget_parent();
   ticker_forget_parent();
   waits_forget_parent();
+  snapshots_forget_parent();
   native_ticks_forget_parent();
   observer_init();
 }
@@ -306,6 +353,7 @@ static void mark(void *unused) {
   for (const session *each = sessions_first(); each; each = each->next) rb_gc_mark(each->object);
   threads_mark();
   walk_mark();
+  snapshots_mark(sessions_active && exact_ticks_on() ? ticks_gvl_holder() : NULL);
   gc_time_note_marking();
 }
 
@@ -316,6 +364,13 @@ static void shut_down(void *unused) {
   stop_triggers();
 }
 
+// The ticker may be reading the VM stack of a thread that has just ended, and that stack is about to be unmapped.
+static void await_ticker(void *unused) {
+  (void)unused;
+  snapshots_lock();
+  snapshots_unlock();
+}
+
 void sampler_init(void) {
   static const rb_data_type_t root_type = {
       .wrap_struct_name = "Profiler::Sampler",
@@ -324,7 +379,7 @@ void sampler_init(void) {
   };
   rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &runs));
   cpu_clock_choose(false);
-  threads_init();
+  threads_init(await_ticker);
   gc_time_init();
   observer_init();
   conflicts_init();

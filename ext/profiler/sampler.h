@@ -24,10 +24,16 @@ bool sampler_observe(uint64_t run);
 
 // Ends a session, if it still runs, and discards its window.
 void sampler_drop(session *dropped);
+// In any Ractor: the current fiber's labels are about to change.
+void sampler_note_context(VALUE context);
 // In any Ractor: a trace has been named.
 void sampler_name_endpoint(endpoint_owner owner, VALUE endpoint);
 // A number for this stretch of sampling, or 0 while no session runs.
 uint64_t sampler_run(void);
+// Makes samples of the ticks so far, so that figures are up to date.
+void sampler_catch_up(void);
+// Whether the latest run's ticks know exactly where they landed.
+bool sampler_is_exact(void);
 size_t sampler_bytes(void);
 // What paces the CPU samples of the latest run and, if that is not what was asked for, why.
 const char *sampler_trigger_name(void);

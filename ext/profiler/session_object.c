@@ -64,6 +64,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   self->force_getrusage = option(options, "clock") == symbol("getrusage");
   self->settings.gc = RTEST(option(options, "gc"));
   self->native = RTEST(option(options, "native"));
+  self->exact = RTEST(option(options, "exact"));
   return object;
 }
 
@@ -91,6 +92,7 @@ static VALUE session_empty_window(VALUE self) {
 static void put(VALUE hash, const char *name, VALUE value) { rb_hash_aset(hash, symbol(name), value); }
 
 static VALUE stats_of(const session *only) {
+  sampler_catch_up();
   sampling_stats stats = sessions_stats(only);
   bool stopped = only && !only->window;
   int64_t interval_ns = stopped ? only->governor.interval_ns : sessions_interval_ns;
@@ -99,6 +101,8 @@ static VALUE stats_of(const session *only) {
   put(hash, "samples", ULL2NUM(stats.samples));
   put(hash, "dropped_samples", ULL2NUM(stats.dropped_samples));
   put(hash, "skipped_samples", ULL2NUM((uint64_t)stats.skipped_samples));
+  put(hash, "exact_samples", sampler_is_exact() ? Qtrue : Qfalse);
+  put(hash, "inexact_samples", ULL2NUM(stats.inexact_samples));
   put(hash, "signals_received", ULL2NUM(stats.signals));
   put(hash, "sampling_time_ns_min", LL2NUM(stats.time_min_ns));
   put(hash, "sampling_time_ns_max", LL2NUM(stats.time_max_ns));
@@ -118,7 +122,9 @@ static VALUE stats_of(const session *only) {
 static VALUE session_stats(VALUE self) { return stats_of(session_of(self)); }
 
 static VALUE session_reset_stats(VALUE self) {
-  sessions_reset_stats(session_of(self));
+  session *only = session_of(self);
+  sampler_catch_up();
+  sessions_reset_stats(only);
   return Qnil;
 }
 

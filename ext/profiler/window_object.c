@@ -62,9 +62,7 @@ static void share_gvl(window_job *job) {
   job->slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
 }
 
-static VALUE frame_at(const window_job *job, uint32_t index) {
-  return *(VALUE *)table_at(&job->window->stacks.frames, index);
-}
+static frame frame_at(const window_job *job, uint32_t index) { return *stack_tree_frame(&job->window->stacks, index); }
 
 static void name_threads(window_job *job) {
   for (uint32_t index = 0; index < job->window->threads.count; index++) {
@@ -86,11 +84,11 @@ static void name_frames(window_job *job) {
   uint32_t count = job->window->stacks.frames.count;
   VALUE sites = rb_ary_new();
   for (uint32_t index = 0; index < count; index++) {
-    VALUE frame = frame_at(job, index);
-    if (RB_TYPE_P(frame, T_ARRAY)) {
-      rb_ary_push(sites, frame);
+    frame each = frame_at(job, index);
+    if (RB_TYPE_P(each.handle, T_ARRAY)) {
+      rb_ary_push(sites, each.handle);
     } else {
-      job->names[index] = frame_names_of(job->target, frame);
+      job->names[index] = frame_names_of(job->target, each);
     }
     share_gvl(job);
   }
@@ -99,9 +97,9 @@ static void name_frames(window_job *job) {
 
   VALUE guesses = rb_Array(rb_yield(sites));
   for (uint32_t index = 0, at = 0; index < count; index++) {
-    VALUE frame = frame_at(job, index);
-    if (RB_TYPE_P(frame, T_ARRAY))
-      job->names[index] = frame_names_of_site(job->target, frame, rb_ary_entry(guesses, at++));
+    VALUE site = frame_at(job, index).handle;
+    if (RB_TYPE_P(site, T_ARRAY))
+      job->names[index] = frame_names_of_site(job->target, site, rb_ary_entry(guesses, at++));
     share_gvl(job);
   }
 }

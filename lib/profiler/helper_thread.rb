@@ -41,7 +41,7 @@ module Profiler
       loop do
         @bell.park if program_deadlocked?
         left = deadline - now
-        break if @bell.wait(left.clamp(0, DEADLOCK_CHECK_SECONDS)) || left <= DEADLOCK_CHECK_SECONDS
+        break if @bell.wait(left.clamp(0, DEADLOCK_CHECK_SECONDS), seconds && left) || now >= deadline
       end
     end
 

@@ -28,7 +28,10 @@ module Profiler
       private
 
       def observe(run)
-        HelperThread.spawn("profiler observer") { |thread| thread.nap(0) while Native.observe(run) }
+        observer = HelperThread.spawn("profiler observer") { |thread| thread.nap(0) while Native.observe(run) }
+        # Left to wait for its first turn, it would interrupt a lone thread later, and throw it out of YJIT's code.
+        Thread.pass while RUBY_DESCRIPTION.include?("+YJIT") && Thread.list.size == 2 && !observer.stop?
+        observer
       end
 
       def dismiss(thread)

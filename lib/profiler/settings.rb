@@ -9,7 +9,7 @@ module Profiler
     SESSION_OPTIONS = {
       interval_ms: :milliseconds, time_mode: :word, threads: :word, max_depth: :count, signals: :boolean_or_auto,
       clock: :word, overhead_target_percentage: :percentage,
-      gc: :boolean, allocations: :boolean, heap: :boolean, native: :boolean, timeline: :boolean
+      gc: :boolean, allocations: :boolean, heap: :boolean, native: :boolean, timeline: :boolean, exact: :boolean
     }.freeze
 
     class << self

@@ -53,11 +53,11 @@ static void record(session *owner, const ledger *book, const allocation *seen) {
 
 // NEWOBJ hook.
 static void sample(const tracked_thread *thread, VALUE object) {
-  int64_t started_ns = clock_wall_ns();
+  int64_t started_ns = cpu_clock_cost_ns();
   allocation seen = {.object = object,
                      .klass = objects_class_of_new(object),
                      .context = labels_of(thread->thread),
-                     .stack = walk_current_thread()};
+                     .stack = walk_current_thread(thread)};
   allocation_demand demand = {0};
   for (session *each = sessions_first(); each; each = each->next) {
     if (!wants(each)) continue;
@@ -66,7 +66,9 @@ static void sample(const tracked_thread *thread, VALUE object) {
     each->allocations_seen += pacer.run;
     allocation_pacer_ask(&pacer, &demand, each->allocations_seen, each->governor.target);
   }
-  allocation_pacer_adjust(&pacer, demand, started_ns, sessions_note_sampling(started_ns));
+  int64_t spent_ns = cpu_clock_cost_ns() - started_ns;
+  sessions_note_allocation_sampling(spent_ns);
+  allocation_pacer_adjust(&pacer, demand, clock_wall_ns(), spent_ns);
 }
 
 // The NEWOBJ hook. On Ruby 4.0 it also runs in other Ractors, whose threads have no record.
@@ -129,9 +131,13 @@ void allocations_add_session(session *added) {
   allocation_pacer_restart(&pacer, clock_wall_ns());
 }
 
+void allocations_review_pace(void) {
+  if (new_hooked) allocation_pacer_review(&pacer, clock_wall_ns());
+}
+
 void allocations_review(void) {
   if (!new_hooked) return;
-  allocation_pacer_review(&pacer, clock_wall_ns());
+  allocations_review_pace();
   // The objects may have been another Ractor's, so one of our own settles it.
   if (!fired && allocated != objects_allocated()) {
     probing = true;

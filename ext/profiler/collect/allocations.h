@@ -16,3 +16,5 @@ void allocations_follow_sessions(void);
 // In the job and at each flush. Keeps the pace in step with the program, and turns the hooks on again if allocations
 // went unseen: Ruby 3.x turns them off when it frees a Ractor.
 void allocations_review(void);
+// The first half of that, which also works in the RESUMED hook.
+void allocations_review_pace(void);

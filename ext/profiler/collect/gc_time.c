@@ -57,10 +57,9 @@ void gc_time_start(bool measured) {
   latest = (own_reading){.thread = rb_thread_current(), .total_ns = total_read_ns};
 }
 
-void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns) {
-  ticks->total_ns += tick_ns;
-  if (!rb_during_gc()) return;
-  *(rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? &ticks->sweeping_ns : &ticks->marking_ns) += tick_ns;
+gc_phase gc_time_phase(void) {
+  if (!rb_during_gc()) return GC_NONE;
+  return rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? GC_SWEEPING : GC_MARKING;
 }
 
 // The most GC time that the profiled threads can still have to claim. The rest was a helper's.
@@ -78,11 +77,12 @@ static int64_t claimable_ns(void) {
 
 // GC time that needs no tick to say whose it is, since the thread has kept the GVL from its last reading to this one.
 static int64_t surely_own_ns(const tracked_thread *thread, int64_t now_ns) {
-  if (thread->thread != rb_thread_current()) return 0;
+  if (thread != threads_of_this_native_thread()) return 0;
   meter_readings meters = meters_read(&thread->meters);
   own_reading earlier = latest;
   latest = (own_reading){.thread = thread->thread,
-                         .waited_ns = meters.ns[TIME_RELEASED] + meters.ns[TIME_BLOCKED] + meters.ns[TIME_GVL_WAIT],
+                         .waited_ns = meters.ns[TIME_RELEASED] + meters.ns[TIME_BLOCKED] + meters.ns[TIME_GVL_WAIT] +
+                                      meters.ns[TIME_QUEUED],
                          .total_ns = now_ns};
   return earlier.thread == latest.thread && earlier.waited_ns == latest.waited_ns ? now_ns - earlier.total_ns : 0;
 }

@@ -4,6 +4,8 @@
 
 #include "collect/threads.h"
 
+typedef enum { GC_NONE, GC_MARKING, GC_SWEEPING } gc_phase;
+
 // At load.
 void gc_time_init(void);
 // With the GVL, when the sampler starts. `measured` is GC.measure_total_time.
@@ -14,8 +16,8 @@ void gc_time_note_marking(void);
 // Whether the latest collection is such a one. Ask after its pause: the mark function can run late in it.
 bool gc_time_is_foreign(void);
 
-// Anywhere, a signal handler included. Adds a tick, noting whether the collector is at work.
-void gc_time_add_tick(pending_ticks *ticks, int64_t tick_ns);
+// Anywhere, a signal handler included. What the collector is doing at this moment.
+gc_phase gc_time_phase(void);
 
 // With the GVL, right after a check of the thread's meters. `ticked_ns` is what its GC ticks stand for.
 void gc_time_claim(tracked_thread *thread, int64_t ticked_ns);

@@ -64,8 +64,8 @@ size_t heap_bytes(const heap *self) {
 static uint32_t line_of(VALUE klass, const stack *walked) {
   uint64_t parts[3] = {klass};
   for (int at = 0; at < walked->depth && parts[2] == 0; at++) {
-    parts[1] = walked->frames[at];
-    parts[2] = (uint64_t)walked->lines[at];
+    parts[1] = walked->frames[at].handle;
+    parts[2] = (uint64_t)walked->frames[at].line;
     parts[0] = table_hash(parts, sizeof parts);
   }
   return (uint32_t)parts[0];

@@ -1,16 +1,47 @@
 #include "collect/helper_thread.h"
 
-#include "platform/bell.h"
+#include <ruby/thread.h>
+#include <stdatomic.h>
+
 #include "platform/clock.h"
 
 static VALUE helper_class;
 static VALUE parked;
+static _Atomic bool any_parked;
+static _Atomic int64_t progress_ns;
 
 bool helper_thread_is(VALUE thread) { return rb_obj_class(thread) == helper_class; }
-bool helper_threads_parked(void) { return RARRAY_LEN(parked) > 0; }
+bool helper_threads_parked(void) { return any_parked; }
 
 void helper_threads_wake(void) {
-  while (helper_threads_parked()) rb_thread_wakeup_alive(rb_ary_pop(parked));
+  while (RARRAY_LEN(parked) > 0) rb_thread_wakeup_alive(rb_ary_pop(parked));
+  any_parked = false;
+}
+
+void helper_threads_note_progress(int64_t now_ns) { progress_ns = now_ns; }
+
+typedef struct {
+  bell *wakeup;
+  int64_t deadline_ns;
+  int64_t latest_ns;
+} wait_call;
+
+// Without the GVL.
+static void *wait_blocking(void *argument) {
+  wait_call *call = argument;
+  int64_t step_ns = call->deadline_ns - clock_wall_ns();
+  while (!bell_wait(call->wakeup, call->deadline_ns)) {
+    if (call->deadline_ns >= call->latest_ns || progress_ns < call->deadline_ns - (step_ns / 2)) return NULL;
+    call->deadline_ns = min_ns(call->latest_ns, call->deadline_ns + step_ns);
+  }
+  return call;
+}
+
+static void unblock(void *wakeup) { bell_ring(wakeup); }
+
+bool helper_thread_wait(bell *wakeup, int64_t deadline_ns, int64_t latest_ns) {
+  wait_call call = {wakeup, deadline_ns, latest_ns};
+  return rb_thread_call_without_gvl(wait_blocking, &call, unblock, wakeup) != NULL;
 }
 
 // The mutex and condition are not destroyed: in a forked child, that could wait for a thread that is gone.
@@ -35,15 +66,18 @@ static VALUE ring(VALUE self) {
   return Qnil;
 }
 
-static VALUE wait_for_ring(VALUE self, VALUE seconds) {
-  int64_t deadline_ns = clock_wall_ns() + (int64_t)(NUM2DBL(seconds) * (double)SECOND_NS);
-  return bell_wait_without_gvl(bell_of(self), deadline_ns) ? Qtrue : Qfalse;
+static int64_t time_after(VALUE seconds) { return clock_wall_ns() + (int64_t)(NUM2DBL(seconds) * (double)SECOND_NS); }
+
+static VALUE wait_for_ring(VALUE self, VALUE seconds, VALUE most_seconds) {
+  int64_t latest_ns = NIL_P(most_seconds) ? BELL_NO_DEADLINE : time_after(most_seconds);
+  return helper_thread_wait(bell_of(self), time_after(seconds), latest_ns) ? Qtrue : Qfalse;
 }
 
 // Sleeps in the one way that Ruby's deadlock check counts.
 static VALUE park(VALUE self) {
   if (bell_of(self)->rung) return Qnil;
   rb_ary_push(parked, rb_thread_current());
+  any_parked = true;
   rb_thread_sleep_deadly();
   return Qnil;
 }
@@ -56,6 +90,6 @@ void helper_thread_define(VALUE profiler, VALUE native) {
   VALUE bell_class = rb_define_class_under(native, "Bell", rb_cObject);
   rb_define_alloc_func(bell_class, allocate_bell);
   rb_define_method(bell_class, "ring", ring, 0);
-  rb_define_method(bell_class, "wait", wait_for_ring, 1);
+  rb_define_method(bell_class, "wait", wait_for_ring, 2);
   rb_define_method(bell_class, "park", park, 0);
 }

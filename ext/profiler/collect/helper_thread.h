@@ -5,10 +5,20 @@
 #include <ruby.h>
 #include <stdbool.h>
 
+#include "platform/bell.h"
+
 void helper_thread_define(VALUE profiler, VALUE native);
 
 // With the GVL; none of these calls Ruby.
 bool helper_thread_is(VALUE thread);
 // Helpers park while the program looks deadlocked, so that Ruby can say so. Any sign of life must wake them.
-bool helper_threads_parked(void);
 void helper_threads_wake(void);
+// Anywhere.
+bool helper_threads_parked(void);
+
+// On the ticker: a thread of the program is running.
+void helper_threads_note_progress(int64_t now_ns);
+// `bell_wait` for a Ruby thread. It releases the GVL, counts an interrupt as a ring, and may raise.
+// While the program runs, the deadline is put off, up to `latest_ns`: asking for the GVL interrupts the running thread,
+// which throws its JIT frames into the interpreter.
+bool helper_thread_wait(bell *wakeup, int64_t deadline_ns, int64_t latest_ns);

@@ -8,7 +8,7 @@ static ID context_key;
 static VALUE context_class;
 static VALUE trace_class;
 static _Atomic uint64_t last_serial;
-static void (*endpoint_listener)(endpoint_owner owner, VALUE endpoint);
+static labels_listener listener;
 
 VALUE labels_of(VALUE thread) {
   VALUE context = rb_thread_local_aref(thread, context_key);
@@ -16,7 +16,10 @@ VALUE labels_of(VALUE thread) {
   return RB_TYPE_P(context, T_ARRAY) && RBASIC_CLASS(context) == context_class ? context : Qnil;
 }
 
-static VALUE restore(VALUE context) { return rb_thread_local_aset(rb_thread_current(), context_key, context); }
+static VALUE restore(VALUE context) {
+  listener.on_change(context);
+  return rb_thread_local_aset(rb_thread_current(), context_key, context);
+}
 
 // A context while it is put together. It lives on the machine stack, where the garbage collector sees it.
 typedef struct {
@@ -129,7 +132,7 @@ static VALUE trace_set_endpoint(VALUE self, VALUE endpoint) {
   VALUE text = NIL_P(endpoint) ? Qnil : text_of(endpoint);
   for (VALUE object = self; !NIL_P(object); object = trace_of(object)->named_by) {
     RB_OBJ_WRITE(object, &trace_of(object)->endpoint, text);
-    endpoint_listener(trace_of(object)->owner, text);
+    listener.on_endpoint(trace_of(object)->owner, text);
   }
   return endpoint;
 }
@@ -186,9 +189,9 @@ static VALUE with_trace(VALUE self, VALUE root_span_id, VALUE span_id, VALUE end
   return rb_ensure(rb_yield, object, restore, outer);
 }
 
-void labels_define(VALUE profiler, VALUE native, void (*on_endpoint)(endpoint_owner owner, VALUE endpoint)) {
+void labels_define(VALUE profiler, VALUE native, labels_listener to_tell) {
   rb_ext_ractor_safe(true);
-  endpoint_listener = on_endpoint;
+  listener = to_tell;
   context_key = rb_intern("__profiler_context__");
   context_class = rb_define_class_under(native, "Labels", rb_cArray);
 

@@ -4,8 +4,13 @@
 
 #include "store/context.h"
 
-// `on_endpoint` is called with the GVL of the calling Ractor whenever a trace is named.
-void labels_define(VALUE profiler, VALUE native, void (*on_endpoint)(endpoint_owner owner, VALUE endpoint));
+// Both are called with the GVL of the calling Ractor.
+typedef struct {
+  void (*on_change)(VALUE context);                          // before the current fiber's context becomes this one
+  void (*on_endpoint)(endpoint_owner owner, VALUE endpoint); // when a trace is named
+} labels_listener;
+
+void labels_define(VALUE profiler, VALUE native, labels_listener to_tell);
 
 // With the GVL; calls no Ruby. The context of the thread's current fiber.
 VALUE labels_of(VALUE thread);

@@ -4,25 +4,57 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/cpu_samples.h"
+#include "collect/exact_ticks.h"
 #include "collect/gc_time.h"
 #include "collect/helper_thread.h"
+#include "collect/labels.h"
 #include "collect/observer.h"
 #include "collect/sessions.h"
 #include "collect/ticks.h"
 #include "collect/waits.h"
 #include "platform/vm.h"
+#include "store/short_path.h"
+
+static VALUE describe(VALUE thread) { return vm_ask_thread(thread, "to_s"); }
+
+static VALUE undescribed(VALUE unused, VALUE error) {
+  (void)error;
+  return unused;
+}
+
+// Where the thread's block is written, as "path:line", or nil. Thread#to_s is the only way to learn that. It gives
+// "#<Thread:0x... path:line status>".
+static VALUE start_of(VALUE thread) {
+  VALUE description = rb_rescue2(describe, thread, undescribed, Qnil, rb_eEncodingError, (VALUE)0);
+  if (!RB_TYPE_P(description, T_STRING)) return Qnil;
+  const char *text = RSTRING_PTR(description);
+  long end = RSTRING_LEN(description) - 1;
+  while (end > 0 && text[end] != ' ') end--;
+  long start = 1;
+  while (start < end && text[start - 1] != ' ') start++;
+  return start < end ? vm_utf8(rb_str_subseq(description, start, end - start)) : Qnil;
+}
 
 VALUE lifetimes_name_of(VALUE thread) {
   VALUE name = vm_ask_thread(thread, "name");
   if (RB_SYMBOL_P(name)) name = rb_sym2str(name);
   if (RB_TYPE_P(name, T_STRING)) return vm_utf8(name);
-  return thread == rb_thread_main() ? rb_utf8_str_new_cstr("main") : Qnil;
+  if (thread == rb_thread_main()) return rb_utf8_str_new_cstr("main");
+  VALUE start = start_of(thread);
+  if (NIL_P(start)) return Qnil;
+  name = rb_utf8_str_new_cstr("thread at ");
+  size_t skipped = short_path_start(RSTRING_PTR(start), RSTRING_LEN(start));
+  rb_str_cat(name, RSTRING_PTR(start) + skipped, RSTRING_LEN(start) - (long)skipped);
+  RB_GC_GUARD(start);
+  return name;
 }
 
 void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
+  exact_ticks_drain();
   if (thread->thread == rb_thread_current()) {
     meters_check(&thread->meters, now_ns, threads_own_cpu_ns(threads_current()));
-    if (!VM_HAS_GVL_HOOKS) observer_count_sleeps(thread);
+    cpu_samples_classify(thread);
   } else if (VM_HAS_GVL_HOOKS) {
     waits_settle(thread, now_ns);
   } else {
@@ -51,6 +83,7 @@ void lifetimes_reap(tracked_thread *thread) {
   if (!subject || RTEST(vm_ask_thread(subject, "alive?"))) return;
   VALUE name = lifetimes_name_of(subject);
   if (thread->thread != subject) return;
+  exact_ticks_drain();
   if (VM_HAS_GVL_HOOKS) {
     waits_finish(thread);
   } else {
@@ -59,28 +92,19 @@ void lifetimes_reap(tracked_thread *thread) {
   retire(thread, name);
 }
 
-static VALUE describe(VALUE thread) { return vm_ask_thread(thread, "to_s"); }
-
-static VALUE undescribed(VALUE unused, VALUE error) {
-  (void)error;
-  return unused;
-}
-
-// Thread#to_s ends in " path:line status>", and is the only way to learn which block a thread runs.
 static uint32_t origin_of(VALUE thread) {
-  VALUE description = rb_rescue2(describe, thread, undescribed, Qnil, rb_eEncodingError, (VALUE)0);
-  if (!RB_TYPE_P(description, T_STRING)) return 0;
-  const char *text = RSTRING_PTR(description);
-  long end = RSTRING_LEN(description) - 1;
-  while (end > 0 && text[end] != ' ') end--;
-  long start = end - 1;
-  while (start > 0 && text[start] != ' ') start--;
-  uint32_t origin = start > 0 ? (uint32_t)table_hash(text + start, end - start) | 1U : 1;
-  RB_GC_GUARD(description);
-  return origin;
+  VALUE start = start_of(thread);
+  return NIL_P(start) ? 1 : (uint32_t)table_hash(RSTRING_PTR(start), RSTRING_LEN(start)) | 1U;
 }
 
 static int64_t id_of(VALUE thread) { return NUM2LL(rb_obj_id(thread)); }
+
+static void begin_tracking(tracked_thread *thread) {
+  run_delay_start(&thread->run_delay, &thread->meters, thread->native_clock, thread->bound && thread->origin == 0);
+  exact_ticks_note_context(thread, labels_of(thread->thread));
+  observer_begin(thread);
+  sessions_add_thread(thread);
+}
 
 static void track_current(uint32_t origin) {
   VALUE current = rb_thread_current();
@@ -96,8 +120,7 @@ static void track_current(uint32_t origin) {
   thread->origin = origin;
   threads_bind(thread);
   waits_begin_running(thread);
-  observer_begin(thread);
-  sessions_add_thread(thread);
+  begin_tracking(thread);
 }
 
 static bool wants_gvl(VALUE status) { return RB_TYPE_P(status, T_STRING) && strcmp(RSTRING_PTR(status), "run") == 0; }
@@ -126,8 +149,7 @@ static void track_other(VALUE other) {
   tracked_thread *thread = threads_add(other, id, handle);
   if (!thread) return;
   waits_begin_waiting(thread, wants_gvl(status));
-  observer_begin(thread);
-  sessions_add_thread(thread);
+  begin_tracking(thread);
 }
 
 void lifetimes_discover(void) {
@@ -179,7 +201,15 @@ static void on_thread_event(rb_event_flag_t event, VALUE data, VALUE self, ID me
 static void on_preemption(RB_UNUSED_VAR(rb_event_flag_t event), RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(VALUE self),
                           RB_UNUSED_VAR(ID method), RB_UNUSED_VAR(VALUE owner)) {
   tracked_thread *thread = sessions_active ? threads_current() : NULL;
+  if (thread) exact_ticks_drain();
   if (thread) observer_note_held(thread, 0);
+}
+
+// FIBER_SWITCH hook, on the fiber that is entered, with the GVL of its Ractor.
+static void on_fiber_switch(RB_UNUSED_VAR(rb_event_flag_t event), RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(VALUE self),
+                            RB_UNUSED_VAR(ID method), RB_UNUSED_VAR(VALUE owner)) {
+  tracked_thread *thread = sessions_active && exact_ticks_on() ? threads_current() : NULL;
+  if (thread) exact_ticks_note_context(thread, labels_of(thread->thread));
 }
 
 void lifetimes_install(void) {
@@ -187,5 +217,6 @@ void lifetimes_install(void) {
   if (installed) return;
   rb_add_event_hook(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END, Qnil);
   if (!VM_HAS_GVL_HOOKS) rb_add_event_hook(on_preemption, RUBY_INTERNAL_EVENT_SWITCH, Qnil);
+  rb_add_event_hook(on_fiber_switch, RUBY_EVENT_FIBER_SWITCH, Qnil);
   installed = true;
 }

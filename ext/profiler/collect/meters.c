@@ -31,14 +31,16 @@ void meters_check(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
 }
 
 meter_readings meters_read(const thread_meters *self) {
-  int64_t off_cpu_ns = self->wall_ns - self->cpu_ns;
-  int64_t blocked_ns = VM_HAS_GVL_HOOKS ? self->blocked_ns : off_cpu_ns - self->preempted_ns;
+  int64_t rest_ns = self->wall_ns - self->cpu_ns - self->gvl_wait_ns - self->preempted_ns - self->queued_ns;
+  int64_t blocked_ns = VM_HAS_GVL_HOOKS ? self->blocked_ns : rest_ns;
   return (meter_readings){.ns = {
                               [TIME_RUNNING] = meters_held_cpu_ns(self) - self->gc_ns,
                               [TIME_GC] = self->gc_ns,
                               [TIME_RELEASED] = self->released_cpu_ns,
                               [TIME_BLOCKED] = blocked_ns,
                               [TIME_GVL_WAIT] = self->gvl_wait_ns,
-                              [TIME_STALLED] = off_cpu_ns - blocked_ns - self->gvl_wait_ns,
+                              [TIME_STALLED] = rest_ns - blocked_ns,
+                              [TIME_PREEMPTED] = self->preempted_ns,
+                              [TIME_QUEUED] = self->queued_ns,
                           }};
 }

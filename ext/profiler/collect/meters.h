@@ -10,13 +10,14 @@ typedef struct {
   int64_t cpu_lead_ns;      // CPU that wall time has yet to catch up with, as the clocks are not read at once
   int64_t open_released_ns; // since then: without the GVL and not wanting it, on or off the CPU
   int64_t open_ready_ns;    // since then: wanting the GVL
-  int64_t wall_ns;          // these six are totals up to the last check
+  int64_t wall_ns;          // these are totals up to the last check
   int64_t cpu_ns;
   int64_t gc_ns;
   int64_t released_cpu_ns;
   int64_t blocked_ns;
   int64_t gvl_wait_ns;
-  int64_t preempted_ns; // Ruby 3.1: time off the CPU that is known to be no wait
+  int64_t preempted_ns; // see collect/run_delay.h for these two
+  int64_t queued_ns;
 } thread_meters;
 
 void meters_start(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns);

@@ -1,5 +1,6 @@
 #include "collect/observer.h"
 
+#include "collect/helper_thread.h"
 #include "collect/sessions.h"
 #include "collect/walk.h"
 #include "platform/bell.h"
@@ -26,7 +27,9 @@ static uint32_t next_parked_slot;
 
 void observer_init(void) { bell_init(&tick); }
 void observer_wake(void) { bell_ring(&tick); }
-bool observer_await_tick(void) { return bell_wait_without_gvl(&tick, clock_wall_ns() + (200 * MILLISECOND_NS)); }
+bool observer_await_tick(void) {
+  return helper_thread_wait(&tick, clock_wall_ns() + (200 * MILLISECOND_NS), BELL_NO_DEADLINE);
+}
 
 static bool is_parked(const tracked_thread *thread) { return thread->observed.quiet_looks >= PARKED_AFTER_LOOKS; }
 
@@ -52,7 +55,11 @@ void observer_rewind(void) {
   }
 }
 
-void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh) {
+void observer_tick(int64_t now_ns, int64_t from_ns, int64_t until_ns, bool fresh, tracked_thread *holder) {
+  if (holder) {
+    holder->observed.held_until_ns = until_ns;
+    holder->observed.held_ns += until_ns - from_ns;
+  }
   int reads_left = fresh ? TICK_CLOCK_READS : 0;
   for (uint32_t slot = 0, count = threads_slot_count(); slot < count && reads_left > 0; slot++) {
     tracked_thread *thread = threads_at(slot);
@@ -67,7 +74,7 @@ void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh) {
 static sighting at_last_seen_stack(tracked_thread *thread, int64_t end_ns, int64_t weight_ns) {
   int64_t interval_ns = sessions_interval_ns;
   return (sighting){.thread = thread,
-                    .stack = walk_other_thread(thread),
+                    .stack = walk_remembered(thread),
                     .context = thread->seen_context,
                     .ticks = (weight_ns + (interval_ns / 2)) / interval_ns,
                     .end_ns = min_ns(end_ns, thread->meters.checked_ns)};
@@ -76,7 +83,7 @@ static sighting at_last_seen_stack(tracked_thread *thread, int64_t end_ns, int64
 // Waiting is handed on only when a thread moves or a window ends, so a parked thread makes one sample.
 static void sight_until(tracked_thread *thread, int64_t until_ns) {
   int64_t waited_ns = until_ns - thread->observed.sighted_until_ns;
-  if (waited_ns <= 0 || NIL_P(thread->seen_sites)) return;
+  if (waited_ns <= 0 || NIL_P(thread->seen_stack)) return;
   thread->observed.sighted_until_ns = until_ns;
   if (thread->watchers == 0) return;
   thread->observed.sighted_since_count = true;
@@ -89,26 +96,31 @@ static void sight_until(tracked_thread *thread, int64_t until_ns) {
   sessions_record(&seen);
 }
 
-bool observer_count_sleeps(tracked_thread *thread) {
+void observer_count_sleeps(tracked_thread *thread) {
   observed_state *state = &thread->observed;
   thread_meters *meters = &thread->meters;
   int64_t earlier = state->sleeps;
   int64_t off_cpu_ns = meters->wall_ns - meters->cpu_ns - state->off_cpu_ns;
-  state->sleeps = cpu_clock_own_sleeps();
+  int64_t lost_ns = min_ns(off_cpu_ns, atomic_exchange(&state->lost_ns, 0));
+  state->sleeps = thread == threads_of_this_native_thread() ? cpu_clock_own_sleeps() : -1;
   state->off_cpu_ns += off_cpu_ns;
   // What has been charged as waiting, as to a preempted call without the GVL, must not be charged again.
   bool charged = state->sighted_since_count || state->still_until_ns > state->sighted_until_ns;
   state->sighted_since_count = false;
-  if (earlier < 0 || state->sleeps < 0) return true;
-  if (state->sleeps == earlier && !charged) {
+  bool counted = earlier >= 0 && state->sleeps >= 0;
+  if (counted && state->sleeps == earlier && !charged) {
     meters->preempted_ns += off_cpu_ns;
-    return false;
+    return;
   }
+  // Time lost between two ticks that found it running was a short sleep, unless the kernel says otherwise.
+  if (lost_ns >= MILLISECOND_NS) {
+    meters->preempted_ns += min_ns(lost_ns, run_delay_take_ns(&thread->run_delay, meters, thread->native_clock));
+  }
+  if (!counted) return;
   // The kernel charges for going to sleep and waking mostly at moments when no tick can land. The part that ticks miss
   // is put at two thirds of what a sleep costs the ticker, and is shared among the waits seen.
   int64_t uncharged_ns = max_ns(0, meters_held_cpu_ns(meters) - thread->held_cpu_at_claim_ns);
   meters->released_cpu_ns += min_ns((state->sleeps - earlier) * ticker_sleep_cost_ns() * 2 / 3, uncharged_ns);
-  return true;
 }
 
 // A few ticks that no look got to say little. Many mean that the thread stayed where it was last seen.
@@ -119,18 +131,27 @@ void observer_settle(tracked_thread *thread, int64_t now_ns) {
 
 // A thread with no stack must never seem to have stayed at it.
 static void forget_stack(tracked_thread *thread) {
-  thread->seen_sites = Qnil;
+  thread->seen_stack = Qnil;
   thread->observed.seen_cpu_ns = CPU_UNKNOWN;
   thread->observed.stacks_left++;
 }
 
-void observer_note_held(tracked_thread *thread, int64_t held_ns) {
+static void skip_held(tracked_thread *thread, int64_t held_ns, int64_t until_ns) {
   observed_state *state = &thread->observed;
-  int64_t until_ns = ticked_until_ns;
   observer_settle(thread, until_ns - held_ns);
-  state->sighted_until_ns = state->still_until_ns = until_ns;
+  state->sighted_until_ns = state->still_until_ns = max_ns(until_ns, state->sighted_until_ns);
   state->quiet_looks = 0;
   forget_stack(thread);
+}
+
+void observer_take_held_ticks(tracked_thread *thread) {
+  int64_t held_ns = thread->observed.held_ns ? atomic_exchange(&thread->observed.held_ns, 0) : 0;
+  if (held_ns > 0) skip_held(thread, held_ns, thread->observed.held_until_ns);
+}
+
+void observer_note_held(tracked_thread *thread, int64_t held_ns) {
+  observer_take_held_ticks(thread);
+  skip_held(thread, held_ns, ticked_until_ns);
 }
 
 static bool has_stayed(const tracked_thread *thread, int64_t cpu_ns) {
@@ -160,7 +181,7 @@ static bool ran_after_tick(const observed_state *state, int64_t cpu_ns) {
   return tick_cpu_ns - state->seen_cpu_ns < cpu_ns - tick_cpu_ns;
 }
 
-static bool same_sites(VALUE left, VALUE right) {
+static bool same_stacks(VALUE left, VALUE right) {
   if (NIL_P(left) || RARRAY_LEN(left) != RARRAY_LEN(right)) return false;
   for (long at = 0; at < RARRAY_LEN(left); at++) {
     if (RARRAY_AREF(left, at) != RARRAY_AREF(right, at)) return false;
@@ -194,7 +215,7 @@ static int64_t unticked_burn_ns(observed_state *state, bool stayed, int64_t burn
 // The reader can lose the GVL halfway, and the thread then goes on from the stack that was read.
 static bool read_stack(tracked_thread *thread) {
   uint32_t stacks_left = thread->observed.stacks_left;
-  if (!walk_read_backtrace(thread)) return false;
+  if (!walk_remember(thread)) return false;
   if (thread->observed.stacks_left == stacks_left) return true;
   forget_stack(thread);
   return false;
@@ -202,6 +223,7 @@ static bool read_stack(tracked_thread *thread) {
 
 bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   observed_state *state = &thread->observed;
+  observer_take_held_ticks(thread);
   int64_t cpu_ns = cpu_handle_read_ns(thread->handle);
   if (has_stayed(thread, cpu_ns)) {
     state->still_until_ns = until_ns;
@@ -215,11 +237,11 @@ bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   // Over a tick or two, a busy thread has been through other waits since, and the old stack is no better a guess.
   bool queued_long = since_seen_ns >= UNSEEN_TICKS * sessions_interval_ns && 2 * burnt_ns < since_seen_ns;
   sight_until(thread, queued_long && ran_after_tick(state, cpu_ns) ? until_ns : state->still_until_ns);
-  VALUE earlier_sites = thread->seen_sites;
+  VALUE earlier_stack = thread->seen_stack;
   if (!read_stack(thread)) return false;
 
-  bool same = same_sites(earlier_sites, thread->seen_sites);
-  bool quiet = NIL_P(earlier_sites) || (cpu_ns == CPU_UNKNOWN && same);
+  bool same = same_stacks(earlier_stack, thread->seen_stack);
+  bool quiet = NIL_P(earlier_stack) || (cpu_ns == CPU_UNKNOWN && same);
   state->quiet_looks = quiet ? state->quiet_looks + !is_parked(thread) : 0;
   state->still_until_ns = until_ns;
   state->seen_cpu_ns = cpu_ns;
@@ -239,7 +261,7 @@ static void look_in_turn(uint32_t *slot, bool parked, int64_t deadline_ns, void 
       forget_stack(thread);
       continue;
     }
-    if (observer_look_at(thread, until_ns) && RARRAY_LEN(thread->seen_sites) == 0) on_dead(thread);
+    if (observer_look_at(thread, until_ns) && RARRAY_LEN(thread->seen_stack) == 0) on_dead(thread);
     looks_left--;
     if (clock_wall_ns() > deadline_ns) return;
   }
@@ -247,9 +269,10 @@ static void look_in_turn(uint32_t *slot, bool parked, int64_t deadline_ns, void 
 
 void observer_look(void (*on_dead)(tracked_thread *thread)) {
   int64_t started_ns = clock_wall_ns();
+  int64_t started_cost_ns = cpu_clock_cost_ns();
   int64_t budget_ns = max_ns(LEAST_BUDGET_NS, min_ns(started_ns - looked_ns, SECOND_NS / 4) / BUDGET_DIVISOR);
   look_in_turn(&next_slot, false, started_ns + budget_ns, on_dead);
   look_in_turn(&next_parked_slot, true, max_ns(started_ns + budget_ns, clock_wall_ns() + (budget_ns / 4)), on_dead);
   looked_ns = started_ns;
-  sessions_note_sampling(started_ns);
+  sessions_note_sampling(cpu_clock_cost_ns() - started_cost_ns, 1);
 }

@@ -12,14 +12,16 @@ void observer_begin(tracked_thread *thread);
 // With the GVL, when the ticker starts afresh from now. Its last tick stood for a whole slot, which may not be over.
 void observer_rewind(void);
 
-// On the ticker. `fresh` if every earlier tick has been served.
-void observer_tick(int64_t now_ns, int64_t until_ns, bool fresh);
+// On the ticker. `fresh` if every earlier tick has been served. `holder` has the GVL, or is NULL if that is not known.
+void observer_tick(int64_t now_ns, int64_t from_ns, int64_t until_ns, bool fresh, tracked_thread *holder);
 // Anywhere. Ends the wait below.
 void observer_wake(void);
 
-// On the thread itself, with the GVL, after a check of its meters. False if it is known not to have slept since the
-// last call: any time off the CPU was then the operating system's doing, and belongs to no wait.
-bool observer_count_sleeps(tracked_thread *thread);
+// With the GVL, after a check of the thread's meters. If it has not slept since the last call, any time off the CPU was
+// spent waiting for a core, and belongs to no wait.
+void observer_count_sleeps(tracked_thread *thread);
+// With the GVL: the ticks that found the thread holding the GVL do not count as waiting.
+void observer_take_held_ticks(tracked_thread *thread);
 // In the job, or as it is preempted: the thread held the GVL for the latest ticks, which stand for `held_ns`.
 void observer_note_held(tracked_thread *thread, int64_t held_ns);
 // With the GVL: gives the thread's waiting so far to the stack last seen.

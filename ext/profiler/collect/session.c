@@ -1,5 +1,7 @@
 #include "collect/session.h"
 
+#include <string.h>
+
 #include "native/native_others.h"
 #include "platform/vm.h"
 
@@ -114,10 +116,12 @@ static void post(posting *self, time_kind kind, marker phase, int64_t amount_ns)
   if (amount_ns <= 0) return;
   row_key key = self->key;
   key.state = time_state(kind);
+  // A wait ends by getting a core, and then the GVL.
   if (self->seen->exact && kind != TIME_GVL_WAIT) key.end_ns -= self->seen->ns[TIME_GVL_WAIT];
+  if (self->seen->exact && kind != TIME_GVL_WAIT && kind != TIME_QUEUED) key.end_ns -= self->seen->ns[TIME_QUEUED];
   if (phase != MARKER_NONE) {
-    key.stack = stack_tree_child(&self->window->stacks, key.stack, marker_frame(MARKER_GC), 0);
-    key.stack = stack_tree_child(&self->window->stacks, key.stack, marker_frame(phase), 0);
+    key.stack = stack_tree_child(&self->window->stacks, key.stack, marker_frame(MARKER_GC));
+    key.stack = stack_tree_child(&self->window->stacks, key.stack, marker_frame(phase));
   }
   uint32_t row_index = recording_row(self->window, key);
   if (amount_ns > self->largest_ns) {
@@ -133,7 +137,7 @@ int64_t session_record(session *self, const sighting *seen) {
   if (!book || seen->end_ns <= self->window->started_ns) return 0;
   const int64_t *ns = seen->ns;
   int64_t on_cpu_ns = ns[TIME_RUNNING] + ns[TIME_GC] + ns[TIME_RELEASED];
-  int64_t off_cpu_ns = ns[TIME_BLOCKED] + ns[TIME_GVL_WAIT] + ns[TIME_STALLED];
+  int64_t off_cpu_ns = ns[TIME_BLOCKED] + ns[TIME_GVL_WAIT] + ns[TIME_STALLED] + ns[TIME_QUEUED];
   // A long wait may have begun before this window, or before this session.
   int64_t age_ns = seen->end_ns - self->window->started_ns;
   int64_t blocked_ns = seen->exact || !VM_HAS_GVL_HOOKS ? min_ns(ns[TIME_BLOCKED], age_ns) : ns[TIME_BLOCKED];
@@ -150,7 +154,8 @@ int64_t session_record(session *self, const sighting *seen) {
                            .labels = label_sets_intern(&self->window->labels, seen->context),
                            .thread = book->thread}};
   entry.readings.ns[TIME_BLOCKED] -= seen->unsighted_ns;
-  entry.readings.ns[ns[TIME_RELEASED] ? TIME_RELEASED : TIME_RUNNING] -= seen->withheld_cpu_ns;
+  memcpy(entry.readings.later_ns, seen->later_ns, sizeof seen->later_ns);
+  if (!self->settings.gc) entry.readings.later_ns[TIME_RUNNING] += seen->later_ns[TIME_GC];
   post(&entry, TIME_RUNNING, MARKER_NONE, ns[TIME_RUNNING] + (self->settings.gc ? 0 : ns[TIME_GC]));
   post(&entry, TIME_RELEASED, MARKER_NONE, ns[TIME_RELEASED]);
   if (self->settings.gc) {
@@ -161,6 +166,7 @@ int64_t session_record(session *self, const sighting *seen) {
     post(&entry, TIME_BLOCKED, MARKER_NONE, blocked_ns);
     post(&entry, TIME_GVL_WAIT, MARKER_NONE, ns[TIME_GVL_WAIT]);
     post(&entry, TIME_STALLED, MARKER_NONE, ns[TIME_STALLED]);
+    post(&entry, TIME_QUEUED, MARKER_NONE, ns[TIME_QUEUED]);
   }
 
   int64_t ticks = (share_ns(2 * seen->ticks, kept_ns, on_cpu_ns + off_cpu_ns) + 1) / 2;

@@ -13,19 +13,21 @@ typedef struct {
   stack stack;
   VALUE context;
   int64_t ns[TIME_KIND_COUNT];
-  int64_t sweeping_ns;     // the part of the GC time that was not marking
-  int64_t ticks;           // what it adds to the `samples` value
-  int64_t end_ns;          // on the wall clock
-  int64_t unsighted_ns;    // blocked time on the meter that a later sighting will explain
-  int64_t withheld_cpu_ns; // likewise CPU time, when one sighting is recorded in parts
-  capture *captures;       // C stacks for its CPU time, which `sessions_record` releases
-  bool is_wait;            // it comes from the GVL hooks
-  bool exact;              // the times were measured, not estimated from ticks
+  int64_t sweeping_ns;               // the part of the GC time that was not marking
+  int64_t ticks;                     // what it adds to the `samples` value
+  int64_t end_ns;                    // on the wall clock
+  int64_t unsighted_ns;              // blocked time on the meter that a later sighting will explain
+  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples that follow at once, whose time is on the meters too
+  capture *captures;                 // C stacks for its CPU time, which `sessions_record` releases
+  bool is_wait;                      // it comes from the GVL hooks
+  bool is_late;                      // its stack was read just now, at the safepoint after its ticks
+  bool exact;                        // the times were measured, not estimated from ticks
 } sighting;
 
 typedef struct {
   uint64_t samples;
   uint64_t dropped_samples;
+  uint64_t inexact_samples;
   double skipped_samples;
   uint64_t signals_before; // the process's count when these figures began
   uint64_t signals;        // set when they end
@@ -49,6 +51,7 @@ typedef struct session {
   signal_choice signals;
   bool force_getrusage;
   bool native;
+  bool exact;
 
   recording *window;        // NULL unless it runs
   ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover

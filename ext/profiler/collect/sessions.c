@@ -5,6 +5,8 @@
 _Atomic bool sessions_active;
 _Atomic int64_t sessions_interval_ns;
 _Atomic uint64_t sessions_signal_count;
+_Atomic uint64_t sessions_skipped_ticks;
+_Atomic uint64_t sessions_inexact_ticks;
 
 static session *first;
 static sampling_stats overall;
@@ -12,7 +14,15 @@ static int64_t cost_ns;
 
 session *sessions_first(void) { return first; }
 
+static void take_tick_counts(void) {
+  uint64_t inexact = atomic_exchange(&sessions_inexact_ticks, 0);
+  overall.inexact_samples += inexact;
+  for (session *each = first; each; each = each->next) each->stats.inexact_samples += inexact;
+  sessions_note_skipped(NULL, (double)atomic_exchange(&sessions_skipped_ticks, 0));
+}
+
 void sessions_reset_stats(session *only) {
+  take_tick_counts();
   *(only ? &only->stats : &overall) = (sampling_stats){.signals_before = sessions_signal_count};
   if (only && only->window) only->window->dropped = 0;
 }
@@ -26,6 +36,7 @@ void sessions_add(session *added) {
 }
 
 void sessions_remove(session *removed) {
+  take_tick_counts();
   session **link = &first;
   while (*link != removed) link = &(*link)->next;
   *link = removed->next;
@@ -56,19 +67,25 @@ void sessions_name_endpoint(endpoint_owner owner, VALUE endpoint) {
   for (session *each = first; each; each = each->next) label_sets_name_endpoint(&each->window->labels, owner, endpoint);
 }
 
-static void add_time(sampling_stats *stats, int64_t spent_ns) {
-  stats->time_min_ns = stats->timed++ ? min_ns(stats->time_min_ns, spent_ns) : spent_ns;
-  stats->time_max_ns = max_ns(stats->time_max_ns, spent_ns);
+static void add_time(sampling_stats *stats, int64_t spent_ns, int64_t count) {
+  int64_t each_ns = spent_ns / count;
+  stats->time_min_ns = stats->timed ? min_ns(stats->time_min_ns, each_ns) : each_ns;
+  stats->time_max_ns = max_ns(stats->time_max_ns, each_ns);
   stats->time_total_ns += spent_ns;
+  stats->timed += count;
 }
 
-int64_t sessions_note_sampling(int64_t started_ns) {
-  int64_t spent_ns = clock_wall_ns() - started_ns;
-  cost_ns += spent_ns;
-  add_time(&overall, spent_ns);
-  for (session *each = first; each; each = each->next) add_time(&each->stats, spent_ns);
-  return spent_ns;
+static void add_time_to_all(int64_t spent_ns, int64_t count) {
+  add_time(&overall, spent_ns, count);
+  for (session *each = first; each; each = each->next) add_time(&each->stats, spent_ns, count);
 }
+
+void sessions_note_sampling(int64_t spent_ns, int64_t count) {
+  cost_ns += spent_ns;
+  add_time_to_all(spent_ns, count);
+}
+
+void sessions_note_allocation_sampling(int64_t spent_ns) { add_time_to_all(spent_ns, 1); }
 
 int64_t sessions_cost_ns(void) { return cost_ns; }
 
@@ -92,6 +109,7 @@ void sessions_note_window(session *owner, const recording *window) {
 }
 
 sampling_stats sessions_stats(const session *only) {
+  take_tick_counts();
   sampling_stats stats = only ? only->stats : overall;
   if (!only || only->window) stats.signals = sessions_signal_count - stats.signals_before;
   // The list ends with the oldest session, whose window therefore describes the sampler.

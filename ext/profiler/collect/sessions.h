@@ -11,6 +11,10 @@ extern _Atomic int64_t sessions_interval_ns;
 // Anywhere: SIGPROFs that the process has taken while sampling.
 extern _Atomic uint64_t sessions_signal_count;
 
+// Anywhere: ticks that were skipped, and ticks that fell back to a walk at a safepoint. The next figures take them in.
+extern _Atomic uint64_t sessions_skipped_ticks;
+extern _Atomic uint64_t sessions_inexact_ticks;
+
 session *sessions_first(void);
 void sessions_add(session *added);
 void sessions_remove(session *removed);
@@ -20,9 +24,11 @@ void sessions_end_thread(tracked_thread *thread, VALUE name);
 void sessions_record(const sighting *seen);
 void sessions_name_endpoint(endpoint_owner owner, VALUE endpoint);
 
-// One sampling, which began at `started_ns`, is over. Gives what it cost.
-int64_t sessions_note_sampling(int64_t started_ns);
-// What all samplings so far have cost.
+// `count` samples of time have cost `spent_ns` of CPU.
+void sessions_note_sampling(int64_t spent_ns, int64_t count);
+// The same for a sample of an allocation, which has a budget of its own.
+void sessions_note_allocation_sampling(int64_t spent_ns);
+// What all samples of time have cost so far.
 int64_t sessions_cost_ns(void);
 // Samples were not taken, for one session or (NULL) for all.
 void sessions_note_skipped(session *only, double count);

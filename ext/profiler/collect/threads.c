@@ -10,7 +10,7 @@ enum { THREAD_LIMIT = 1 << 16 };
 static tracked_thread *records[THREAD_LIMIT];
 static _Atomic uint32_t slot_count;
 static uint32_t free_slots[THREAD_LIMIT];
-static uint32_t free_count;
+static _Atomic uint32_t free_count;
 static _Atomic uint32_t unbound_count;
 // Not a thread-local variable, whose first use can call malloc, in a signal handler too.
 static pthread_key_t native_key;
@@ -42,8 +42,9 @@ static void remember(VALUE thread, tracked_thread *record) {
 #endif
 }
 
-void threads_init(void) {
-  if (pthread_key_create(&native_key, NULL) != 0) rb_raise(rb_eLoadError, "profiler: no thread-local key is left");
+void threads_init(void (*on_native_exit)(void *unused)) {
+  if (pthread_key_create(&native_key, on_native_exit) != 0)
+    rb_raise(rb_eLoadError, "profiler: no thread-local key is left");
   shared_native_threads = vm_shares_native_threads();
 #ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
   rb_rescue(create_ruby_key, Qnil, go_without_ruby_key, Qnil);
@@ -63,7 +64,8 @@ void threads_mark(void) {
     const tracked_thread *record = threads_at(slot);
     if (!record) continue;
     rb_gc_mark(record->thread);
-    rb_gc_mark(record->seen_sites);
+    rb_gc_mark(record->context);
+    rb_gc_mark(record->seen_stack);
     rb_gc_mark(record->seen_context);
   }
 }
@@ -96,14 +98,17 @@ tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle) {
       .slot = self->slot,
       .migrates = migrates,
       .handle = migrates ? CPU_HANDLE_NONE : handle,
+      .native_clock = handle,
       .published_cpu_ns = cpu_clock_is_per_thread() ? CPU_UNKNOWN : 0,
-      .seen_sites = Qnil,
+      .context = Qnil,
+      .seen_stack = Qnil,
       .seen_context = Qnil,
   };
   overwrite(self, &fresh);
   meters_start(&self->meters, clock_wall_ns(), threads_other_cpu_ns(self));
   if (threads_count() == 1) process_cpu_at_tick_ns = cpu_clock_process_ns();
   unbound_count++;
+  self->vm_thread = vm_thread_of(thread);
   self->thread = thread;
   remember(thread, self);
   return self;
@@ -113,6 +118,7 @@ void threads_remove(tracked_thread *self) {
   if (!atomic_exchange(&self->bound, false)) unbound_count--;
   remember(self->thread, NULL);
   self->thread = 0;
+  self->vm_thread = NULL;
   captures_release(captures_take(&self->captures));
   captures_release(captures_take(&self->wait.captures));
   free_slots[free_count++] = self->slot;
@@ -148,11 +154,23 @@ tracked_thread *threads_find(VALUE thread) {
   return NULL;
 }
 
+tracked_thread *threads_find_by_vm_thread(vm_thread thread) {
+  static _Atomic uint32_t likely_slot;
+  for (uint32_t steps = 0, count = slot_count; thread && steps < count; steps++) {
+    uint32_t slot = (likely_slot + steps) % count;
+    if (records[slot]->vm_thread != thread) continue;
+    likely_slot = slot;
+    return records[slot];
+  }
+  return NULL;
+}
+
 void threads_bind(tracked_thread *self) {
   if (!atomic_exchange(&self->bound, false)) unbound_count--;
   self->native = pthread_self();
   pthread_setspecific(native_key, self);
-  if (!self->migrates) self->handle = cpu_handle_own();
+  self->native_clock = cpu_handle_own();
+  if (!self->migrates) self->handle = self->native_clock;
   // This native thread's clock has counted other threads' work, or could not be read from outside.
   if (self->migrates || self->meters.checked_cpu_ns == CPU_UNKNOWN) {
     self->meters.checked_cpu_ns = threads_own_cpu_ns(self);

@@ -8,8 +8,10 @@
 #include <stdatomic.h>
 
 #include "collect/meters.h"
+#include "collect/run_delay.h"
 #include "native/captures.h"
 #include "platform/quick_clock.h"
+#include "platform/vm_stack.h"
 
 // Ticks that the job has yet to serve, as the time that they stand for.
 typedef struct {
@@ -34,36 +36,42 @@ typedef struct {
 
 // Ruby 3.1: see collect/observer.h.
 typedef struct {
-  int64_t sighted_until_ns;    // its time up to here has been given to samples
-  int64_t still_until_ns;      // its last seen stack holds up to here
-  int64_t seen_cpu_ns;         // its CPU clock at that look; CPU_UNKNOWN once it has run
-  _Atomic int64_t tick_ns;     // the last tick at which the ticker read its CPU clock
-  _Atomic int64_t tick_cpu_ns; // that reading
-  _Atomic int quiet_looks;     // looks in a row that found it unmoved
-  int64_t sleeps;              // its voluntary context switches when it last counted them, or -1
-  int64_t off_cpu_ns;          // its time off the CPU then
-  int64_t suspected_burn_ns;   // CPU that it may have burnt without the GVL at that stack
-  bool sighted_since_count;    // whether it has been sampled as waiting since then
-  bool burns_without_gvl;      // so ticks during another thread's collection are not its own GC
-  uint32_t stacks_left;        // how often it was found to have left the stack last seen
+  int64_t sighted_until_ns;      // its time up to here has been given to samples
+  int64_t still_until_ns;        // its last seen stack holds up to here
+  int64_t seen_cpu_ns;           // its CPU clock at that look; CPU_UNKNOWN once it has run
+  _Atomic int64_t tick_ns;       // the last tick at which the ticker read its CPU clock
+  _Atomic int64_t tick_cpu_ns;   // that reading
+  _Atomic int quiet_looks;       // looks in a row that found it unmoved
+  int64_t sleeps;                // its voluntary context switches when it last counted them, or -1
+  int64_t off_cpu_ns;            // its time off the CPU then
+  _Atomic int64_t held_ns;       // what the ticks that found it holding the GVL stand for
+  _Atomic int64_t held_until_ns; // the end of the last of them
+  _Atomic int64_t lost_ns;       // its time off the CPU between such ticks
+  int64_t suspected_burn_ns;     // CPU that it may have burnt without the GVL at that stack
+  bool sighted_since_count;      // whether it has been sampled as waiting since then
+  bool burns_without_gvl;        // so ticks during another thread's collection are not its own GC
+  uint32_t stacks_left;          // how often it was found to have left the stack last seen
 } observed_state;
 
 typedef struct {
-  _Atomic VALUE thread; // 0 while the record is free
-  int64_t id;           // the Thread's object_id
-  uint32_t origin;      // a hash of where its block is written; 0 if it began before the sampler
-  uint32_t slot;        // the record's own number
-  uint64_t allocations; // while the NEWOBJ hook was on
-  bool is_profiling;    // it is in the profiler's own code, whose allocations do not count
-  _Atomic int watchers; // sessions that cover it
+  _Atomic VALUE thread;        // 0 while the record is free
+  _Atomic vm_thread vm_thread; // likewise
+  int64_t id;                  // the Thread's object_id
+  uint32_t origin;             // a hash of where its block is written; 0 if it began before the sampler
+  uint32_t slot;               // the record's own number
+  uint64_t allocations;        // while the NEWOBJ hook was on
+  bool is_profiling;           // it is in the profiler's own code, whose allocations do not count
+  _Atomic int watchers;        // sessions that cover it
 
   _Atomic bool bound;               // whether `native` is where it runs
   _Atomic bool migrates;            // it shares native threads with others
   _Atomic pthread_t native;         // written before `bound`
   _Atomic cpu_handle handle;        // its CPU clock
+  _Atomic cpu_handle native_clock;  // that of the native thread where it last ran
   _Atomic int64_t published_cpu_ns; // its own latest reading, for when others cannot read that clock
 
   thread_meters meters;
+  run_delay run_delay;
   pending_ticks signalled; // by SIGPROF
   capture_list captures;   // the C stacks at those
   pending_ticks watched;   // by the ticker, while it held the GVL
@@ -71,14 +79,18 @@ typedef struct {
   int64_t held_cpu_at_claim_ns; // these two belong to collect/gc_time.h
   int claims_left;
 
-  VALUE seen_sites;   // its stack as another thread last read it (before Ruby 3.3), or nil
+  VALUE context; // the labels of `context_fiber`, for snapshots that are drained after it has been left
+  vm_fiber context_fiber;
+
+  VALUE seen_stack;   // its stack as another thread last read it (before Ruby 3.3), or nil
   VALUE seen_context; // its labels then
   wait_state wait;
   observed_state observed;
 } tracked_thread;
 
 // At load.
-void threads_init(void);
+// `on_native_exit` runs as a native thread that was bound ends, while its stack is still there.
+void threads_init(void (*on_native_exit)(void *unused));
 bool threads_share_native_threads(void);
 void threads_mark(void);
 size_t threads_bytes(void);
@@ -87,14 +99,15 @@ size_t threads_bytes(void);
 tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle);
 void threads_remove(tracked_thread *self);
 void threads_clear(void);
-uint32_t threads_count(void);
 
 // Anywhere. Slots count from 0; a free one gives NULL.
+uint32_t threads_count(void);
 uint32_t threads_slot_count(void);
 tracked_thread *threads_at(uint32_t slot);
 
 // Anywhere. NULL for a thread that is not tracked.
 tracked_thread *threads_find(VALUE thread);
+tracked_thread *threads_find_by_vm_thread(vm_thread thread);
 // Anywhere, a signal handler included. NULL until the thread is bound.
 tracked_thread *threads_of_this_native_thread(void);
 // Anywhere. Goes by the CPU clock, as Ruby cannot be asked: before 3.3, a native thread that is between two Ruby

@@ -1,5 +1,5 @@
-// From a tick to a sample of the thread that holds the GVL. A tick only notes what is owed and requests the job;
-// the job walks the stack at the next safepoint. Ruby's stack is never read in the signal handler.
+// Where the two triggers' ticks arrive. Each goes to collect/exact_ticks.h if it can. Otherwise it only notes the time
+// that it stands for and requests the job, which walks the stack at the next safepoint.
 #pragma once
 
 #include "collect/threads.h"
@@ -9,8 +9,8 @@ void ticks_on_signal(void *context);
 // On the ticker.
 bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns);
 
-// With the GVL. Whether CPU samples come only from SIGPROF while it is on, and not from the ticker as well.
-void ticks_trust_signals_alone(bool alone);
+// Anywhere. NULL if no tracked thread holds the GVL, or if that is not known.
+tracked_thread *ticks_gvl_holder(void);
 
 // In the job, on `thread` itself. `just_bound` if the job has only now found its record.
 void ticks_serve(tracked_thread *thread, bool just_bound);

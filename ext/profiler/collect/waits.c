@@ -28,11 +28,17 @@ typedef struct {
   int64_t ready_ns;
 } stretch;
 
-static inline stretch open_stretch(const wait_state *wait, thread_meters *meters, int64_t now_ns) {
+static inline void check_until_suspended(const wait_state *wait, thread_meters *meters) {
   int64_t from_ns = LOAD(wait->suspended_ns);
   int64_t cpu_ns = LOAD(wait->suspended_cpu_ns);
   if (cpu_ns != CPU_UNKNOWN && from_ns > meters->checked_ns) meters_check(meters, from_ns, cpu_ns);
-  from_ns = min_ns(now_ns, max_ns(from_ns, meters->checked_ns));
+}
+
+void waits_check_until_suspended(tracked_thread *thread) { check_until_suspended(&thread->wait, &thread->meters); }
+
+static inline stretch open_stretch(const wait_state *wait, thread_meters *meters, int64_t now_ns) {
+  check_until_suspended(wait, meters);
+  int64_t from_ns = min_ns(now_ns, max_ns(LOAD(wait->suspended_ns), meters->checked_ns));
   int64_t ready_at_ns = LOAD(wait->ready_ns);
   int64_t ready_ns = ready_at_ns ? max_ns(0, now_ns - max_ns(ready_at_ns, from_ns)) : 0;
   stretch waited = {.released_ns = now_ns - from_ns - ready_ns, .ready_ns = ready_ns};
@@ -53,6 +59,13 @@ static sighting weigh(tracked_thread *thread, stretch waited, int64_t now_ns, in
       share_ns(thread->meters.gvl_wait_ns - before.gvl_wait_ns, waited.ready_ns, before.open_ready_ns);
   int64_t length_ns = waited.released_ns + waited.ready_ns;
   seen.ns[TIME_RELEASED] = length_ns - seen.ns[TIME_BLOCKED] - seen.ns[TIME_GVL_WAIT];
+  run_delay_review(&thread->run_delay, &thread->meters, thread->native_clock);
+  double queued = run_delay_place_in_waits(&thread->run_delay, &thread->meters);
+  for (time_kind kind = TIME_BLOCKED; kind <= TIME_GVL_WAIT; kind++) {
+    int64_t queued_ns = (int64_t)(queued * (double)seen.ns[kind]);
+    seen.ns[kind] -= queued_ns;
+    seen.ns[TIME_QUEUED] += queued_ns;
+  }
   int64_t interval_ns = sessions_interval_ns;
   seen.ticks = (length_ns + random_below(&random_state, interval_ns)) / interval_ns;
   return seen;
@@ -117,6 +130,7 @@ bool waits_take_activity(void) { return atomic_exchange(&resumed_lately, false);
 static rb_internal_thread_event_hook_t *hook;
 static bool hook_is_inherited;
 static void (*resume_listener)(void);
+static void (*sample_listener)(void);
 // The thread that last asked for the GVL. If it is the next to ask too, nobody else holds it or waits for it.
 static tracked_thread *_Atomic last_to_ask;
 
@@ -172,19 +186,21 @@ __attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretc
     }
   }
   if (thread->watchers > 0) {
-    seen.stack = walk_current_thread();
+    int64_t started_ns = cpu_clock_cost_ns();
+    seen.stack = walk_current_thread(thread);
     seen.context = labels_of(thread->thread);
     sessions_record(&seen);
-    sessions_note_sampling(now_ns);
+    sessions_note_sampling(cpu_clock_cost_ns() - started_ns, 1);
   } else {
     captures_release(seen.captures);
   }
-  resume_listener();
+  sample_listener();
 }
 
 // GVL hook, on the thread itself, with the GVL and under the scheduler's lock: no Ruby allocation.
 static inline void resume(tracked_thread *thread) {
   wait_state *wait = &thread->wait;
+  resume_listener();
   if (LOAD(wait->waiting)) {
     int64_t now_ns = quick_clock_ns(&wait->clock);
     stretch waited = open_stretch(wait, &thread->meters, now_ns);
@@ -196,7 +212,7 @@ static inline void resume(tracked_thread *thread) {
     } else if (thread->migrates || now_ns - thread->meters.checked_ns >= CHECK_GAP_NS) {
       meters_check(&thread->meters, now_ns, resumed_cpu_ns(thread));
     }
-    thread->seen_sites = Qnil;
+    thread->seen_stack = Qnil;
     STORE(wait->waiting, false);
   }
   if (thread->migrates || !LOAD(thread->bound)) threads_bind(thread);
@@ -251,8 +267,9 @@ void waits_end_unannounced(tracked_thread *thread) {
   if (thread->wait.waiting) resume(thread);
 }
 
-void waits_start(void (*on_resume)(void)) {
+void waits_start(void (*on_resume)(void), void (*on_sampled)(void)) {
   resume_listener = on_resume;
+  sample_listener = on_sampled;
   random_state += (uint64_t)clock_wall_ns();
   holder = last_to_ask = NULL;
   if (hook) return;
@@ -273,7 +290,10 @@ void waits_forget_parent(void) { hook_is_inherited = hook != NULL; }
 #else
 
 void waits_end_unannounced(tracked_thread *thread) { (void)thread; }
-void waits_start(void (*on_resume)(void)) { (void)on_resume; }
+void waits_start(void (*on_resume)(void), void (*on_sampled)(void)) {
+  (void)on_resume;
+  (void)on_sampled;
+}
 void waits_stop(void) {}
 void waits_forget_parent(void) {}
 

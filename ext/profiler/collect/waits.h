@@ -7,8 +7,9 @@
 
 #include "collect/threads.h"
 
-// With the GVL. `on_resume` runs in the RESUMED hook, after a thread's wait has been sampled.
-void waits_start(void (*on_resume)(void));
+// With the GVL. Both listeners run in the RESUMED hook: the first each time, before the wait is counted, and the second
+// after a wait has been sampled.
+void waits_start(void (*on_resume)(void), void (*on_sampled)(void));
 void waits_stop(void);
 // In a forked child.
 void waits_forget_parent(void);
@@ -23,6 +24,8 @@ void waits_end_unannounced(tracked_thread *thread);
 // With the GVL, on a thread whose record is about to go.
 void waits_end_running(const tracked_thread *thread);
 
+// With the GVL, for a thread that waits. Brings its meters up to the start of the wait, if its CPU clock was read then.
+void waits_check_until_suspended(tracked_thread *thread);
 // With the GVL, for another thread. Brings `meters` up to now, and gives no sample.
 void waits_peek(const tracked_thread *thread, thread_meters *meters, int64_t now_ns);
 // With the GVL, for another thread. Samples the wait so far, which then goes on.

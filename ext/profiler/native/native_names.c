@@ -101,12 +101,13 @@ void native_names_resolve(const stack_tree *stacks, named_frame *names, document
   demangler demangle = NULL;
   for (uint32_t index = 0; index < stacks->nodes.count; index++) {
     const stack_node *node = table_at(&stacks->nodes, index);
-    if (!frame_is_native(node->frame)) continue;
+    VALUE handle = stack_tree_frame(stacks, node->frame)->handle;
+    if (!handle_is_native(handle)) continue;
     // A process that runs C++ has its runtime loaded.
     if (!began) demangle = (demangler)dlsym(RTLD_DEFAULT, "__cxa_demangle");
     began = true;
-    named_frame *named = &names[table_find(&stacks->frames, &node->frame)];
-    uintptr_t address = FIX2ULONG(node->frame);
+    named_frame *named = &names[node->frame];
+    uintptr_t address = FIX2ULONG(handle);
     if (named->location) continue;
     take_lock();
     named->location = locate(target, address, address - node->line, demangle);

@@ -8,16 +8,13 @@
 enum { SLACK_DIVISOR = 2 };
 
 static uint32_t intern(recording *window, const c_stack *seen) {
-  VALUE frames[C_STACK_DEPTH_LIMIT + 2];
-  int lines[C_STACK_DEPTH_LIMIT + 2] = {0};
+  frame frames[C_STACK_DEPTH_LIMIT + 2];
   int depth = 0;
-  for (; depth < (int)seen->depth; depth++) {
-    frames[depth] = native_frame(seen->frames[depth].address);
-    lines[depth] = (int)seen->frames[depth].offset;
-  }
+  for (; depth < (int)seen->depth; depth++)
+    frames[depth] = native_frame(seen->frames[depth].address, seen->frames[depth].offset);
   if (depth > 0 && seen->frames[depth - 1].gap == GAP_TRUNCATED) frames[depth++] = marker_frame(MARKER_TRUNCATED);
   frames[depth++] = marker_frame(MARKER_OTHER_THREADS);
-  return stack_tree_intern(&window->stacks, &(stack){frames, lines, depth}, window->settings.max_depth);
+  return stack_tree_intern(&window->stacks, &(stack){frames, depth}, window->settings.max_depth);
 }
 
 // Until the window ends, a row's wall time is its weight.

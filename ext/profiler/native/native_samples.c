@@ -2,6 +2,8 @@
 
 #ifdef HAVE_NATIVE_FRAMES
 
+#include <string.h>
+
 #include "native/native_ticks.h"
 #include "native/weave.h"
 #include "trigger/itimer.h"
@@ -44,25 +46,14 @@ static bool is_brief_call(const sighting *seen) {
   return !slept && cpu_ns < SURE_SIGNALS * native_ticks_period_ns();
 }
 
-// A ledger shares all that it owes among the estimates that it has, so it must not hear yet of the later ones' time.
-static int64_t owed_to_later_ns(const session *target, const sighting *part, time_kind kind, int64_t later_ns) {
-  const account *own = &session_ledger(target, part->thread)->accounts[kind];
-  meter_readings readings = meters_read(&part->thread->meters);
-  int64_t metered_ns = readings.ns[kind] + (kind == TIME_RUNNING && !target->settings.gc ? readings.ns[TIME_GC] : 0);
-  int64_t weight_ns = part->ns[kind] + later_ns;
-  for (uint32_t index = 0; index < own->waiting; index++) weight_ns += own->weights[index];
-  return share_ns(max_ns(0, metered_ns - own->charged_ns), later_ns, weight_ns);
-}
-
 // The newest capture comes first, so on a timeline each part ends where the one before it began.
 static int64_t record_parts(session *target, const sighting *seen, portion left) {
   int64_t counted = 0;
-  bool just_walked = !seen->is_wait && seen->thread == threads_of_this_native_thread();
   int64_t weight_left_ns = weight_of(seen->captures);
-  int64_t end_ns = seen->end_ns - (seen->exact ? seen->ns[TIME_GVL_WAIT] : 0);
+  int64_t end_ns = seen->end_ns - (seen->exact ? seen->ns[TIME_GVL_WAIT] + seen->ns[TIME_QUEUED] : 0);
   for (const capture *each = seen->captures; each; each = each->next) {
     sighting part = {.thread = seen->thread,
-                     .stack = weave(&seen->stack, &each->stack, just_walked),
+                     .stack = weave(&seen->stack, &each->stack, seen->is_late),
                      .context = seen->context,
                      .ticks = (share_ns(2 * left.ticks, each->weight_ns, weight_left_ns) + 1) / 2,
                      .end_ns = max_ns(end_ns, target->window->started_ns),
@@ -72,7 +63,8 @@ static int64_t record_parts(session *target, const sighting *seen, portion left)
     left.ticks -= part.ticks;
     left.ns -= part.ns[left.kind];
     end_ns -= part.ns[left.kind];
-    if (!left.exact) part.withheld_cpu_ns = owed_to_later_ns(target, &part, left.kind, left.ns);
+    memcpy(part.later_ns, seen->later_ns, sizeof part.later_ns);
+    part.later_ns[left.kind] += left.ns;
     counted += session_record(target, &part);
   }
   return counted;
@@ -90,7 +82,7 @@ int64_t native_samples_record(session *target, const sighting *seen) {
   sighting rest = *seen;
   rest.ns[cpu.kind] = 0;
   rest.ticks -= cpu.ticks;
-  if (!seen->exact) rest.withheld_cpu_ns = owed_to_later_ns(target, &rest, TIME_RUNNING, seen->ns[TIME_RUNNING]);
+  rest.later_ns[cpu.kind] += cpu.ns;
   if (brief) {
     cpu.ticks = ticks_of(seen->captures);
     cpu.ns = cpu.ticks * native_ticks_period_ns();

@@ -2,8 +2,8 @@
 
 #include <signal.h>
 
+#include "collect/cpu_samples.h"
 #include "collect/sessions.h"
-#include "collect/ticks.h"
 
 enum { CLOCK_SLOTS = 1024, LONGEST_GAP_PERIODS = 32 };
 
@@ -38,22 +38,28 @@ __attribute__((noinline)) static void capture_into(capture_list *list, bool on_r
   if (!captures_add(list, &seen, weigh_tick())) lost++;
 }
 
-void native_ticks_on_signal(tracked_thread *thread, bool on_ruby_thread, const void *context) {
-  if (!wanted || on_alternate_stack(context)) return;
-  if (!thread) {
-    // Helper threads and other Ractors have no Ruby stack to weave into, but must count for their share.
-    capture_into(&others, false, on_ruby_thread ? NULL : context);
-  } else if (thread->watchers > 0 && (thread->wait.waiting || !rb_during_gc())) {
-    capture_list *list = thread->wait.waiting ? &thread->wait.captures : &thread->captures;
-    capture_into(list, true, context);
-    if (!thread->thread) captures_release(captures_take(list)); // the sampler let go of it meanwhile
-  }
+bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) {
+  if (!wanted || thread->watchers == 0 || on_alternate_stack(context)) return false;
+  capture_into(list, true, context);
+  if (!thread->thread) captures_release(captures_take(list)); // the sampler let go of it meanwhile
+  return true;
+}
+
+// Helper threads and other Ractors have no Ruby stack to weave into, but must count for their share.
+void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
+  if (wanted && !on_alternate_stack(context)) capture_into(&others, false, on_ruby_thread ? NULL : context);
 }
 
 #else
 
-void native_ticks_on_signal(tracked_thread *thread, bool on_ruby_thread, const void *context) {
+bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) {
   (void)thread;
+  (void)list;
+  (void)context;
+  return false;
+}
+
+void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
   (void)on_ruby_thread;
   (void)context;
 }
@@ -65,7 +71,7 @@ void native_ticks_follow_sessions(void) {
   for (const session *each = sessions_first(); each; each = each->next) any |= each->native;
   if (any != wanted) captures_release(native_ticks_take_others());
   wanted = any;
-  ticks_trust_signals_alone(any);
+  cpu_samples_trust_signals_alone(any);
 }
 
 capture *native_ticks_take_others(void) { return captures_take(&others); }

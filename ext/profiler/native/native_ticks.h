@@ -9,8 +9,10 @@
 
 #include "collect/threads.h"
 
-// Signal handler. `thread` is NULL on a thread that is not tracked.
-void native_ticks_on_signal(tracked_thread *thread, bool on_ruby_thread, const void *context);
+// Signal handler. Adds the C stack to one of the thread's lists. False if no session wants it.
+bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context);
+// Signal handler, on a thread that is not tracked.
+void native_ticks_capture_other(bool on_ruby_thread, const void *context);
 
 // The rest needs the GVL, and calls no Ruby.
 

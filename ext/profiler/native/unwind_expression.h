@@ -3,8 +3,8 @@
 #pragma once
 
 #include "native/dwarf_bytes.h"
-#include "native/peek.h"
 #include "native/registers.h"
+#include "platform/peek.h"
 
 // `value` goes in as the first operand, and comes out as the result. False at an operation that it does not know.
 bool unwind_expression_run(dwarf_bytes code, const registers *state, peeker *memory, uintptr_t *value);

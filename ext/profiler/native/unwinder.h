@@ -5,8 +5,8 @@
 #pragma once
 
 #include "native/eh_frame.h"
-#include "native/peek.h"
 #include "native/registers.h"
+#include "platform/peek.h"
 
 typedef struct {
   uintptr_t address;  // within the instruction that the frame is at

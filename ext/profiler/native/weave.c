@@ -6,9 +6,8 @@
 
 enum { NOWHERE = -1 };
 
-static VALUE *frames;
+static frame *frames;
 static uintptr_t *methods; // for each Ruby frame, its C function or 0
-static int *lines;
 static int capacity;
 
 typedef struct {
@@ -21,12 +20,11 @@ typedef struct {
 static bool make_room(int depth) {
   if (depth <= capacity) return true;
   int wanted = 2 * depth;
-  VALUE *block = malloc((size_t)wanted * (sizeof *frames + sizeof *methods + sizeof *lines));
+  frame *block = malloc((size_t)wanted * (sizeof *frames + sizeof *methods));
   if (!block) return false;
   free(frames);
   frames = block;
   methods = (uintptr_t *)(block + wanted);
-  lines = (int *)(methods + wanted);
   capacity = wanted;
   return true;
 }
@@ -86,44 +84,40 @@ static void assign_owners(plan *self, int later_calls) {
     next_method = past_ruby_code(self, next_method);
   }
   for (int at = 0, run_start = 0; at < depth; at++) {
-    const c_frame *frame = &native->frames[at];
-    bool ends_run = frame->gap >= GAP_RUBY || at == depth - 1;
-    if (frame->gap == GAP_NONE && !ends_run) continue;
-    int owner = method_with_function(next_method, self->depth, c_frame_function(frame));
+    const c_frame *each = &native->frames[at];
+    bool ends_run = each->gap >= GAP_RUBY || at == depth - 1;
+    if (each->gap == GAP_NONE && !ends_run) continue;
+    int owner = method_with_function(next_method, self->depth, c_frame_function(each));
     if (owner == NOWHERE && !ends_run) continue;
 
     bool innermost = run_start == 0 && native->leaf_gap < GAP_RUBY;
     // JIT code reaches no safepoint as a C method returns, so that method may be gone, and another must not stand in.
-    int until = innermost && frame->gap == GAP_JIT ? leading_c_methods(self) : self->depth;
-    if (owner == NOWHERE) owner = method_in_library(next_method, until, frame->address);
+    int until = innermost && each->gap == GAP_JIT ? leading_c_methods(self) : self->depth;
+    if (owner == NOWHERE) owner = method_in_library(next_method, until, each->address);
     while (run_start <= at) self->owners[run_start++] = owner == NOWHERE && innermost ? 0 : owner;
     if (owner != NOWHERE && innermost) trim(self, at, owner);
     if (owner != NOWHERE) next_method = owner + 1;
-    if (frame->gap == GAP_RUBY) next_method = past_ruby_code(self, next_method);
+    if (each->gap == GAP_RUBY) next_method = past_ruby_code(self, next_method);
   }
-}
-
-static void push(stack *woven, VALUE frame, int line) {
-  frames[woven->depth] = frame;
-  lines[woven->depth++] = line;
 }
 
 stack weave(const stack *ruby, const c_stack *native, bool just_walked) {
   if (native->depth == 0 || !make_room(ruby->depth + C_STACK_DEPTH_LIMIT + 1)) return *ruby;
-  for (int at = 0; at < ruby->depth; at++) methods[at] = landmarks_function_of(ruby->frames[at], ruby->lines[at]);
+  for (int at = 0; at < ruby->depth; at++)
+    methods[at] = landmarks_function_of(ruby->frames[at].handle, ruby->frames[at].line);
   plan self = {.native = native, .depth = ruby->depth};
   assign_owners(&self, just_walked ? c_stack_later_calls(native) : 0);
 
-  stack woven = {.frames = frames, .lines = lines};
+  stack woven = {.frames = frames};
   uint32_t next = 0;
   for (int at = self.first; at < ruby->depth; at++) {
     for (; next < native->depth && self.owners[next] <= at; next++) {
-      const c_frame *frame = &native->frames[next];
+      const c_frame *each = &native->frames[next];
       if (self.owners[next] == NOWHERE) continue;
-      push(&woven, native_frame(frame->address), (int)frame->offset);
-      if (frame->gap == GAP_TRUNCATED) push(&woven, marker_frame(MARKER_TRUNCATED), 0);
+      frames[woven.depth++] = native_frame(each->address, each->offset);
+      if (each->gap == GAP_TRUNCATED) frames[woven.depth++] = marker_frame(MARKER_TRUNCATED);
     }
-    push(&woven, ruby->frames[at], ruby->lines[at]);
+    frames[woven.depth++] = ruby->frames[at];
   }
   return woven;
 }

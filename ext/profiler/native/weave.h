@@ -1,5 +1,5 @@
 // Puts a C stack's frames into a Ruby stack, each under the C method that it was working for.
-// The Ruby stack was read later, at a safepoint, so frames that were pushed meanwhile are cut off.
+// If the Ruby stack was read later, at a safepoint, frames that were pushed meanwhile are cut off.
 // Needs the GVL, and calls no Ruby.
 #pragma once
 

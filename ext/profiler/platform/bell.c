@@ -1,8 +1,5 @@
 #include "platform/bell.h"
 
-#include <ruby.h>
-#include <ruby/thread.h>
-
 #include "platform/clock.h"
 
 void bell_init(bell *self) {
@@ -40,21 +37,4 @@ bool bell_wait(bell *self, int64_t deadline_ns) {
   self->rung = false;
   pthread_mutex_unlock(&self->lock);
   return rung;
-}
-
-typedef struct {
-  bell *bell;
-  int64_t deadline_ns;
-} bell_wait_call;
-
-static void *wait_blocking(void *argument) {
-  bell_wait_call *call = argument;
-  return bell_wait(call->bell, call->deadline_ns) ? call : NULL;
-}
-
-static void unblock(void *self) { bell_ring(self); }
-
-bool bell_wait_without_gvl(bell *self, int64_t deadline_ns) {
-  bell_wait_call call = {self, deadline_ns};
-  return rb_thread_call_without_gvl(wait_blocking, &call, unblock, self) != NULL;
 }

@@ -18,5 +18,3 @@ void bell_init(bell *self);
 void bell_ring(bell *self);
 // True if it was rung, false at the deadline, which is on the wall clock.
 bool bell_wait(bell *self, int64_t deadline_ns);
-// The same for a Ruby thread. It releases the GVL, counts an interrupt as a ring, and may raise.
-bool bell_wait_without_gvl(bell *self, int64_t deadline_ns);

@@ -71,6 +71,11 @@ int64_t cpu_clock_own_ns(void) {
   return cpu_ns == CPU_UNKNOWN ? thread_usage_ns() : cpu_ns;
 }
 
+int64_t cpu_clock_cost_ns(void) {
+  int64_t cpu_ns = thread_clock_ns();
+  return cpu_ns == CPU_UNKNOWN ? clock_wall_ns() : cpu_ns;
+}
+
 int64_t cpu_clock_own_sleeps(void) {
 #if defined(RUSAGE_THREAD) && defined(HAVE_LINUX_THREAD_CLOCKS)
   struct rusage usage;
@@ -102,4 +107,17 @@ bool cpu_handle_usable(cpu_handle handle) { return handle != CPU_HANDLE_NONE && 
 
 int64_t cpu_handle_read_ns(cpu_handle handle) {
   return cpu_handle_usable(handle) ? clock_read_ns((clockid_t)handle) : CPU_UNKNOWN;
+}
+
+int64_t cpu_handle_probe_ns(cpu_handle handle) {
+  return handle == CPU_HANDLE_NONE ? CPU_UNKNOWN : clock_read_ns((clockid_t)handle);
+}
+
+long cpu_handle_thread_id(cpu_handle handle) {
+#ifdef HAVE_LINUX_THREAD_CLOCKS
+  if (handle != CPU_HANDLE_NONE) return ~(unsigned)handle >> 3U;
+#else
+  (void)handle;
+#endif
+  return 0;
 }

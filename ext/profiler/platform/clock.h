@@ -41,6 +41,8 @@ bool cpu_clock_is_per_thread(void);
 
 int64_t cpu_clock_own_ns(void);
 int64_t cpu_clock_process_ns(void);
+// For timing our own work, so that waiting for a core does not count. It is the wall clock if there is no better.
+int64_t cpu_clock_cost_ns(void);
 // How often the calling thread has gone to sleep, or -1 where the system does not say.
 int64_t cpu_clock_own_sleeps(void);
 
@@ -49,3 +51,7 @@ cpu_handle cpu_handle_own(void);
 cpu_handle cpu_handle_of(long native_thread_id);
 bool cpu_handle_usable(cpu_handle handle);
 int64_t cpu_handle_read_ns(cpu_handle handle);
+// The same, whichever source was chosen: for telling whether the thread runs, and not how long.
+int64_t cpu_handle_probe_ns(cpu_handle handle);
+// The kernel's id of the thread, or 0.
+long cpu_handle_thread_id(cpu_handle handle);

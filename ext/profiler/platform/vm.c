@@ -3,10 +3,12 @@
 #include <ruby/encoding.h>
 #include <string.h>
 
-bool vm_shares_native_threads(void) {
-  const char *description = RSTRING_PTR(rb_const_get(rb_cObject, rb_intern("RUBY_DESCRIPTION")));
-  return strstr(description, "+MN") != NULL;
+static bool is_described_as(const char *feature) {
+  return strstr(RSTRING_PTR(rb_const_get(rb_cObject, rb_intern("RUBY_DESCRIPTION"))), feature) != NULL;
 }
+
+bool vm_shares_native_threads(void) { return is_described_as("+MN"); }
+bool vm_uses_zjit(void) { return is_described_as("+ZJIT"); }
 
 VALUE vm_ask_thread(VALUE thread, const char *method) {
   ID name = rb_intern(method);

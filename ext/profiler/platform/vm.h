@@ -20,6 +20,7 @@
 
 // Whether threads other than the main one move between native threads (RUBY_MN_THREADS=1).
 bool vm_shares_native_threads(void);
+bool vm_uses_zjit(void);
 
 // The functions below need the GVL and call Ruby, so they can switch threads and raise. Never use them in the job.
 

@@ -1,5 +1,6 @@
-// Ruby reports code that `eval` runs in a method's binding, such as an ERB template, as that method, with the method's
-// file but the template's line numbers. Those lines would blame the wrong source, so they give way to the first line.
+// rb_profile_frames reports code that `eval` runs in a method's binding, such as an ERB template, as that method, with
+// the method's file but the template's line numbers. Those lines would blame the wrong source, so they give way to the
+// first line.
 #pragma once
 
 #include "store/frame_names.h"

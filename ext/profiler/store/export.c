@@ -26,6 +26,7 @@ static const char *const STATES[] = {
     [STATE_GC] = "gc",
     [STATE_BLOCKED] = "blocked",
     [STATE_WAITING_FOR_GVL] = "waiting for gvl",
+    [STATE_WAITING_FOR_CPU] = "waiting for cpu",
 };
 
 static const row_key UNPLACED = {.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = THREAD_OTHER};
@@ -75,7 +76,7 @@ static void set_stack(exporter *self, uint32_t leaf) {
   for (uint32_t index = leaf; index != STACK_ROOT;) {
     const stack_node *node = table_at(&stacks->nodes, index);
     uint32_t *location = &self->node_locations[index];
-    if (!*location) *location = location_of(self, &self->names[table_find(&stacks->frames, &node->frame)], node->line);
+    if (!*location) *location = location_of(self, &self->names[node->frame], node->line);
     self->locations[self->depth++] = *location;
     index = node->parent;
   }

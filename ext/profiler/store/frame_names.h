@@ -14,8 +14,8 @@ typedef struct {
 } named_frame;
 
 // With the GVL; they allocate, and may raise.
-// `frame` is a handle or a marker.
-named_frame frame_names_of(document *target, VALUE frame);
+// For any frame but a site.
+named_frame frame_names_of(document *target, frame subject);
 // `guess` is what Ruby made of the site: [name, file or nil, first line].
 named_frame frame_names_of_site(document *target, VALUE site, VALUE guess);
 // `klass` is as in `recorded_class`. Gives a text of the document.

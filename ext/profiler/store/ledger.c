@@ -3,15 +3,16 @@
 #include "platform/clock.h"
 #include "store/short_threads.h"
 
-// Stalled time waits this many intervals for a sample. After that it is taken for the operating system's doing
-// (a busy machine, a paused VM) and spread over the code that was running.
+// Stalled time waits this many intervals for a sample. After that it is taken for the machine's doing (a paused VM, or
+// a crowded core where the kernel does not say so) and spread over the code that was running.
 enum { UNSEEN_STALL_INTERVALS = 4 };
 
 thread_state time_state(time_kind kind) {
   static const thread_state states[TIME_KIND_COUNT] = {
-      [TIME_RUNNING] = STATE_RUNNING,          [TIME_GC] = STATE_GC,
-      [TIME_RELEASED] = STATE_RUNNING,         [TIME_BLOCKED] = STATE_BLOCKED,
-      [TIME_GVL_WAIT] = STATE_WAITING_FOR_GVL, [TIME_STALLED] = STATE_BLOCKED,
+      [TIME_RUNNING] = STATE_RUNNING,           [TIME_GC] = STATE_GC,
+      [TIME_RELEASED] = STATE_RUNNING,          [TIME_BLOCKED] = STATE_BLOCKED,
+      [TIME_GVL_WAIT] = STATE_WAITING_FOR_GVL,  [TIME_STALLED] = STATE_BLOCKED,
+      [TIME_PREEMPTED] = STATE_WAITING_FOR_CPU, [TIME_QUEUED] = STATE_WAITING_FOR_CPU,
   };
   return states[kind];
 }
@@ -43,27 +44,41 @@ static int64_t total_weight_ns(const account *samples) {
   return total;
 }
 
-// Shares out what `kind` owes among the waiting samples of an account, which is nearly always its own.
-static void share_out(ledger *self, recording *window, const meter_readings *now, time_kind kind,
-                      const account *samples) {
-  int64_t weight_left = total_weight_ns(samples);
+// A row like the given one, in the state of `kind`. On a timeline it ends `earlier_ns` sooner.
+static uint32_t row_like(recording *window, uint32_t row_index, time_kind kind, int64_t earlier_ns) {
+  if (row_index == TABLE_NONE) return TABLE_NONE;
+  row_key key = ((const row *)table_at(&window->rows, row_index))->key;
+  key.state = time_state(kind);
+  if (key.end_ns) key.end_ns = max_ns(window->started_ns, key.end_ns - earlier_ns);
+  return recording_row(window, key);
+}
+
+// Shares out what `kind` owes among the waiting samples of `sampled`, which is mostly the same kind.
+static void share_out(ledger *self, recording *window, const meter_readings *now, time_kind kind, time_kind sampled) {
+  const account *samples = &self->accounts[sampled];
+  int64_t weight_left = total_weight_ns(samples) + now->later_ns[sampled];
   for (uint32_t index = 0; index < samples->waiting; index++) {
     int64_t amount_ns = share_ns(owed_ns(self, now, kind), samples->weights[index], weight_left);
-    charge(self, window, kind, samples->rows[index], amount_ns);
     weight_left -= samples->weights[index];
+    if (amount_ns == 0) continue;
+    uint32_t row_index = samples->rows[index];
+    if (kind == TIME_PREEMPTED) row_index = row_like(window, row_index, kind, samples->weights[index]);
+    charge(self, window, kind, row_index, amount_ns);
   }
 }
 
 static void settle(ledger *self, recording *window, const meter_readings *now, time_kind kind) {
-  share_out(self, window, now, kind, &self->accounts[kind]);
+  share_out(self, window, now, kind, kind);
   self->accounts[kind].waiting = 0;
 }
 
+// A thread loses its core wherever it happens to run, so that time follows the CPU samples.
 static void settle_running(ledger *self, recording *window, const meter_readings *now, int64_t unseen_stall_limit_ns) {
   settle(self, window, now, TIME_STALLED);
-  if (owed_ns(self, now, TIME_STALLED) > unseen_stall_limit_ns) {
-    share_out(self, window, now, TIME_STALLED, &self->accounts[TIME_RUNNING]);
+  if (now->later_ns[TIME_STALLED] == 0 && owed_ns(self, now, TIME_STALLED) > unseen_stall_limit_ns) {
+    share_out(self, window, now, TIME_STALLED, TIME_RUNNING);
   }
+  if (recording_has(window, VALUE_WALL)) share_out(self, window, now, TIME_PREEMPTED, TIME_RUNNING);
   settle(self, window, now, TIME_RUNNING);
 }
 
@@ -105,12 +120,15 @@ static uint32_t row_for_rest(const ledger *self, recording *window, time_kind ki
   if (self->accounts[kind].sampled) return self->accounts[kind].last_row;
   if (kind == TIME_RELEASED || kind == TIME_STALLED) kind = TIME_RUNNING;
   if (self->accounts[kind].sampled) return self->accounts[kind].last_row;
+  const account *related = &self->accounts[kind == TIME_QUEUED ? TIME_BLOCKED : TIME_RUNNING];
+  if (time_state(kind) == STATE_WAITING_FOR_CPU && related->sampled)
+    return row_like(window, related->last_row, kind, 0);
   row_key key = {.end_ns = now_ns,
                  .stack = STACK_BETWEEN_SAMPLES,
                  .labels = LABELS_NONE,
                  .thread = self->thread,
                  .state = time_state(kind)};
-  if (kind == TIME_GC) key.stack = stack_tree_child(&window->stacks, STACK_ROOT, marker_frame(MARKER_GC), 0);
+  if (kind == TIME_GC) key.stack = stack_tree_child(&window->stacks, STACK_ROOT, marker_frame(MARKER_GC));
   return recording_row(window, key);
 }
 

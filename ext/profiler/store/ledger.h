@@ -8,18 +8,21 @@
 
 // Together these make up a thread's wall time, and the first three its CPU time.
 typedef enum {
-  TIME_RUNNING,  // on a CPU, with the GVL
-  TIME_GC,       // the same, in the garbage collector
-  TIME_RELEASED, // on a CPU without the GVL, going to sleep and waking included
-  TIME_BLOCKED,  // off the CPU, without the GVL and not yet wanting it
-  TIME_GVL_WAIT, // off the CPU, wanting the GVL
-  TIME_STALLED,  // off the CPU while holding the GVL
+  TIME_RUNNING,   // on a CPU, with the GVL
+  TIME_GC,        // the same, in the garbage collector
+  TIME_RELEASED,  // on a CPU without the GVL, going to sleep and waking included
+  TIME_BLOCKED,   // off the CPU, without the GVL and not yet wanting it
+  TIME_GVL_WAIT,  // off the CPU, wanting the GVL
+  TIME_STALLED,   // off the CPU while holding the GVL
+  TIME_PREEMPTED, // the same, waiting for a core
+  TIME_QUEUED,    // waiting for a core, without the GVL
   TIME_KIND_COUNT
 } time_kind;
 
 // How much of each kind a thread has spent. A meter may slip back a little; what was charged then stays charged.
 typedef struct {
   int64_t ns[TIME_KIND_COUNT];
+  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples yet to be added, which must get their share of that
 } meter_readings;
 
 enum { LEDGER_BATCH = 8 };

@@ -9,7 +9,14 @@
 #include "store/label_sets.h"
 #include "store/stack_tree.h"
 
-typedef enum { STATE_NONE, STATE_RUNNING, STATE_GC, STATE_BLOCKED, STATE_WAITING_FOR_GVL } thread_state;
+typedef enum {
+  STATE_NONE,
+  STATE_RUNNING,
+  STATE_GC,
+  STATE_BLOCKED,
+  STATE_WAITING_FOR_GVL,
+  STATE_WAITING_FOR_CPU
+} thread_state;
 
 typedef enum {
   VALUE_SAMPLES,

@@ -1,16 +1,15 @@
-// A stack as it was walked, leaf first. It borrows its arrays.
+// A stack as it was walked, leaf first. It borrows its array.
 #pragma once
 
-#include <ruby.h>
+#include "platform/frame.h"
 
-// A frame is one of:
-// - a handle from rb_profile_frames;
+// A frame's handle is one of:
+// - a method entry or instruction sequence, as from rb_profile_frames;
 // - a marker, which is a small Fixnum;
 // - an address in native code, which is a large one, and whose line is its offset in its function;
 // - a site, which is an Array (see `site_field`) made from Thread#backtrace_locations before Ruby 3.3.
 typedef struct {
-  const VALUE *frames;
-  const int *lines;
+  const frame *frames;
   int depth;
 } stack;
 
@@ -26,9 +25,11 @@ typedef enum {
   MARKER_COUNT
 } marker;
 
-static inline VALUE marker_frame(marker which) { return INT2FIX(which); }
-static inline VALUE native_frame(uintptr_t address) { return LONG2FIX((long)address); }
-static inline bool frame_is_native(VALUE frame) { return RB_FIXNUM_P(frame) && FIX2ULONG(frame) >= MARKER_COUNT; }
+static inline frame marker_frame(marker which) { return (frame){.handle = INT2FIX(which)}; }
+static inline frame native_frame(uintptr_t address, uint32_t offset) {
+  return (frame){.handle = LONG2FIX((long)address), .line = (int32_t)offset};
+}
+static inline bool handle_is_native(VALUE handle) { return RB_FIXNUM_P(handle) && FIX2ULONG(handle) >= MARKER_COUNT; }
 
 typedef enum { SITE_LABEL, SITE_PATH, SITE_ABSOLUTE_PATH, SITE_LINE, SITE_PLACE, SITE_FIELD_COUNT } site_field;
 

@@ -12,16 +12,17 @@
 enum { STACK_TREE_REMEMBERED_LEVELS = 256 };
 
 typedef struct {
-  VALUE frame;
+  uint32_t frame; // in `frames`
   int32_t line;
   uint32_t parent; // always a lower number, or STACK_ROOT
 } stack_node;
 
 typedef struct {
   table nodes;  // stack_node
-  table frames; // each VALUE once, so that marking and naming cost per method and not per node
+  table frames; // each frame once, without its line, so that marking and naming cost per method and not per node
   struct {
-    stack_node node;
+    frame frame;
+    uint32_t parent;
     uint32_t index;
   } last[STACK_TREE_REMEMBERED_LEVELS]; // the node last seen at each level
 } stack_tree;
@@ -34,4 +35,8 @@ size_t stack_tree_bytes(const stack_tree *self);
 // These give TABLE_NONE when the tree is full, and pass on a parent of TABLE_NONE.
 // A stack deeper than `max_depth` keeps both ends, with a marker between them.
 uint32_t stack_tree_intern(stack_tree *self, const stack *walked, int max_depth);
-uint32_t stack_tree_child(stack_tree *self, uint32_t parent, VALUE frame, int line);
+uint32_t stack_tree_child(stack_tree *self, uint32_t parent, frame child);
+
+static inline const frame *stack_tree_frame(const stack_tree *self, uint32_t index) {
+  return table_at(&self->frames, index);
+}

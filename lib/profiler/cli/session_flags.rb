@@ -18,7 +18,8 @@ module Profiler
       }.freeze
       SWITCHES = {
         gc: "Show garbage collection (default on)", allocations: "Sample allocations",
-        heap: "Sample the objects that stay alive", native: "Add C frames", timeline: "Keep the time of each sample"
+        heap: "Sample the objects that stay alive", native: "Add C frames", timeline: "Keep the time of each sample",
+        exact: "Read the stack at the tick itself (default on)"
       }.freeze
 
       def initialize

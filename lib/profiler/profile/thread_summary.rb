@@ -6,10 +6,11 @@ require_relative "record"
 module Profiler
   class Profile
     # Where one thread's time went. A time that the profile did not measure is nil.
+    # `cpu_wait_ns` is the part of `blocked_ns` in which the thread only lacked a core.
     class ThreadSummary
       include Record
 
-      attr_reader :id, :pid, :name, :cpu_ns, :wall_ns, :gc_ns, :gvl_wait_ns, :blocked_ns
+      attr_reader :id, :pid, :name, :cpu_ns, :wall_ns, :gc_ns, :gvl_wait_ns, :blocked_ns, :cpu_wait_ns
 
       # `samples` are all of one thread; `clocks` says which of :cpu and :wall they measure.
       def initialize(samples, clocks, comments)
@@ -24,14 +25,16 @@ module Profiler
         freeze
       end
 
-      def to_h = { id:, pid:, name:, cpu_ns:, wall_ns:, gc_ns:, gvl_wait_ns:, blocked_ns: }
+      def to_h = { id:, pid:, name:, cpu_ns:, wall_ns:, gc_ns:, gvl_wait_ns:, blocked_ns:, cpu_wait_ns: }
 
       private
 
       def add_wall_times(samples)
         @wall_ns = total(samples, :wall)
         @gvl_wait_ns = total(samples, :wall, "waiting for gvl")
-        @blocked_ns = total(samples, :wall, "blocked")
+        cpu_wait_ns = total(samples, :wall, "waiting for cpu")
+        @cpu_wait_ns = cpu_wait_ns
+        @blocked_ns = total(samples, :wall, "blocked") + cpu_wait_ns
       end
 
       def latest(samples, key) = samples.filter_map { |sample| sample.labels[key] }.last

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../frame_name"
 require_relative "metric"
 require_relative "noise"
 require_relative "tally"
@@ -69,12 +70,18 @@ module Profiler
       def change(old_row, new_row)
         before = old_row ? old_row.own.fetch(0) : 0
         after = new_row ? new_row.own.fetch(0) : 0
-        Change.new((new_row || old_row)&.frame, before, after, margin(before, after))
+        Change.new((new_row || old_row)&.frame&.then { |frame| method_frame(frame) }, before, after, margin(before, after))
+      end
+
+      def method_frame(frame)
+        lines = [frame.line, frame.first_line] # : [Integer, Integer]
+        Profile::Frame.new(FrameName.method_of(frame.name), frame.file, lines, frame.address, frame.library)
       end
 
       # Directories are left out of a method's identity: they change with each release and each gem upgrade.
+      # Blocks count as their method, since any edit above a block changes the line in its name.
       def tally(profile)
-        Tally.new(profile.samples, [metric]) { |frame| [frame.name, frame.file.rpartition("/").last] }
+        Tally.new(profile.samples, [metric]) { |frame| [FrameName.method_of(frame.name), frame.file.rpartition("/").last] }
       end
 
       def margin(before, after)

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../frame_name"
 require_relative "origin"
 require_relative "selection"
 
@@ -14,6 +15,7 @@ module Profiler
         @labels = {}
         @methods = []
         @hidden = []
+        @wanted_names = {}
       end
 
       def thread(name_or_id) = @threads << name_or_id
@@ -45,7 +47,13 @@ module Profiler
           @labels.all? { |key, values| labels.key?(key) && values.include?(labels[key].to_s) }
       end
 
-      def stack_matches?(frames) = @methods.empty? || frames.any? { |frame| @methods.any? { frame.name.include?(_1) } }
+      def stack_matches?(frames) = @methods.empty? || frames.any? { |frame| wanted_name?(frame.name) }
+
+      def wanted_name?(name)
+        @wanted_names.fetch(name) do
+          @wanted_names[name] = FrameName.all_of(name).any? { |each| @methods.any? { each.include?(_1) } }
+        end
+      end
 
       def without_hidden_frames(samples)
         origins = {} # : Hash[Profile::Frame, origin]

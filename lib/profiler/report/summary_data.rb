@@ -52,7 +52,8 @@ module Profiler
 
       def thread_data(thread)
         { id: thread.id, pid: thread.pid, name: thread.name, cpu_ns: thread.cpu_ns, wall_ns: thread.wall_ns,
-          gc_ns: thread.gc_ns, gvl_wait_ns: thread.gvl_wait_ns, blocked_ns: thread.blocked_ns }
+          gc_ns: thread.gc_ns, gvl_wait_ns: thread.gvl_wait_ns, blocked_ns: thread.blocked_ns,
+          cpu_wait_ns: thread.cpu_wait_ns }
       end
     end
   end

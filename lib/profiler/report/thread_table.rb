@@ -11,7 +11,8 @@ module Profiler
         @threads = threads
         @columns = {
           "CPU" => threads.map { |thread| mutator_ns(thread) }, "GC" => threads.map(&:gc_ns),
-          "GVL wait" => threads.map(&:gvl_wait_ns), "Blocked" => threads.map(&:blocked_ns)
+          "GVL wait" => threads.map(&:gvl_wait_ns), "CPU wait" => threads.map { |thread| thread.cpu_wait_ns&.nonzero? },
+          "Blocked" => threads.map { |thread| thread.blocked_ns&.-(thread.cpu_wait_ns.to_i) }
         }.select { |_, values| values.any? }
         @wall = threads.any?(&:wall_ns)
         @several_processes = threads.map(&:pid).uniq.size > 1
@@ -28,7 +29,7 @@ module Profiler
 
       private
 
-      # Without GC, so that the four parts add up to the thread's wall time.
+      # Without GC, so that the parts add up to the thread's wall time.
       def mutator_ns(thread)
         cpu_ns = thread.cpu_ns
         return [cpu_ns - thread.gc_ns.to_i, 0].max if cpu_ns

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../frame_name"
+
 module Profiler
   module RSpec
     # Profiles a block, and checks what share of its CPU time went to a method and to all that the method calls.
@@ -68,7 +70,7 @@ module Profiler
 
       def wanted?(name)
         method = @method
-        method.is_a?(Regexp) ? method.match?(name) : method == name
+        FrameName.all_of(name).any? { |each| method.is_a?(Regexp) ? method.match?(each) : method == each }
       end
 
       def cpu_ns(samples) = samples.sum { |sample| sample.values.fetch(:cpu) }

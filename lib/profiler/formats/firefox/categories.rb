@@ -6,14 +6,15 @@ module Profiler
       # The colours of frames. The viewer takes the first grey one as its default.
       module Categories
         COLORS = { "Other" => "grey", "Ruby" => "yellow", "Native" => "blue", "GC" => "orange",
-                   "Blocked" => "lightblue", "Waiting for GVL" => "red" }.freeze
+                   "Blocked" => "lightblue", "Waiting for GVL" => "red", "Waiting for CPU" => "purple" }.freeze
         LIST = COLORS.map { |name, color| { name:, color:, subcategories: ["Other"] } }.freeze
         RUBY = 1
         NATIVE = 2
         GC = 3
         BLOCKED = 4
         GVL = 5
-        BY_STATE = { "gc" => GC, "blocked" => BLOCKED, "waiting for gvl" => GVL }.freeze
+        CPU_WAIT = 6
+        BY_STATE = { "gc" => GC, "blocked" => BLOCKED, "waiting for gvl" => GVL, "waiting for cpu" => CPU_WAIT }.freeze
 
         def self.of_frame(frame) = frame.native? || frame.file.empty? ? NATIVE : RUBY
         def self.of_state(sample) = BY_STATE[sample.labels["state"].to_s]

@@ -2,7 +2,7 @@ import { STATE, THREAD } from "./dataset.js";
 import { acceptedLabelSets } from "./selection.js";
 
 // Bottom to top, as a track stacks them.
-export const TRACK_STATES = ["running", "gc", "waiting for gvl", "blocked"];
+export const TRACK_STATES = ["running", "gc", "waiting for cpu", "waiting for gvl", "blocked"];
 
 // One track for each thread that passes the filters: { thread, spans: [{ start, end, state }], collections }.
 export function buildTracks(dataset, filters) {

@@ -9,7 +9,7 @@ const MARK_PX = 6;
 const COLUMN_PX = 4;
 const BAND_PX = TRACK_PX - MARK_PX - 1;
 // In the order of TRACK_STATES.
-const STATE_COLORS = ["running", "gc", "gvl", "blocked"];
+const STATE_COLORS = ["running", "gc", "cpu-wait", "gvl", "blocked"];
 
 // Gives a function that paints one thread. `brush` is the pair of x positions being dragged over, if any.
 export function trackPainter(range, width, brush) {

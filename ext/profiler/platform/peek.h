@@ -1,4 +1,4 @@
-// Reads memory that may not be there: wrong unwind tables must end a stack, not the process.
+// Reads memory that may not be there: a stale pointer or a wrong unwind table must end a stack, not the process.
 // It may run in a signal handler, and changes errno.
 #pragma once
 
@@ -10,4 +10,6 @@ typedef struct {
   uintptr_t readable_page; // the last that the kernel vouched for
 } peeker;
 
+// Only Linux can do it. Elsewhere every read fails.
+bool peek_works(void);
 bool peek(peeker *self, uintptr_t address, uintptr_t *word);

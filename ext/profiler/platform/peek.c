@@ -1,7 +1,7 @@
 #define _GNU_SOURCE 1
-#include "native/peek.h"
+#include "platform/peek.h"
 
-#ifdef HAVE_NATIVE_FRAMES
+#ifdef HAVE_LINUX_THREAD_CLOCKS
 
 #include <errno.h>
 #include <stddef.h>
@@ -16,6 +16,9 @@ static bool is_readable(uintptr_t address) {
   return syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;
 }
 
+// An emulator or a sandbox may check the arguments in another order.
+bool peek_works(void) { return is_readable((uintptr_t)&errno) && !is_readable(SMALLEST_PAGE_BYTES); }
+
 // It may be led to any address, freed ones included.
 __attribute__((no_sanitize("address", "thread"))) bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
   uintptr_t page = address / SMALLEST_PAGE_BYTES;
@@ -24,6 +27,17 @@ __attribute__((no_sanitize("address", "thread"))) bool peek(peeker *self, uintpt
   self->readable_page = page;
   *word = *(const uintptr_t *)address;
   return true;
+}
+
+#else
+
+bool peek_works(void) { return false; }
+
+bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
+  (void)self;
+  (void)address;
+  *word = 0;
+  return false;
 }
 
 #endif

@@ -1,0 +1,187 @@
+#include "collect/exact_ticks.h"
+
+#include "collect/cpu_samples.h"
+#include "collect/gc_time.h"
+#include "collect/helper_thread.h"
+#include "collect/labels.h"
+#include "collect/observer.h"
+#include "collect/sessions.h"
+#include "collect/snapshots.h"
+#include "collect/walk.h"
+#include "native/native_ticks.h"
+#include "platform/job.h"
+#include "platform/scheduler.h"
+#include "platform/vm.h"
+#include "platform/vm_survey.h"
+
+// More than the ticker itself takes from a thread whose core it shares.
+#define SLACK_NS (100 * MICROSECOND_NS)
+// C stacks are large, so they wait for fewer ticks than Ruby's do.
+enum { CAPTURES_BEFORE_JOB = 256 };
+
+static _Atomic bool is_on;
+// These are guarded by the snapshots' lock, and count since the last drain.
+static int64_t copying_ns;
+static int64_t tick_count;
+static int capture_count;
+
+bool exact_ticks_possible(void) { return vm_survey_passes() && snapshots_reserve(); }
+bool exact_ticks_on(void) { return is_on; }
+
+void exact_ticks_configure(bool on, bool timeline) {
+  snapshots_keep_times(timeline);
+  walk_read_vm_stacks(on);
+  if (atomic_exchange(&is_on, on) || !on) return;
+  for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
+    tracked_thread *thread = threads_at(slot);
+    if (thread) exact_ticks_note_context(thread, labels_of(thread->thread));
+  }
+}
+
+static bool needs_job(const tracked_thread *thread) {
+  if (!vm_stack_has_seen_jit() || snapshots_half_full() || capture_count >= CAPTURES_BEFORE_JOB) return true;
+  return !thread->bound || helper_threads_parked() || (!VM_HAS_GVL_HOOKS && threads_count() > 1);
+}
+
+// Signal handler, or ticker. `context` is NULL on the ticker.
+static bool take(tracked_thread *thread, tick_weights weights, const void *context) {
+  int64_t now_ns = clock_wall_ns();
+  if (cpu_samples_resting(now_ns) || !snapshots_try_lock()) {
+    sessions_skipped_ticks++;
+    return true;
+  }
+  int64_t started_ns = cpu_clock_cost_ns();
+  snapshot *taken = snapshots_take(thread, context ? STACK_INTERRUPTED : STACK_RUNNING, gc_time_phase(), now_ns);
+  copying_ns += cpu_clock_cost_ns() - started_ns;
+  if (taken) {
+    taken->weights.signalled_ns += weights.signalled_ns;
+    taken->weights.watched_ns += weights.watched_ns;
+    taken->weights.stalled_ns += weights.stalled_ns;
+    tick_count++;
+    if (context && taken->phase == GC_NONE) capture_count += native_ticks_capture(thread, &taken->captures, context);
+  }
+  bool wants_job = needs_job(thread);
+  snapshots_unlock();
+  if (!taken) sessions_inexact_ticks++;
+  if (taken && wants_job) job_request();
+  return taken != NULL;
+}
+
+bool exact_ticks_on_signal(tracked_thread *thread, const void *context) {
+  return take(thread, (tick_weights){.signalled_ns = sessions_interval_ns}, context);
+}
+
+// The ticker's last reading of the CPU clock of a thread that held the GVL.
+typedef struct {
+  cpu_handle clock;
+  int64_t at_ns;
+  int64_t cpu_ns;
+} cpu_reading;
+
+// A clock that moves between two readings means a thread on another core. If it stands still, the thread is asleep in a
+// C call, or waits for a core, perhaps for the very one that the ticker took.
+bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
+  static cpu_reading last;
+  cpu_reading now = {.clock = thread->native_clock, .at_ns = clock_wall_ns()};
+  now.cpu_ns = cpu_handle_probe_ns(now.clock);
+  if (now.cpu_ns == CPU_UNKNOWN) return false;
+  bool moves = cpu_handle_probe_ns(now.clock) > now.cpu_ns;
+  int64_t elapsed_ns = now.at_ns - last.at_ns;
+  bool follows = last.clock == now.clock && elapsed_ns < slot_ns + (2 * sessions_interval_ns);
+  int64_t burnt_ns = follows ? now.cpu_ns - last.cpu_ns : CPU_UNKNOWN;
+  last = now;
+
+  bool has_run_throughout = follows && 4 * burnt_ns > 3 * elapsed_ns && burnt_ns > elapsed_ns - SLACK_NS;
+  scheduler_state state = moves || has_run_throughout ? SCHEDULER_RUNNABLE : scheduler_state_of(now.clock);
+  if (state == SCHEDULER_UNKNOWN) return false;
+  if (!VM_HAS_GVL_HOOKS && follows && state == SCHEDULER_RUNNABLE) {
+    thread->observed.lost_ns += max_ns(0, elapsed_ns - burnt_ns);
+  }
+  if (state == SCHEDULER_ASLEEP) return take(thread, (tick_weights){.stalled_ns = slot_ns}, NULL);
+  // A thread that has had no core since the last tick has no new CPU time to place.
+  if (burnt_ns == 0) return true;
+  return take(thread, (tick_weights){.watched_ns = min_ns(slot_ns, max_ns(sessions_interval_ns, burnt_ns))}, NULL);
+}
+
+static VALUE context_of(const snapshot *taken) {
+  const tracked_thread *thread = taken->thread;
+  if (taken->fiber == vm_fiber_of(taken->vm_thread)) return labels_of(thread->thread);
+  return taken->fiber == thread->context_fiber ? thread->context : Qnil;
+}
+
+static sighting weigh(const snapshot *taken) {
+  sighting seen = cpu_samples_weigh(taken->weights, taken->phase);
+  seen.thread = taken->thread;
+  seen.end_ns = taken->at_ns;
+  return seen;
+}
+
+static bool belongs_to(const snapshot *taken, const tracked_thread *thread) {
+  return taken->thread == thread && taken->vm_thread == thread->vm_thread;
+}
+
+static void record(snapshot *taken, sighting *seen) {
+  seen->stack = snapshots_stack_of(taken);
+  seen->context = context_of(taken);
+  if (seen->stack.depth < 0) {
+    sessions_inexact_ticks++;
+    seen->stack = walk_other_thread(taken->thread);
+    seen->context = labels_of(taken->thread->thread);
+  }
+  seen->captures = captures_take(&taken->captures);
+  sessions_record(seen);
+}
+
+// Takes the snapshots from `first` on that are of the same thread.
+static void drain_thread(uint32_t first) {
+  tracked_thread *thread = snapshots_at(first)->thread;
+  int64_t later_ns[TIME_KIND_COUNT] = {0};
+  for (uint32_t index = first; index < snapshots_count(); index++) {
+    if (!belongs_to(snapshots_at(index), thread)) continue;
+    sighting seen = weigh(snapshots_at(index));
+    for (int kind = 0; kind < TIME_KIND_COUNT; kind++) later_ns[kind] += seen.ns[kind];
+  }
+  cpu_samples_check_meters(thread);
+  cpu_samples_classify(thread);
+  gc_time_claim(thread, later_ns[TIME_GC]);
+  for (uint32_t index = first; index < snapshots_count(); index++) {
+    snapshot *taken = snapshots_at(index);
+    if (!belongs_to(taken, thread)) continue;
+    sighting seen = weigh(taken);
+    for (int kind = 0; kind < TIME_KIND_COUNT; kind++) seen.later_ns[kind] = later_ns[kind] -= seen.ns[kind];
+    if (thread->watchers > 0) record(taken, &seen);
+    taken->thread = NULL;
+  }
+}
+
+// Needs the lock, and releases it.
+static void drain(void) {
+  int64_t started_ns = cpu_clock_cost_ns();
+  for (uint32_t index = 0; index < snapshots_count() && sessions_active; index++) {
+    const snapshot *taken = snapshots_at(index);
+    if (taken->thread && belongs_to(taken, taken->thread)) drain_thread(index);
+  }
+  snapshots_clear();
+  if (tick_count > 0) cpu_samples_note_cost(cpu_clock_cost_ns() - started_ns + copying_ns, tick_count);
+  copying_ns = tick_count = capture_count = 0;
+  snapshots_unlock();
+}
+
+void exact_ticks_drain(void) {
+  if (!snapshots_pending()) return;
+  snapshots_lock();
+  drain();
+}
+
+bool exact_ticks_drain_if_ready(void) {
+  if (snapshots_count() == 0 || !snapshots_try_lock()) return false;
+  drain();
+  return true;
+}
+
+void exact_ticks_note_context(tracked_thread *thread, VALUE context) {
+  if (!is_on) return;
+  exact_ticks_drain();
+  thread->context = context;
+  thread->context_fiber = vm_fiber_of(thread->vm_thread);
+}

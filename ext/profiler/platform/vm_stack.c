@@ -1,0 +1,131 @@
+#include "platform/vm_stack.h"
+
+#include <stdatomic.h>
+
+#include "platform/peek.h"
+
+// An environment is the part of a frame that blocks share. It moves off the stack, to malloc's memory, for a Proc.
+enum { ENVIRONMENT_METHOD = -2, ENVIRONMENT_OUTER = -1, ENVIRONMENT_FLAGS = 0, POINTER_TAG_BITS = 3 };
+enum { KIND_MASK = 0x7fff0001, KIND_PLACEHOLDER = 0x79990001 };
+// Ends the search for a method if stale pointers form a loop.
+enum { NESTING_LIMIT = 256 };
+// The frames that a running thread is likely to change within a microsecond. They are read last.
+enum { BUSY_FRAMES = 8 };
+
+vm_layout vm_stack_layout;
+static _Atomic bool jit_seen;
+
+bool vm_stack_has_seen_jit(void) { return jit_seen; }
+void vm_stack_assume_jit(void) { jit_seen = true; }
+
+// The thread may write the word at the same moment.
+static inline uintptr_t load(const uintptr_t *address) { return __atomic_load_n(address, __ATOMIC_ACQUIRE); }
+
+vm_fiber vm_fiber_of(vm_thread thread) { return (vm_fiber)load(&thread[vm_stack_layout.fiber_word]); }
+vm_thread vm_gvl_holder(void) { return (vm_thread)load(vm_stack_layout.gvl_holder); }
+
+// A VM stack: values grow up from `start`, and control frames down from `end`.
+typedef struct {
+  const uintptr_t *start;
+  const uintptr_t *end;
+  peeker *guard;   // for reads outside the stack, or NULL if they can be trusted
+  bool stays_here; // whether those reads are put off for now
+} reader;
+
+static inline bool is_on_stack(const reader *self, const uintptr_t *environment) {
+  return environment >= self->start - ENVIRONMENT_METHOD && environment < self->end &&
+         (uintptr_t)environment % sizeof *environment == 0;
+}
+
+static inline uintptr_t read_word(const reader *self, const uintptr_t *environment, int index) {
+  if (!self->guard || is_on_stack(self, environment)) return load(environment + index);
+  uintptr_t word = 0;
+  return peek(self->guard, (uintptr_t)environment + (index * sizeof word), &word) ? word : 0;
+}
+
+// A block has no method entry of its own, so this goes outwards from `outer` to the environment that has one.
+static inline void find_method(const reader *self, raw_frame *frame) {
+  for (int steps = 0; frame->outer && steps < NESTING_LIMIT; steps++) {
+    const uintptr_t *environment = (const uintptr_t *)frame->outer;
+    if (self->stays_here && !is_on_stack(self, environment)) return;
+    uintptr_t flags = read_word(self, environment, ENVIRONMENT_FLAGS);
+    if (!RB_FIXNUM_P(flags)) break; // it is on its way off the stack
+    if (frame->outer == frame->environment) frame->flags = flags;
+    if (flags & (FLAG_LOCAL | FLAG_DEFINED_METHOD)) {
+      frame->method = read_word(self, environment, ENVIRONMENT_METHOD);
+      break;
+    }
+    frame->outer = read_word(self, environment, ENVIRONMENT_OUTER) & ~(uintptr_t)POINTER_TAG_BITS;
+  }
+  frame->outer = 0;
+}
+
+// Level 0 is above the placeholder that every stack begins with.
+static inline const uintptr_t *control_frame(const reader *self, int level) {
+  return self->end - ((ptrdiff_t)(level + 2) * vm_stack_layout.frame_words);
+}
+
+// 0 while a thread starts or ends, when the fiber's words do not agree.
+static ptrdiff_t depth_of(const reader *self, vm_fiber fiber) {
+  const uintptr_t *top = (const uintptr_t *)load(&fiber[FIBER_TOP_FRAME]);
+  if (top < self->start || top >= self->end || (self->end - top) % vm_stack_layout.frame_words != 0) return 0;
+  return ((self->end - top) / vm_stack_layout.frame_words) - 1;
+}
+
+static void copy_levels(const reader *self, raw_frame *frames, int from, int until) {
+  uintptr_t jit_returns = 0;
+  for (int level = from; level < until; level++) {
+    const uintptr_t *control = control_frame(self, level);
+    uintptr_t environment = load(&control[CONTROL_ENVIRONMENT]);
+    frames[level] = (raw_frame){.code = load(&control[CONTROL_CODE]),
+                                .pc = load(&control[CONTROL_PC]),
+                                .environment = environment,
+                                .outer = environment};
+    find_method(self, &frames[level]);
+    // A control frame ends with the address that YJIT's code returns to.
+    jit_returns |= load(&control[vm_stack_layout.frame_words - 1]);
+  }
+  if (jit_returns && !jit_seen) jit_seen = true;
+}
+
+// Reads the frames again, from the leaf. A frame whose `pc` has moved on is no longer the caller of those above it.
+static int unchanged_depth(const reader *self, const raw_frame *frames, int depth) {
+  for (int level = depth - 1; level >= 0; level--) {
+    const uintptr_t *control = control_frame(self, level);
+    const raw_frame *copy = &frames[level];
+    if (load(&control[CONTROL_CODE]) != copy->code || load(&control[CONTROL_ENVIRONMENT]) != copy->environment) {
+      depth = level;
+    } else if (load(&control[CONTROL_PC]) != copy->pc) {
+      depth = level + 1;
+    }
+  }
+  return depth;
+}
+
+int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit) {
+  peeker guard = {0};
+  reader self = {.start = fiber ? (const uintptr_t *)load(&fiber[FIBER_STACK]) : NULL,
+                 .guard = state == STACK_AT_SAFEPOINT ? NULL : &guard,
+                 .stays_here = state == STACK_RUNNING};
+  if (!self.start) return 0;
+  self.end = self.start + load(&fiber[FIBER_STACK_WORDS]);
+  ptrdiff_t depth = depth_of(&self, fiber);
+  int copied = 0;
+  if (state == STACK_RUNNING && depth > BUSY_FRAMES && depth <= limit) {
+    copied = (int)depth - BUSY_FRAMES;
+    copy_levels(&self, frames, 0, copied);
+    depth = depth_of(&self, fiber);
+  }
+  if (depth > limit) return -1;
+  copy_levels(&self, frames, copied, (int)depth);
+  if (state == STACK_RUNNING) depth = unchanged_depth(&self, frames, (int)depth);
+
+  // Guarded reads are slow, and an environment outside the stack outlives its frame, so those come last.
+  self.stays_here = false;
+  int kept = 0;
+  for (int level = 0; level < depth; level++) {
+    find_method(&self, &frames[level]);
+    if ((frames[level].flags & KIND_MASK) != KIND_PLACEHOLDER) frames[kept++] = frames[level];
+  }
+  return kept;
+}
