@@ -23,5 +23,14 @@ module Contenders
         yield names, time_ns, time_ns
       end
     end
+
+    # `raw_lines` has the layout of `raw`.
+    def each_cpu_stack
+      entries = @results.fetch(:raw, []).zip(@results.fetch(:raw_lines, []))
+      until entries.empty?
+        stack = entries.shift(entries.shift.first).reverse
+        yield stack.map { |id, line| [*@results.dig(:frames, id).values_at(:name, :file), line] }, entries.shift.first
+      end
+    end
   end
 end

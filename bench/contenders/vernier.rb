@@ -24,5 +24,13 @@ module Contenders
         end
       end
     end
+
+    def each_cpu_stack
+      @result.threads.each_value do |thread|
+        thread[:samples].zip(thread[:weights], thread[:sample_categories]) do |stack, weight, category|
+          yield @result.stack(stack).frames.map { [_1.label, _1.filename, _1.line] }, weight if category == RUNNING
+        end
+      end
+    end
   end
 end

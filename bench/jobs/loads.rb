@@ -12,6 +12,7 @@ module Jobs
     def prepare(program:, parked:)
       require_relative "../programs/documentation" if program == "rdoc"
       @program = program
+      100.times { work(100) } if program == "long_loop" # YJIT compiles a method only after many calls
       threads = Array.new(parked) { Thread.new { Load.deep(Load::DEPTH) { sleep } } }
       Thread.pass until threads.all?(&:stop?)
     end

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
-require "tmpdir"
 require_relative "../programs/load"
 require_relative "../programs/truth"
+require_relative "../support/extension"
 
 module Jobs
   # What one of our samples costs, in a stack 100 frames deep.
@@ -11,11 +11,7 @@ module Jobs
 
     def initialize(profiler)
       @profiler = profiler
-      Dir.mktmpdir do |directory|
-        extconf = File.expand_path("../support/bare_walk/extconf.rb", __dir__)
-        [[RbConfig.ruby, extconf], ["make"]].each { system(*_1, chdir: directory, out: File::NULL, exception: true) }
-        require File.join(directory, "bare_walk")
-      end
+      Extension.load("bare_walk")
     end
 
     # Nanoseconds. A walk once per interval finds the caches as cold as a sample does.

@@ -16,9 +16,15 @@ module BenchGems
       bundle("check", "--dry-run", %i[out err] => File::NULL) || bundle("install", out: :err) ||
         warn("Some of bench/Gemfile did not install. Going on without it.")
       Gem.clear_paths
+      @used = true
     end
 
     def version(name) = Gem::Specification.find_all_by_name(name).map(&:version).max
+
+    def installed?(name)
+      use unless @used
+      !version(name).nil?
+    end
 
     private
 

@@ -9,7 +9,7 @@ require "rbconfig"
 class Child
   class Failed < StandardError; end
 
-  YJIT = Gem.ruby_version >= Gem::Version.new("3.2")
+  YJIT = Gem.ruby_version >= Gem::Version.new("3.2") && RubyVM.const_defined?(:YJIT)
   PATIENCE_SECONDS = 90
   LOG = File.expand_path("../../tmp/bench/children.log", __dir__)
 

@@ -7,6 +7,7 @@ Dir[File.expand_path("../measures/*.rb", __dir__)].each { |path| require path }
 PLAN = {
   "compute" => [Measures::Overhead, { name: "compute", seconds: 20 }],
   "allocate" => [Measures::Overhead, { name: "allocate" }],
+  "long_loop" => [Measures::Overhead, { name: "long_loop", seconds: 15 }],
   "switch" => [Measures::Overhead, { name: "switch" }],
   "syscalls" => [Measures::Overhead, { name: "syscalls", seconds: 15 }],
   "parked" => [Measures::Overhead, { name: "1,000 parked threads", program: "compute", parked: 1000, lead_in: 0.06 }],

@@ -15,7 +15,7 @@ class Targets
   AT_MOST = {
     "compute" => 1.01, "allocate" => 1.01, "RDoc" => 1.01, "Rails CPU" => 1.01, "Rails time per request" => 1.01,
     "Rails p99" => 1.01, "switch" => 1.03, "syscalls" => 1.15, "compute at 1 ms" => 1.04,
-    "Rails CPU, with allocations" => 1.05, "One sample over a bare walk, as often" => 2,
+    "long_loop" => 1.05, "Rails CPU, with allocations" => 1.05, "One sample over a bare walk, as often" => 2,
     "One sample over a bare walk, in a loop" => 2, "Objects allocated while sampling" => 0,
     "Longest hold of the GVL in a flush" => 10, "Extra memory on Rails, peak" => 10, "Memory growth" => 1,
     "Memory at ten times the stacks" => 10, "Memory at ten times the threads" => 10,

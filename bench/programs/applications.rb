@@ -1,0 +1,22 @@
+# frozen_string_literal: true
+
+# Real programs, on the calling thread. Each method loads and warms up one, and gives a lambda that does a round of it.
+module Applications
+  module_function
+
+  def rdoc
+    require_relative "documentation"
+    Documentation.generate("tsort.rb")
+    -> { Documentation.generate("fileutils.rb", "resolv.rb", "uri/*.rb") }
+  end
+
+  def rails
+    ENV.update("RAILS_ENV" => "production", "PROFILER_ENABLED" => "false")
+    require_relative "../../examples/rails/application"
+    require_relative "../support/shoppers"
+    client = Rack::MockRequest.new(Shop::Application.tap(&:initialize!))
+    visit = -> { Shoppers::PATHS.each { |path| client.get(path).ok? or raise "GET #{path} failed" } }
+    40.times { visit.call }
+    visit
+  end
+end
