@@ -20,8 +20,8 @@ module Checks
 
     def run(programs)
       require_relative "../support/oracle"
-      abort "Rails does not install on Ruby #{RUBY_VERSION}." if programs.include?(:rails) && !installed?("railties")
-      puts "Agreement with the oracle: #{LEAST_PERCENT}% or more; distance within #{MOST_POINTS_OVER_NOISE} of the noise"
+      need("railties") if programs.include?(:rails)
+      puts "Agreement with the oracle: #{LEAST_PERCENT}% or more; distance within #{MOST_POINTS_OVER_NOISE} of noise"
       programs.each do |program|
         recording = record(program)
         score_samples(program, recording.ticks, recording.oracle) unless recording.trigger == :signal_free

@@ -9,14 +9,15 @@ module Checks
     MOST_POINTS_FURTHER = 5
 
     def run(_programs)
-      abort "StackProf does not install on Ruby #{RUBY_VERSION}." unless installed?("stackprof")
+      need("stackprof")
       first, ours, second = %w[stackprof ours stackprof].map { |name| on_rdoc(name) }
       own = first.distance(second)
       distance = ->(time) { (time.distance(first) + time.distance(second)) / 2 }
       puts "Self time by method on RDoc, in points from StackProf: at most its own distance plus #{MOST_POINTS_FURTHER}"
       puts "StackProf#{figures(own)}"
       puts "Vernier  #{figures(distance.call(on_rdoc("vernier")))}" if peer?("vernier")
-      verdict("Profiler #{figures(distance.call(ours))}", distance.call(ours) <= own + MOST_POINTS_FURTHER)
+      points = distance.call(ours)
+      verdict("Profiler #{figures(points)}", points <= own + MOST_POINTS_FURTHER)
       print_gaps(ours, first)
     end
 

@@ -15,19 +15,21 @@ module Checks
       peers = PEERS.select { |name| peer?(name) }
       puts "CPU on the right method / line: #{LEAST_PERCENT}% or more, and within #{MOST_POINTS_BEHIND} of the oracle"
       puts row("program", ["Profiler", "Oracle", *Contenders::TITLES.values_at(*peers)])
-      programs.product([*settings.options.fetch(:interval_ms, [INTERVAL_MS, 1])]) { score(_1, _2, peers) }
+      intervals = Array(settings.options.fetch(:interval_ms, [INTERVAL_MS, 1]))
+      programs.product(intervals) { |program, interval_ms| score(program, interval_ms, peers) }
     end
 
     private
 
-    def row(title, cells) = title.ljust(20) + cells.map { |cell| cell.rjust(15) }.join
+    def cell(percentages) = percentages.map { |percent| format("%5.1f", percent) }.join(" / ")
+    def row(title, cells) = title.ljust(20) + cells.map { |text| text.rjust(15) }.join
 
     def score(program, interval_ms, peers)
       Leaves.run(program, 0.05) # lets YJIT compile it
       times = [*ours_and_oracle(program, interval_ms), *peers.map { |peer| of_peer(peer, program, interval_ms) }]
       scores = times.map { |time| percentages(time, Leaves::ANSWERS[program]) }
       met = scores[0].zip(scores[1]).all? { |ours, oracle| ours >= [LEAST_PERCENT, oracle - MOST_POINTS_BEHIND].max }
-      verdict(row("#{program}, #{format("%g", interval_ms)} ms", scores.map { format("%5.1f / %5.1f", *_1) }), met)
+      verdict(row("#{program}, #{format("%g", interval_ms)} ms", scores.map { |both| cell(both) }), met)
       print_gaps(*times.first(2))
     end
 

@@ -34,8 +34,9 @@ module Checks
       ratios = pairs.map { |pair| pair[:on] / pair[:off] }
       median = Statistics.quantile(ratios, 0.5)
       in_all = pairs.sum { _1[:on] } / pairs.sum { _1[:off] }
-      verdict(format("%-9s%9d%9.3f%9.3f%9.3f", program, pairs.size, median, in_all, ratios.max),
-              median <= MOST_MEDIAN && in_all <= MOST_IN_ALL)
+      cells = [median, in_all, ratios.max].map { |ratio| format("%9.3f", ratio) }.join
+      row = program.to_s.ljust(9) + pairs.size.to_s.rjust(9) + cells
+      verdict(row, median <= MOST_MEDIAN && in_all <= MOST_IN_ALL)
     end
   end
 end

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "stringio"
+
 # Real programs, on the calling thread. Each method loads and warms up one, and gives a lambda that does a round of it.
 module Applications
   module_function
@@ -7,7 +9,12 @@ module Applications
   def rdoc
     require_relative "documentation"
     Documentation.generate("tsort.rb")
-    -> { Documentation.generate("fileutils.rb", "resolv.rb", "uri/*.rb") }
+    lambda do
+      $stdout = StringIO.new # RDoc lists the links that it cannot resolve
+      Documentation.generate("fileutils.rb", "resolv.rb", "uri/*.rb")
+    ensure
+      $stdout = STDOUT
+    end
   end
 
   def rails

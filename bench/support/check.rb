@@ -23,8 +23,8 @@ class Check
   attr_reader :settings
 
   def seconds = settings.seconds
-  def installed?(gem) = BenchGems.installed?(gem)
-  def peer?(name) = settings.peers.include?(name) && installed?(name)
+  def need(gem) = BenchGems.installed?(gem) || abort("#{gem} does not install on Ruby #{RUBY_VERSION}.")
+  def peer?(name) = settings.peers.include?(name) && BenchGems.installed?(name)
   def options = { interval_ms: INTERVAL_MS, **settings.options }
   def figures(*numbers) = numbers.map { |number| format("%9.1f", number) }.join
 
