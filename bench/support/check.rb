@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "io/wait"
 require_relative "../programs/truth"
 require_relative "bench_gems"
 require_relative "contenders"
@@ -10,6 +11,8 @@ class Check
   Settings = Struct.new(:seconds, :profiler, :peers, :options, :crowded, :verbose, keyword_init: true)
 
   INTERVAL_MS = 9
+  # Beyond its own length, before a run counts as hung.
+  PATIENCE_SECONDS = 60
 
   def initialize(settings)
     @settings = settings
@@ -38,6 +41,7 @@ class Check
     answer = IO.pipe(binmode: true) do |reader, writer|
       pid = fork { writer.write(Marshal.dump(yield(Contenders.load(name)))) }
       writer.close
+      Process.kill(:KILL, pid) unless reader.wait_readable((3 * seconds) + PATIENCE_SECONDS)
       reader.read.tap { Process.wait(pid) }
     end
     abort "The run of #{Contenders::TITLES[name]} failed: #{Process.last_status}" unless Process.last_status.success?
