@@ -19,7 +19,6 @@ missing = {
 abort "\nprofiler needs #{missing.join(" and ")}, with headers. Install with:\n#{LIBRARY_PACKAGES}" if missing.any?
 
 have_func("rb_internal_thread_add_event_hook", "ruby/thread.h")
-have_func("rb_internal_thread_specific_get", "ruby/thread.h")
 have_func("rb_postponed_job_preregister", "ruby/debug.h")
 have_func("rb_profile_thread_frames", "ruby/debug.h")
 have_func("pthread_getcpuclockid", "pthread.h")
@@ -28,6 +27,8 @@ have_func("pthread_condattr_setclock", "pthread.h")
 # PROFILER_PORTABLE=1 switches the Linux probes off, which builds what macOS and illumos get.
 unless ENV["PROFILER_PORTABLE"] == "1"
   $defs << "-DHAVE_LINUX_THREAD_CLOCKS" if have_header("linux/version.h")
+  timers = have_func("timer_create", "time.h") || have_library("rt", "timer_create", "time.h")
+  $defs << "-DHAVE_THREAD_TIMERS" if timers && have_const("SIGEV_THREAD_ID", "signal.h", "-D_GNU_SOURCE")
   have_func("prctl", "sys/prctl.h")
   $defs << "-DHAVE_X86_64_REGISTERS" if have_const("REG_RIP", "signal.h", "-D_GNU_SOURCE")
   # Native frames are optional. libdw is not linked: it is loaded when they are first asked for.

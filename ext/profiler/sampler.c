@@ -44,25 +44,34 @@ const char *sampler_trigger_name(void) {
 void sampler_catch_up(void) { exact_ticks_drain(); }
 bool sampler_is_exact(void) { return exact_ticks_on(); }
 
+const char *sampler_timer_name(void) {
+  if (runs == 0 || !(sessions_active ? itimer_running() : used_signals)) return "none";
+  return itimer_is_per_thread() ? "thread" : "process";
+}
+
 size_t sampler_bytes(void) {
   size_t bytes = threads_bytes() + snapshots_bytes() + walk_bytes() + captures_bytes();
   for (const session *each = sessions_first(); each; each = each->next) bytes += session_bytes(each);
   return bytes;
 }
 
+static bool wants_native_frames(void) {
+  const session *each = sessions_first();
+  while (each && !each->native) each = each->next;
+  return each != NULL;
+}
+
 // `signals: false` is a promise, so it wins over every other session's wish.
 static bool wants_signals(void) {
   bool insisted = false;
   bool too_fine = false;
-  bool native = false;
   for (const session *each = sessions_first(); each; each = each->next) {
     if (each->signals == SIGNALS_OFF) return false;
     insisted |= each->signals == SIGNALS_ON;
     too_fine |= each->governor.requested_ns < clock_kernel_tick_ns();
-    native |= each->native;
   }
   if (threads_share_native_threads()) itimer_give_up("with RUBY_MN_THREADS=1, SIGPROF can crash Ruby");
-  if (!insisted && too_fine && !native) return false;
+  if (!insisted && too_fine && !wants_native_frames()) return false;
   if (insisted ? conflicts_are_fatal() : conflicts_find() != NULL) itimer_give_up(conflicts_find());
   return true;
 }
@@ -86,9 +95,10 @@ static void retune(void) {
     interval_ns = min_ns(interval_ns, each->governor.interval_ns);
   }
   if (!VM_HAS_GVL_HOOKS && interval_ns != ticker_interval_ns()) observer_rewind();
-  sessions_interval_ns = interval_ns;
+  sessions_set_interval(interval_ns);
   if (wants_signals()) {
-    itimer_start(interval_ns);
+    // Native frames are wanted of threads that Ruby does not know, too.
+    itimer_start(interval_ns, wants_native_frames() || !cpu_clock_is_per_thread());
   } else {
     itimer_stop();
   }
@@ -292,6 +302,23 @@ static void prepare_cut(const session *cut) {
   }
 }
 
+// Brings a thread up to now, and gives the record that has the result. If other sessions cover the thread, that is a
+// copy, so that they are not each handed a sample of every thread whenever one of them is cut.
+static tracked_thread *settle_for(session *cut, tracked_thread *thread, tracked_thread *copy, int64_t now_ns) {
+  // It may have ended since it was last asked, and then has no stack to walk.
+  if (thread->wait.exited) {
+    waits_finish(thread);
+    return thread;
+  }
+  if (thread->watchers > 1 && thread->thread != rb_thread_current() && !thread->wait.captures) {
+    threads_copy(copy, thread);
+    copy->only_for = cut;
+    thread = copy;
+  }
+  lifetimes_settle(thread, now_ns);
+  return thread;
+}
+
 recording *sampler_cut(session *cut, bool stop) {
   heap_measure(&cut->heap);
   do {
@@ -307,12 +334,8 @@ recording *sampler_cut(session *cut, bool stop) {
   for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
     tracked_thread *thread = threads_at(slot);
     if (!thread || !session_ledger(cut, thread)) continue;
-    // It may have ended since it was last asked, and then has no stack to walk.
-    if (thread->wait.exited) {
-      waits_finish(thread);
-    } else {
-      lifetimes_settle(thread, now_ns);
-    }
+    tracked_thread copy;
+    session_cut_thread(cut, settle_for(cut, thread, &copy, now_ns), next, now_ns);
   }
   native_others_collect();
   recording *finished = session_cut(cut, next, now_ns);

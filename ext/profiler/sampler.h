@@ -37,4 +37,5 @@ bool sampler_is_exact(void);
 size_t sampler_bytes(void);
 // What paces the CPU samples of the latest run and, if that is not what was asked for, why.
 const char *sampler_trigger_name(void);
+const char *sampler_timer_name(void);
 const char *sampler_trouble(void);

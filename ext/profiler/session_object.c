@@ -116,6 +116,7 @@ static VALUE stats_of(const session *only) {
   put(hash, "effective_rate_hz", DBL2NUM(interval_ns ? (double)SECOND_NS / (double)interval_ns : 0));
   put(hash, "cpu_clock", symbol(cpu_clock_name()));
   put(hash, "trigger", symbol(sampler_trigger_name()));
+  put(hash, "timer", symbol(sampler_timer_name()));
   return hash;
 }
 

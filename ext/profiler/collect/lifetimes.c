@@ -51,7 +51,6 @@ VALUE lifetimes_name_of(VALUE thread) {
 }
 
 void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
-  exact_ticks_drain();
   if (thread->thread == rb_thread_current()) {
     meters_check(&thread->meters, now_ns, threads_own_cpu_ns(threads_current()));
     cpu_samples_classify(thread);
@@ -61,7 +60,7 @@ void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
     meters_check(&thread->meters, now_ns, threads_other_cpu_ns(thread));
   }
   if (!VM_HAS_GVL_HOOKS) observer_settle(thread, now_ns);
-  gc_time_claim(thread, 0);
+  if (!thread->only_for) gc_time_claim(thread, 0);
 }
 
 static void retire(tracked_thread *thread, VALUE name) {
@@ -177,10 +176,12 @@ static void begin(VALUE current) {
 static void end(VALUE current) {
   // Ruby already calls this thread dead, so one that gets the GVL while the name is asked may reap it.
   tracked_thread *thread = threads_current();
+  if (thread) exact_ticks_drain();
   if (thread && !VM_HAS_GVL_HOOKS) lifetimes_settle(thread, clock_wall_ns());
   VALUE name = lifetimes_name_of(current);
   thread = sessions_active ? threads_current() : NULL;
   if (!thread) return;
+  exact_ticks_drain();
   lifetimes_settle(thread, clock_wall_ns());
   waits_end_running(thread);
   retire(thread, name);

@@ -143,6 +143,7 @@ int64_t session_record(session *self, const sighting *seen) {
   int64_t blocked_ns = seen->exact || !VM_HAS_GVL_HOOKS ? min_ns(ns[TIME_BLOCKED], age_ns) : ns[TIME_BLOCKED];
   bool wall = recording_has(self->window, VALUE_WALL);
   int64_t kept_ns = on_cpu_ns + (wall ? off_cpu_ns - ns[TIME_BLOCKED] + max_ns(0, blocked_ns) : 0);
+  if (seen->exact) kept_ns = min_ns(kept_ns, age_ns);
   if (kept_ns <= 0) return 0;
 
   posting entry = {.window = self->window,
@@ -193,16 +194,17 @@ static void charge_other_threads(session *self, int64_t now_ns) {
   self->unexplained_ns = 0;
 }
 
+void session_cut_thread(session *self, const tracked_thread *thread, recording *next, int64_t now_ns) {
+  ledger *book = session_ledger(self, thread);
+  meter_readings readings = readings_for(self, &thread->meters);
+  ledger_close(book, self->window, &readings, now_ns);
+  if (next) book->thread = enter_thread(next, thread);
+}
+
 recording *session_cut(session *self, recording *next, int64_t now_ns) {
   recording *finished = self->window;
-  for (uint32_t slot = 0; slot < self->ledger_slots; slot++) {
-    ledger *book = self->ledgers[slot];
-    if (!book) continue;
-    const tracked_thread *thread = threads_at(slot);
-    meter_readings readings = readings_for(self, &thread->meters);
-    ledger_close(book, finished, &readings, now_ns);
-    if (next) book->thread = enter_thread(next, thread);
-  }
+  recording_note_interval(finished, finished->interval_ns, now_ns);
+  if (next) recording_note_interval(next, finished->interval_ns, now_ns);
   if (NIL_P(self->threads) && recording_has(finished, VALUE_CPU)) charge_other_threads(self, now_ns);
   if (self->heap) finished->census = heap_take_census(self->heap);
   finished->ended_ns = now_ns;

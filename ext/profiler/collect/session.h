@@ -82,5 +82,7 @@ void session_end_thread(session *self, tracked_thread *thread, VALUE name);
 // Gives the number of samples that it counted.
 int64_t session_record(session *self, const sighting *seen);
 
-// Charges all time on the meters, and swaps in `next`, which may be NULL. The caller owns the window that it gets.
+// A window ends in two steps. The first charges all time on a thread's meters, and comes for each thread. The second
+// swaps in `next`, which may be NULL. The caller owns the window that it gets.
+void session_cut_thread(session *self, const tracked_thread *thread, recording *next, int64_t now_ns);
 recording *session_cut(session *self, recording *next, int64_t now_ns);

@@ -27,6 +27,12 @@ void sessions_reset_stats(session *only) {
   if (only && only->window) only->window->dropped = 0;
 }
 
+void sessions_set_interval(int64_t interval_ns) {
+  int64_t now_ns = clock_wall_ns();
+  for (session *each = first; each; each = each->next) recording_note_interval(each->window, interval_ns, now_ns);
+  sessions_interval_ns = interval_ns;
+}
+
 void sessions_add(session *added) {
   if (!first) sessions_reset_stats(NULL);
   sessions_reset_stats(added);
@@ -54,12 +60,13 @@ void sessions_end_thread(tracked_thread *thread, VALUE name) {
 
 void sessions_record(const sighting *seen) {
   int64_t most = 0;
-  for (session *each = first; each; each = each->next) {
+  session *only = seen->thread->only_for;
+  for (session *each = only ? only : first; each; each = only ? NULL : each->next) {
     int64_t counted = each->native ? native_samples_record(each, seen) : session_record(each, seen);
     each->stats.samples += counted;
     most = max_ns(most, counted);
   }
-  overall.samples += most;
+  if (!only) overall.samples += most; // the other sessions will get the whole wait
   captures_release(seen->captures);
 }
 

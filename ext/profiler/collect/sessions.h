@@ -16,6 +16,7 @@ extern _Atomic uint64_t sessions_skipped_ticks;
 extern _Atomic uint64_t sessions_inexact_ticks;
 
 session *sessions_first(void);
+void sessions_set_interval(int64_t interval_ns);
 void sessions_add(session *added);
 void sessions_remove(session *removed);
 

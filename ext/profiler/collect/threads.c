@@ -1,11 +1,9 @@
 #include "collect/threads.h"
 
-#include <ruby/thread.h>
-#include <string.h>
-
 #include "platform/vm.h"
+#include "trigger/itimer.h"
 
-enum { THREAD_LIMIT = 1 << 16 };
+enum { THREAD_LIMIT = 1 << 16, BUCKET_BITS = 12 };
 
 static tracked_thread *records[THREAD_LIMIT];
 static _Atomic uint32_t slot_count;
@@ -17,38 +15,17 @@ static pthread_key_t native_key;
 static bool shared_native_threads;
 static _Atomic int64_t process_cpu_at_tick_ns;
 
-#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
-static rb_internal_thread_specific_key_t ruby_key;
-static bool has_ruby_key; // a process has only eight
+// By the Thread's address, which marking pins. Ruby's own slots for this are reached through the Thread object.
+static tracked_thread *_Atomic buckets[1 << BUCKET_BITS];
 
-static VALUE create_ruby_key(VALUE unused) {
-  ruby_key = rb_internal_thread_specific_key_create();
-  has_ruby_key = true;
-  return unused;
-}
-
-static VALUE go_without_ruby_key(VALUE unused, VALUE error) {
-  (void)error;
-  return unused;
-}
-#endif
-
-static void remember(VALUE thread, tracked_thread *record) {
-#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
-  if (has_ruby_key) rb_internal_thread_specific_set(thread, ruby_key, record);
-#else
-  (void)thread;
-  (void)record;
-#endif
+static tracked_thread *_Atomic *bucket_of(VALUE thread) {
+  return &buckets[(thread * UINT64_C(0x9E3779B97F4A7C15)) >> (64U - BUCKET_BITS)];
 }
 
 void threads_init(void (*on_native_exit)(void *unused)) {
   if (pthread_key_create(&native_key, on_native_exit) != 0)
     rb_raise(rb_eLoadError, "profiler: no thread-local key is left");
   shared_native_threads = vm_shares_native_threads();
-#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
-  rb_rescue(create_ruby_key, Qnil, go_without_ruby_key, Qnil);
-#endif
 }
 
 bool threads_share_native_threads(void) { return shared_native_threads; }
@@ -80,13 +57,17 @@ static tracked_thread *take_free_record(void) {
   return record;
 }
 
-// A handler or a hook may still be reading the record, so no word of it may be torn.
-static void overwrite(tracked_thread *self, const tracked_thread *fresh) {
+// A handler or a hook may be using either record, so no word may be torn.
+static void overwrite(tracked_thread *self, const tracked_thread *source) {
   for (size_t at = 0; at < sizeof *self; at += sizeof(uintptr_t)) {
-    uintptr_t word = 0;
-    memcpy(&word, (const char *)fresh + at, sizeof word);
+    uintptr_t word = atomic_load_explicit((const _Atomic uintptr_t *)((const char *)source + at), memory_order_relaxed);
     atomic_store_explicit((_Atomic uintptr_t *)((char *)self + at), word, memory_order_relaxed);
   }
+}
+
+void threads_copy(tracked_thread *copy, const tracked_thread *self) {
+  overwrite(copy, self);
+  copy->captures = copy->wait.captures = NULL;
 }
 
 tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle) {
@@ -110,13 +91,17 @@ tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle) {
   unbound_count++;
   self->vm_thread = vm_thread_of(thread);
   self->thread = thread;
-  remember(thread, self);
+  self->next_in_bucket = *bucket_of(thread);
+  *bucket_of(thread) = self;
   return self;
 }
 
 void threads_remove(tracked_thread *self) {
   if (!atomic_exchange(&self->bound, false)) unbound_count--;
-  remember(self->thread, NULL);
+  tracked_thread *_Atomic *link = bucket_of(self->thread);
+  while (*link != self) link = &(*link)->next_in_bucket;
+  *link = self->next_in_bucket;
+  itimer_remove_thread(self->slot);
   self->thread = 0;
   self->vm_thread = NULL;
   captures_release(captures_take(&self->captures));
@@ -145,13 +130,9 @@ tracked_thread *threads_unbound_on_this_native_thread(void) {
 }
 
 tracked_thread *threads_find(VALUE thread) {
-#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
-  if (has_ruby_key) return rb_internal_thread_specific_get(thread, ruby_key);
-#endif
-  for (uint32_t slot = 0, count = slot_count; slot < count; slot++) {
-    if (atomic_load_explicit(&records[slot]->thread, memory_order_relaxed) == thread) return records[slot];
-  }
-  return NULL;
+  tracked_thread *each = *bucket_of(thread);
+  while (each && each->thread != thread) each = each->next_in_bucket;
+  return each;
 }
 
 tracked_thread *threads_find_by_vm_thread(vm_thread thread) {
@@ -170,7 +151,10 @@ void threads_bind(tracked_thread *self) {
   self->native = pthread_self();
   pthread_setspecific(native_key, self);
   self->native_clock = cpu_handle_own();
-  if (!self->migrates) self->handle = self->native_clock;
+  if (!self->migrates) {
+    self->handle = self->native_clock;
+    itimer_add_thread(self->slot, self->native_clock);
+  }
   // This native thread's clock has counted other threads' work, or could not be read from outside.
   if (self->migrates || self->meters.checked_cpu_ns == CPU_UNKNOWN) {
     self->meters.checked_cpu_ns = threads_own_cpu_ns(self);

@@ -1,6 +1,7 @@
 // A record for each Ruby thread of the main Ractor while the sampler runs.
 // Records are reused and never freed, so a signal handler, a GVL hook or the ticker can hold a stale pointer safely.
-// Those touch only the atomic fields; all other fields, and all functions not marked otherwise, need the GVL.
+// Those touch only the atomic fields, and never the Thread object, which the GC may be moving. All other fields, and
+// all functions not marked otherwise, need the GVL and must not run beside another Ractor's collection.
 #pragma once
 
 #include <pthread.h>
@@ -53,7 +54,7 @@ typedef struct {
   uint32_t stacks_left;          // how often it was found to have left the stack last seen
 } observed_state;
 
-typedef struct {
+typedef struct tracked_thread {
   _Atomic VALUE thread;        // 0 while the record is free
   _Atomic vm_thread vm_thread; // likewise
   int64_t id;                  // the Thread's object_id
@@ -61,7 +62,9 @@ typedef struct {
   uint32_t slot;               // the record's own number
   uint64_t allocations;        // while the NEWOBJ hook was on
   bool is_profiling;           // it is in the profiler's own code, whose allocations do not count
-  _Atomic int watchers;        // sessions that cover it
+  struct tracked_thread *_Atomic next_in_bucket;
+  struct session *only_for; // set in a copy, whose samples go to that session alone
+  _Atomic int watchers;     // sessions that cover it
 
   _Atomic bool bound;               // whether `native` is where it runs
   _Atomic bool migrates;            // it shares native threads with others
@@ -99,13 +102,15 @@ size_t threads_bytes(void);
 tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle);
 void threads_remove(tracked_thread *self);
 void threads_clear(void);
+// A copy that can be brought up to date without changing the record. It has no C stacks.
+void threads_copy(tracked_thread *copy, const tracked_thread *self);
 
 // Anywhere. Slots count from 0; a free one gives NULL.
 uint32_t threads_count(void);
 uint32_t threads_slot_count(void);
 tracked_thread *threads_at(uint32_t slot);
 
-// Anywhere. NULL for a thread that is not tracked.
+// Anywhere. NULL for a thread that is not tracked; without the GVL, rarely also while another is being removed.
 tracked_thread *threads_find(VALUE thread);
 tracked_thread *threads_find_by_vm_thread(vm_thread thread);
 // Anywhere, a signal handler included. NULL until the thread is bound.

@@ -147,7 +147,7 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   taken_ticks burnt = take(&thread->signalled);
   taken_ticks watched = take(VM_HAS_GVL_HOOKS ? &thread->watched : &unclaimed);
   // The handler had no record to note this tick in.
-  if (just_bound && itimer_running() && !exact_ticks_on() && watched.total_ns == 0) {
+  if (just_bound && itimer_running() && !itimer_is_per_thread() && !exact_ticks_on() && watched.total_ns == 0) {
     burnt.total_ns += sessions_interval_ns;
   }
   if (burnt.total_ns == 0 && watched.total_ns == 0) return;

@@ -224,10 +224,12 @@ static inline void resume(tracked_thread *thread) {
 }
 
 static inline tracked_thread *subject_of(rb_event_flag_t event, const rb_internal_thread_event_data_t *data) {
-#ifdef HAVE_RB_INTERNAL_THREAD_SPECIFIC_GET
+#if VM_WALKS_OTHER_THREADS
   (void)event;
-  tracked_thread *likely = LOAD(last_to_ask);
-  return likely && LOAD(likely->thread) == data->thread ? likely : threads_find(data->thread);
+  tracked_thread *found = LOAD(last_to_ask);
+  if (found && LOAD(found->thread) == data->thread) return found;
+  found = threads_of_this_native_thread();
+  return found && LOAD(found->thread) == data->thread ? found : threads_find(data->thread);
 #else
   // Ruby 3.2 names no thread, and calls each hook on the thread that it is about.
   (void)data;
@@ -254,7 +256,11 @@ static void on_gvl_event(rb_event_flag_t event, const rb_internal_thread_event_d
   } else if (!thread) {
     return;
   } else if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
-    resume(thread);
+    if (vm_resumes_during_gc()) {
+      job_request(); // see waits_end_unannounced
+    } else {
+      resume(thread);
+    }
   } else if (!is_exit) {
     suspend(thread);
     if (thread->migrates) job_request(); // see waits_end_unannounced

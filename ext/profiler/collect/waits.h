@@ -19,7 +19,7 @@ void waits_forget_parent(void);
 void waits_begin_running(tracked_thread *thread);
 void waits_begin_waiting(tracked_thread *thread, bool wants_gvl);
 // In the job. Ruby fires no RESUMED for a wait that was over before the thread let go of the GVL, which is common
-// for M:N threads.
+// for M:N threads. And where RESUMED can run beside a collection, the wait is left to the job.
 void waits_end_unannounced(tracked_thread *thread);
 // With the GVL, on a thread whose record is about to go.
 void waits_end_running(const tracked_thread *thread);

@@ -10,6 +10,14 @@ static bool is_described_as(const char *feature) {
 bool vm_shares_native_threads(void) { return is_described_as("+MN"); }
 bool vm_uses_zjit(void) { return is_described_as("+ZJIT"); }
 
+#if VM_HAS_GVL_HOOKS && !VM_WALKS_OTHER_THREADS
+// NULL once a second Ractor has been made. Ruby 3.2 exports it for MJIT.
+extern void *ruby_single_main_ractor __attribute__((visibility("default")));
+bool vm_resumes_during_gc(void) { return ruby_single_main_ractor == NULL; }
+#else
+bool vm_resumes_during_gc(void) { return false; }
+#endif
+
 VALUE vm_ask_thread(VALUE thread, const char *method) {
   ID name = rb_intern(method);
   if (!rb_method_boundp(rb_cThread, name, 0)) return Qnil;

@@ -21,6 +21,9 @@
 // Whether threads other than the main one move between native threads (RUBY_MN_THREADS=1).
 bool vm_shares_native_threads(void);
 bool vm_uses_zjit(void);
+// In the RESUMED hook. Ruby 3.2 fires it before the Ractor counts as running, so another Ractor's collection does not
+// wait for it. While this is true, the hook must touch neither the heap nor anything that we mark.
+bool vm_resumes_during_gc(void);
 
 // The functions below need the GVL and call Ruby, so they can switch threads and raise. Never use them in the job.
 

@@ -168,7 +168,7 @@ static void write_header(const recording *window, document *target) {
   }
   const char *main_type = VALUE_TYPES[recording_has(window, VALUE_CPU) ? VALUE_CPU : VALUE_WALL].type;
   document_set_default_sample_type(target, main_type);
-  document_set_period(target, main_type, "nanoseconds", window->settings.interval_ns);
+  document_set_period(target, main_type, "nanoseconds", recording_period_ns(window));
   document_set_window(target, window->started_epoch_ns, window->ended_ns - window->started_ns);
   document_add_comment(target, "profiler format 1");
   if (!window->settings.gc) document_add_comment(target, "not measured: gc");

@@ -24,7 +24,7 @@ recording *recording_new(recording_settings settings, int64_t now_ns) {
   recording *self = calloc(1, sizeof *self);
   if (!self) return NULL;
   self->settings = settings;
-  self->started_ns = self->ended_ns = now_ns;
+  self->started_ns = self->ended_ns = self->interval_noted_ns = now_ns;
   self->started_epoch_ns = clock_epoch_ns() - (clock_wall_ns() - now_ns);
   stack_tree_init(&self->stacks);
   label_sets_init(&self->labels);
@@ -68,6 +68,18 @@ size_t recording_bytes(const recording *self) {
   return sizeof *self + stack_tree_bytes(&self->stacks) + label_sets_bytes(&self->labels) + table_bytes(&self->rows) +
          table_bytes(&self->threads) + pool_bytes(&self->thread_names) + table_bytes(&self->collections) +
          table_bytes(&self->leaves) + table_bytes(&self->donors) + table_bytes(&self->classes);
+}
+
+void recording_note_interval(recording *self, int64_t interval_ns, int64_t now_ns) {
+  self->intervals +=
+      (double)(now_ns - self->interval_noted_ns) / (double)(self->interval_ns ? self->interval_ns : interval_ns);
+  self->interval_ns = interval_ns;
+  self->interval_noted_ns = now_ns;
+}
+
+int64_t recording_period_ns(const recording *self) {
+  if (self->intervals <= 0) return self->settings.interval_ns;
+  return (int64_t)(((double)(self->interval_noted_ns - self->started_ns) / self->intervals) + 0.5);
 }
 
 uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin) {

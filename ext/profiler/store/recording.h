@@ -80,9 +80,12 @@ typedef struct {
 
 typedef struct {
   recording_settings settings;
-  int64_t started_ns;       // on the wall clock
-  int64_t started_epoch_ns; // the same moment
-  int64_t ended_ns;         // on the wall clock
+  int64_t started_ns;        // on the wall clock
+  int64_t started_epoch_ns;  // the same moment
+  int64_t ended_ns;          // on the wall clock
+  int64_t interval_ns;       // that the sampler runs at; 0 until it is told
+  int64_t interval_noted_ns; // on the wall clock
+  double intervals;          // how many had passed by then
   stack_tree stacks;
   label_sets labels;
   table rows;                    // row
@@ -104,6 +107,11 @@ recording *recording_new(recording_settings settings, int64_t now_ns);
 void recording_free(recording *self);
 void recording_mark(const recording *self);
 size_t recording_bytes(const recording *self);
+
+// The sampler runs at this interval from now on.
+void recording_note_interval(recording *self, int64_t interval_ns, int64_t now_ns);
+// The mean interval, which is not the one asked for if the governor or another session changed it.
+int64_t recording_period_ns(const recording *self);
 
 uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin);
 // Lets go of the Thread. `name` is a String in UTF-8, or nil.

@@ -7,8 +7,7 @@ enum { DONOR_LIMIT = 1 << 15 };
 
 typedef struct {
   uint64_t group; // the origin and the state
-  uint32_t stack;
-  uint32_t labels;
+  uint64_t stack;
   int64_t credit_ns; // while adopting: the sum of the credits up to and including this donor's
 } donor;
 
@@ -19,7 +18,7 @@ void short_threads_init(table *donors) { table_init(donors, offsetof(donor, cred
 void short_threads_donate(recording *self, uint32_t origin, uint32_t row_index, int64_t credit_ns) {
   if (origin == 0 || row_index == TABLE_NONE) return;
   const row *sampled = table_at(&self->rows, row_index);
-  donor key = {.group = group_of(origin, &sampled->key), .stack = sampled->key.stack, .labels = sampled->key.labels};
+  donor key = {.group = group_of(origin, &sampled->key), .stack = sampled->key.stack};
   uint32_t index = table_intern(&self->donors, &key);
   if (index != TABLE_NONE) ((donor *)table_at(&self->donors, index))->credit_ns += credit_ns > 0 ? credit_ns : 1;
 }
@@ -64,7 +63,6 @@ void short_threads_adopt(recording *self) {
     turn += 0x9E3779B9U;
     int64_t pick = (int64_t)((double)donors[end - 1].credit_ns * (turn / 4294967296.0));
     const donor *chosen = &donors[first_after(donors, end - 1, group, pick)];
-    key->stack = chosen->stack;
-    key->labels = chosen->labels;
+    key->stack = (uint32_t)chosen->stack;
   }
 }

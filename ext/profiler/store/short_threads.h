@@ -1,6 +1,7 @@
 // Finds stacks for threads that ended between two ticks.
 // A tick stands for a whole interval, so a short thread that got one has vouched for more time than it spent. That
 // surplus is its credit, and unsampled threads that were started at the same place share out its stack by credit.
+// They never take its labels: a stack may be an estimate, but a tenant or a span may not.
 #pragma once
 
 #include "store/recording.h"

@@ -17,7 +17,7 @@ static const accuracy WITH_TARGET = {4e6, 512};
 static const accuracy WITHOUT_TARGET = {20e6, 16384};
 
 static const double SHARE_WITHOUT_TARGET = 0.01;
-// The rest of a target is left for the samples of time.
+// On top of the target, which is for the samples of time: neither kind may crowd out the other.
 static const double SHARE_OF_TARGET = 0.4;
 // 4,000 samples a second. More would add little, and with a trace on each they would fill a window's tables.
 static const double LEAST_SPACING_NS = 250e3;

@@ -6,14 +6,15 @@
 #include <stdatomic.h>
 #include <sys/time.h>
 
-#include "platform/clock.h"
 #include "platform/random.h"
+#include "trigger/thread_timers.h"
 
 static const char *const TAKEN = "SIGPROF belongs to someone else";
 
 static void (*listener)(void *context);
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards every change below
 static _Atomic bool running;
+static _Atomic bool per_thread;
 static const char *_Atomic refusal;
 static int64_t interval_us;
 static int pauses;
@@ -47,6 +48,11 @@ static int64_t our_armed_interval_us;
 
 // The first tick is at a random offset, or sessions shorter than the interval would never get one.
 static bool arm(void) {
+  if (per_thread) {
+    our_armed_interval_us = 0;
+    thread_timers_set(interval_us * MICROSECOND_NS);
+    return true;
+  }
   struct itimerval timer = {.it_interval = timeval_of(interval_us),
                             .it_value = timeval_of(1 + random_below(&random_state, interval_us))};
   if (setitimer(ITIMER_PROF, &timer, NULL) != 0) return false;
@@ -55,7 +61,8 @@ static bool arm(void) {
 }
 
 static void disarm(void) {
-  if (armed_interval_us() == our_armed_interval_us) setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
+  if (per_thread) thread_timers_set(0);
+  if (!per_thread && armed_interval_us() == our_armed_interval_us) setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
 }
 
 static void stop_locked(const char *reason) {
@@ -81,11 +88,14 @@ static void check_ownership_locked(void) {
   if (!is_ours(&action) || armed_interval_us() != our_armed_interval_us) stop_locked(TAKEN);
 }
 
-void itimer_start(int64_t interval_ns) {
+void itimer_start(int64_t interval_ns, bool whole_process) {
   // An odd number of microseconds tells our timer from the round ones that others set.
   int64_t wanted_us = (interval_ns / MICROSECOND_NS) | 1;
   pthread_mutex_lock(&lock);
   check_ownership_locked();
+  bool wants_per_thread = !whole_process && thread_timers_work();
+  if (wants_per_thread != per_thread) stop_locked(NULL);
+  per_thread = wants_per_thread;
   if (!running && !refusal && !take_signal()) refusal = TAKEN;
   if (!refusal && (!running || wanted_us != interval_us)) {
     interval_us = wanted_us;
@@ -109,7 +119,20 @@ void itimer_check_ownership(void) {
   pthread_mutex_unlock(&lock);
 }
 
+void itimer_add_thread(uint32_t slot, cpu_handle thread) {
+  pthread_mutex_lock(&lock);
+  thread_timers_add(slot, thread);
+  pthread_mutex_unlock(&lock);
+}
+
+void itimer_remove_thread(uint32_t slot) {
+  pthread_mutex_lock(&lock);
+  thread_timers_remove(slot);
+  pthread_mutex_unlock(&lock);
+}
+
 bool itimer_running(void) { return running; }
+bool itimer_is_per_thread(void) { return per_thread; }
 const char *itimer_refusal(void) { return refusal; }
 void itimer_try_again(void) { refusal = NULL; }
 
@@ -161,6 +184,7 @@ static void after_fork_in_parent(void) {
 static void after_fork_in_child(void) {
   running = false;
   pauses = 0;
+  thread_timers_forget_parent();
   pthread_mutex_unlock(&lock);
 }
 

@@ -1,18 +1,25 @@
-// SIGPROF from setitimer, which comes only when CPU is burnt, and mostly to the thread that burnt it.
-// It never takes the signal or the timer from another owner. Its functions work on any thread, with or without the GVL.
+// SIGPROF from CPU timers: one for each thread where the system has them, or else setitimer's one for the process,
+// whose signal goes mostly, but not always, to the thread that burnt the CPU. It never takes the signal or the timer
+// from another owner. Its functions work on any thread, with or without the GVL.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "platform/clock.h"
 
 // `on_signal` runs in the signal handler, with the interrupted ucontext_t.
 void itimer_init(void (*on_signal)(void *context));
 
 // Starts the timer, or changes its interval. If the signal has another owner it gives up instead.
-void itimer_start(int64_t interval_ns);
+// With `whole_process`, threads that were never added get signals too.
+void itimer_start(int64_t interval_ns, bool whole_process);
 // The handler stays installed, so that a late signal is harmless.
 void itimer_stop(void);
 bool itimer_running(void);
+// Of the latest start.
+bool itimer_is_per_thread(void);
+
+// `slot` is the thread's number. They may be called whether or not the timer runs.
+void itimer_add_thread(uint32_t slot, cpu_handle thread);
+void itimer_remove_thread(uint32_t slot);
 
 // Stops, and refuses to start until `itimer_try_again`. `reason` must be a literal.
 void itimer_give_up(const char *reason);
