@@ -17,12 +17,20 @@ module Profiler
       private
 
       def start
-        return if read("ENABLED", :boolean) == false
+        return unless enabled?
 
         name = Settings::Values.word(text("EXPORTER") || "directory")
         @worker = Worker.new(exporter: exporter(name), period: period(name), **Settings.session_options(ENV)).start
       rescue StandardError, ScriptError => e
         Log.warn("not started: #{e.message}")
+      end
+
+      # Whoever sets the off switch to a word that we do not know most likely wants it off.
+      def enabled?
+        value = text("ENABLED") or return true
+        Settings::Values.boolean(value)
+      rescue ArgumentError => e
+        raise ArgumentError, "PROFILER_ENABLED=#{value.to_s[0, 60].inspect}: #{e.message}"
       end
 
       def period(exporter)

@@ -36,6 +36,12 @@ RSpec.describe "profiler/auto" do
     expect([boot(enabled: "False").out, Dir.children(directory)]).to eq(["nil\n", []])
   end
 
+  it "stays off, and says so, when it cannot tell whether it is enabled" do
+    outcome = boot(enabled: "disable")
+    expect([outcome.out, Dir.children(directory)]).to eq(["nil\n", []])
+    expect(outcome.err).to eq(%(profiler: not started: PROFILER_ENABLED="disable": expected true or false\n))
+  end
+
   {
     "PROFILER_EXPORTER" => { exporter: "statsd" },
     "PROFILER_DIRECTORY" => { directory: "#{__FILE__}/profiles" },
