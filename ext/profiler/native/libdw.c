@@ -14,14 +14,15 @@ static void *find(void *handle, const char *name, bool *complete) {
   return function;
 }
 
-bool libdw_load(void) {
+const char *libdw_load(void) {
   static bool loaded;
-  void *handle = loaded ? NULL : dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!handle) return loaded;
+  if (loaded) return NULL;
+  void *handle = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!handle) return dlerror();
   loaded = true;
 #define LIBDW_FIND(name) libdw.name = (__typeof__(name) *)find(handle, #name, &loaded)
   LIBDW_FUNCTIONS(LIBDW_FIND);
-  return loaded;
+  return loaded ? NULL : "libdw.so.1 lacks a function that is needed";
 }
 
 #endif

@@ -40,5 +40,5 @@ typedef struct {
 
 extern libdw_functions libdw;
 
-// With the GVL. False if it is not installed.
-bool libdw_load(void);
+// With the GVL. NULL once it is loaded, or else the loader's reason, which lasts until the next dlopen or dlsym.
+const char *libdw_load(void);

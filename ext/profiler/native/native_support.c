@@ -2,34 +2,46 @@
 
 #ifdef HAVE_NATIVE_FRAMES
 
+#include <errno.h>
+#include <string.h>
+
 #include "native/captures.h"
 #include "native/landmarks.h"
 #include "native/libdw.h"
 #include "native/native_names.h"
 
-static const char *prepare(void) {
+// The loader's reason can also be a lack of descriptors or memory, which no package cures.
+static VALUE explain_libdw(const char *reason) {
+  const char *advice = strstr(reason, strerror(ENOENT)) ? ". Install libdw1 (apt) or elfutils-libs (dnf)" : "";
+  char message[512]; // filled before Ruby allocates, since a GC could call the loader and free `reason`
+  (void)snprintf(message, sizeof(message), "libdw cannot be loaded (%.400s)%s", reason, advice);
+  return rb_utf8_str_new_cstr(message);
+}
+
+static VALUE prepare(void) {
   static bool names_ready;
-  if (!libdw_load()) return "libdw cannot be loaded. Install libdw1 (apt) or elfutils-libs (dnf)";
-  if (!captures_reserve()) return "there is no memory for them";
+  const char *reason = libdw_load();
+  if (reason) return explain_libdw(reason);
+  if (!captures_reserve()) return rb_utf8_str_new_cstr("there is no memory for them");
   if (!names_ready) native_names_init();
   names_ready = true;
   landmarks_survey();
-  return NULL;
+  return Qnil;
 }
 
 #else
 
-static const char *prepare(void) {
-  return "the gem was built without them. They need Linux on x86-64 or ARM64, glibc 2.35 or later, and libdw: "
-         "install libdw-dev (apt) or elfutils-devel (dnf), then run `gem pristine profiler`";
+static VALUE prepare(void) {
+  return rb_utf8_str_new_cstr(
+      "the gem was built without them. They need Linux on x86-64 or ARM64, glibc 2.35 or later, and libdw: "
+      "install libdw-dev (apt) or elfutils-devel (dnf), then run `gem pristine profiler`");
 }
 
 #endif
 
 static VALUE prepare_native_frames(VALUE self) {
   (void)self;
-  const char *obstacle = prepare();
-  return obstacle ? rb_utf8_str_new_cstr(obstacle) : Qnil;
+  return prepare();
 }
 
 void native_support_define(VALUE native) {
