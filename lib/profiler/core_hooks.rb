@@ -26,6 +26,11 @@ module Profiler
         Native.without_timer { exec_without_profiler(...) }
       end
 
+      def exit!(...)
+        CoreHooks.run(:before_immediate_exit)
+        __send__(:"exit!_without_profiler", ...)
+      end
+
       # The timer has to be off before its signal gets another handler, or the default one, which ends the process.
       def trap(*arguments, &block)
         return trap_without_profiler(*arguments, &block) unless CoreHooks.prof?(arguments.first)
@@ -43,13 +48,19 @@ module Profiler
       Kernel => %i[exec trap], Kernel.singleton_class => %i[exec trap]
     }.freeze
 
-    @callbacks = { after_fork: [], before_exec: [], before_daemon: [] }
+    @callbacks = { after_fork: [], before_exec: [], before_daemon: [], before_immediate_exit: [] }
     @installed = false
 
     class << self
       def after_fork(&block) = @callbacks.fetch(:after_fork) << block
       def before_exec(&block) = @callbacks.fetch(:before_exec) << block
       def before_daemon(&block) = @callbacks.fetch(:before_daemon) << block
+
+      # Few processes need to know of exit!, so it is patched only for them.
+      def before_immediate_exit(&block)
+        @callbacks.fetch(:before_immediate_exit) << block
+        [Kernel, Kernel.singleton_class, Process.singleton_class].each { |owner| patch(owner, :exit!) }
+      end
 
       def install
         return if @installed

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "at_exit"
 require_relative "capture"
 
 module Profiler
@@ -8,8 +9,11 @@ module Profiler
     # Holds one capture at most. Unlike a Mutex, a queue can be claimed in a trap handler.
     @slot = Thread::SizedQueue.new(1)
     @capture = nil
-    @exit_hooked = false
     CoreHooks.after_fork { release }
+    # A program that never calls `stop` still gets its `out` file, even if an at_exit block replaces the process.
+    AtExit.task(-> { @capture&.writes? }) { stop }
+    CoreHooks.before_exec { stop_if_exiting }
+    CoreHooks.before_daemon { stop_if_exiting }
 
     class << self
       def start(capture)
@@ -17,7 +21,7 @@ module Profiler
           claim
           capture.start
           @capture = capture
-          hook_exit
+          AtExit.hook if capture.writes?
         end
       end
 
@@ -47,15 +51,8 @@ module Profiler
         @slot.clear
       end
 
-      # A program that never calls `stop` still gets its `out` file.
-      def hook_exit
-        return if @exit_hooked
-
-        @exit_hooked = true
-        at_exit do
-          @exit_hooked = false
-          stop if @capture&.writes?
-        end
+      def stop_if_exiting
+        stop if AtExit.postponed? && @capture&.writes?
       end
     end
   end

@@ -9,13 +9,14 @@ module Profiler
 
       @runs = {}
       @worth_sending_from = Deadline.new(0)
-      @hooked = @exit_hooked = false
+      @hooked = false
+      AtExit.task(-> { @runs.any? }) { send_last_windows }
 
       class << self
         # The block resumes the run's worker in a child process.
         def watch(run, &resume)
           @runs[run] = resume
-          hook_exit
+          AtExit.hook
           return if @hooked
 
           @hooked = true
@@ -26,19 +27,6 @@ module Profiler
 
         def forget(run)
           @runs.delete(run)
-        end
-
-        # Workers go on until Ruby ends their threads, since Sinatra and Minitest run the whole program in an at_exit
-        # block that may come after this one. A worker that such a block starts needs the hook anew.
-        def hook_exit
-          return if @exit_hooked
-
-          @exit_hooked = true
-          at_exit do
-            @exit_hooked = false
-            send_windows
-            runs.each(&:await_stop)
-          end
         end
 
         private
@@ -52,6 +40,11 @@ module Profiler
           Deadline.new(Run::STOP_SECONDS).met? { sending.all?(&:sent?) }
         end
 
+        def send_last_windows
+          send_windows
+          runs.each(&:await_stop)
+        end
+
         def resume_in_child
           inherited = @runs
           @runs = {}
@@ -60,9 +53,6 @@ module Profiler
           inherited.keys.any?(&:current_thread?) ? inherited.each_key(&:disown) : inherited.each_value(&:call)
         end
       end
-
-      # Ruby runs at_exit blocks last to first. The earlier this one is in place, the more of the others it outlasts.
-      hook_exit
     end
   end
 end

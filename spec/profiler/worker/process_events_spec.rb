@@ -47,7 +47,7 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
       at_exit { p worker.running? }
       worker = Profiler::Worker.new(exporter: ->(_) { puts "exported" }).start
     RUBY
-    expect([outcome.out, outcome.err]).to eq(["exported\ntrue\n", ""])
+    expect([outcome.out, outcome.err]).to eq(["true\nexported\n", ""])
   end
 
   it "exits although the exporters of two workers hang, one of them started with interrupts masked" do

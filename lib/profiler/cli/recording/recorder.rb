@@ -2,7 +2,6 @@
 
 require_relative "../../../profiler"
 require_relative "../../settings"
-require_relative "immediate_exit"
 
 module Profiler
   # Runs inside each profiled process, and leaves its samples in the directory of CLI::Spool.
@@ -18,9 +17,11 @@ module Profiler
         CoreHooks.after_fork { recorder.restart }
         CoreHooks.before_exec { recorder.checkpoint }
         CoreHooks.before_daemon { recorder.checkpoint }
-        ImmediateExit.before { recorder.finish }
+        # exit! skips at_exit, and is how many forking libraries end their children.
+        CoreHooks.before_immediate_exit { recorder.finish }
         recorder.start
-        at_exit { recorder.finish }
+        AtExit.task(-> { true }) { recorder.finish }
+        AtExit.hook
       end
     end
 

@@ -160,6 +160,11 @@ RSpec.describe "profiler run" do
       expect(cpu_in("first")).to be_positive
     end
 
+    it "covers them in a Ruby that loads those libraries before ours" do
+      profiler("run", "--", "env", ruby, "-r#{script("at_exit { first }")}", "-e", "")
+      expect(cpu_in("first")).to be_positive
+    end
+
     it "works under bundle exec, where the program can use labels" do
       write_file("Gemfile", "")
       bundle = write_file("bundle", 'require "bundler"; require "bundler/cli"; Bundler::CLI.start(ARGV)')
