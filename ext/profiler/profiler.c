@@ -15,7 +15,9 @@
 #include "collect/labels.h"
 #include "native/native_support.h"
 #include "platform/file_sizes.h"
+#include "platform/pending_error.h"
 #include "pprof/document_object.h"
+#include "pprof/gzip_string.h"
 #include "sampler.h"
 #include "session_object.h"
 #include "window_object.h"
@@ -28,9 +30,11 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   file_sizes_define(native);
   gc_pauses_init();
   gc_tracker_init(native);
+  gzip_string_define(native);
   helper_thread_define(profiler, native);
   labels_define(profiler, native, (labels_listener){sampler_note_context, sampler_name_endpoint});
   native_support_define(native);
+  pending_error_define(native);
   sampler_init();
   session_object_define(native);
   window_object_define(native);

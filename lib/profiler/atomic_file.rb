@@ -7,8 +7,8 @@ module Profiler
       # A symbolic link is followed, and an existing file keeps its permissions. Raises SystemCallError.
       def write(path, bytes)
         target = File.realdirpath(path)
-        # Random.urandom leaves the program's own random sequence alone.
-        draft = File.join(File.dirname(target), ".profiler-#{Random.urandom(8).unpack1("H*")}.tmp")
+        # A Random of our own leaves the program's sequence alone. Random.urandom can need a file descriptor.
+        draft = File.join(File.dirname(target), ".profiler-#{Random.new.bytes(8).unpack1("H*")}.tmp")
         File.open(draft, "wbx") do |file|
           file.chmod(File.stat(target).mode & 0o777) if File.file?(target)
           file.write(bytes)

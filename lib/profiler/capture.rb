@@ -2,6 +2,7 @@
 
 require_relative "output"
 require_relative "session"
+require_relative "spare_descriptor"
 
 module Profiler
   # A session, and the file or IO that its last profile goes to.
@@ -13,15 +14,20 @@ module Profiler
       @output = Output.new(out, format) unless out.nil?
       format = @output&.format || Formats.resolve("", format)
       @session = Session.new(Options.new(timeline: format == :firefox, **options))
+      @spare = SpareDescriptor.new if @output&.path?
     end
 
-    def start = @session.start
+    def start
+      @session.start
+      @spare&.hold
+    end
+
     def flush = @session.flush
     def writes? = !@output.nil?
 
     # Nil in a forked child, which must not write over its parent's file.
     def stop
-      @session.stop&.tap { |profile| write(profile) }
+      stop_session&.tap { |profile| write(profile) }
     end
 
     # For a block whose session did not last to its end, as in a forked child.
@@ -29,11 +35,25 @@ module Profiler
 
     private
 
-    # The caller still gets the profile, so nothing is lost.
+    def stop_session
+      @session.stop
+    ensure
+      @spare&.release
+    end
+
+    # The caller still gets the profile, so nothing is lost. Log.contain holds interrupts back, so it is not for a path
+    # or an IO, where a write can block for good.
     def write(profile)
-      @output&.write(profile)
+      output = @output or return
+      output.foreign? ? Log.contain("cannot write the profile") { deliver(output, profile) } : deliver(output, profile)
+    end
+
+    def deliver(output, profile)
+      output.write(profile)
     rescue Error => e
       Log.failure(e.message)
+    rescue EncodingError, NoMemoryError => e
+      Log.failure("cannot write the profile: #{e.message} (#{e.class})")
     end
   end
   private_constant :Capture

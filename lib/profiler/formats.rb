@@ -1,7 +1,15 @@
 # frozen_string_literal: true
 
+# All are loaded now: a trap handler cannot require, and neither can a process that has no file descriptors left.
+require_relative "formats/firefox"
+require_relative "formats/folded"
+require_relative "formats/html"
+require_relative "formats/pprof"
+require_relative "formats/speedscope"
+require_relative "formats/text"
+
 module Profiler
-  # The output formats. Each is a class with `.new(profile).render`, loaded when first used.
+  # The output formats. Each is a class with `.new(profile).render`.
   module Formats
     CLASS_NAMES = { pprof: :Pprof, firefox: :Firefox, speedscope: :Speedscope, folded: :Folded, html: :Html,
                     text: :Text }.freeze
@@ -19,11 +27,7 @@ module Profiler
           raise(ArgumentError, "unknown format #{format.inspect}; use one of #{NAMES.join(", ")}")
       end
 
-      def render(format, profile)
-        class_name = CLASS_NAMES.fetch(format)
-        require_relative "formats/#{format}" unless format == :pprof
-        const_get(class_name, false).new(profile).render
-      end
+      def render(format, profile) = const_get(CLASS_NAMES.fetch(format), false).new(profile).render
 
       # In lower case; empty for a stream without a name.
       def file_name(target)
@@ -41,6 +45,3 @@ module Profiler
   end
   private_constant :Formats
 end
-
-# Loaded now, since a trap handler cannot require.
-require_relative "formats/pprof"

@@ -2,6 +2,7 @@
 
 require_relative "error"
 require_relative "formats"
+require_relative "native"
 require_relative "output/path"
 require_relative "output/stream"
 
@@ -19,8 +20,13 @@ module Profiler
 
     def write(profile)
       bytes = Formats.render(format, profile)
-      reporting_failure { @destination.write(@gzip ? gzip(bytes) : bytes) }
+      reporting_failure { @destination.write(@gzip ? Native.gzip(bytes) : bytes) }
     end
+
+    def path? = @destination.is_a?(Path)
+
+    # Whether writing runs code of the program's, which can raise anything.
+    def foreign? = @destination.foreign?
 
     private
 
@@ -30,11 +36,6 @@ module Profiler
       return Stream.new(target) if target.respond_to?(:write)
 
       raise ArgumentError, "the output must be a path or an IO, not #{target.inspect}"
-    end
-
-    def gzip(bytes)
-      require "zlib"
-      Zlib.gzip(bytes)
     end
 
     def reporting_failure

@@ -52,7 +52,7 @@ module Profiler
     end
 
     def cut(stop)
-      @native.take_window(stop)
+      Native.keeping_pending_error { @native.take_window(stop) }
     ensure
       @native.drop if stop
       Observer.follow_sampler
@@ -62,7 +62,7 @@ module Profiler
 
     def export(window)
       MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
-      document = window.to_document { |sites| SiteNames.guess(sites) }
+      document = Native.keeping_pending_error { window.to_document { |sites| SiteNames.guess(sites) } }
       document ? Profile.__send__(:new, document) : Log.failure("a profile was lost for lack of memory")
     end
 

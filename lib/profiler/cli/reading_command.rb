@@ -75,7 +75,6 @@ module Profiler
       end
 
       def page(profile, baseline: nil)
-        require_relative "../formats/html"
         Formats::Html.new(profile, baseline:, source_directory: @source_directory).render
       end
 

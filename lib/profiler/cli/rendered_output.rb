@@ -4,7 +4,7 @@ module Profiler
   class CLI
     # An Output for what a command has rendered with options of its own.
     class RenderedOutput < Output
-      def write_bytes(bytes) = reporting_failure { @destination.write(@gzip ? gzip(bytes) : bytes) }
+      def write_bytes(bytes) = reporting_failure { @destination.write(@gzip ? Native.gzip(bytes) : bytes) }
     end
   end
 end

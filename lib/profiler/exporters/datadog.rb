@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "json"
-require "securerandom"
+require "random/formatter"
 require_relative "../projection"
 require_relative "../settings"
 require_relative "datadog/agent"
@@ -36,7 +36,7 @@ module Profiler
 
       def call(profile)
         pprof = project(profile) or return
-        boundary = SecureRandom.hex(20)
+        boundary = Random.new.hex(20) # SecureRandom can need a file descriptor.
         body = [part(boundary, "event", "event.json", "application/json", event(profile)),
                 part(boundary, "profile.pprof", "profile.pprof", "application/octet-stream", pprof),
                 "--#{boundary}--\r\n"].join

@@ -1,12 +1,12 @@
 # frozen_string_literal: true
 
-require "json"
 require_relative "budget"
 require_relative "firefox/categories"
 require_relative "firefox/markers"
 require_relative "firefox/samples"
 require_relative "firefox/scale"
 require_relative "firefox/stacks"
+require_relative "json"
 require_relative "track"
 
 module Profiler
@@ -31,7 +31,7 @@ module Profiler
         threads << thread(Track.new(nil, nil, [], []), "no samples", [], []) if threads.empty?
         threads.each_with_index { |thread, index| thread[:tid] = index + 1 } # must be unique across processes
         threads.uniq { |thread| thread[:pid] }.each { |thread| thread[:isMainThread] = true }
-        JSON.generate({ meta:, libs: NONE, threads: })
+        Json.generate({ meta:, libs: NONE, threads: })
       end
 
       private

@@ -1,18 +1,13 @@
 # frozen_string_literal: true
 
-require "json"
 require_relative "html/assets"
 require_relative "html/payload"
+require_relative "json"
 
 module Profiler
   module Formats
     # The viewer as one page that holds its own code and data. The code is in lib/profiler/viewer.
     class Html
-      # Only the page's own script and style apply, and it can reach nothing but the server that it came from.
-      CONTENT_SECURITY_POLICY = ["default-src 'none'", "script-src #{Assets.digest(Assets::SCRIPT)}",
-                                 "style-src #{Assets.digest(Assets::STYLE)}", "connect-src 'self'", "img-src data:",
-                                 "base-uri 'none'", "form-action 'none'"].join("; ").freeze
-
       # With a `baseline`, the page shows what changed since then. A `live` page polls the relative URL "data.json",
       # which must answer with the #data_json of the latest profile.
       def initialize(profile, baseline: nil, source_directory: nil, live: false)
@@ -20,16 +15,25 @@ module Profiler
         @baseline = baseline
         @source_directory = source_directory
         @live = live
+        # A Random of our own leaves the program's sequence alone. Random.urandom can need a file descriptor.
+        @nonce = Random.new.bytes(16).unpack1("H*").to_s
+      end
+
+      # Only the page's own script and style apply, and it can reach nothing but the server that it came from.
+      def content_security_policy
+        ["default-src 'none'", "script-src 'nonce-#{@nonce}'", "style-src 'nonce-#{@nonce}'", "connect-src 'self'",
+         "img-src data:", "base-uri 'none'", "form-action 'none'"].join("; ")
       end
 
       def render
         # Without a "<", no text of the profile can close its script element or open a comment.
-        parts = { "{{policy}}" => CONTENT_SECURITY_POLICY, "{{style}}" => Assets::STYLE, "{{script}}" => Assets::SCRIPT,
-                  "{{live}}" => @live.to_s, "{{data}}" => data_json.gsub("<") { "\\u003c" } }
+        parts = { "{{policy}}" => content_security_policy, "{{nonce}}" => @nonce, "{{style}}" => Assets::STYLE,
+                  "{{script}}" => Assets::SCRIPT, "{{live}}" => @live.to_s,
+                  "{{data}}" => data_json.gsub("<") { "\\u003c" } }
         Assets::PAGE.gsub(/\{\{\w+\}\}/, parts)
       end
 
-      def data_json = JSON.generate(Payload.new(@profile, @baseline, @source_directory).to_h)
+      def data_json = Json.generate(Payload.new(@profile, @baseline, @source_directory).to_h)
     end
   end
 end

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
-require "json"
 require_relative "../version"
 require_relative "budget"
+require_relative "json"
 require_relative "track"
 
 module Profiler
@@ -26,7 +26,7 @@ module Profiler
         views = sample_types.product(groups).filter_map { |type, (name, samples)| view(type, name, samples) }
         views << sampled("no samples", "none", [], []) if views.empty?
         frames = @methods.keys.map { |name, file, line| file.empty? ? { name: } : { name:, file:, line: } }
-        JSON.generate({ "$schema": SCHEMA, exporter: "profiler@#{VERSION}", activeProfileIndex: 0,
+        Json.generate({ "$schema": SCHEMA, exporter: "profiler@#{VERSION}", activeProfileIndex: 0,
                         shared: { frames: }, profiles: views })
       end
 

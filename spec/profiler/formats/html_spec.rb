@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "json"
-require "profiler/formats/html"
 require "tmpdir"
 
 # What the page does with its data is in spec/profiler/viewer.
@@ -23,10 +22,16 @@ RSpec.describe "The HTML format" do
 
   def files_in(profile, **options) = JSON.parse(html.new(profile, **options).data_json).fetch("files")
 
-  it "is chosen by the extension, and carries its content security policy" do
-    profile_of("app.rb").write("#{directory}/profile.HTML")
-    expect(File.read("#{directory}/profile.HTML", encoding: "UTF-8"))
-      .to start_with("<!doctype html>").and include(%(content="#{html::CONTENT_SECURITY_POLICY}"))
+  it "is chosen by the extension, and lets only its own script and style apply, by a nonce that is new each time" do
+    nonces = Array.new(2) do
+      profile_of("app.rb").write("#{directory}/profile.HTML")
+      page = File.read("#{directory}/profile.HTML", encoding: "UTF-8")
+      page[/<script type="module" nonce="(\h{32})">/, 1].tap do |nonce|
+        expect(page).to start_with("<!doctype html>")
+          .and include(%(content="default-src 'none'; script-src 'nonce-#{nonce}'; style-src 'nonce-#{nonce}';))
+      end
+    end
+    expect(nonces.uniq.size).to eq(2)
   end
 
   it "embeds Ruby sources and no other file" do

@@ -21,8 +21,8 @@ RSpec.describe "The live viewer", :tools do
 
   def answer(client, pages)
     body = pages[client.gets("\r\n\r\n").to_s.split[1]]
-    policy = Profiler.const_get(:Formats)::Html::CONTENT_SECURITY_POLICY
     if body
+      policy = body[/http-equiv="Content-Security-Policy" content="([^"]+)"/, 1]
       client.write("HTTP/1.0 200 OK\r\nContent-Type: text/html\r\nContent-Security-Policy: #{policy}\r\n\r\n",
                    body)
     end

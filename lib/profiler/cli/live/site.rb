@@ -20,7 +20,6 @@ module Profiler
       FIRST_PART_POLLS = 50
 
       def initialize(window, server)
-        require_relative "../../formats/html"
         @window = window
         @server = server
         @token = SecureRandom.hex(16)
@@ -63,8 +62,9 @@ module Profiler
       end
 
       def page
-        headers = { "Content-Security-Policy" => Formats::Html::CONTENT_SECURITY_POLICY, "X-Frame-Options" => "DENY" }
-        serve(current, "text/html; charset=utf-8", headers) { |profile| Formats::Html.new(profile, live: true).render }
+        page = current&.then { |profile| Formats::Html.new(profile, live: true) }
+        headers = { "Content-Security-Policy" => page&.content_security_policy.to_s, "X-Frame-Options" => "DENY" }
+        serve(page, "text/html; charset=utf-8", headers, &:render)
       end
 
       # `go tool pprof -seconds N` asks for the next N seconds.
@@ -84,8 +84,8 @@ module Profiler
         @window.profile
       end
 
-      def serve(profile, type, headers = {})
-        return Server::Response.new(200, headers.merge("Content-Type" => type), yield(profile)) if profile
+      def serve(content, type, headers = {})
+        return Server::Response.new(200, headers.merge("Content-Type" => type), yield(content)) if content
 
         Server::Response.new(503, { "Content-Type" => "text/plain", "Refresh" => "1" }, "No samples yet\n")
       end

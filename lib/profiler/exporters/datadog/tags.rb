@@ -27,7 +27,7 @@ module Profiler
         # Counts the upload. A forked child is a new runtime, and counts from zero.
         def for_upload
           unless @pid == Process.pid
-            @runtime_id = SecureRandom.uuid
+            @runtime_id = Random.new.uuid
             @sequence = -1
             @pid = Process.pid
           end

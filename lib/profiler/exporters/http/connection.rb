@@ -54,7 +54,27 @@ module Profiler
           raise IOError, "the host name has no address"
         end
 
+        # Resolv takes locks, which a trap handler may not do. Another thread may.
         def resolve
+          look_up
+        rescue ThreadError
+          look_up_in_thread
+        end
+
+        def look_up_in_thread
+          outcome = IOError.new("timed out") # : Array[String] | StandardError
+          thread = HelperThread.spawn("profiler resolver") do
+            outcome = look_up
+          rescue StandardError => e
+            outcome = e
+          end
+          thread.await(@deadline.remaining)
+          outcome.is_a?(Array) ? outcome : raise(outcome)
+        ensure
+          thread&.kill
+        end
+
+        def look_up
           dns = Resolv::DNS.new
           dns.timeouts = DNS_TIMEOUTS_SECONDS
           resolvers = [Resolv::Hosts.new, dns] # : untyped

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../profile/frame"
 require_relative "../track"
 require_relative "categories"
 

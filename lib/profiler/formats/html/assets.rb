@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "digest/sha2"
-
 module Profiler
   module Formats
     class Html
@@ -11,7 +9,6 @@ module Profiler
         IMPORT = /^import [^;]+ from "([^"]+)";\n/
 
         def self.read(path) = File.read(File.expand_path(path, DIRECTORY), mode: "rt:UTF-8:UTF-8")
-        def self.digest(text) = "'sha256-#{Digest::SHA256.base64digest(text)}'"
 
         # Each import gives way to its module, the first time. All share one scope, so top-level names must differ.
         def self.inline(path, included)
