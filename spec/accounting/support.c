@@ -1,0 +1,599 @@
+// Drives the real modules as sampler.c and collect/lifetimes.c do, and stands in for the clocks and the VM.
+#include "support.h"
+
+#include <math.h>
+#include <ruby/ractor.h>
+#include <ruby/thread.h>
+#include <ruby/version.h>
+
+#include "collect/exact_ticks.h"
+#include "collect/helper_thread.h"
+#include "collect/labels.h"
+#include "collect/lifetimes.h"
+#include "collect/observer.h"
+#include "collect/sessions.h"
+#include "collect/ticks.h"
+#include "collect/waits.h"
+#include "collect/walk.h"
+#include "native/native_others.h"
+#include "native/native_samples.h"
+#include "native/native_ticks.h"
+#include "platform/job.h"
+#include "platform/scheduler.h"
+#include "store/short_threads.h"
+#include "trigger/conflicts.h"
+#include "trigger/itimer.h"
+#include "trigger/ticker.h"
+
+#undef snprintf // Ruby's headers put their own in its place
+
+enum { INTERVAL_MS = 10, NOBODY = -1, TEXT_BYTES = 512, LINE_LIMIT = 32 };
+// No clock starts at zero, so that a reading cannot pass for a difference.
+#define WALL_ZERO_NS (5000 * SECOND_NS)
+#define CPU_ZERO_NS (70 * SECOND_NS)
+#define DELAY_ZERO_NS (3 * SECOND_NS)
+
+typedef struct {
+  struct RTypedData object; // its Thread; first, so that the addresses are the same
+  tracked_thread *record;   // NULL unless it is alive
+  void *specific;           // its one thread-local value
+  int64_t cpu_ns;
+  int64_t delay_ns;
+  int64_t sleeps;
+  char stack;
+  bool asked_for_gvl;
+  VALUE context;
+  struct {
+    struct RArray array;
+    VALUE items[3];
+    struct RTypedData object;
+    trace trace;
+    struct RString texts[2];
+  } labels;
+} scripted_thread;
+
+static struct {
+  options options;
+  scripted_thread threads[SCRIPTED_THREADS];
+  int acting;
+  int holder;
+  int64_t wall_ns;
+  int64_t ticked_until_ns;
+  int64_t gc_ns;
+  gc_phase phase;
+  bool in_other_ractor;
+  bool hides_run_delay;
+  int run_delay_reads;
+  int stack_reads;
+} world;
+
+static session the_session;
+static recording *finished;
+static meter_readings ledger_meters;
+static governor the_governor;
+
+static int64_t to_ns(double ms) { return ms == UNKNOWN ? CPU_UNKNOWN : llround(ms * 1e6); }
+static double to_ms(int64_t ns) { return (double)ns / 1e6; }
+static scripted_thread *acting(void) { return &world.threads[world.acting]; }
+static tracked_thread *record(void) { return acting()->record; }
+static scripted_thread *scripted(VALUE thread) { return (scripted_thread *)thread; }
+static void ignore(void) {}
+
+// Ruby objects, as far as the macros of its headers read them.
+
+static VALUE make_array(struct RArray *array, const VALUE *items, long length) {
+  array->basic.flags = T_ARRAY;
+  array->as.heap.len = length;
+  array->as.heap.ptr = items;
+  return (VALUE)array;
+}
+
+static VALUE make_string(struct RString *string, const char *text) {
+  string->basic.flags = (VALUE)T_STRING | RSTRING_NOEMBED;
+  string->as.heap.ptr = (char *)text;
+#if RUBY_API_VERSION_CODE >= 30300
+  string->len = (long)strlen(text);
+#else
+  string->as.heap.len = (long)strlen(text);
+#endif
+  return (VALUE)string;
+}
+
+static stack stack_of(char letter) {
+  static frame only;
+  only.handle = INT2FIX(letter);
+  return (stack){.frames = &only, .depth = 1};
+}
+
+// The GVL.
+
+#if VM_HAS_GVL_HOOKS
+static rb_internal_thread_event_callback gvl_hook;
+
+rb_internal_thread_event_hook_t *rb_internal_thread_add_event_hook(rb_internal_thread_event_callback callback,
+                                                                   rb_event_flag_t events, void *data) {
+  (void)events, (void)data;
+  gvl_hook = callback;
+  return (rb_internal_thread_event_hook_t *)&gvl_hook;
+}
+// The event's data is a struct of one VALUE, or void on Ruby 3.2.
+#define FIRE(event) gvl_hook(RUBY_INTERNAL_THREAD_EVENT_##event, (const void *)&(VALUE){(VALUE)acting()}, NULL)
+#else
+#define FIRE(event) ignore()
+#endif
+
+void release_gvl(void) {
+  world.holder = NOBODY;
+  acting()->sleeps++;
+  FIRE(SUSPENDED);
+}
+
+void ask_for_gvl(void) {
+  if (!acting()->asked_for_gvl) FIRE(READY);
+  acting()->asked_for_gvl = true;
+}
+
+void take_gvl(void) {
+  ask_for_gvl();
+  acting()->asked_for_gvl = false;
+  world.holder = world.acting;
+  FIRE(RESUMED);
+}
+
+// Sessions and threads.
+
+void start(options chosen) {
+  world.options = chosen;
+  world.wall_ns = world.ticked_until_ns = WALL_ZERO_NS;
+  the_session.threads = Qnil;
+  the_session.settings = (recording_settings){.value_types = 1U << VALUE_SAMPLES | 1U << VALUE_CPU | 1U << VALUE_WALL,
+                                              .max_depth = 8,
+                                              .timeline = chosen.timeline,
+                                              .gc = true,
+                                              .interval_ns = to_ns(INTERVAL_MS)};
+  threads_init(NULL);
+  gc_time_init();
+  if (!session_open(&the_session, world.wall_ns)) abort();
+  gc_time_start(!chosen.gc_unmeasured);
+  waits_start(ignore, ignore);
+  sessions_add(&the_session);
+  set_interval(INTERVAL_MS);
+  begin_thread(MAIN, 0);
+}
+
+void begin_thread(int thread, int origin) {
+  world.acting = world.holder = thread;
+  acting()->context = Qnil;
+  acting()->stack = 'a';
+  FIRE(READY);
+  tracked_thread *added = acting()->record = threads_add((VALUE)acting(), thread, CPU_HANDLE_NONE);
+  added->origin = origin;
+  threads_bind(added);
+  waits_begin_running(added);
+  run_delay_start(&added->run_delay, &added->meters, added->native_clock, origin == 0);
+  observer_begin(added);
+  sessions_add_thread(added);
+}
+
+void end_thread(void) {
+  lifetimes_settle(record(), world.wall_ns);
+  waits_end_running(record());
+  sessions_end_thread(record(), Qnil);
+  threads_remove(record());
+  acting()->record = NULL;
+  world.holder = NOBODY;
+}
+
+static void end_window(void (*close_thread)(tracked_thread *thread, recording *next)) {
+  recording *next = recording_new(the_session.settings, world.wall_ns);
+  for (int thread = 0; thread < SCRIPTED_THREADS; thread++) {
+    if (world.threads[thread].record) close_thread(world.threads[thread].record, next);
+  }
+  recording_free(finished);
+  finished = session_cut(&the_session, next, world.wall_ns);
+  short_threads_adopt(finished);
+}
+
+static void settle_and_close(tracked_thread *thread, recording *next) {
+  if (!VM_HAS_GVL_HOOKS && thread != record()) observer_look_at(thread, world.wall_ns);
+  lifetimes_settle(thread, world.wall_ns);
+  session_cut_thread(&the_session, thread, next, world.wall_ns);
+}
+
+void cut(void) { end_window(settle_and_close); }
+void act_as(int thread) { world.acting = thread; }
+void move_to(char stack) { acting()->stack = stack; }
+
+void set_labels(const char *tenant, int span) {
+  scripted_thread *self = acting();
+  self->labels.trace = (trace){.owner.root_span_id = span, .span_id = span, .endpoint = Qnil};
+  self->labels.object.data = &self->labels.trace;
+  self->labels.items[CONTEXT_TRACE] = (VALUE)&self->labels.object;
+  self->labels.items[CONTEXT_FIRST_LABEL] = make_string(&self->labels.texts[0], "tenant");
+  self->labels.items[CONTEXT_FIRST_LABEL + 1] = make_string(&self->labels.texts[1], tenant);
+  self->context = make_array(&self->labels.array, self->labels.items, 3);
+}
+
+// Time.
+
+void idle(double ms) { world.wall_ns += to_ns(ms); }
+void burn_aside(int thread, double ms) { world.threads[thread].cpu_ns += to_ns(ms); }
+void collect_on_helper(double ms) { world.gc_ns += to_ns(ms); }
+void hide_run_delay(bool hidden) { world.hides_run_delay = hidden; }
+
+void burn(double ms) {
+  burn_aside(world.acting, ms);
+  idle(ms);
+}
+
+void wait_for_core(double ms) {
+  acting()->delay_ns += to_ns(ms);
+  idle(ms);
+}
+
+void collect_garbage(double ms) {
+  gc_time_note_marking();
+  world.gc_ns += to_ns(ms);
+  burn(ms);
+}
+
+void collect_in_other_ractor(double ms) {
+  world.in_other_ractor = true;
+  gc_time_note_marking();
+  world.in_other_ractor = false;
+  world.gc_ns += to_ns(ms);
+}
+
+// Triggers.
+
+static void run_job(void) {
+  int earlier = world.acting;
+  world.acting = world.holder;
+  if (world.holder != NOBODY) ticks_serve(record(), false);
+  world.acting = earlier;
+}
+
+static void look(void) {
+  int earlier = world.acting;
+  world.acting = SCRIPTED_THREADS - 1; // the observer, which is not tracked
+  ticks_discard_unclaimed();
+  observer_look(NULL);
+  world.acting = earlier;
+}
+
+void tick_in_gc(gc_phase phase) {
+  int64_t from_ns = world.ticked_until_ns;
+  world.ticked_until_ns += sessions_interval_ns * max_ns(1, (world.wall_ns - from_ns) / sessions_interval_ns);
+  world.phase = phase;
+  ticks_on_wall_tick(from_ns, world.ticked_until_ns);
+  world.phase = GC_NONE;
+  run_job();
+  if (!VM_HAS_GVL_HOOKS && world.holder == NOBODY) look();
+}
+
+void tick(void) { tick_in_gc(GC_NONE); }
+
+void send_sigprof(void) {
+  ticks_on_signal(NULL);
+  run_job();
+}
+
+void interrupt_for_observer(void) {
+  if (VM_HAS_GVL_HOOKS) return;
+  observer_note_held(world.threads[world.holder].record, 0);
+  world.threads[world.holder].sleeps++;
+  look();
+}
+
+void set_interval(double ms) {
+  if (!VM_HAS_GVL_HOOKS) observer_rewind();
+  world.ticked_until_ns = min_ns(world.ticked_until_ns, world.wall_ns);
+  sessions_set_interval(to_ns(ms));
+}
+
+static void stay(char stack, double ms, void (*pass)(double ms)) {
+  move_to(stack);
+  for (int passed = 0; passed < ms; passed += INTERVAL_MS) {
+    pass(INTERVAL_MS);
+    tick();
+  }
+}
+
+void run_at(char stack, double ms) { stay(stack, ms, burn); }
+
+void wait_at(char stack, double ms) {
+  release_gvl();
+  stay(stack, ms, idle);
+  take_gvl();
+}
+
+// Single modules.
+
+static int64_t cpu_reading_ns(double ms) { return ms == UNKNOWN ? CPU_UNKNOWN : CPU_ZERO_NS + to_ns(ms); }
+void restart_meters(double cpu_clock) { meters_start(&record()->meters, world.wall_ns, cpu_reading_ns(cpu_clock)); }
+void check_meters(void) { meters_check(&record()->meters, world.wall_ns, cpu_clock_own_ns()); }
+
+void check_meters_at(double wall_clock, double cpu_clock) {
+  meters_check(&record()->meters, WALL_ZERO_NS + to_ns(wall_clock), cpu_reading_ns(cpu_clock));
+}
+
+void note_wait(double released, double wanting_gvl) {
+  record()->meters.open_released_ns += to_ns(released);
+  record()->meters.open_ready_ns += to_ns(wanting_gvl);
+}
+
+void review_run_delay(void) {
+  check_meters();
+  run_delay_review(&record()->run_delay, &record()->meters, record()->native_clock);
+}
+
+double place_run_delay(void) { return run_delay_place_in_waits(&record()->run_delay, &record()->meters); }
+
+void claim_gc(double ticked) {
+  check_meters();
+  gc_time_claim(record(), to_ns(ticked));
+}
+
+void take_sample(time_kind kind, double weight) {
+  check_meters();
+  sighting seen = {
+      .thread = record(), .stack = stack_of(acting()->stack), .context = acting()->context, .end_ns = world.wall_ns};
+  seen.ns[kind] = to_ns(weight);
+  sessions_record(&seen);
+}
+
+static ledger *book(void) { return session_ledger(&the_session, record()); }
+
+static uint32_t row_at(time_kind kind, char letter) {
+  stack walked = stack_of(letter);
+  recording *window = the_session.window;
+  return recording_row(window, (row_key){.end_ns = world.wall_ns,
+                                         .stack = stack_tree_intern(&window->stacks, &walked, 1),
+                                         .labels = LABELS_NONE,
+                                         .thread = book()->thread,
+                                         .state = time_state(kind)});
+}
+
+void spend(time_kind kind, double ms) { ledger_meters.ns[kind] += to_ns(ms); }
+void reopen_ledger(void) { ledger_open(book(), book()->thread, &ledger_meters); }
+void announce_samples(time_kind kind, double weight) { ledger_meters.later_ns[kind] = to_ns(weight); }
+
+void add_estimates(int count, time_kind kind, char stack, double weight) {
+  for (; count > 0; count--) {
+    ledger_add_estimate(book(), the_session.window, &ledger_meters, kind, row_at(kind, stack), to_ns(weight));
+  }
+}
+
+void add_exact(time_kind kind, char stack, double ms) {
+  ledger_add_exact(book(), the_session.window, &ledger_meters, kind, row_at(kind, stack), to_ns(ms));
+}
+
+static void close_only(tracked_thread *thread, recording *next) {
+  ledger_close(book(), the_session.window, &ledger_meters, world.wall_ns);
+  book()->thread = recording_thread(next, thread->id, thread->thread, thread->origin);
+}
+
+void close_ledger(void) { end_window(close_only); }
+
+void start_governor(double requested, double target) {
+  the_governor = (governor){.requested_ns = to_ns(requested), .interval_ns = to_ns(requested), .target = target};
+}
+
+double govern(double running_interval, double overhead) {
+  governor_adjust(&the_governor, to_ns(running_interval), overhead);
+  return to_ms(the_governor.interval_ns);
+}
+
+// Results.
+
+#define APPEND(text, ...) (void)snprintf((text) + strlen(text), TEXT_BYTES - strlen(text), __VA_ARGS__)
+
+double meter(time_kind kind) { return to_ms(meters_read(&record()->meters).ns[kind]); }
+double period(void) { return to_ms(recording_period_ns(finished)); }
+int run_delay_reads(void) { return world.run_delay_reads; }
+int stack_reads(void) { return world.stack_reads; }
+
+const char *meters(void) {
+  static const char *const names[TIME_KIND_COUNT] = {[TIME_RUNNING] = "running",     [TIME_GC] = "gc",
+                                                     [TIME_RELEASED] = "released",   [TIME_BLOCKED] = "blocked",
+                                                     [TIME_GVL_WAIT] = "gvl_wait",   [TIME_STALLED] = "stalled",
+                                                     [TIME_PREEMPTED] = "preempted", [TIME_QUEUED] = "queued"};
+  static char text[TEXT_BYTES];
+  text[0] = 0;
+  for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
+    if (meter(kind) != 0) APPEND(text, "%s%s %.12g", text[0] ? ", " : "", names[kind], meter(kind));
+  }
+  return text;
+}
+
+static const row *row_number(uint32_t index) { return table_at(&finished->rows, index); }
+
+static bool belongs_to(const row *each, int thread) {
+  if (each->key.thread == THREAD_OTHER) return false;
+  return ((const recorded_thread *)table_at(&finished->threads, each->key.thread))->id == thread;
+}
+
+static const label_set *labels_in(const row *each) {
+  size_t count = 0;
+  return each->key.labels == LABELS_NONE ? NULL : label_sets_at(&finished->labels, each->key.labels, &count);
+}
+
+static void describe_stack(char *text, uint32_t index) { // NOLINT(misc-no-recursion): three frames at most
+  static const char *const markers[MARKER_COUNT] = {
+      [MARKER_BETWEEN_SAMPLES] = "?", [MARKER_GC] = "gc", [MARKER_GC_MARKING] = "mark", [MARKER_GC_SWEEPING] = "sweep"};
+  if (index == STACK_BETWEEN_SAMPLES) {
+    APPEND(text, "?");
+    return;
+  }
+  const stack_node *node = table_at(&finished->stacks.nodes, index);
+  if (node->parent != STACK_ROOT) {
+    describe_stack(text, node->parent);
+    APPEND(text, "/");
+  }
+  long code = FIX2LONG(stack_tree_frame(&finished->stacks, node->frame)->handle);
+  char letter[] = {(char)code, 0};
+  APPEND(text, "%s", code < MARKER_COUNT ? markers[code] : letter);
+}
+
+static void describe_row(char *text, const row *each) {
+  static const char *const states[] = {[STATE_RUNNING] = "running",
+                                       [STATE_GC] = "gc",
+                                       [STATE_BLOCKED] = "blocked",
+                                       [STATE_WAITING_FOR_GVL] = "waiting_for_gvl",
+                                       [STATE_WAITING_FOR_CPU] = "waiting_for_cpu"};
+  describe_stack(text, each->key.stack);
+  APPEND(text, " %s", states[each->key.state]);
+  const label_set *labels = labels_in(each);
+  if (labels) {
+    size_t length = 0;
+    const char *tenant = pool_at(&finished->labels.texts, labels->texts[1], &length);
+    APPEND(text, " tenant=%.*s span=%d", (int)length, tenant, (int)labels->span_id);
+  }
+  if (each->key.end_ns) APPEND(text, " @%.12g", to_ms(each->key.end_ns - WALL_ZERO_NS));
+  int64_t wall_ns = each->values[VALUE_WALL];
+  int64_t implied_cpu_ns = each->key.state == STATE_RUNNING || each->key.state == STATE_GC ? wall_ns : 0;
+  APPEND(text, " %.12g", to_ms(wall_ns));
+  if (each->values[VALUE_CPU] != implied_cpu_ns) APPEND(text, " (cpu %.12g)", to_ms(each->values[VALUE_CPU]));
+}
+
+static int by_text(const void *left, const void *right) { return strcmp(left, right); }
+
+const char *profile_of(int thread) {
+  char lines[LINE_LIMIT][TEXT_BYTES] = {0};
+  size_t count = 0;
+  for (uint32_t index = 0; index < finished->rows.count && count < LINE_LIMIT; index++) {
+    const row *each = row_number(index);
+    bool has_time = each->values[VALUE_WALL] || each->values[VALUE_CPU];
+    if (has_time && belongs_to(each, thread)) describe_row(lines[count++], each);
+  }
+  qsort(lines, count, sizeof *lines, by_text);
+  static char text[TEXT_BYTES];
+  text[0] = 0;
+  for (size_t line = 0; line < count; line++) APPEND(text, "%s%.100s", line ? ", " : "", lines[line]);
+  return text;
+}
+
+double time_at(char stack) {
+  int64_t total_ns = 0;
+  for (uint32_t index = 0; index < finished->rows.count; index++) {
+    char text[TEXT_BYTES] = "";
+    describe_stack(text, row_number(index)->key.stack);
+    if (text[0] == stack && !text[1]) total_ns += row_number(index)->values[VALUE_WALL];
+  }
+  return to_ms(total_ns);
+}
+
+totals totals_of(int thread) {
+  totals sum = {0};
+  for (uint32_t index = 0; index < finished->rows.count; index++) {
+    const row *each = row_number(index);
+    if (!belongs_to(each, thread)) continue;
+    double wall = to_ms(each->values[VALUE_WALL]);
+    sum.wall += wall;
+    sum.cpu += to_ms(each->values[VALUE_CPU]);
+    sum.running += each->key.state == STATE_RUNNING ? wall : 0;
+    sum.gc += each->key.state == STATE_GC ? wall : 0;
+    sum.negative_rows += wall < 0 || each->values[VALUE_CPU] < 0;
+    sum.foreign_rows += labels_in(each) && labels_in(each)->span_id != (uint64_t)thread + 1;
+  }
+  return sum;
+}
+
+// Fakes, which ignore most of what they are given.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
+
+// The system. The linker sends these calls here.
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+  *time = (struct timespec){.tv_sec = world.wall_ns / SECOND_NS, .tv_nsec = world.wall_ns % SECOND_NS};
+  return 0;
+}
+pthread_t __wrap_pthread_self(void) { return (pthread_t)acting(); }
+void *__wrap_pthread_getspecific(pthread_key_t key) { return acting()->specific; }
+int __wrap_pthread_setspecific(pthread_key_t key, void *value) {
+  acting()->specific = value;
+  return 0;
+}
+
+// Clocks. A thread's handle is its number.
+int64_t clock_kernel_tick_ns(void) { return to_ns(4); }
+int64_t quick_clock_read_anew(quick_clock *self) { return world.wall_ns; }
+bool cpu_clock_is_per_thread(void) { return true; }
+int64_t cpu_clock_own_ns(void) { return cpu_handle_read_ns(world.acting); }
+int64_t cpu_clock_process_ns(void) { return 0; }
+int64_t cpu_clock_cost_ns(void) { return 0; }
+int64_t cpu_clock_own_sleeps(void) { return acting()->sleeps; }
+cpu_handle cpu_handle_own(void) { return world.acting; }
+bool cpu_handle_usable(cpu_handle handle) { return handle != CPU_HANDLE_NONE; }
+int64_t cpu_handle_read_ns(cpu_handle handle) {
+  return handle == CPU_HANDLE_NONE ? CPU_UNKNOWN : CPU_ZERO_NS + world.threads[handle].cpu_ns;
+}
+int64_t scheduler_run_delay_ns(cpu_handle thread) {
+  world.run_delay_reads++;
+  return world.hides_run_delay ? CPU_UNKNOWN : DELAY_ZERO_NS + world.threads[thread].delay_ns;
+}
+
+// Ruby. A symbol is its name's second letter, which tells apart the three that are asked for.
+VALUE rb_eLoadError;
+ID(rb_intern)(const char *name) { return name[1]; }
+ID rb_intern2(const char *name, long length) { return name[1]; }
+VALUE rb_id2sym(ID id) { return id; }
+void rb_raise(VALUE error, const char *format, ...) { abort(); }
+void rb_debug_rstring_null_ptr(const char *function) { abort(); }
+VALUE rb_thread_current(void) { return (VALUE)acting(); }
+VALUE rb_thread_main(void) { return (VALUE)&world.threads[MAIN]; }
+int ruby_native_thread_p(void) { return 1; }
+int rb_during_gc(void) { return world.phase != GC_NONE; }
+size_t rb_gc_stat(VALUE key) { return 900 + (world.gc_ns / MILLISECOND_NS); }
+VALUE rb_gc_latest_gc_info(VALUE key) { return world.phase == GC_SWEEPING ? rb_intern("sweeping") : Qnil; }
+rb_ractor_local_key_t rb_ractor_local_storage_value_newkey(void) { return NULL; }
+void rb_ractor_local_storage_value_set(rb_ractor_local_key_t key, VALUE value) {}
+VALUE rb_ractor_local_storage_value(rb_ractor_local_key_t key) { return world.in_other_ractor ? Qnil : Qtrue; }
+bool vm_shares_native_threads(void) { return false; }
+bool vm_resumes_during_gc(void) { return false; }
+vm_thread vm_gvl_holder(void) { return NULL; }
+
+// Stacks and labels.
+VALUE labels_of(VALUE thread) { return scripted(thread)->context; }
+stack walk_current_thread(const tracked_thread *thread) { return stack_of(scripted(thread->thread)->stack); }
+stack walk_other_thread(const tracked_thread *thread) { return walk_current_thread(thread); }
+stack walk_remembered(const tracked_thread *thread) { return stack_of((char)RARRAY_AREF(thread->seen_stack, 0)); }
+bool walk_remember(tracked_thread *thread) {
+  static struct RArray arrays[UCHAR_MAX + 1];
+  static VALUE letters[UCHAR_MAX + 1];
+  unsigned char letter = scripted(thread->thread)->stack;
+  letters[letter] = letter;
+  thread->seen_stack = make_array(&arrays[letter], &letters[letter], 1);
+  thread->seen_context = labels_of(thread->thread);
+  world.stack_reads++;
+  return true;
+}
+
+// Triggers.
+_Atomic bool ticker_parked;
+void ticker_unpark(void) {}
+int64_t ticker_sleep_cost_ns(void) { return to_ns(world.options.sleep_cost); }
+bool itimer_running(void) { return world.options.signals; }
+bool itimer_is_per_thread(void) { return true; }
+void itimer_add_thread(uint32_t slot, cpu_handle thread) {}
+void itimer_remove_thread(uint32_t slot) {}
+void itimer_check_ownership(void) {}
+bool conflicts_note_signal(const void *context) { return false; }
+void job_request(void) {}
+void bell_ring(bell *self) {}
+void helper_threads_note_progress(int64_t now_ns) {}
+
+// Features that stay off: exact ticks, native frames and the heap.
+bool exact_ticks_on(void) { return false; }
+bool exact_ticks_on_signal(tracked_thread *thread, const void *context) { abort(); }
+bool exact_ticks_on_wall_tick(tracked_thread *holder, int64_t tick_ns) { abort(); }
+void captures_release(capture *first) {}
+bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) { return false; }
+void native_ticks_capture_other(bool on_ruby_thread, const void *context) {}
+int64_t native_samples_record(session *target, const sighting *seen) { abort(); }
+int64_t native_others_charge(recording *window, int64_t cpu_ns) { abort(); }
+heap *heap_new(void) { abort(); }
+void heap_free(heap *self) {}
+census *heap_take_census(heap *self) { abort(); }
+void census_end_export(census *self) {}
+// NOLINTEND(misc-unused-parameters)
