@@ -133,3 +133,20 @@ CASE(shows_only_cpu_time_as_running_if_no_thread_stalls) {
   is_calm = true;
   for_seeds(SEEDS, run_random_program);
 }
+
+CASE(counts_a_wait_that_spans_two_windows_once) {
+  START();
+  move_to('w');
+  release_gvl();
+  begin_thread(1, 11);
+  run_at('x', 50);
+  cut();
+  EXPECT_TEXT(profile(), "w blocked 50");
+  wait_at('x', 30);
+  end_thread();
+  act_as(MAIN);
+  take_gvl();
+  run_at('a', 20);
+  cut();
+  EXPECT_TEXT(profile(), "a running 20, w blocked 30");
+}
