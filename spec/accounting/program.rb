@@ -19,7 +19,7 @@ module AccountingProgram
 
   def self.flags(hooks:)
     headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").flat_map { ["-isystem", _1] }
-    [*%w[-std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror], "-I#{EXTENSION}", *headers, *(hook_flags if hooks)]
+    %w[-std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror] + ["-I#{EXTENSION}", *headers, *(hook_flags if hooks)]
   end
 
   def self.hook_flags
