@@ -16,13 +16,14 @@ gem "webrick"
 gem "stackprof"
 gem "vernier" if Gem.ruby_version >= Gem::Version.new("3.2.1")
 
-# The groups below serve the default Ruby only.
+# The groups below serve the default Ruby. PROFILER_TOOLS=1 gives the first to another Ruby too.
 
 # What the specs tagged :tools run against.
 group :tools do
   gem "actionpack", "~> 7.2.0"
   gem "activejob", "~> 7.2.0"
   gem "async", "~> 2.0"
+  gem "connection_pool", "~> 2.5" # Sidekiq 7 allows 3.0, but cannot call it
   gem "opentelemetry-sdk", "~> 1.4"
   gem "puma", ">= 6.4"
   gem "railties", "~> 7.2.0"

@@ -25,12 +25,18 @@ quietly() {
 use_development_tools() {
   PATH=$cache/node/bin:$PWD/node_modules/.bin:$PATH
   if [[ -n ${PROFILER_RUBY:-} ]]; then
+    local name=ruby-$PROFILER_RUBY${PROFILER_TOOLS:+-tools}
     PATH=$cache/ruby-$PROFILER_RUBY/bin:$PATH
     unset GEM_HOME GEM_PATH
     # A Gemfile for each Ruby gives each its own lock file.
-    export BUNDLE_GEMFILE=$PWD/tmp/gemfiles/ruby-$PROFILER_RUBY.gemfile BUNDLE_WITHOUT=tools:lint
+    export BUNDLE_GEMFILE=$PWD/tmp/gemfiles/$name.gemfile BUNDLE_WITHOUT=tools:lint
     mkdir -p tmp/gemfiles
     echo 'eval_gemfile "../../Gemfile"' >"$BUNDLE_GEMFILE"
+    if [[ -n ${PROFILER_TOOLS:-} ]]; then
+      # In a folder of their own, or the other specs' programs would load the newer default gems that Rails brings.
+      export GEM_HOME=$cache/$name BUNDLE_WITHOUT=lint
+      mkdir -p "$GEM_HOME"
+    fi
   fi
   GEM_HOME=$(ruby -e 'print File.writable?(Gem.dir) ? Gem.dir : Gem.user_dir')
   export GEM_HOME

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 desc "Run the sampler under ThreadSanitizer, on the Ruby that runs rake"
-task :races, [:seconds] do |_task, arguments|
+task :races, %i[seconds seed] do |_task, arguments|
   require "etc"
 
   folder = File.expand_path("tmp/races/#{RUBY_VERSION}")
@@ -17,6 +17,7 @@ task :races, [:seconds] do |_task, arguments|
 
   # Ruby itself is not instrumented, but its GVL is made of pthread locks, which the sanitizer sees.
   options = "handle_segv=0:report_thread_leaks=0"
-  sh({ "LD_PRELOAD" => `cc -print-file-name=libtsan.so`.chomp, "TSAN_OPTIONS" => options },
-     RbConfig.ruby, "--disable-gems", "-I#{folder}/lib", "spec/hazards/fixtures/races.rb", arguments[:seconds] || "20")
+  sh({ "LD_PRELOAD" => `cc -print-file-name=libtsan.so`.chomp, "TSAN_OPTIONS" => options, "RUBYOPT" => nil },
+     RbConfig.ruby, "--disable-gems", "-I#{folder}/lib", "spec/hazards/fixtures/races.rb",
+     arguments[:seconds] || "20", *arguments[:seed])
 end
