@@ -5,6 +5,7 @@
 #include "collect/gc_pauses.h"
 #include "collect/gc_time.h"
 #include "collect/helper_thread.h"
+#include "collect/labels.h"
 #include "collect/lifetimes.h"
 #include "collect/observer.h"
 #include "collect/sessions.h"
@@ -150,7 +151,7 @@ static void run_job(void) {
     waits_begin_running(thread);
   }
   waits_end_unannounced(thread);
-  exact_ticks_drain();
+  exact_ticks_note_context(thread, labels_of(thread->thread));
   ticks_serve(thread, !was_bound);
   native_others_collect();
   helper_threads_wake();

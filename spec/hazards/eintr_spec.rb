@@ -33,15 +33,33 @@ RSpec.describe "C code that does not retry after EINTR" do
     expect(interruptions("SIGNAL_FREE").values).to all eq 0
   end
 
-  # Beside the others, the kernel can hand a sleeping thread the signal: see docs/safety.md.
-  it "is not interrupted by the default trigger beside threads that never block signals" do
-    expect(interruptions("{}").values_at(:none, :ruby, :no_gvl)).to all eq 0
+  per_thread = ENV["PROFILER_PORTABLE"] != "1"
+
+  it "is never interrupted by default, where each thread has its own timer", if: per_thread do
+    expect(interruptions("{}").values).to all eq 0
   end
 
-  context "when a busy thread blocks signals", if: RUBY_PLATFORM.start_with?("x86_64-linux") do
+  # Beside the others, the kernel can hand a sleeping thread the signal: see docs/safety.md.
+  it "is not interrupted by the process's timer beside threads that never block signals" do
+    expect(interruptions("{ native: NATIVE[:native] }").values_at(:none, :ruby, :no_gvl)).to all eq 0
+  end
+
+  # Ruby does not retry readdir.
+  it "lets Dir.children read a slow file system beside thread churn", if: per_thread do
+    expect(result_of(<<~RUBY, env: { "LD_PRELOAD" => [*ENV["LD_PRELOAD"], Hazard.extension("slow_readdir")].join(" ") })).to eq [["file"]]
+      Dir.mkdir("slow")
+      File.write("slow/file", "")
+      Profiler.start
+      done = false
+      churn = Thread.new { Thread.new { burn(0.0002) }.join until done }
+      Array.new(#{count(100, 2000)}) { Dir.children("slow") }.uniq.tap { (done = true) && churn.join }
+    RUBY
+  end
+
+  context "when a busy thread blocks the process's timer", if: per_thread && RUBY_PLATFORM.start_with?("x86_64") do
     def beside_deaf_thread(options)
       survive(<<~RUBY, flags: ["-r", Hazard.extension("careless")])
-        Profiler.start(**#{options})
+        Profiler.start(native: true, **#{options})
         Thread.new { loop { Careless.burn_natively(50, true) } }
         naps = ->(count) { Array.new(count) { Careless.interrupted?(:poll, 8, false) }.count(true) }
         early = 0
@@ -54,7 +72,7 @@ RSpec.describe "C code that does not retry after EINTR" do
     it "is spared after the first few times: sampling goes on without signals, and the log says why" do
       outcome = beside_deaf_thread({})
       expect(outcome.result).to eq(later: 0, trigger: :signal_free, sampling: true)
-      expect(outcome.log.lines).to match [include("keeps interrupting system calls")]
+      expect(outcome.log.lines).to match [/signal_free.*keeps interrupting system calls/, /no native frames/]
     end
 
     it "goes on being interrupted with signals: true" do

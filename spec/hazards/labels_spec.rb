@@ -32,6 +32,23 @@ RSpec.describe "Labels" do
     RUBY
   end
 
+  # Under YJIT, an interrupt that is pending at a switch makes Ruby skip the FIBER_SWITCH hook.
+  it "stay on the samples of fibers that switch beside a stream of interrupts" do
+    expect(result_of(<<~RUBY, flags: RubyVM.const_defined?(:YJIT) ? %w[--yjit --yjit-call-threshold=1] : [])).to be < 0.01
+      TEXT, SAME_TEXT = Array.new(2) { "t" * 2_000_000 }
+      def compare = TEXT == SAME_TEXT
+      def task = loop { Fiber.yield(compare) }
+      trap("USR1") {}
+      fibers = Array.new(2) { |number| Fiber.new { Profiler.with_labels(task: number) { task } } }.each(&:resume)
+      parent = Process.pid
+      sender = spawn(RbConfig.ruby, "--disable-gems", "-e", "loop { Process.kill(:USR1, \#{parent}); sleep 0.0001 }")
+      profile = Profiler.profile(interval_ms: 0.2) { fibers.each(&:resume) until Profiler.stats[:samples] > 2000 }
+      Process.kill(:KILL, sender)
+      compared = samples_in(profile, "#compare")
+      seconds_of(compared.reject { _1.labels["task"] }, :cpu) / seconds_of(compared, :cpu)
+    RUBY
+  end
+
   it "never cross between tasks of the async gem", :tools do
     expect(pairs_under(<<~RUBY, gems: true)).to never_cross
       require "async"

@@ -89,10 +89,30 @@ RSpec.describe "The VM's moving parts" do
 
   it "samples a thread whose machine stack is nearly used up" do
     expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to be true
-      { NATIVE => 24_000, SIGNAL_FREE => 512 }.all? do |options, bytes_left|
+      { NATIVE => 24_000, SIGNALS => #{ENV["PROFILER_PORTABLE"] ? 24_000 : 512}, SIGNAL_FREE => 512 }.all? do |options, bytes_left|
         Profiler.start(**options)
         Thread.new { Careless.burn_at_stack_end(bytes_left) }.join
         sampling?.tap { Profiler.stop }
+      end
+    RUBY
+  end
+
+  it "leaves a stack overflow to the program's rescue, wherever in the profiler's code it falls" do
+    expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to be true
+      def work = 20.times { Profiler.with_labels(a: 1) { 3000.times {} } }
+      def try(bytes_left) = begin; Careless.yield_at_stack_end(bytes_left) { work }; rescue SystemStackError; end
+      try = ->(bytes_left) { Thread.new { try(bytes_left) }.join }
+      Profiler.start(interval_ms: 0.1, signals: false)
+      1024.step(12_000, #{count(64, 8)}, &try)
+      sampling?
+    RUBY
+  end
+
+  it "keeps errno across a safepoint" do
+    expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to all be true
+      TRIGGERS.map do |options|
+        Profiler.start(**options)
+        Array.new(10) { eval("-> { Careless.keeps_errno?(50) }").call }.all?.tap { Profiler.stop }
       end
     RUBY
   end

@@ -85,7 +85,7 @@ static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
   thread->allocations++;
   pacer.passed++;
   if (--pacer.countdown > 0) return;
-  if (is_wanted(thread)) sample(thread, rb_tracearg_object(event));
+  if (is_wanted(thread) && !ruby_stack_check()) sample(thread, rb_tracearg_object(event));
   allocation_pacer_advance(&pacer);
 }
 

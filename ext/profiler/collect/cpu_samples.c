@@ -6,6 +6,10 @@
 #include "platform/vm.h"
 #include "trigger/itimer.h"
 
+// A thread without a core stands where the scheduler stopped it, which is far more often in some system calls than
+// their share of the time. Such ticks weigh so little that they only count where there are no others.
+enum { STOPPED_DIVISOR = 64 };
+
 static bool signals_alone;
 static _Atomic int64_t rest_until_ns;
 
@@ -13,6 +17,7 @@ void cpu_samples_trust_signals_alone(bool alone) { signals_alone = alone; }
 
 // Each trigger estimates the thread's CPU by itself, and their mean has half the variance.
 static int64_t cpu_weight_ns(tick_weights weights) {
+  weights.watched_ns -= weights.stopped_ns - (weights.stopped_ns / STOPPED_DIVISOR);
   if (!itimer_running()) return weights.signalled_ns + weights.watched_ns;
   return signals_alone ? weights.signalled_ns : (weights.signalled_ns + weights.watched_ns) / 2;
 }

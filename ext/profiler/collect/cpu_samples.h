@@ -9,6 +9,7 @@
 typedef struct {
   int64_t signalled_ns; // CPU, by SIGPROF
   int64_t watched_ns;   // CPU, by the ticker
+  int64_t stopped_ns;   // the part of that for which the ticker found the thread without a core
   int64_t stalled_ns;   // asleep while holding the GVL
 } tick_weights;
 

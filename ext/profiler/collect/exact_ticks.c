@@ -10,9 +10,11 @@
 #include "collect/walk.h"
 #include "native/native_ticks.h"
 #include "platform/job.h"
+#include "platform/peek.h"
 #include "platform/scheduler.h"
 #include "platform/vm.h"
 #include "platform/vm_survey.h"
+#include "trigger/itimer.h"
 
 // More than the ticker itself takes from a thread whose core it shares.
 #define SLACK_NS (100 * MICROSECOND_NS)
@@ -46,7 +48,9 @@ static bool needs_job(const tracked_thread *thread) {
 // Signal handler, or ticker. `context` is NULL on the ticker.
 static bool take(tracked_thread *thread, tick_weights weights, const void *context) {
   int64_t now_ns = clock_wall_ns();
-  if (cpu_samples_resting(now_ns) || !snapshots_try_lock()) {
+  // Ruby answers a stack overflow by jumping out of the handler, which would leave the lock held.
+  bool may_overflow = context && !itimer_is_per_thread() && !peek_stack_has_room();
+  if (may_overflow || cpu_samples_resting(now_ns) || !snapshots_try_lock()) {
     sessions_skipped_ticks++;
     return true;
   }
@@ -56,11 +60,13 @@ static bool take(tracked_thread *thread, tick_weights weights, const void *conte
   if (taken) {
     taken->weights.signalled_ns += weights.signalled_ns;
     taken->weights.watched_ns += weights.watched_ns;
+    taken->weights.stopped_ns += weights.stopped_ns;
     taken->weights.stalled_ns += weights.stalled_ns;
     tick_count++;
     if (context && taken->phase == GC_NONE) capture_count += native_ticks_capture(thread, &taken->captures, context);
   }
-  bool wants_job = needs_job(thread);
+  // Under a JIT, Ruby can skip the FIBER_SWITCH hook. The job then notes the new fiber's labels.
+  bool wants_job = needs_job(thread) || (taken && taken->fiber != thread->context_fiber);
   snapshots_unlock();
   if (!taken) sessions_inexact_ticks++;
   if (taken && wants_job) job_request();
@@ -100,7 +106,8 @@ bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
   if (state == SCHEDULER_ASLEEP) return take(thread, (tick_weights){.stalled_ns = slot_ns}, NULL);
   // A thread that has had no core since the last tick has no new CPU time to place.
   if (burnt_ns == 0) return true;
-  return take(thread, (tick_weights){.watched_ns = min_ns(slot_ns, max_ns(sessions_interval_ns, burnt_ns))}, NULL);
+  int64_t weight_ns = min_ns(slot_ns, max_ns(sessions_interval_ns, burnt_ns));
+  return take(thread, (tick_weights){.watched_ns = weight_ns, .stopped_ns = moves ? 0 : weight_ns}, NULL);
 }
 
 static VALUE context_of(const snapshot *taken) {
@@ -125,8 +132,7 @@ static void record(snapshot *taken, sighting *seen) {
   seen->context = context_of(taken);
   if (seen->stack.depth < 0) {
     sessions_inexact_ticks++;
-    seen->stack = walk_other_thread(taken->thread);
-    seen->context = labels_of(taken->thread->thread);
+    seen->stack = taken->fiber == vm_fiber_of(taken->vm_thread) ? walk_other_thread(taken->thread) : (stack){0};
   }
   seen->captures = captures_take(&taken->captures);
   sessions_record(seen);
@@ -136,14 +142,18 @@ static void record(snapshot *taken, sighting *seen) {
 static void drain_thread(uint32_t first) {
   tracked_thread *thread = snapshots_at(first)->thread;
   int64_t later_ns[TIME_KIND_COUNT] = {0};
+  int64_t gc_ns = 0;
   for (uint32_t index = first; index < snapshots_count(); index++) {
     if (!belongs_to(snapshots_at(index), thread)) continue;
     sighting seen = weigh(snapshots_at(index));
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) later_ns[kind] += seen.ns[kind];
+    tick_weights in_full = snapshots_at(index)->weights;
+    in_full.stopped_ns = 0;
+    gc_ns += cpu_samples_weigh(in_full, snapshots_at(index)->phase).ns[TIME_GC];
   }
   cpu_samples_check_meters(thread);
   cpu_samples_classify(thread);
-  gc_time_claim(thread, later_ns[TIME_GC]);
+  gc_time_claim(thread, gc_ns);
   for (uint32_t index = first; index < snapshots_count(); index++) {
     snapshot *taken = snapshots_at(index);
     if (!belongs_to(taken, thread)) continue;
@@ -154,10 +164,13 @@ static void drain_thread(uint32_t first) {
   }
 }
 
-// Needs the lock, and releases it.
+// Needs the lock, and releases it. Near the end of the machine stack it drops the snapshots, since an overflow would
+// leave the lock held.
 static void drain(void) {
   int64_t started_ns = cpu_clock_cost_ns();
-  for (uint32_t index = 0; index < snapshots_count() && sessions_active; index++) {
+  bool has_room = !ruby_stack_check();
+  if (!has_room) sessions_skipped_ticks += tick_count;
+  for (uint32_t index = 0; index < snapshots_count() && sessions_active && has_room; index++) {
     const snapshot *taken = snapshots_at(index);
     if (taken->thread && belongs_to(taken, taken->thread)) drain_thread(index);
   }

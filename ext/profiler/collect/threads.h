@@ -83,7 +83,7 @@ typedef struct tracked_thread {
   int claims_left;
 
   VALUE context; // the labels of `context_fiber`, for snapshots that are drained after it has been left
-  vm_fiber context_fiber;
+  _Atomic vm_fiber context_fiber;
 
   VALUE seen_stack;   // its stack as another thread last read it (before Ruby 3.3), or nil
   VALUE seen_context; // its labels then

@@ -185,7 +185,7 @@ __attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretc
       seen.ns[kind] = share_ns(seen.ticks * sessions_interval_ns, seen.ns[kind], waited.released_ns + waited.ready_ns);
     }
   }
-  if (thread->watchers > 0) {
+  if (thread->watchers > 0 && !ruby_stack_check()) {
     int64_t started_ns = cpu_clock_cost_ns();
     seen.stack = walk_current_thread(thread);
     seen.context = labels_of(thread->thread);

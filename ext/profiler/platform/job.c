@@ -1,14 +1,19 @@
 #include "platform/job.h"
 
+#include <errno.h>
 #include <ruby.h>
 #include <ruby/debug.h>
 #include <stdatomic.h>
 
 static void (*job)(void);
 
+// A safepoint can lie between a system call and the check of its errno. And a stack overflow inside a job skips the
+// program's own `rescue`.
 static void run_job(void *unused) {
   (void)unused;
-  job();
+  int saved_errno = errno;
+  if (!ruby_stack_check()) job();
+  errno = saved_errno;
 }
 
 #ifdef HAVE_RB_POSTPONED_JOB_PREREGISTER

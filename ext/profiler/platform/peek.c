@@ -13,7 +13,11 @@ enum { SMALLEST_PAGE_BYTES = 4096, KERNEL_SIGNAL_SET_BYTES = 8, NO_SUCH_OPERATIO
 // The kernel copies the signal set in before it looks at the operation, so the call changes nothing, and its error
 // tells whether the copy worked.
 static bool is_readable(uintptr_t address) {
-  return syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;
+  int saved_errno = errno;
+  bool copied =
+      syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;
+  errno = saved_errno;
+  return copied;
 }
 
 // An emulator or a sandbox may check the arguments in another order.
@@ -41,3 +45,12 @@ bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
 }
 
 #endif
+
+bool peek_stack_has_room(void) {
+  uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+  uintptr_t word = 0;
+  for (uintptr_t page = 1; page <= 4; page++) {
+    if (!peek(&(peeker){0}, here - (page * 4096), &word)) return false;
+  }
+  return true;
+}

@@ -1,5 +1,5 @@
 // Reads memory that may not be there: a stale pointer or a wrong unwind table must end a stack, not the process.
-// It may run in a signal handler, and changes errno.
+// It may run in a signal handler.
 #pragma once
 
 #include <stdbool.h>
@@ -13,3 +13,5 @@ typedef struct {
 // Only Linux can do it. Elsewhere every read fails.
 bool peek_works(void);
 bool peek(peeker *self, uintptr_t address, uintptr_t *word);
+// Whether 16 KB of the machine stack are left.
+bool peek_stack_has_room(void);

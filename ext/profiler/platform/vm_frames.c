@@ -1,12 +1,14 @@
 #include "platform/vm_frames.h"
 
 #include <dlfcn.h>
+#include <ruby/version.h>
 #include <string.h>
 
 #include "platform/peek.h"
 
 // The layout of Ruby's internal objects, which has not changed from 3.1 to 4.0. The survey confirms all of it.
 enum { INTERNAL_TYPE_MASK = 0xf, TYPE_MATCH_HOLDER = 2, TYPE_METHOD = 6, TYPE_CODE = 7 };
+enum { HEAP_PAGE_BYTES = RUBY_API_VERSION_CODE < 30200 ? 1 << 14 : 1 << 16 };
 enum { MATCH_HOLDER_METHOD = 1, CODE_BODY = 2, METHOD_DEFINITION = 2, METHOD_CALLED_ID = 3, METHOD_OWNER = 4 };
 enum { DEFINITION_TYPE_MASK = 0xf, DEFINED_BY_DEF = 0, DEFINED_IN_C = 1, DEFINED_BY_BLOCK = 4, DEFINITION_CODE = 1 };
 
@@ -39,19 +41,29 @@ static inline bool has_type(uintptr_t flags, unsigned type) {
   return (flags & RUBY_T_MASK) == RUBY_T_IMEMO && ((flags >> RUBY_FL_USHIFT) & INTERNAL_TYPE_MASK) == type;
 }
 
+// Whether the word at `address` can be read, and points to memory that can be read too.
+static bool holds_pointer(uintptr_t address, peeker *guard) {
+  uintptr_t word = 0;
+  if (!guard) return word_of(address, 0) != 0;
+  return peek(guard, address, &word) && peek(guard, word, &word);
+}
+
 // A word from a half-written frame can point anywhere, also to an object that is dead but not yet swept.
 static bool is_object(VALUE word, unsigned type, peeker *guard) {
   if (RB_SPECIAL_CONST_P(word)) return false;
+  if (!guard) return has_type(word_of(word, 0), type);
   uintptr_t flags = 0;
-  if (guard && !(peek(guard, word, &flags) && has_type(flags, type))) return false;
-  if (guard && (is_garbage ? is_garbage(word) : !is_markable(word))) return false;
-  return has_type(word_of(word, 0), type);
+  if (!peek(guard, word, &flags) || !has_type(flags, type)) return false;
+  // Ruby's own check takes the word for an object, and follows the pointer at the start of its heap page.
+  if (!holds_pointer(word & ~(uintptr_t)(HEAP_PAGE_BYTES - 1), guard)) return false;
+  return is_garbage ? !is_garbage(word) : is_markable(word);
 }
 
 // The method entry, or 0. Once a frame has matched a Regexp, an object that holds $~ stands in front of the entry.
 static VALUE method_of(VALUE word, peeker *guard) {
   if (is_object(word, TYPE_MATCH_HOLDER, guard)) word = word_of(word, MATCH_HOLDER_METHOD);
-  return is_object(word, TYPE_METHOD, guard) && word_of(word, METHOD_DEFINITION) ? word : 0;
+  return is_object(word, TYPE_METHOD, guard) && holds_pointer(word + (METHOD_DEFINITION * sizeof word), guard) ? word
+                                                                                                               : 0;
 }
 
 static int definition_type(VALUE method) {
@@ -59,8 +71,10 @@ static int definition_type(VALUE method) {
 }
 
 static bool resolve_ruby_frame(const raw_frame *raw, VALUE method, bool may_lack_pc, peeker *guard, frame *resolved) {
-  const code_body *body = is_object(raw->code, TYPE_CODE, guard) ? (code_body *)word_of(raw->code, CODE_BODY) : NULL;
-  if (!body || !body->instructions || body->type >= sizeof KINDS / sizeof *KINDS) return false;
+  if (!is_object(raw->code, TYPE_CODE, guard) || !holds_pointer(raw->code + (CODE_BODY * sizeof(VALUE)), guard))
+    return false;
+  const code_body *body = (code_body *)word_of(raw->code, CODE_BODY);
+  if (!body->instructions || body->type >= sizeof KINDS / sizeof *KINDS) return false;
   size_t position = (raw->pc - body->instructions) / sizeof(VALUE);
   if (position > body->size && !may_lack_pc) return false;
   int type = definition_type(method);

@@ -119,11 +119,14 @@ static VALUE run_program(VALUE unused) {
   (void)unused;
   VALUE subject = rb_obj_alloc(rb_cBasicObject);
   rb_define_singleton_method(subject, "probe", probe, 0);
+  // The program may have patched these two.
+  rb_define_singleton_method(subject, "instance_eval", rb_obj_instance_eval, -1);
+  rb_define_singleton_method(subject, "instance_exec", rb_obj_instance_exec, -1);
   VALUE source = rb_str_new_cstr(PROGRAM);
   return rb_funcallv(subject, rb_intern("instance_eval"), 1, &source);
 }
 
-// As when the program has patched or removed one of the core methods above.
+// As when the program has removed one of the core methods above. Other exceptions may be the program's own.
 static VALUE fail(VALUE unused, VALUE error) {
   (void)unused;
   (void)error;
@@ -137,7 +140,8 @@ bool vm_survey_passes(void) {
   if (vm_uses_zjit()) vm_stack_assume_jit();
   if (surveyed) return passed;
   bool found = sizeof(void *) == sizeof(uint64_t) && peek_works() && vm_frames_init() &&
-               RTEST(rb_rescue(run_program, Qnil, fail, Qnil)) && (VM_HAS_GVL_HOOKS || find_gvl_holder());
+               RTEST(rb_rescue2(run_program, Qnil, fail, Qnil, rb_eNameError, (VALUE)0)) &&
+               (VM_HAS_GVL_HOOKS || find_gvl_holder());
   surveyed = true;
   return passed = found;
 }

@@ -74,10 +74,13 @@ static void stop_locked(const char *reason) {
 static bool take_signal(void) {
   struct sigaction action;
   if (sigaction(SIGPROF, NULL, &action) != 0 || armed_interval_us() != 0) return false;
-  if (is_ours(&action)) return true;
-  if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return false;
-  // SA_NODEFER: while the signal is blocked, the next one would go to a sleeping thread and interrupt its call.
-  action = (struct sigaction){.sa_sigaction = handle_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER};
+  if (!is_ours(&action) && action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return false;
+  // SA_ONSTACK: the thread's own stack may be nearly full. Ruby's alternate stack is too small for native unwinding and
+  // for nested signals, so the process's timer does without it.
+  // SA_NODEFER: while the signal is blocked, the process's next one would go to a sleeping thread and interrupt its
+  // call.
+  int flags = SA_SIGINFO | SA_RESTART | (per_thread ? SA_ONSTACK : SA_NODEFER);
+  action = (struct sigaction){.sa_sigaction = handle_signal, .sa_flags = flags};
   sigemptyset(&action.sa_mask);
   return sigaction(SIGPROF, &action, NULL) == 0;
 }

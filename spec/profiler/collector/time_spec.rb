@@ -70,7 +70,7 @@ RSpec.describe "CPU and wall time", :collector do
 
   it "keeps addresses and template ids out of names" do
     view = Class.new
-    view.class_eval("def _show_html_erb___1234567_890 = Workload.burn(0.05)", __FILE__, __LINE__)
+    view.class_eval("def _show_html_erb___1234567_890 = Workload.burn(0.05)") # rubocop:disable Style/EvalWithLocation
     profile = Profiler.profile { view.new.public_send(view.instance_methods(false).first) }
     expect(samples_in(profile, "#<Class>#_show_html_erb")).not_to be_empty
   end
