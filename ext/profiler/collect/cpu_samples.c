@@ -6,8 +6,6 @@
 #include "platform/vm.h"
 #include "trigger/itimer.h"
 
-// A thread without a core stands where the scheduler stopped it, which is far more often in some system calls than
-// their share of the time. Such ticks weigh so little that they only count where there are no others.
 enum { STOPPED_DIVISOR = 64 };
 
 static bool signals_alone;

@@ -20,12 +20,15 @@
 #define SLACK_NS (100 * MICROSECOND_NS)
 // C stacks are large, so they wait for fewer ticks than Ruby's do.
 enum { CAPTURES_BEFORE_JOB = 256 };
+// A crowded core can withhold SIGPROF. After this many intervals without one, we stop counting on it.
+enum { SIGNAL_PATIENCE_INTERVALS = 32 };
 
 static _Atomic bool is_on;
 // These are guarded by the snapshots' lock, and count since the last drain.
 static int64_t copying_ns;
 static int64_t tick_count;
 static int capture_count;
+static int64_t last_signal_ns;
 
 bool exact_ticks_possible(void) { return vm_survey_passes() && snapshots_reserve(); }
 bool exact_ticks_on(void) { return is_on; }
@@ -63,6 +66,7 @@ static bool take(tracked_thread *thread, tick_weights weights, const void *conte
     taken->weights.stopped_ns += weights.stopped_ns;
     taken->weights.stalled_ns += weights.stalled_ns;
     tick_count++;
+    if (context) last_signal_ns = now_ns;
     if (context && taken->phase == GC_NONE) capture_count += native_ticks_capture(thread, &taken->captures, context);
   }
   // Under a JIT, Ruby can skip the FIBER_SWITCH hook. The job then notes the new fiber's labels.
@@ -138,21 +142,33 @@ static void record(snapshot *taken, sighting *seen) {
   sessions_record(seen);
 }
 
+// On a crowded machine, a thread without a core stands where the scheduler stopped it. That is far more often in
+// certain system calls than their share of the time, so those ticks only serve where there are no better ones.
+static void discount_stopped(snapshot *taken) {
+  bool has_signals =
+      itimer_running() && taken->at_ns - last_signal_ns < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
+  if (!run_delay_is_crowded(taken->at_ns)) taken->weights.stopped_ns = 0;
+  if (!has_signals) return;
+  taken->weights.watched_ns -= taken->weights.stopped_ns;
+  taken->weights.stopped_ns = 0;
+}
+
 // Takes the snapshots from `first` on that are of the same thread.
 static void drain_thread(uint32_t first) {
   tracked_thread *thread = snapshots_at(first)->thread;
+  cpu_samples_check_meters(thread);
+  cpu_samples_classify(thread);
   int64_t later_ns[TIME_KIND_COUNT] = {0};
   int64_t gc_ns = 0;
   for (uint32_t index = first; index < snapshots_count(); index++) {
-    if (!belongs_to(snapshots_at(index), thread)) continue;
-    sighting seen = weigh(snapshots_at(index));
+    snapshot *taken = snapshots_at(index);
+    if (!belongs_to(taken, thread)) continue;
+    tick_weights in_full = {.signalled_ns = taken->weights.signalled_ns, .watched_ns = taken->weights.watched_ns};
+    gc_ns += cpu_samples_weigh(in_full, taken->phase).ns[TIME_GC];
+    discount_stopped(taken);
+    sighting seen = weigh(taken);
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) later_ns[kind] += seen.ns[kind];
-    tick_weights in_full = snapshots_at(index)->weights;
-    in_full.stopped_ns = 0;
-    gc_ns += cpu_samples_weigh(in_full, snapshots_at(index)->phase).ns[TIME_GC];
   }
-  cpu_samples_check_meters(thread);
-  cpu_samples_classify(thread);
   gc_time_claim(thread, gc_ns);
   for (uint32_t index = first; index < snapshots_count(); index++) {
     snapshot *taken = snapshots_at(index);

@@ -13,6 +13,8 @@ enum { CROWDED_DIVISOR = 50 };
 static int64_t last_read_ns;
 static int64_t crowded_until_ns;
 
+bool run_delay_is_crowded(int64_t now_ns) { return now_ns < crowded_until_ns; }
+
 static int64_t waits_ns(const thread_meters *meters) {
   return meters->blocked_ns + meters->gvl_wait_ns + meters->queued_ns;
 }
@@ -31,13 +33,13 @@ int64_t run_delay_take_ns(run_delay *self, const thread_meters *meters, cpu_hand
 
 void run_delay_start(run_delay *self, const thread_meters *meters, cpu_handle thread, bool read_now) {
   *self = (run_delay){.total_ns = CPU_UNKNOWN};
-  if (read_now || meters->checked_ns < crowded_until_ns) run_delay_take_ns(self, meters, thread);
+  if (read_now || run_delay_is_crowded(meters->checked_ns)) run_delay_take_ns(self, meters, thread);
 }
 
 void run_delay_review(run_delay *self, thread_meters *meters, cpu_handle thread) {
   int64_t stalled_ns = max_ns(0, meters_read(meters).ns[TIME_STALLED] - self->stalled_ns);
   int64_t waited_ns = waits_ns(meters) - self->waits_ns;
-  int64_t gap_ns = meters->checked_ns < crowded_until_ns ? CROWDED_GAP_NS : QUIET_GAP_NS;
+  int64_t gap_ns = run_delay_is_crowded(meters->checked_ns) ? CROWDED_GAP_NS : QUIET_GAP_NS;
   if (stalled_ns < NOTABLE_NS && (waited_ns < NOTABLE_NS || meters->checked_ns - last_read_ns < gap_ns)) return;
 
   // A thread seldom sleeps while it holds the GVL, so its stalls explain the delay first.

@@ -38,13 +38,14 @@ RSpec.describe "Self time", unless: ENV["PROFILER_PORTABLE"] == "1" do
 
     PLACES = { match: "Work#match", fetch: "Work#fetch", records: "String#each_line" }.freeze
 
-    def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
-    # On a loaded machine neither CPU time nor ticks alone promise enough samples.
+    # On a loaded machine neither time nor ticks alone promise enough samples. The CPU clock is not read, because a
+    # crowded core stops threads in that call: see docs/architecture.md.
     def run(program, samples: 35)
       work = Work.new
-      deadline = cpu + (samples * Profiler.stats[:effective_interval_ms] / 1000.0)
-      5.times { work.send(program) } until cpu > deadline && Profiler.stats[:samples] >= samples
+      deadline = now + (samples * Profiler.stats[:effective_interval_ms] / 1000.0)
+      20.times { work.send(program) } until now > deadline && Profiler.stats[:samples] >= samples
     end
 
     # The share of this thread's CPU whose Ruby frames the block accepts.
