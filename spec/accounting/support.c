@@ -542,6 +542,7 @@ void rb_raise(VALUE error, const char *format, ...) { abort(); }
 void rb_debug_rstring_null_ptr(const char *function) { abort(); }
 VALUE rb_thread_current(void) { return (VALUE)acting(); }
 VALUE rb_thread_main(void) { return (VALUE)&world.threads[MAIN]; }
+int ruby_stack_check(void) { return 0; }
 int ruby_native_thread_p(void) { return 1; }
 int rb_during_gc(void) { return world.phase != GC_NONE; }
 size_t rb_gc_stat(VALUE key) { return 900 + (world.gc_ns / MILLISECOND_NS); }

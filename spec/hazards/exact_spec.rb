@@ -2,7 +2,7 @@
 
 require_relative "hazard"
 
-# A tick notes where its thread is, and the stack is walked later. Each scene changes the stack in between, in its own
+# A tick copies its thread's stack, and the copy is checked later. Each scene changes the stack in between, in its own
 # way. PROFILER_EXACT_SECONDS, which `rake exact` sets, is how long to sample in all.
 RSpec.describe "Exact samples" do
   include Hazard
@@ -103,15 +103,18 @@ RSpec.describe "Exact samples" do
       most = cpu - before
       total = seconds_of(profile.samples.select { _1.labels["thread id"] == Thread.current.object_id }, :cpu)
       faults << "\#{total} s of CPU, not \#{least} to \#{most}" unless total.between?(least - 1e-4, most + 1e-4)
-      seen = profile.samples.select { _1.values[:cpu].positive? }.map(&:frames).uniq
-      faults |= seen.filter_map { stacks.fault(_1) }
-      { scene:, faults: faults.first(5), stacks: seen.count { |frames| frames.any? { _1.file == path } },
+      seen = profile.samples.select { _1.values[:cpu].positive? }.group_by(&:frames)
+      torn = seen.select { |frames, _| stacks.fault(frames) }
+      # Only the ticker reads a stack as it changes, but a signal can land while `callcc` writes one back.
+      faults |= torn.keys.map { stacks.fault(_1) } if options[:native] && scene != "scene_callcc"
+      { scene:, faults: faults.first(5), stacks: seen.count { |frames, _| frames.any? { _1.file == path } },
+        torn: torn.values.flatten.sum { _1.values[:samples] },
         **Profiler.stats.slice(:samples, :exact_samples, :inexact_samples) }
     end
   RUBY
 
   modes.each do |mode, (_, flags)|
-    it "holds only stacks that the program can have, and all of its time, in #{mode}" do
+    it "holds the stacks that the program can have, and all of its time, in #{mode}" do
       skip "this Ruby has no #{mode}" unless available.key?(mode)
 
       File.write(path("scenes.rb"), scenes)
@@ -120,10 +123,11 @@ RSpec.describe "Exact samples" do
       runs = Array.new(processes) { result_of(script(seconds / processes), flags: flags + loading) }.flatten
       by_scene = runs.group_by { _1[:scene] }
       by_scene.each do |scene, all|
-        note("#{scene}: #{all.sum { _1[:samples] }} samples, #{all.sum { _1[:inexact_samples].to_i }} inexact")
+        note("#{scene}: #{%i[samples inexact_samples torn].to_h { |key| [key, all.sum { _1[key] }] }}")
       end
 
       expect(runs.flat_map { |run| run[:faults].map { "#{run[:scene]}: #{_1}" } }.uniq.join("\n")).to eq ""
+      expect(runs.sum { _1[:torn] }).to be <= runs.sum { _1[:samples] } / 200
       expect(by_scene.select { |_, all| all.sum { _1[:stacks] }.zero? }.keys).to eq []
       expect(runs.map { _1[:exact_samples] }.uniq).to eq [ENV["PROFILER_PORTABLE"] != "1"]
     end

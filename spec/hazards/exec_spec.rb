@@ -29,10 +29,10 @@ RSpec.describe "Starting other programs" do
     expect(fates).to eq(7 => 7 * rounds)
   end
 
-  it "would be killed by a timer that is left running, as through a Method taken before the first session", :forks do
-    expect(result_of(<<~RUBY)).to eq ["PROF", 7]
+  it "is killed through a Method taken before the first session, but only by the process's timer", :forks do
+    expect(result_of(<<~RUBY)).to eq ["PROF", ENV["PROFILER_PORTABLE"] ? "PROF" : 7, 7]
       saved = Process.method(:exec)
-      TRIGGERS.map { |options| fate_of { Profiler.start(**options) && saved.call("sh", "-c", #{program.last.sub("20000", "200000").inspect}) } }
+      [NATIVE, *TRIGGERS].map { |options| fate_of { Profiler.start(**options) && saved.call("sh", "-c", #{program.last.sub("20000", "200000").inspect}) } }
     RUBY
   end
 

@@ -79,7 +79,7 @@ RSpec.describe "Starting and stopping" do
   end
 
   it "lives with a program that has its own Thread#name" do
-    expect(result_of(<<~RUBY)).to contain_exactly("main", "poller", nil)
+    expect(result_of(<<~RUBY)).to contain_exactly("main", "poller", "thread at script.rb:2")
       Thread.attr_accessor :name
       Profiler.profile { [:poller, 7].each { |name| Thread.new { Thread.current.name = name }.join } }.threads.map(&:name)
     RUBY

@@ -92,7 +92,9 @@ static void sight_until(tracked_thread *thread, int64_t until_ns) {
   seen.ns[TIME_RELEASED] = min_ns(waited_ns - 1, ticker_sleep_cost_ns());
   // A long wait is known to within a tick, which is better than a share of the rest would be.
   seen.exact = waited_ns >= EXACT_TICKS * sessions_interval_ns;
-  seen.unsighted_ns = max_ns(0, thread->meters.checked_ns - until_ns);
+  int64_t seen_cpu_ns = thread->observed.seen_cpu_ns;
+  int64_t burnt_since_ns = seen_cpu_ns == CPU_UNKNOWN ? 0 : thread->meters.checked_cpu_ns - seen_cpu_ns;
+  seen.unsighted_ns = max_ns(0, thread->meters.checked_ns - until_ns - burnt_since_ns);
   sessions_record(&seen);
 }
 
@@ -110,6 +112,7 @@ void observer_count_sleeps(tracked_thread *thread) {
   bool counted = earlier >= 0 && state->sleeps >= 0;
   if (counted && state->sleeps == earlier && !charged) {
     meters->preempted_ns += off_cpu_ns;
+    run_delay_note(&thread->run_delay, meters->checked_ns, off_cpu_ns);
     return;
   }
   // Time lost between two ticks that found it running was a short sleep, unless the kernel says otherwise.

@@ -19,15 +19,18 @@ static int64_t waits_ns(const thread_meters *meters) {
   return meters->blocked_ns + meters->gvl_wait_ns + meters->queued_ns;
 }
 
+void run_delay_note(run_delay *self, int64_t now_ns, int64_t delay_ns) {
+  if (delay_ns >= max_ns(NOTABLE_NS, (now_ns - self->read_at_ns) / CROWDED_DIVISOR))
+    crowded_until_ns = now_ns + SECOND_NS;
+  self->read_at_ns = now_ns;
+}
+
 int64_t run_delay_take_ns(run_delay *self, const thread_meters *meters, cpu_handle thread) {
   int64_t total_ns = scheduler_run_delay_ns(thread);
   int64_t delay_ns = self->total_ns == CPU_UNKNOWN ? 0 : max_ns(0, total_ns - self->total_ns);
   last_read_ns = meters->checked_ns;
-  if (delay_ns >= max_ns(NOTABLE_NS, (last_read_ns - self->read_at_ns) / CROWDED_DIVISOR)) {
-    crowded_until_ns = last_read_ns + SECOND_NS;
-  }
+  run_delay_note(self, last_read_ns, delay_ns);
   self->total_ns = total_ns;
-  self->read_at_ns = last_read_ns;
   return delay_ns;
 }
 

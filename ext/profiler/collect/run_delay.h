@@ -28,5 +28,7 @@ double run_delay_place_in_waits(run_delay *self, thread_meters *meters);
 
 // The delay since the last reading, or 0 if that is not known.
 int64_t run_delay_take_ns(run_delay *self, const thread_meters *meters, cpu_handle thread);
+// The thread has waited this long for a core since the last reading or note.
+void run_delay_note(run_delay *self, int64_t now_ns, int64_t delay_ns);
 // Whether some thread has lately had to wait for a core.
 bool run_delay_is_crowded(int64_t now_ns);
