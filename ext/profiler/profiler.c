@@ -5,22 +5,22 @@
 //   native/    C frames, for the sessions that ask for them
 //   store/     where samples are summed, and how a window becomes a document
 //   pprof/     the document, and its encoding
-// sampler.c connects them. session_object.c and window_object.c are what Ruby calls.
+// collect/sampler.c connects them. bindings/session_object.c and bindings/window_object.c are what Ruby calls.
 #include <ruby.h>
 
+#include "bindings/document_object.h"
+#include "bindings/file_sizes.h"
+#include "bindings/gc_tracker.h"
+#include "bindings/gzip_string.h"
+#include "bindings/native_support.h"
+#include "bindings/pending_error.h"
+#include "bindings/session_object.h"
+#include "bindings/window_object.h"
 #include "collect/allocations.h"
 #include "collect/gc_pauses.h"
-#include "collect/gc_tracker.h"
-#include "collect/helper_thread.h"
-#include "collect/labels.h"
-#include "native/native_support.h"
-#include "platform/file_sizes.h"
-#include "platform/pending_error.h"
-#include "pprof/document_object.h"
-#include "pprof/gzip_string.h"
-#include "sampler.h"
-#include "session_object.h"
-#include "window_object.h"
+#include "collect/sampler.h"
+#include "threads/helper_thread.h"
+#include "threads/labels.h"
 
 RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE profiler = rb_define_module("Profiler");

@@ -1,5 +1,5 @@
 // Random programs, cut into windows at random. Each window must hold just what each thread's clocks gained in it.
-#include "platform/random.h"
+#include "base/random.h"
 #include "support.h"
 
 enum { SEEDS = 100, STEPS = 2000, THREADS = 40, NOBODY = -1 };

@@ -1,4 +1,4 @@
-// Drives the real modules as sampler.c and collect/lifetimes.c do, and stands in for the clocks and the VM.
+// Drives the real modules as collect/sampler.c and collect/lifetimes.c do, and stands in for the clocks and the VM.
 #include "support.h"
 
 #include <math.h>
@@ -7,22 +7,22 @@
 #include <ruby/version.h>
 
 #include "collect/exact_ticks.h"
-#include "collect/helper_thread.h"
-#include "collect/labels.h"
 #include "collect/lifetimes.h"
+#include "collect/native_ticks.h"
 #include "collect/observer.h"
-#include "collect/sessions.h"
 #include "collect/ticks.h"
 #include "collect/waits.h"
-#include "collect/walk.h"
-#include "native/native_others.h"
-#include "native/native_samples.h"
-#include "native/native_ticks.h"
 #include "platform/job.h"
 #include "platform/scheduler.h"
+#include "session/native_samples.h"
+#include "session/other_threads.h"
+#include "session/sessions.h"
 #include "store/short_threads.h"
+#include "threads/helper_thread.h"
+#include "threads/labels.h"
+#include "threads/walk.h"
 #include "trigger/conflicts.h"
-#include "trigger/itimer.h"
+#include "trigger/cpu_timer.h"
 #include "trigger/ticker.h"
 
 #undef snprintf // Ruby's headers put their own in its place
@@ -191,7 +191,7 @@ static void end_window(void (*close_thread)(tracked_thread *thread, recording *n
   }
   recording_free(finished);
   finished = session_cut(&the_session, next, world.wall_ns);
-  short_threads_adopt(finished);
+  short_threads_estimate(finished);
 }
 
 static void settle_and_close(tracked_thread *thread, recording *next) {
@@ -336,13 +336,13 @@ void claim_gc(double ticked) {
 
 void take_sample(time_kind kind, double weight) {
   check_meters();
-  sighting seen = {
+  sample seen = {
       .thread = record(), .stack = stack_of(acting()->stack), .context = acting()->context, .end_ns = world.wall_ns};
   seen.ns[kind] = to_ns(weight);
   sessions_record(&seen);
 }
 
-static ledger *book(void) { return session_ledger(&the_session, record()); }
+static ledger *thread_ledger(void) { return session_ledger(&the_session, record()); }
 
 static uint32_t row_at(time_kind kind, char letter) {
   stack walked = stack_of(letter);
@@ -350,27 +350,27 @@ static uint32_t row_at(time_kind kind, char letter) {
   return recording_row(window, (row_key){.end_ns = world.wall_ns,
                                          .stack = stack_tree_intern(&window->stacks, &walked, 1),
                                          .labels = LABELS_NONE,
-                                         .thread = book()->thread,
+                                         .thread = thread_ledger()->thread,
                                          .state = time_state(kind)});
 }
 
 void spend(time_kind kind, double ms) { ledger_meters.ns[kind] += to_ns(ms); }
-void reopen_ledger(void) { ledger_open(book(), book()->thread, &ledger_meters); }
+void reopen_ledger(void) { ledger_open(thread_ledger(), thread_ledger()->thread, &ledger_meters); }
 void announce_samples(time_kind kind, double weight) { ledger_meters.later_ns[kind] = to_ns(weight); }
 
 void add_estimates(int count, time_kind kind, char stack, double weight) {
   for (; count > 0; count--) {
-    ledger_add_estimate(book(), the_session.window, &ledger_meters, kind, row_at(kind, stack), to_ns(weight));
+    ledger_add_estimate(thread_ledger(), the_session.window, &ledger_meters, kind, row_at(kind, stack), to_ns(weight));
   }
 }
 
 void add_exact(time_kind kind, char stack, double ms) {
-  ledger_add_exact(book(), the_session.window, &ledger_meters, kind, row_at(kind, stack), to_ns(ms));
+  ledger_add_exact(thread_ledger(), the_session.window, &ledger_meters, kind, row_at(kind, stack), to_ns(ms));
 }
 
 static void close_only(tracked_thread *thread, recording *next) {
-  ledger_close(book(), the_session.window, &ledger_meters, world.wall_ns);
-  book()->thread = recording_thread(next, thread->id, thread->thread, thread->origin);
+  ledger_close(thread_ledger(), the_session.window, &ledger_meters, world.wall_ns);
+  thread_ledger()->thread = recording_thread(next, thread->id, thread->thread, thread->origin);
 }
 
 void close_ledger(void) { end_window(close_only); }
@@ -574,14 +574,14 @@ bool walk_remember(tracked_thread *thread) {
 _Atomic bool ticker_parked;
 void ticker_unpark(void) {}
 int64_t ticker_sleep_cost_ns(void) { return to_ns(world.options.sleep_cost); }
-bool itimer_running(void) { return world.options.signals; }
-bool itimer_is_per_thread(void) { return true; }
-void itimer_add_thread(uint32_t slot, cpu_handle thread) {}
-void itimer_remove_thread(uint32_t slot) {}
-void itimer_check_ownership(void) {}
+bool cpu_timer_running(void) { return world.options.signals; }
+bool cpu_timer_is_per_thread(void) { return true; }
+void cpu_timer_add_thread(uint32_t slot, cpu_handle thread) {}
+void cpu_timer_remove_thread(uint32_t slot) {}
+void cpu_timer_check_ownership(void) {}
 bool conflicts_note_signal(const void *context) { return false; }
 void job_request(void) {}
-void bell_ring(bell *self) {}
+void wakeup_send(wakeup *self) {}
 void helper_threads_note_progress(int64_t now_ns) {}
 
 // Features that stay off: exact ticks, native frames and the heap.
@@ -591,10 +591,10 @@ bool exact_ticks_on_wall_tick(tracked_thread *holder, int64_t tick_ns) { abort()
 void captures_release(capture *first) {}
 bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) { return false; }
 void native_ticks_capture_other(bool on_ruby_thread, const void *context) {}
-int64_t native_samples_record(session *target, const sighting *seen) { abort(); }
+int64_t native_samples_record(session *target, const sample *seen) { abort(); }
 int64_t native_others_charge(recording *window, int64_t cpu_ns) { abort(); }
 heap *heap_new(void) { abort(); }
 void heap_free(heap *self) {}
-census *heap_take_census(heap *self) { abort(); }
-void census_end_export(census *self) {}
+heap_snapshot *heap_take_snapshot(heap *self) { abort(); }
+void heap_snapshot_end_export(heap_snapshot *self) {}
 // NOLINTEND(misc-unused-parameters)

@@ -3,7 +3,7 @@
 # Builds a C program from spec/fuzz with the parts of the extension that need no Ruby.
 module PprofProgram
   EXTENSION = File.expand_path("../../ext/profiler", __dir__)
-  SOURCES = Dir.glob("#{EXTENSION}/{pprof/*,store/{table,pool,block}}.c").grep_v(/document_(object|readers|writers)/)
+  SOURCES = Dir.glob("#{EXTENSION}/{base,pprof}/*.c")
 
   def self.command(compiler, name, output, *flags)
     [compiler, "-std=gnu11", "-g", "-fno-sanitize-recover=all", *flags, "-I#{EXTENSION}",

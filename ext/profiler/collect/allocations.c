@@ -3,10 +3,10 @@
 #include <ruby/debug.h>
 
 #include "collect/gc_pauses.h"
-#include "collect/labels.h"
-#include "collect/sessions.h"
-#include "collect/walk.h"
 #include "platform/objects.h"
+#include "session/sessions.h"
+#include "threads/labels.h"
+#include "threads/walk.h"
 #include "trigger/allocation_pacer.h"
 
 typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
@@ -38,11 +38,11 @@ typedef struct {
 } allocation;
 
 // NEWOBJ hook.
-static void record(session *owner, const ledger *book, const allocation *seen) {
+static void record(session *owner, const ledger *thread_ledger, const allocation *seen) {
   recording *window = owner->window;
   row_key key = {.stack = stack_tree_intern(&window->stacks, &seen->stack, owner->settings.max_depth),
                  .labels = label_sets_intern(&window->labels, seen->context),
-                 .thread = book->thread,
+                 .thread = thread_ledger->thread,
                  .allocated = recording_class(window, seen->klass)};
   uint32_t row_index = recording_row(window, key);
   recording_add(window, row_index, VALUE_ALLOC_OBJECTS, pacer.run);
@@ -52,7 +52,7 @@ static void record(session *owner, const ledger *book, const allocation *seen) {
 }
 
 // NEWOBJ hook.
-static void sample(const tracked_thread *thread, VALUE object) {
+static void take_sample(const tracked_thread *thread, VALUE object) {
   int64_t started_ns = cpu_clock_cost_ns();
   allocation seen = {.object = object,
                      .klass = objects_class_of_new(object),
@@ -61,8 +61,8 @@ static void sample(const tracked_thread *thread, VALUE object) {
   allocation_demand demand = {0};
   for (session *each = sessions_first(); each; each = each->next) {
     if (!wants(each)) continue;
-    const ledger *book = session_ledger(each, thread);
-    if (book) record(each, book, &seen);
+    const ledger *thread_ledger = session_ledger(each, thread);
+    if (thread_ledger) record(each, thread_ledger, &seen);
     each->allocations_seen += pacer.run;
     allocation_pacer_ask(&pacer, &demand, each->allocations_seen, each->governor.target);
   }
@@ -85,7 +85,7 @@ static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
   thread->allocations++;
   pacer.passed++;
   if (--pacer.countdown > 0) return;
-  if (is_wanted(thread) && !ruby_stack_check()) sample(thread, rb_tracearg_object(event));
+  if (is_wanted(thread) && !ruby_stack_check()) take_sample(thread, rb_tracearg_object(event));
   allocation_pacer_advance(&pacer);
 }
 

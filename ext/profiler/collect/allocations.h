@@ -3,7 +3,7 @@
 // Call every function with the GVL, in the main Ractor, outside VM hooks. They call no Ruby.
 #pragma once
 
-#include "collect/session.h"
+#include "session/session.h"
 
 // At load.
 void allocations_define(VALUE profiler, VALUE native);

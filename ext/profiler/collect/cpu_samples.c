@@ -1,10 +1,10 @@
 #include "collect/cpu_samples.h"
 
 #include "collect/observer.h"
-#include "collect/sessions.h"
 #include "collect/waits.h"
 #include "platform/vm.h"
-#include "trigger/itimer.h"
+#include "session/sessions.h"
+#include "trigger/cpu_timer.h"
 
 enum { STOPPED_DIVISOR = 64 };
 
@@ -15,15 +15,15 @@ void cpu_samples_trust_signals_alone(bool alone) { signals_alone = alone; }
 
 // Each trigger estimates the thread's CPU by itself, and their mean has half the variance.
 static int64_t cpu_weight_ns(tick_weights weights) {
-  weights.watched_ns -= weights.stopped_ns - (weights.stopped_ns / STOPPED_DIVISOR);
-  if (!itimer_running()) return weights.signalled_ns + weights.watched_ns;
-  return signals_alone ? weights.signalled_ns : (weights.signalled_ns + weights.watched_ns) / 2;
+  weights.ticker_ns -= weights.stopped_ns - (weights.stopped_ns / STOPPED_DIVISOR);
+  if (!cpu_timer_running()) return weights.signal_ns + weights.ticker_ns;
+  return signals_alone ? weights.signal_ns : (weights.signal_ns + weights.ticker_ns) / 2;
 }
 
-sighting cpu_samples_weigh(tick_weights weights, gc_phase phase) {
+sample cpu_samples_weigh(tick_weights weights, gc_phase phase) {
   int64_t interval_ns = sessions_interval_ns;
-  int64_t counted_ns = weights.stalled_ns + (itimer_running() ? weights.signalled_ns : weights.watched_ns);
-  sighting seen = {.ticks = (counted_ns + (interval_ns / 2)) / interval_ns};
+  int64_t counted_ns = weights.stalled_ns + (cpu_timer_running() ? weights.signal_ns : weights.ticker_ns);
+  sample seen = {.ticks = (counted_ns + (interval_ns / 2)) / interval_ns};
   if (gc_time_is_foreign()) phase = GC_NONE;
   seen.ns[phase == GC_NONE ? TIME_RUNNING : TIME_GC] = cpu_weight_ns(weights);
   seen.sweeping_ns = phase == GC_SWEEPING ? seen.ns[TIME_GC] : 0;
@@ -33,7 +33,7 @@ sighting cpu_samples_weigh(tick_weights weights, gc_phase phase) {
 }
 
 void cpu_samples_check_meters(tracked_thread *thread) {
-  if (!itimer_running()) threads_note_cpu_tick(thread == threads_of_this_native_thread() ? thread : NULL);
+  if (!cpu_timer_running()) threads_note_cpu_tick(thread == threads_of_this_native_thread() ? thread : NULL);
   if (thread->wait.waiting) {
     waits_check_until_suspended(thread);
   } else if (thread == threads_of_this_native_thread()) {

@@ -2,19 +2,19 @@
 
 #include "collect/cpu_samples.h"
 #include "collect/gc_time.h"
-#include "collect/helper_thread.h"
-#include "collect/labels.h"
+#include "collect/native_ticks.h"
 #include "collect/observer.h"
-#include "collect/sessions.h"
 #include "collect/snapshots.h"
-#include "collect/walk.h"
-#include "native/native_ticks.h"
 #include "platform/job.h"
 #include "platform/peek.h"
 #include "platform/scheduler.h"
 #include "platform/vm.h"
 #include "platform/vm_survey.h"
-#include "trigger/itimer.h"
+#include "session/sessions.h"
+#include "threads/helper_thread.h"
+#include "threads/labels.h"
+#include "threads/walk.h"
+#include "trigger/cpu_timer.h"
 
 // More than the ticker itself takes from a thread whose core it shares.
 #define SLACK_NS (100 * MICROSECOND_NS)
@@ -52,7 +52,7 @@ static bool needs_job(const tracked_thread *thread) {
 static bool take(tracked_thread *thread, tick_weights weights, const void *context) {
   int64_t now_ns = clock_wall_ns();
   // Ruby answers a stack overflow by jumping out of the handler, which would leave the lock held.
-  bool may_overflow = context && !itimer_is_per_thread() && !peek_stack_has_room();
+  bool may_overflow = context && !cpu_timer_is_per_thread() && !peek_stack_has_room();
   if (may_overflow || cpu_samples_resting(now_ns) || !snapshots_try_lock()) {
     sessions_skipped_ticks++;
     return true;
@@ -61,8 +61,8 @@ static bool take(tracked_thread *thread, tick_weights weights, const void *conte
   snapshot *taken = snapshots_take(thread, context ? STACK_INTERRUPTED : STACK_RUNNING, gc_time_phase(), now_ns);
   copying_ns += cpu_clock_cost_ns() - started_ns;
   if (taken) {
-    taken->weights.signalled_ns += weights.signalled_ns;
-    taken->weights.watched_ns += weights.watched_ns;
+    taken->weights.signal_ns += weights.signal_ns;
+    taken->weights.ticker_ns += weights.ticker_ns;
     taken->weights.stopped_ns += weights.stopped_ns;
     taken->weights.stalled_ns += weights.stalled_ns;
     tick_count++;
@@ -78,7 +78,7 @@ static bool take(tracked_thread *thread, tick_weights weights, const void *conte
 }
 
 bool exact_ticks_on_signal(tracked_thread *thread, const void *context) {
-  return take(thread, (tick_weights){.signalled_ns = sessions_interval_ns}, context);
+  return take(thread, (tick_weights){.signal_ns = sessions_interval_ns}, context);
 }
 
 // The ticker's last reading of the CPU clock of a thread that held the GVL.
@@ -111,7 +111,7 @@ bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
   // A thread that has had no core since the last tick has no new CPU time to place.
   if (burnt_ns == 0) return true;
   int64_t weight_ns = min_ns(slot_ns, max_ns(sessions_interval_ns, burnt_ns));
-  return take(thread, (tick_weights){.watched_ns = weight_ns, .stopped_ns = moves ? 0 : weight_ns}, NULL);
+  return take(thread, (tick_weights){.ticker_ns = weight_ns, .stopped_ns = moves ? 0 : weight_ns}, NULL);
 }
 
 static VALUE context_of(const snapshot *taken) {
@@ -120,8 +120,8 @@ static VALUE context_of(const snapshot *taken) {
   return taken->fiber == thread->context_fiber ? thread->context : Qnil;
 }
 
-static sighting weigh(const snapshot *taken) {
-  sighting seen = cpu_samples_weigh(taken->weights, taken->phase);
+static sample weigh(const snapshot *taken) {
+  sample seen = cpu_samples_weigh(taken->weights, taken->phase);
   seen.thread = taken->thread;
   seen.end_ns = taken->at_ns;
   return seen;
@@ -131,7 +131,7 @@ static bool belongs_to(const snapshot *taken, const tracked_thread *thread) {
   return taken->thread == thread && taken->vm_thread == thread->vm_thread;
 }
 
-static void record(snapshot *taken, sighting *seen) {
+static void record(snapshot *taken, sample *seen) {
   seen->stack = snapshots_stack_of(taken);
   seen->context = context_of(taken);
   if (seen->stack.depth < 0) {
@@ -146,10 +146,10 @@ static void record(snapshot *taken, sighting *seen) {
 // certain system calls than their share of the time, so those ticks only serve where there are no better ones.
 static void discount_stopped(snapshot *taken) {
   bool has_signals =
-      itimer_running() && taken->at_ns - last_signal_ns < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
+      cpu_timer_running() && taken->at_ns - last_signal_ns < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
   if (!run_delay_is_crowded(taken->at_ns)) taken->weights.stopped_ns = 0;
   if (!has_signals) return;
-  taken->weights.watched_ns -= taken->weights.stopped_ns;
+  taken->weights.ticker_ns -= taken->weights.stopped_ns;
   taken->weights.stopped_ns = 0;
 }
 
@@ -163,17 +163,17 @@ static void drain_thread(uint32_t first) {
   for (uint32_t index = first; index < snapshots_count(); index++) {
     snapshot *taken = snapshots_at(index);
     if (!belongs_to(taken, thread)) continue;
-    tick_weights in_full = {.signalled_ns = taken->weights.signalled_ns, .watched_ns = taken->weights.watched_ns};
+    tick_weights in_full = {.signal_ns = taken->weights.signal_ns, .ticker_ns = taken->weights.ticker_ns};
     gc_ns += cpu_samples_weigh(in_full, taken->phase).ns[TIME_GC];
     discount_stopped(taken);
-    sighting seen = weigh(taken);
+    sample seen = weigh(taken);
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) later_ns[kind] += seen.ns[kind];
   }
   gc_time_claim(thread, gc_ns);
   for (uint32_t index = first; index < snapshots_count(); index++) {
     snapshot *taken = snapshots_at(index);
     if (!belongs_to(taken, thread)) continue;
-    sighting seen = weigh(taken);
+    sample seen = weigh(taken);
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) seen.later_ns[kind] = later_ns[kind] -= seen.ns[kind];
     if (thread->watchers > 0) record(taken, &seen);
     taken->thread = NULL;

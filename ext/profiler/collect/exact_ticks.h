@@ -5,7 +5,7 @@
 // on the stack into the interpreter for the rest of their run.
 #pragma once
 
-#include "collect/threads.h"
+#include "threads/threads.h"
 
 // With the GVL. The first call with `wanted` runs Ruby code, so it can switch threads and raise.
 bool exact_ticks_possible(void);

@@ -2,7 +2,7 @@
 
 #include <ruby/ractor.h>
 
-#include "collect/sessions.h"
+#include "session/sessions.h"
 
 // A thread goes on claiming GC time for this many samples after a tick found it collecting.
 enum { CLAIMS_PER_TICK = 64 };

@@ -2,7 +2,7 @@
 // where and on which thread; GC.stat(:time) says how much. It is moved out of the thread's CPU time, not added to it.
 #pragma once
 
-#include "collect/threads.h"
+#include "threads/threads.h"
 
 typedef enum { GC_NONE, GC_MARKING, GC_SWEEPING } gc_phase;
 

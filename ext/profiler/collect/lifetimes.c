@@ -4,17 +4,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/short_path.h"
 #include "collect/cpu_samples.h"
 #include "collect/exact_ticks.h"
 #include "collect/gc_time.h"
-#include "collect/helper_thread.h"
-#include "collect/labels.h"
 #include "collect/observer.h"
-#include "collect/sessions.h"
 #include "collect/ticks.h"
 #include "collect/waits.h"
 #include "platform/vm.h"
-#include "store/short_path.h"
+#include "session/sessions.h"
+#include "threads/helper_thread.h"
+#include "threads/labels.h"
 
 static VALUE describe(VALUE thread) { return vm_ask_thread(thread, "to_s"); }
 

@@ -2,7 +2,7 @@
 // Needs the GVL. All but the last function call Ruby, so they can switch threads and raise.
 #pragma once
 
-#include "collect/threads.h"
+#include "threads/threads.h"
 
 // Hooks the beginning and end of threads, once and for good: on Ruby 3.1, changing a hook throws away JIT code.
 void lifetimes_install(void);

@@ -1,11 +1,11 @@
 #include "collect/observer.h"
 
-#include "collect/helper_thread.h"
-#include "collect/sessions.h"
-#include "collect/walk.h"
-#include "platform/bell.h"
 #include "platform/vm.h"
-#include "trigger/itimer.h"
+#include "platform/wakeup.h"
+#include "session/sessions.h"
+#include "threads/helper_thread.h"
+#include "threads/walk.h"
+#include "trigger/cpu_timer.h"
 #include "trigger/ticker.h"
 
 enum {
@@ -14,21 +14,21 @@ enum {
   PARKED_CHECKS = 48,      // per look, at under a microsecond each
   TICK_CLOCK_READS = 32,   // per tick
   UNSEEN_TICKS = 3,        // see observer_settle
-  EXACT_TICKS = 8,         // see sight_until
+  EXACT_TICKS = 8,         // see sample_wait_until
   BUDGET_DIVISOR = 50,     // stacks are read for at most this share of the time, and the others' turn comes later
 };
 #define LEAST_BUDGET_NS (150 * MICROSECOND_NS)
 
-static bell tick;
+static wakeup tick;
 static _Atomic int64_t ticked_until_ns;
 static int64_t looked_ns;
 static uint32_t next_slot;
 static uint32_t next_parked_slot;
 
-void observer_init(void) { bell_init(&tick); }
-void observer_wake(void) { bell_ring(&tick); }
+void observer_init(void) { wakeup_init(&tick); }
+void observer_wake(void) { wakeup_send(&tick); }
 bool observer_await_tick(void) {
-  return helper_thread_wait(&tick, clock_wall_ns() + (200 * MILLISECOND_NS), BELL_NO_DEADLINE);
+  return helper_thread_wait(&tick, clock_wall_ns() + (200 * MILLISECOND_NS), WAKEUP_NO_DEADLINE);
 }
 
 static bool is_parked(const tracked_thread *thread) { return thread->observed.quiet_looks >= PARKED_AFTER_LOOKS; }
@@ -37,7 +37,7 @@ void observer_begin(tracked_thread *thread) {
   observed_state *state = &thread->observed;
   int64_t now_ns = thread->meters.checked_ns;
   bool ticking = ticked_until_ns > now_ns - sessions_interval_ns;
-  state->sighted_until_ns = state->still_until_ns = ticking ? ticked_until_ns : now_ns;
+  state->sampled_until_ns = state->still_until_ns = ticking ? ticked_until_ns : now_ns;
   state->seen_cpu_ns = CPU_UNKNOWN;
   // A crowd that was there first must not keep the observer from the threads that run.
   if (!thread->bound && threads_count() > CROWD) state->quiet_looks = PARKED_AFTER_LOOKS;
@@ -50,7 +50,7 @@ void observer_rewind(void) {
   for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
     tracked_thread *thread = threads_at(slot);
     if (!thread) continue;
-    thread->observed.sighted_until_ns = min_ns(thread->observed.sighted_until_ns, now_ns);
+    thread->observed.sampled_until_ns = min_ns(thread->observed.sampled_until_ns, now_ns);
     thread->observed.still_until_ns = min_ns(thread->observed.still_until_ns, now_ns);
   }
 }
@@ -71,30 +71,30 @@ void observer_tick(int64_t now_ns, int64_t from_ns, int64_t until_ns, bool fresh
   ticked_until_ns = until_ns;
 }
 
-static sighting at_last_seen_stack(tracked_thread *thread, int64_t end_ns, int64_t weight_ns) {
+static sample at_last_seen_stack(tracked_thread *thread, int64_t end_ns, int64_t weight_ns) {
   int64_t interval_ns = sessions_interval_ns;
-  return (sighting){.thread = thread,
-                    .stack = walk_remembered(thread),
-                    .context = thread->seen_context,
-                    .ticks = (weight_ns + (interval_ns / 2)) / interval_ns,
-                    .end_ns = min_ns(end_ns, thread->meters.checked_ns)};
+  return (sample){.thread = thread,
+                  .stack = walk_remembered(thread),
+                  .context = thread->seen_context,
+                  .ticks = (weight_ns + (interval_ns / 2)) / interval_ns,
+                  .end_ns = min_ns(end_ns, thread->meters.checked_ns)};
 }
 
 // Waiting is handed on only when a thread moves or a window ends, so a parked thread makes one sample.
-static void sight_until(tracked_thread *thread, int64_t until_ns) {
-  int64_t waited_ns = until_ns - thread->observed.sighted_until_ns;
+static void sample_wait_until(tracked_thread *thread, int64_t until_ns) {
+  int64_t waited_ns = until_ns - thread->observed.sampled_until_ns;
   if (waited_ns <= 0 || NIL_P(thread->seen_stack)) return;
-  thread->observed.sighted_until_ns = until_ns;
+  thread->observed.sampled_until_ns = until_ns;
   if (thread->watchers == 0) return;
-  thread->observed.sighted_since_count = true;
-  sighting seen = at_last_seen_stack(thread, until_ns, waited_ns);
+  thread->observed.sampled_since_count = true;
+  sample seen = at_last_seen_stack(thread, until_ns, waited_ns);
   seen.ns[TIME_BLOCKED] = waited_ns;
   seen.ns[TIME_RELEASED] = min_ns(waited_ns - 1, ticker_sleep_cost_ns());
   // A long wait is known to within a tick, which is better than a share of the rest would be.
   seen.exact = waited_ns >= EXACT_TICKS * sessions_interval_ns;
   int64_t seen_cpu_ns = thread->observed.seen_cpu_ns;
   int64_t burnt_since_ns = seen_cpu_ns == CPU_UNKNOWN ? 0 : thread->meters.checked_cpu_ns - seen_cpu_ns;
-  seen.unsighted_ns = max_ns(0, thread->meters.checked_ns - until_ns - burnt_since_ns);
+  seen.unsampled_ns = max_ns(0, thread->meters.checked_ns - until_ns - burnt_since_ns);
   sessions_record(&seen);
 }
 
@@ -107,8 +107,8 @@ void observer_count_sleeps(tracked_thread *thread) {
   state->sleeps = thread == threads_of_this_native_thread() ? cpu_clock_own_sleeps() : -1;
   state->off_cpu_ns += off_cpu_ns;
   // What has been charged as waiting, as to a preempted call without the GVL, must not be charged again.
-  bool charged = state->sighted_since_count || state->still_until_ns > state->sighted_until_ns;
-  state->sighted_since_count = false;
+  bool charged = state->sampled_since_count || state->still_until_ns > state->sampled_until_ns;
+  state->sampled_since_count = false;
   bool counted = earlier >= 0 && state->sleeps >= 0;
   if (counted && state->sleeps == earlier && !charged) {
     meters->preempted_ns += off_cpu_ns;
@@ -129,7 +129,7 @@ void observer_count_sleeps(tracked_thread *thread) {
 // A few ticks that no look got to say little. Many mean that the thread stayed where it was last seen.
 void observer_settle(tracked_thread *thread, int64_t now_ns) {
   int64_t still_until_ns = thread->observed.still_until_ns;
-  sight_until(thread, now_ns - still_until_ns >= UNSEEN_TICKS * sessions_interval_ns ? now_ns : still_until_ns);
+  sample_wait_until(thread, now_ns - still_until_ns >= UNSEEN_TICKS * sessions_interval_ns ? now_ns : still_until_ns);
 }
 
 // A thread with no stack must never seem to have stayed at it.
@@ -142,7 +142,7 @@ static void forget_stack(tracked_thread *thread) {
 static void skip_held(tracked_thread *thread, int64_t held_ns, int64_t until_ns) {
   observed_state *state = &thread->observed;
   observer_settle(thread, until_ns - held_ns);
-  state->sighted_until_ns = state->still_until_ns = max_ns(until_ns, state->sighted_until_ns);
+  state->sampled_until_ns = state->still_until_ns = max_ns(until_ns, state->sampled_until_ns);
   state->quiet_looks = 0;
   forget_stack(thread);
 }
@@ -172,7 +172,7 @@ void observer_forget_left_stacks(void) {
     int64_t cpu_ns = cpu_handle_read_ns(thread->handle);
     if (has_stayed(thread, cpu_ns)) continue;
     check_meters(thread, cpu_ns);
-    sight_until(thread, thread->observed.still_until_ns);
+    sample_wait_until(thread, thread->observed.still_until_ns);
     forget_stack(thread);
   }
 }
@@ -193,22 +193,22 @@ static bool same_stacks(VALUE left, VALUE right) {
 }
 
 // CPU that the thread is burning without the GVL. Its job cannot run meanwhile, and may be taken by another thread.
-static void sight_released_cpu(tracked_thread *thread, int64_t until_ns, int64_t unticked_cpu_ns) {
+static void sample_released_cpu(tracked_thread *thread, int64_t until_ns, int64_t unticked_cpu_ns) {
   int64_t burnt_ns = atomic_exchange(&thread->signalled.total_ns, 0) + unticked_cpu_ns;
   thread->signalled.marking_ns = thread->signalled.sweeping_ns = 0;
   thread->observed.burns_without_gvl = burnt_ns > 0;
   if (burnt_ns == 0) return;
-  sighting seen = at_last_seen_stack(thread, until_ns, burnt_ns);
+  sample seen = at_last_seen_stack(thread, until_ns, burnt_ns);
   seen.ns[TIME_RUNNING] = burnt_ns;
   seen.captures = captures_take(&thread->captures);
   sessions_record(&seen);
-  thread->observed.sighted_until_ns = min_ns(until_ns, thread->observed.sighted_until_ns + burnt_ns);
+  thread->observed.sampled_until_ns = min_ns(until_ns, thread->observed.sampled_until_ns + burnt_ns);
 }
 
 // With no signal to say so, it takes a thread that stays in one call and burns much of the time. One that runs Ruby
 // between short waits at the same place looks alike until a tick finds it, so a partial burn has to last.
 static int64_t unticked_burn_ns(observed_state *state, bool stayed, int64_t burnt_ns, int64_t elapsed_ns) {
-  bool burning = !itimer_running() && stayed && 3 * burnt_ns > elapsed_ns;
+  bool burning = !cpu_timer_running() && stayed && 3 * burnt_ns > elapsed_ns;
   int64_t suspected_ns = burning ? state->suspected_burn_ns + burnt_ns : 0;
   bool sure = 4 * burnt_ns > 3 * elapsed_ns || suspected_ns >= UNSEEN_TICKS * sessions_interval_ns;
   state->suspected_burn_ns = sure ? 0 : suspected_ns;
@@ -239,7 +239,7 @@ bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   check_meters(thread, cpu_ns);
   // Over a tick or two, a busy thread has been through other waits since, and the old stack is no better a guess.
   bool queued_long = since_seen_ns >= UNSEEN_TICKS * sessions_interval_ns && 2 * burnt_ns < since_seen_ns;
-  sight_until(thread, queued_long && ran_after_tick(state, cpu_ns) ? until_ns : state->still_until_ns);
+  sample_wait_until(thread, queued_long && ran_after_tick(state, cpu_ns) ? until_ns : state->still_until_ns);
   VALUE earlier_stack = thread->seen_stack;
   if (!read_stack(thread)) return false;
 
@@ -248,7 +248,7 @@ bool observer_look_at(tracked_thread *thread, int64_t until_ns) {
   state->quiet_looks = quiet ? state->quiet_looks + !is_parked(thread) : 0;
   state->still_until_ns = until_ns;
   state->seen_cpu_ns = cpu_ns;
-  sight_released_cpu(thread, until_ns, unticked_burn_ns(state, same, burnt_ns, since_seen_ns));
+  sample_released_cpu(thread, until_ns, unticked_burn_ns(state, same, burnt_ns, since_seen_ns));
   return true;
 }
 

@@ -3,7 +3,7 @@
 // held the GVL do not count as waiting: the job tells us of those.
 #pragma once
 
-#include "collect/threads.h"
+#include "threads/threads.h"
 
 // At load, and again in a forked child.
 void observer_init(void);

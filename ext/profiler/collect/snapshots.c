@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
+#include "base/block.h"
 #include "platform/vm_frames.h"
-#include "store/block.h"
 
 enum {
   DEPTH_LIMIT = 4096,           // bounds the time in the signal handler

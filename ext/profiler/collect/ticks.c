@@ -2,17 +2,17 @@
 
 #include "collect/cpu_samples.h"
 #include "collect/exact_ticks.h"
-#include "collect/helper_thread.h"
-#include "collect/labels.h"
+#include "collect/native_ticks.h"
 #include "collect/observer.h"
-#include "collect/sessions.h"
 #include "collect/waits.h"
-#include "collect/walk.h"
-#include "native/native_ticks.h"
 #include "platform/job.h"
 #include "platform/vm.h"
+#include "session/sessions.h"
+#include "threads/helper_thread.h"
+#include "threads/labels.h"
+#include "threads/walk.h"
 #include "trigger/conflicts.h"
-#include "trigger/itimer.h"
+#include "trigger/cpu_timer.h"
 
 // A running thread reaches a safepoint well within this time, unless it is in a C call.
 #define PROMPT_NS (100 * MICROSECOND_NS)
@@ -52,7 +52,7 @@ void ticks_on_signal(void *context) {
 }
 
 bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
-  itimer_check_ownership();
+  cpu_timer_check_ownership();
   tracked_thread *holder = ticks_gvl_holder();
   if (!holder && VM_HAS_GVL_HOOKS) {
     bool active = waits_take_activity();
@@ -119,16 +119,16 @@ static int64_t stalled_share_ns(taken_ticks watched, int64_t now_ns, int64_t off
 }
 
 // Splits the CPU time by how many of the ticks landed in the garbage collector.
-static void move_to_gc(sighting *seen, taken_ticks burnt, taken_ticks watched) {
-  tick_weights marking = {.signalled_ns = burnt.marking_ns, .watched_ns = watched.marking_ns};
-  tick_weights sweeping = {.signalled_ns = burnt.sweeping_ns, .watched_ns = watched.sweeping_ns};
+static void move_to_gc(sample *seen, taken_ticks burnt, taken_ticks watched) {
+  tick_weights marking = {.signal_ns = burnt.marking_ns, .ticker_ns = watched.marking_ns};
+  tick_weights sweeping = {.signal_ns = burnt.sweeping_ns, .ticker_ns = watched.sweeping_ns};
   int64_t sweeping_ns = cpu_samples_weigh(sweeping, GC_SWEEPING).ns[TIME_GC];
   seen->ns[TIME_GC] = min_ns(seen->ns[TIME_RUNNING], cpu_samples_weigh(marking, GC_MARKING).ns[TIME_GC] + sweeping_ns);
   seen->ns[TIME_RUNNING] -= seen->ns[TIME_GC];
   seen->sweeping_ns = min_ns(seen->ns[TIME_GC], sweeping_ns);
 }
 
-static void sample(sighting *seen) {
+static void walk_and_record(sample *seen) {
   seen->captures = captures_take(&seen->thread->captures);
   if (cpu_samples_resting(seen->end_ns)) {
     captures_release(seen->captures);
@@ -147,7 +147,7 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   taken_ticks burnt = take(&thread->signalled);
   taken_ticks watched = take(VM_HAS_GVL_HOOKS ? &thread->watched : &unclaimed);
   // The handler had no record to note this tick in.
-  if (just_bound && itimer_running() && !itimer_is_per_thread() && !exact_ticks_on() && watched.total_ns == 0) {
+  if (just_bound && cpu_timer_running() && !cpu_timer_is_per_thread() && !exact_ticks_on() && watched.total_ns == 0) {
     burnt.total_ns += sessions_interval_ns;
   }
   if (burnt.total_ns == 0 && watched.total_ns == 0) return;
@@ -159,10 +159,10 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   if (!VM_HAS_GVL_HOOKS && watched.total_ns > 0) observer_note_held(thread, watched.total_ns);
   // A late tick stands for all the slots that the ticker missed, of which the thread may have run for few.
   int64_t unsampled_cpu_ns = max_ns(0, meters_held_cpu_ns(&thread->meters) - thread->held_cpu_at_claim_ns);
-  tick_weights weights = {.signalled_ns = burnt.total_ns,
-                          .watched_ns = min_ns(watched.total_ns - stalled_ns, unsampled_cpu_ns + sessions_interval_ns),
+  tick_weights weights = {.signal_ns = burnt.total_ns,
+                          .ticker_ns = min_ns(watched.total_ns - stalled_ns, unsampled_cpu_ns + sessions_interval_ns),
                           .stalled_ns = 2 * (thread->meters.preempted_ns - preempted_ns) > stalled_ns ? 0 : stalled_ns};
-  sighting seen = cpu_samples_weigh(weights, GC_NONE);
+  sample seen = cpu_samples_weigh(weights, GC_NONE);
   if (seen.ns[TIME_RUNNING] == 0 && weights.stalled_ns == 0) return;
 
   if (!thread->observed.burns_without_gvl) move_to_gc(&seen, burnt, watched);
@@ -170,5 +170,5 @@ void ticks_serve(tracked_thread *thread, bool just_bound) {
   gc_time_claim(thread, seen.ns[TIME_GC]);
   seen.thread = thread;
   seen.end_ns = now_ns;
-  if (thread->watchers > 0) sample(&seen);
+  if (thread->watchers > 0) walk_and_record(&seen);
 }

@@ -2,7 +2,7 @@
 // that it stands for and requests the job, which walks the stack at the next safepoint.
 #pragma once
 
-#include "collect/threads.h"
+#include "threads/threads.h"
 
 // Signal handler.
 void ticks_on_signal(void *context);

@@ -2,12 +2,12 @@
 
 #include <ruby/thread.h>
 
-#include "collect/labels.h"
-#include "collect/sessions.h"
-#include "collect/walk.h"
+#include "base/random.h"
 #include "platform/job.h"
-#include "platform/random.h"
 #include "platform/vm.h"
+#include "session/sessions.h"
+#include "threads/labels.h"
+#include "threads/walk.h"
 #include "trigger/ticker.h"
 
 // The hooks run at every GVL switch, where even a fence shows.
@@ -48,10 +48,10 @@ static inline stretch open_stretch(const wait_state *wait, thread_meters *meters
 }
 
 // Checks the meters, and splits the stretch as that check split all the open waits.
-static sighting weigh(tracked_thread *thread, stretch waited, int64_t now_ns, int64_t cpu_clock_ns) {
+static sample weigh(tracked_thread *thread, stretch waited, int64_t now_ns, int64_t cpu_clock_ns) {
   thread_meters before = thread->meters;
   meters_check(&thread->meters, now_ns, cpu_clock_ns);
-  sighting seen = {.thread = thread, .end_ns = now_ns, .is_wait = true, .exact = true};
+  sample seen = {.thread = thread, .end_ns = now_ns, .is_wait = true, .exact = true};
   seen.captures = captures_take(&thread->wait.captures);
   seen.ns[TIME_BLOCKED] =
       share_ns(thread->meters.blocked_ns - before.blocked_ns, waited.released_ns, before.open_released_ns);
@@ -111,7 +111,7 @@ void waits_peek(const tracked_thread *thread, thread_meters *meters, int64_t now
 
 void waits_settle(tracked_thread *thread, int64_t now_ns) {
   stretch waited = thread->wait.waiting ? open_stretch(&thread->wait, &thread->meters, now_ns) : (stretch){0};
-  sighting seen = weigh(thread, waited, now_ns, threads_other_cpu_ns(thread));
+  sample seen = weigh(thread, waited, now_ns, threads_other_cpu_ns(thread));
   seen.stack = walk_other_thread(thread);
   seen.context = labels_of(thread->thread);
   sessions_record(&seen);
@@ -177,7 +177,7 @@ static int64_t resumed_cpu_ns(tracked_thread *thread) {
 // RESUMED hook. A short wait stands for all those that drew no tick.
 __attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretch waited, int64_t now_ns,
                                                   bool short_wait) {
-  sighting seen = weigh(thread, waited, now_ns, resumed_cpu_ns(thread));
+  sample seen = weigh(thread, waited, now_ns, resumed_cpu_ns(thread));
   if (short_wait) {
     seen.exact = false;
     for (seen.ticks = 0; thread->wait.until_tick_ns < 0; seen.ticks++) draw_tick(&thread->wait);

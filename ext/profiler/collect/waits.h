@@ -5,7 +5,7 @@
 // On Ruby 3.1 these functions do nothing.
 #pragma once
 
-#include "collect/threads.h"
+#include "threads/threads.h"
 
 // With the GVL. Both listeners run in the RESUMED hook: the first each time, before the wait is counted, and the second
 // after a wait has been sampled.

@@ -2,9 +2,9 @@
 // Functions, mappings and locations have ids from 1: one more than their place in their table.
 #pragma once
 
-#include "pprof/buffer.h"
+#include "base/buffer.h"
+#include "base/pool.h"
 #include "pprof/document.h"
-#include "store/pool.h"
 
 #define OUT_OF_MEMORY "out of memory"
 

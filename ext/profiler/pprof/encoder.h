@@ -2,7 +2,7 @@
 // Needs no GVL, and only reads the document.
 #pragma once
 
-#include "pprof/buffer.h"
+#include "base/buffer.h"
 #include "pprof/document.h"
 
 // False when out of memory. The caller clears `output` either way.

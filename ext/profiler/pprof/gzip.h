@@ -1,7 +1,7 @@
 // Gzip streams over zlib. Needs no GVL.
 #pragma once
 
-#include "pprof/buffer.h"
+#include "base/buffer.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

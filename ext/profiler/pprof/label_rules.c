@@ -1,6 +1,6 @@
 #include "pprof/label_rules.h"
 
-#include "pprof/utf8.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 #include <stdio.h>

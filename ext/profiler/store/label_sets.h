@@ -2,8 +2,8 @@
 // Needs the GVL, and calls no Ruby, so it works in the job and in VM hooks.
 #pragma once
 
+#include "base/pool.h"
 #include "store/context.h"
-#include "store/pool.h"
 
 #define LABELS_NONE (TABLE_NONE - 1)
 // What a context gets when there is no room left for its labels.

@@ -105,13 +105,13 @@ void ledger_add_exact(ledger *self, recording *window, const meter_readings *now
   own->last_row = row_index;
 }
 
-void ledger_donate(const ledger *self, recording *window, const meter_readings *now, uint32_t origin) {
+void ledger_share_stacks(const ledger *self, recording *window, const meter_readings *now, uint32_t origin) {
   for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
     const account *own = &self->accounts[kind];
     int64_t weight_ns = total_weight_ns(own);
     int64_t surplus_ns = weight_ns - owed_ns(self, now, kind);
     for (uint32_t index = 0; index < own->waiting; index++) {
-      short_threads_donate(window, origin, own->rows[index], share_ns(surplus_ns, own->weights[index], weight_ns));
+      short_threads_add_stack(window, origin, own->rows[index], share_ns(surplus_ns, own->weights[index], weight_ns));
     }
   }
 }

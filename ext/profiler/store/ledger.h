@@ -53,6 +53,6 @@ void ledger_add_estimate(ledger *self, recording *window, const meter_readings *
 void ledger_add_exact(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
                       int64_t amount_ns);
 // Before closing the ledger of a thread that has ended: offers its stacks to threads like it that got no sample.
-void ledger_donate(const ledger *self, recording *window, const meter_readings *now, uint32_t origin);
+void ledger_share_stacks(const ledger *self, recording *window, const meter_readings *now, uint32_t origin);
 // Charges all time up to `now`. The ledger can go on in another window once `thread` is set anew.
 void ledger_close(ledger *self, recording *window, const meter_readings *now, int64_t now_ns);

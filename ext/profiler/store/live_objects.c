@@ -1,7 +1,7 @@
 #include "store/live_objects.h"
 
-#include "platform/random.h"
-#include "store/block.h"
+#include "base/block.h"
+#include "base/random.h"
 
 enum { FIRST_CAPACITY = 256, TALLIES_PER_SLOT = 8, COUNT_AFTER_THINNING = LIVE_OBJECT_LIMIT / 4 * 3 };
 

@@ -34,7 +34,7 @@ recording *recording_new(recording_settings settings, int64_t now_ns) {
   table_init(&self->collections, sizeof(int64_t), sizeof(recorded_collection), COLLECTION_LIMIT);
   table_init(&self->leaves, sizeof(uint32_t), sizeof(leaf), ROW_LIMIT);
   table_init(&self->classes, sizeof(VALUE), sizeof(recorded_class), UINT16_MAX);
-  short_threads_init(&self->donors);
+  short_threads_init(&self->sampled_stacks);
   return self;
 }
 
@@ -47,9 +47,9 @@ void recording_free(recording *self) {
   pool_clear(&self->thread_names);
   table_clear(&self->collections);
   table_clear(&self->leaves);
-  table_clear(&self->donors);
+  table_clear(&self->sampled_stacks);
   table_clear(&self->classes);
-  census_end_export(self->census);
+  heap_snapshot_end_export(self->live_heap);
   free(self);
 }
 
@@ -67,7 +67,7 @@ void recording_mark(const recording *self) {
 size_t recording_bytes(const recording *self) {
   return sizeof *self + stack_tree_bytes(&self->stacks) + label_sets_bytes(&self->labels) + table_bytes(&self->rows) +
          table_bytes(&self->threads) + pool_bytes(&self->thread_names) + table_bytes(&self->collections) +
-         table_bytes(&self->leaves) + table_bytes(&self->donors) + table_bytes(&self->classes);
+         table_bytes(&self->leaves) + table_bytes(&self->sampled_stacks) + table_bytes(&self->classes);
 }
 
 void recording_note_interval(recording *self, int64_t interval_ns, int64_t now_ns) {

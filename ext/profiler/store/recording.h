@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "store/census.h"
+#include "store/heap_snapshot.h"
 #include "store/label_sets.h"
 #include "store/stack_tree.h"
 
@@ -93,8 +93,8 @@ typedef struct {
   pool thread_names;             // UTF-8
   table collections;             // recorded_collection, with a timeline
   table classes;                 // recorded_class
-  census *census;                // the live heap at its end, or NULL
-  table donors;                  // see store/short_threads.h
+  heap_snapshot *live_heap;      // the live heap at its end, or NULL
+  table sampled_stacks;          // see store/short_threads.h
   table leaves;                  // each sampled stack once, and whether it had a trace
   uint32_t traced_stacks;        // how many of those had one
   uint64_t dropped;              // samples that lost their stack or their labels

@@ -2,8 +2,8 @@
 // Needs the GVL, and calls no Ruby, so it works in the job and in VM hooks.
 #pragma once
 
+#include "base/table.h"
 #include "store/stack.h"
-#include "store/table.h"
 
 // The parent of a stack's outermost node.
 #define STACK_ROOT (TABLE_NONE - 1)

@@ -1,7 +1,7 @@
 #include "trigger/allocation_pacer.h"
 
+#include "base/random.h"
 #include "platform/clock.h"
-#include "platform/random.h"
 
 #define PERIOD_NS (100 * MILLISECOND_NS)
 

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "platform/random.h"
+#include "base/random.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid // older glibc has no name for it

@@ -1,6 +1,6 @@
 // A CPU timer for each thread, which sends SIGPROF to that thread alone and only while it runs. So the signal cannot
 // reach a sleeping thread and interrupt its system call, as setitimer's can. Only Linux has them.
-// trigger/itimer.h decides when they run, and its lock guards every function here.
+// trigger/cpu_timer.h decides when they run, and its lock guards every function here.
 #pragma once
 
 #include "platform/clock.h"

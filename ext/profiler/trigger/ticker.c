@@ -6,15 +6,15 @@
 #include <sys/prctl.h>
 #endif
 
-#include "platform/bell.h"
+#include "base/random.h"
 #include "platform/clock.h"
-#include "platform/random.h"
+#include "platform/wakeup.h"
 
 _Atomic bool ticker_parked;
 
 static ticker_listener *listener;
 static pthread_t thread;
-static bell wake;
+static wakeup wake;
 static bool started;
 static _Atomic bool stopping;
 static _Atomic int64_t interval;
@@ -25,20 +25,20 @@ static _Atomic int64_t sleep_cost_ns;
 static void park(void) {
   int64_t now = clock_wall_ns();
   ticker_parked = true;
-  if (!bell_wait(&wake, now + interval) && !listener(now, now + interval)) bell_wait(&wake, BELL_NO_DEADLINE);
+  if (!wakeup_wait(&wake, now + interval) && !listener(now, now + interval)) wakeup_wait(&wake, WAKEUP_NO_DEADLINE);
   ticker_parked = false;
 }
 
 // Ticker thread. Times one sleep in sixteen, and keeps a running median, which one slow wake-up cannot throw off.
 static bool sleep_until(int64_t deadline_ns) {
   int64_t before_ns = wakeups % 16 == 0 && deadline_ns > clock_wall_ns() ? cpu_clock_own_ns() : CPU_UNKNOWN;
-  bool rung = bell_wait(&wake, deadline_ns);
-  if (before_ns != CPU_UNKNOWN && !rung) {
+  bool woken = wakeup_wait(&wake, deadline_ns);
+  if (before_ns != CPU_UNKNOWN && !woken) {
     int64_t spent_ns = cpu_clock_own_ns() - before_ns;
     int64_t known_ns = sleep_cost_ns;
     sleep_cost_ns = known_ns ? known_ns + ((spent_ns > known_ns ? known_ns : -known_ns) / 8) : max_ns(0, spent_ns);
   }
-  return rung;
+  return woken;
 }
 
 static void *run(void *unused) {
@@ -82,12 +82,12 @@ static bool spawn(void) {
 bool ticker_start(int64_t interval_ns, ticker_listener *on_tick) {
   bool changed = atomic_exchange(&interval, interval_ns) != interval_ns;
   if (started) {
-    if (changed) bell_ring(&wake);
+    if (changed) wakeup_send(&wake);
     return true;
   }
   listener = on_tick;
   stopping = false;
-  bell_init(&wake);
+  wakeup_init(&wake);
   started = spawn();
   return started;
 }
@@ -95,7 +95,7 @@ bool ticker_start(int64_t interval_ns, ticker_listener *on_tick) {
 void ticker_stop(void) {
   if (!started) return;
   stopping = true;
-  bell_ring(&wake);
+  wakeup_send(&wake);
   pthread_join(thread, NULL);
   started = false;
 }
@@ -106,7 +106,7 @@ void ticker_forget_parent(void) {
 }
 
 void ticker_unpark(void) {
-  if (atomic_exchange(&ticker_parked, false)) bell_ring(&wake);
+  if (atomic_exchange(&ticker_parked, false)) wakeup_send(&wake);
 }
 
 int64_t ticker_interval_ns(void) { return started ? interval : 0; }

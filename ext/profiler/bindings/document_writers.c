@@ -1,0 +1,116 @@
+// The methods that make a new document out of others. All run with the GVL, except where the name says otherwise.
+// lib/profiler/profile/copy.rb prepares their arguments.
+#include "bindings/document_object.h"
+#include "pprof/copier.h"
+
+#include <ruby/thread.h>
+
+static long size_of(VALUE list) {
+  Check_Type(list, T_ARRAY);
+  return RARRAY_LEN(list);
+}
+
+static VALUE item(VALUE list, long at) { return at < size_of(list) ? RARRAY_AREF(list, at) : Qnil; }
+
+static uint32_t intern(document *target, VALUE text) {
+  Check_Type(text, T_STRING);
+  return document_string(target, RSTRING_PTR(text), (size_t)RSTRING_LEN(text));
+}
+
+static document_value_type value_type(document *target, VALUE pair) {
+  uint32_t type = intern(target, item(pair, 0));
+  return (document_value_type){.type = type, .unit = intern(target, item(pair, 1))};
+}
+
+static VALUE create(VALUE klass, VALUE types, VALUE default_type, VALUE period, VALUE window, VALUE comments) {
+  (void)klass;
+  VALUE object = document_object_wrap(document_new());
+  document *target = document_object_get(object);
+  for (long at = 0; at < size_of(types); at++) {
+    document_add_sample_type_ids(target, value_type(target, item(types, at)));
+  }
+  target->default_sample_type = intern(target, default_type);
+  target->period_type = value_type(target, period);
+  target->period = NUM2LL(item(period, 2));
+  document_set_window(target, NUM2LL(item(window, 0)), NUM2LL(item(window, 1)));
+  for (long at = 0; at < size_of(comments); at++) document_add_comment_id(target, intern(target, item(comments, at)));
+  document_object_settle(object);
+  return object;
+}
+
+typedef struct {
+  document *target;
+  const document *source;
+  VALUE rules;
+  VALUE added;
+  copy_plan plan;
+} copying;
+
+static void read_rule(copying *job, VALUE row) {
+  label_rule rule = {.source_key = NUM2UINT(item(row, 0)),
+                     .target_key = intern(job->target, item(row, 1)),
+                     .numbers = NUM2UINT(item(row, 2)),
+                     .max_bytes = NUM2UINT(item(row, 3))};
+  label_rules_set(&job->plan.labels, job->target, rule);
+  VALUE replacements = item(row, 4);
+  for (long at = 0; at < size_of(replacements); at++) {
+    VALUE pair = item(replacements, at);
+    uint32_t text = intern(job->target, item(pair, 1));
+    label_rules_replace(&job->plan.labels, job->target, rule.source_key, NUM2UINT(item(pair, 0)), text);
+  }
+}
+
+static void read_added_label(copying *job, VALUE pair) {
+  document_label label = {.key = intern(job->target, item(pair, 0))};
+  VALUE value = item(pair, 1);
+  if (RB_INTEGER_TYPE_P(value)) {
+    label.number = NUM2LL(value);
+  } else {
+    label.text = intern(job->target, value);
+    if (!label.text) return; // pprof has no empty text
+  }
+  label_rules_add(&job->plan.labels, job->target, label);
+}
+
+static void *copy_without_gvl(void *data) {
+  copying *job = data;
+  document_copy(job->target, job->source, &job->plan);
+  return NULL;
+}
+
+static VALUE run_copying(VALUE data) {
+  copying *job = (copying *)data;
+  for (long at = 0; at < size_of(job->rules); at++) read_rule(job, item(job->rules, at));
+  for (long at = 0; at < size_of(job->added); at++) read_added_label(job, item(job->added, at));
+  rb_thread_call_without_gvl(copy_without_gvl, job, NULL, NULL);
+  return Qnil;
+}
+
+static VALUE end_copying(VALUE data) {
+  label_rules_clear(&((copying *)data)->plan.labels);
+  return Qnil;
+}
+
+// No other thread may know of `self` yet.
+static VALUE append(VALUE self, VALUE source, VALUE columns, VALUE selection, VALUE rules, VALUE added) {
+  copying job = {document_object_get(self), document_object_get(source), rules, added,
+                 .plan = {.first_sample = NUM2UINT(item(selection, 0)),
+                          .sample_count = NUM2UINT(item(selection, 1)),
+                          .max_depth = NUM2UINT(item(selection, 2)),
+                          .keep_zeros = RTEST(item(selection, 3))}};
+  for (size_t type = 0; type < job.target->sample_type_count; type++) {
+    VALUE column = item(columns, (long)type);
+    job.plan.columns[type] = NIL_P(column) ? -1 : NUM2INT(column);
+    if (job.plan.columns[type] >= (int)job.source->sample_type_count) rb_raise(rb_eIndexError, "no such sample type");
+  }
+  label_rules_init(&job.plan.labels);
+  rb_ensure(run_copying, (VALUE)&job, end_copying, (VALUE)&job);
+  RB_GC_GUARD(source);
+  document_object_settle(self);
+  return self;
+}
+
+void document_writers_define(VALUE document_class) {
+  rb_define_singleton_method(document_class, "create", create, 5);
+  rb_define_method(document_class, "append", append, 5);
+}

@@ -1,0 +1,49 @@
+#include "bindings/native_support.h"
+
+#ifdef HAVE_NATIVE_FRAMES
+
+#include <errno.h>
+#include <string.h>
+
+#include "export/native_names.h"
+#include "unwind/captures.h"
+#include "unwind/landmarks.h"
+#include "unwind/libdw.h"
+
+// The loader's reason can also be a lack of descriptors or memory, which no package cures.
+static VALUE explain_libdw(const char *reason) {
+  const char *advice = strstr(reason, strerror(ENOENT)) ? ". Install libdw1 (apt) or elfutils-libs (dnf)" : "";
+  char message[512]; // filled before Ruby allocates, since a GC could call the loader and free `reason`
+  (void)snprintf(message, sizeof(message), "libdw cannot be loaded (%.400s)%s", reason, advice);
+  return rb_utf8_str_new_cstr(message);
+}
+
+static VALUE prepare(void) {
+  static bool names_ready;
+  const char *reason = libdw_load();
+  if (reason) return explain_libdw(reason);
+  if (!captures_reserve()) return rb_utf8_str_new_cstr("there is no memory for them");
+  if (!names_ready) native_names_init();
+  names_ready = true;
+  landmarks_survey();
+  return Qnil;
+}
+
+#else
+
+static VALUE prepare(void) {
+  return rb_utf8_str_new_cstr(
+      "the gem was built without them. They need Linux on x86-64 or ARM64, glibc 2.35 or later, and libdw: "
+      "install libdw-dev (apt) or elfutils-devel (dnf), then run `gem pristine profiler`");
+}
+
+#endif
+
+static VALUE prepare_native_frames(VALUE self) {
+  (void)self;
+  return prepare();
+}
+
+void native_support_define(VALUE native) {
+  rb_define_singleton_method(native, "prepare_native_frames", prepare_native_frames, 0);
+}

@@ -1,0 +1,145 @@
+#include "bindings/window_object.h"
+
+#include <ruby/thread.h>
+#include <unistd.h>
+
+#include "bindings/document_object.h"
+#include "collect/lifetimes.h"
+#include "export/eval_lines.h"
+#include "export/export.h"
+#include "export/native_names.h"
+#include "platform/clock.h"
+
+// Naming needs the GVL, so other threads get a turn this often.
+#define GVL_SLICE_NS (4 * MILLISECOND_NS)
+
+typedef struct {
+  recording *window;
+  named_frame *names;
+  document *target;
+  bool has_sites;
+  int64_t slice_ends_ns;
+  pid_t maker;
+} window_job;
+
+static VALUE window_class;
+
+static void mark(void *data) {
+  const window_job *job = data;
+  if (job->window) recording_mark(job->window);
+}
+
+static void release(window_job *job) {
+  recording_free(job->window);
+  free(job->names);
+  if (job->target) document_free(job->target);
+  *job = (window_job){0};
+}
+
+// A forked child frees nothing of the parent's: the export may have been halfway through changing it.
+static void destroy(void *data) {
+  if (((window_job *)data)->maker == getpid()) release(data);
+  ruby_xfree(data);
+}
+
+static const rb_data_type_t window_type = {
+    .wrap_struct_name = "Profiler::Native::Window",
+    .function = {.dmark = mark, .dfree = destroy},
+    .flags = RUBY_TYPED_FREE_IMMEDIATELY,
+};
+
+static window_job *job_of(VALUE self) { return rb_check_typeddata(self, &window_type); }
+
+VALUE window_object_new(void) { return rb_data_typed_object_zalloc(window_class, sizeof(window_job), &window_type); }
+
+void window_object_take(VALUE object, recording *owned) {
+  *job_of(object) = (window_job){.window = owned, .maker = getpid()};
+}
+
+static void share_gvl(window_job *job) {
+  if (clock_wall_ns() < job->slice_ends_ns) return;
+  rb_thread_schedule();
+  job->slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
+}
+
+static frame frame_at(const window_job *job, uint32_t index) { return *stack_tree_frame(&job->window->stacks, index); }
+
+static void name_threads(window_job *job) {
+  for (uint32_t index = 0; index < job->window->threads.count; index++) {
+    VALUE thread = ((recorded_thread *)table_at(&job->window->threads, index))->thread;
+    if (!NIL_P(thread)) recording_name_thread(job->window, index, lifetimes_name_of(thread));
+    share_gvl(job);
+  }
+}
+
+static void name_classes(window_job *job) {
+  for (uint32_t index = 0; index < job->window->classes.count; index++) {
+    recorded_class *entry = table_at(&job->window->classes, index);
+    entry->name = frame_names_of_class(job->target, entry->klass);
+    share_gvl(job);
+  }
+}
+
+static void name_frames(window_job *job) {
+  uint32_t count = job->window->stacks.frames.count;
+  VALUE sites = rb_ary_new();
+  for (uint32_t index = 0; index < count; index++) {
+    frame each = frame_at(job, index);
+    if (RB_TYPE_P(each.handle, T_ARRAY)) {
+      rb_ary_push(sites, each.handle);
+    } else {
+      job->names[index] = frame_names_of(job->target, each);
+    }
+    share_gvl(job);
+  }
+  job->has_sites = RARRAY_LEN(sites) > 0;
+  if (!job->has_sites) return;
+
+  VALUE guesses = rb_Array(rb_yield(sites));
+  for (uint32_t index = 0, at = 0; index < count; index++) {
+    VALUE site = frame_at(job, index).handle;
+    if (RB_TYPE_P(site, T_ARRAY))
+      job->names[index] = frame_names_of_site(job->target, site, rb_ary_entry(guesses, at++));
+    share_gvl(job);
+  }
+}
+
+// Without the GVL.
+static void *export_window(void *data) {
+  window_job *job = data;
+  eval_lines_forget(&job->window->stacks, job->names, job->target);
+  if (job->has_sites) frame_names_unify(&job->window->stacks, job->names);
+  native_names_resolve(&job->window->stacks, job->names, job->target);
+  return export_recording(job->window, job->names, job->target) ? job : NULL;
+}
+
+static VALUE convert(VALUE self) {
+  window_job *job = job_of(self);
+  if (!job->window) return Qnil;
+  job->names = calloc(job->window->stacks.frames.count + 1, sizeof *job->names);
+  job->target = document_new();
+  if (!job->names || !job->target) return Qnil;
+  job->slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
+  name_threads(job);
+  name_classes(job);
+  name_frames(job);
+  if (!rb_thread_call_without_gvl(export_window, job, NULL, NULL)) return Qnil;
+  document *finished = job->target;
+  job->target = NULL;
+  return document_object_wrap(finished);
+}
+
+// The frames are let go at once, so that code made by `eval` can be collected.
+static VALUE let_go(VALUE self) {
+  release(job_of(self));
+  return Qnil;
+}
+
+// Nil when out of memory. Before Ruby 3.3 it yields the sites, for the block to guess their methods.
+static VALUE to_document(VALUE self) { return rb_ensure(convert, self, let_go, self); }
+
+void window_object_define(VALUE native) {
+  window_class = rb_define_class_under(native, "Window", rb_cObject);
+  rb_undef_alloc_func(window_class);
+  rb_define_method(window_class, "to_document", to_document, 0);
+}

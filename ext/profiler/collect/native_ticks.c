@@ -1,0 +1,90 @@
+#include "collect/native_ticks.h"
+
+#include <signal.h>
+
+#include "collect/cpu_samples.h"
+#include "session/sessions.h"
+
+enum { CLOCK_SLOTS = 1024, LONGEST_GAP_PERIODS = 32 };
+
+static _Atomic bool wanted;
+static capture_list others;
+static _Atomic uint64_t lost;
+
+#ifdef HAVE_NATIVE_FRAMES
+
+// Ruby handles a stack overflow there, and it is too small to share.
+static bool on_alternate_stack(const ucontext_t *context) {
+  return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
+}
+
+// On a busy machine signals come at uneven gaps, so a tick weighs the CPU that its thread has burnt since the last.
+// Threads that share a slot spoil each other's readings, and then a tick weighs one period.
+static int64_t weigh_tick(void) {
+  static _Atomic int64_t last_cpu_ns[CLOCK_SLOTS];
+  pthread_t self = pthread_self();
+  int64_t cpu_ns = cpu_clock_own_ns();
+  int64_t gap_ns = cpu_ns - atomic_exchange(&last_cpu_ns[table_hash(&self, sizeof self) % CLOCK_SLOTS], cpu_ns);
+  int64_t period_ns = native_ticks_period_ns();
+  return gap_ns > 0 && gap_ns <= LONGEST_GAP_PERIODS * period_ns ? gap_ns : period_ns;
+}
+
+// Not inlined, so that a signal needs the stack for it only while native frames are wanted.
+__attribute__((noinline)) static void capture_into(capture_list *list, bool on_ruby_thread, const void *context) {
+  c_stack seen;
+  seen.depth = seen.leaf_gap = 0;
+  seen.vm_mark = 0;
+  if (context) c_stack_read(&seen, context, on_ruby_thread);
+  if (!captures_add(list, &seen, weigh_tick())) lost++;
+}
+
+bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) {
+  if (!wanted || thread->watchers == 0 || on_alternate_stack(context)) return false;
+  capture_into(list, true, context);
+  if (!thread->thread) captures_release(captures_take(list)); // the sampler let go of it meanwhile
+  return true;
+}
+
+// Helper threads and other Ractors have no Ruby stack to weave into, but must count for their share.
+void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
+  if (wanted && !on_alternate_stack(context)) capture_into(&others, false, on_ruby_thread ? NULL : context);
+}
+
+#else
+
+bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) {
+  (void)thread;
+  (void)list;
+  (void)context;
+  return false;
+}
+
+void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
+  (void)on_ruby_thread;
+  (void)context;
+}
+
+#endif
+
+void native_ticks_follow_sessions(void) {
+  bool any = false;
+  for (const session *each = sessions_first(); each; each = each->next) any |= each->native;
+  if (any != wanted) captures_release(native_ticks_take_others());
+  wanted = any;
+  cpu_samples_trust_signals_alone(any);
+}
+
+capture *native_ticks_take_others(void) { return captures_take(&others); }
+uint64_t native_ticks_take_lost(void) { return lost ? atomic_exchange(&lost, 0) : 0; }
+int64_t native_ticks_period_ns(void) { return max_ns(sessions_interval_ns, clock_kernel_tick_ns()); }
+
+// Handlers on the parent's other threads held captures that nobody will give back.
+void native_ticks_forget_parent(void) {
+  wanted = false;
+  others = NULL;
+  for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
+    tracked_thread *thread = threads_at(slot);
+    if (thread) thread->captures = thread->wait.captures = NULL;
+  }
+  captures_forget_parent();
+}

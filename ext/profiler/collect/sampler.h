@@ -1,0 +1,41 @@
+// The one sampler of the process. It runs while any session does, at the finest interval that one asks for, and
+// connects the triggers to the collectors. Everything here needs the GVL of the main Ractor.
+#pragma once
+
+#include "session/session.h"
+
+// At load.
+void sampler_init(void);
+
+// Call first in every method that Ruby can reach: in a forked child, it ends the sessions of the parent.
+void sampler_forget_parent(void);
+
+// These call Ruby, so they can switch threads and raise.
+
+// False when out of memory.
+bool sampler_start(session *added);
+// Ends the session's window, and the session too if `stop`. The caller owns the result. NULL if the session does not
+// run, or if there is no memory for the next window.
+recording *sampler_cut(session *cut, bool stop);
+// On Ruby 3.1's observer thread. Looks at threads for a second or so. False once that run of the sampler is over.
+bool sampler_observe(uint64_t run);
+
+// These call no Ruby.
+
+// Ends a session, if it still runs, and discards its window.
+void sampler_drop(session *dropped);
+// In any Ractor: the current fiber's labels are about to change.
+void sampler_note_context(VALUE context);
+// In any Ractor: a trace has been named.
+void sampler_name_endpoint(endpoint_owner owner, VALUE endpoint);
+// A number for this stretch of sampling, or 0 while no session runs.
+uint64_t sampler_run(void);
+// Makes samples of the ticks so far, so that figures are up to date.
+void sampler_catch_up(void);
+// Whether the latest run's ticks know exactly where they landed.
+bool sampler_is_exact(void);
+size_t sampler_bytes(void);
+// What paces the CPU samples of the latest run and, if that is not what was asked for, why.
+const char *sampler_trigger_name(void);
+const char *sampler_timer_name(void);
+const char *sampler_trouble(void);

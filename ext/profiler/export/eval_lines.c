@@ -1,0 +1,24 @@
+#include "export/eval_lines.h"
+
+#include <string.h>
+
+static uint32_t literal(document *target, const char *text) { return document_string(target, text, strlen(text)); }
+
+void eval_lines_forget(stack_tree *stacks, const named_frame *names, document *target) {
+  uint32_t kernel_eval = literal(target, "Kernel#eval");
+  uint32_t binding_eval = literal(target, "Binding#eval");
+  // For each node, the method that an eval above it borrowed; Qtrue right at the eval.
+  VALUE *borrowed = calloc(stacks->nodes.count + 1, sizeof *borrowed);
+  for (uint32_t index = 0; borrowed && index < stacks->nodes.count; index++) {
+    stack_node *node = table_at(&stacks->nodes, index);
+    const named_frame *named = &names[node->frame];
+    const frame *each = stack_tree_frame(stacks, node->frame);
+    VALUE above = node->parent == STACK_ROOT ? Qfalse : borrowed[node->parent];
+    bool is_method = named->method != named->function.name;
+    if (above == Qtrue) above = is_method ? each->handle : Qfalse;
+    if (each->handle == above && each->kind == FRAME_PLAIN) node->line = 0;
+    bool is_eval = named->function.name == kernel_eval || named->function.name == binding_eval;
+    borrowed[index] = is_eval ? Qtrue : above;
+  }
+  free(borrowed);
+}

@@ -1,0 +1,197 @@
+#include "export/export.h"
+
+#include <string.h>
+
+#include "platform/vm.h"
+#include "pprof/document_tables.h"
+#include "store/short_threads.h"
+
+// The profiler's own labels, and the markers that can follow a stack of full depth.
+enum { OWN_LABEL_LIMIT = 12, EXTRA_DEPTH = 4 };
+
+static const struct {
+  const char *type;
+  const char *unit;
+} VALUE_TYPES[VALUE_COUNT] = {
+    [VALUE_SAMPLES] = {"samples", "count"},
+    [VALUE_CPU] = {"cpu", "nanoseconds"},
+    [VALUE_WALL] = {"wall", "nanoseconds"},
+    [VALUE_ALLOC_OBJECTS] = {"alloc_objects", "count"},
+    [VALUE_INUSE_OBJECTS] = {"inuse_objects", "count"},
+    [VALUE_INUSE_SPACE] = {"inuse_space", "bytes"},
+};
+
+static const char *const STATES[] = {
+    [STATE_RUNNING] = "running",
+    [STATE_GC] = "gc",
+    [STATE_BLOCKED] = "blocked",
+    [STATE_WAITING_FOR_GVL] = "waiting for gvl",
+    [STATE_WAITING_FOR_CPU] = "waiting for cpu",
+};
+
+static const row_key UNPLACED = {.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = THREAD_OTHER};
+
+typedef struct {
+  const recording *window;
+  const named_frame *names;
+  document *target;
+  uint32_t *node_locations; // by node; 0 until it is needed
+  uint32_t *locations;      // of the sample being written
+  size_t depth;
+  document_label labels[OWN_LABEL_LIMIT + CONTEXT_LABEL_LIMIT];
+  size_t label_count;
+} exporter;
+
+static uint32_t literal(exporter *self, const char *text) { return document_string(self->target, text, strlen(text)); }
+
+static uint32_t pooled(exporter *self, const pool *texts, uint32_t id) {
+  size_t length = 0;
+  const char *bytes = id == TABLE_NONE ? "" : pool_at(texts, id, &length);
+  return document_string(self->target, bytes, length);
+}
+
+static uint32_t location_of(exporter *self, const named_frame *named, int64_t line) {
+  if (named->location) return named->location;
+  // A JIT frame on top has no line, and a C method has no file.
+  if (named->site_file) line = named->site_line;
+  if (line <= 0 || named->function.file == 0) line = named->function.first_line;
+  document_line entry = {.function = document_add_function(self->target, named->function), .line = line};
+  return document_add_location(self->target, 0, 0, &entry, 1);
+}
+
+static void set_marker_stack(exporter *self, marker which) {
+  named_frame named = frame_names_of_marker(self->target, which);
+  self->locations[0] = location_of(self, &named, 0);
+  self->depth = 1;
+}
+
+static void set_stack(exporter *self, uint32_t leaf) {
+  const stack_tree *stacks = &self->window->stacks;
+  if (leaf >= stacks->nodes.count) {
+    marker stand_in = leaf == STACK_OTHER_THREADS ? MARKER_OTHER_THREADS : MARKER_BETWEEN_SAMPLES;
+    set_marker_stack(self, leaf == STACK_OVERFLOW ? MARKER_OVERFLOW : stand_in);
+    return;
+  }
+  self->depth = 0;
+  for (uint32_t index = leaf; index != STACK_ROOT;) {
+    const stack_node *node = table_at(&stacks->nodes, index);
+    uint32_t *location = &self->node_locations[index];
+    if (!*location) *location = location_of(self, &self->names[node->frame], node->line);
+    self->locations[self->depth++] = *location;
+    index = node->parent;
+  }
+}
+
+static void add_text(exporter *self, uint32_t key, uint32_t text) {
+  if (text) self->labels[self->label_count++] = (document_label){.key = key, .text = text};
+}
+
+static void add_number(exporter *self, const char *key, int64_t number) {
+  self->labels[self->label_count++] = (document_label){.key = literal(self, key), .number = number};
+}
+
+static void start_labels(exporter *self, uint32_t thread, int64_t end_ns) {
+  const recording *window = self->window;
+  self->label_count = 0;
+  if (thread == THREAD_OTHER) {
+    add_number(self, "thread id", 0);
+    add_text(self, literal(self, "thread name"), literal(self, "(other threads)"));
+  } else {
+    const recorded_thread *entry = table_at(&window->threads, thread);
+    add_number(self, "thread id", entry->id);
+    add_text(self, literal(self, "thread name"), pooled(self, &window->thread_names, entry->name));
+  }
+  if (end_ns) add_number(self, "end_timestamp_ns", window->started_epoch_ns + (end_ns - window->started_ns));
+}
+
+static void add_context_labels(exporter *self, uint32_t id) {
+  if (id == LABELS_DROPPED) add_text(self, literal(self, "labels dropped"), literal(self, "true"));
+  if (id == LABELS_DROPPED || id == LABELS_NONE) return;
+  const label_sets *sets = &self->window->labels;
+  size_t count = 0;
+  const label_set *set = label_sets_at(sets, id, &count);
+  for (size_t at = 0; at < 2 * count; at += 2) {
+    add_text(self, pooled(self, &sets->texts, set->texts[at]), pooled(self, &sets->texts, set->texts[at + 1]));
+  }
+  if (set->owner.root_span_id && set->span_id) {
+    add_number(self, "local root span id", (int64_t)set->owner.root_span_id);
+    add_number(self, "span id", (int64_t)set->span_id);
+  }
+  add_text(self, literal(self, "trace endpoint"), pooled(self, &sets->texts, label_sets_endpoint(sets, set->owner)));
+}
+
+static void describe_row(exporter *self, const row_key *key) {
+  set_stack(self, key->stack);
+  start_labels(self, key->thread, key->end_ns);
+  if (key->state != STATE_NONE) add_text(self, literal(self, "state"), literal(self, STATES[key->state]));
+  add_context_labels(self, key->labels);
+  if (!key->allocated) return;
+  const recorded_class *allocated = table_at(&self->window->classes, key->allocated - 1);
+  add_text(self, literal(self, "allocation class"), allocated->name);
+}
+
+static document_key key_of_row(void *data, uint32_t index) {
+  exporter *self = data;
+  describe_row(self, index == TABLE_NONE ? &UNPLACED : &((row *)table_at(&self->window->rows, index))->key);
+  uint32_t stack_id = document_add_stack(self->target, self->locations, self->depth);
+  return (document_key){stack_id, document_add_label_set(self->target, self->labels, self->label_count)};
+}
+
+static void write_row(exporter *self, const row_key *key, const int64_t *all_values) {
+  int64_t values[VALUE_COUNT];
+  size_t count = 0;
+  bool any = false;
+  for (value_type type = 0; type < VALUE_COUNT; type++) {
+    if (!recording_has(self->window, type)) continue;
+    values[count++] = all_values[type];
+    any |= all_values[type] != 0;
+  }
+  if (!any) return;
+  describe_row(self, key);
+  document_add_sample(self->target, self->locations, self->depth, values, self->labels, self->label_count);
+}
+
+// All its values are zero: the time is in the rows already.
+static void write_collection(exporter *self, const recorded_collection *collection) {
+  set_marker_stack(self, MARKER_GC);
+  start_labels(self, collection->thread, collection->end_ns);
+  add_text(self, literal(self, "gc reason"), literal(self, collection->reason));
+  add_text(self, literal(self, "gc type"), literal(self, collection->major ? "major" : "minor"));
+  add_number(self, "gc duration_ns", collection->duration_ns);
+  const int64_t zeros[VALUE_COUNT] = {0};
+  document_add_sample(self->target, self->locations, self->depth, zeros, self->labels, self->label_count);
+}
+
+static void write_header(const recording *window, document *target) {
+  for (value_type type = 0; type < VALUE_COUNT; type++) {
+    if (recording_has(window, type)) document_add_sample_type(target, VALUE_TYPES[type].type, VALUE_TYPES[type].unit);
+  }
+  const char *main_type = VALUE_TYPES[recording_has(window, VALUE_CPU) ? VALUE_CPU : VALUE_WALL].type;
+  document_set_default_sample_type(target, main_type);
+  document_set_period(target, main_type, "nanoseconds", recording_period_ns(window));
+  document_set_window(target, window->started_epoch_ns, window->ended_ns - window->started_ns);
+  document_add_comment(target, "profiler format 1");
+  if (!window->settings.gc) document_add_comment(target, "not measured: gc");
+  if (!VM_HAS_GVL_HOOKS) document_add_comment(target, "not measured: waiting for gvl");
+}
+
+bool export_recording(recording *window, const named_frame *names, document *target) {
+  size_t node_count = window->stacks.nodes.count;
+  uint32_t *block = calloc(node_count + window->settings.max_depth + EXTRA_DEPTH, sizeof *block);
+  if (!block) return false;
+  exporter self = {
+      .window = window, .names = names, .target = target, .node_locations = block, .locations = block + node_count};
+  short_threads_estimate(window);
+  write_header(window, target);
+  for (uint32_t index = 0; index < window->rows.count; index++) {
+    const row *each = table_at(&window->rows, index);
+    write_row(&self, &each->key, each->values);
+  }
+  write_row(&self, &UNPLACED, window->unplaced);
+  if (window->live_heap) heap_snapshot_export(window->live_heap, target, key_of_row, &self);
+  for (uint32_t index = 0; index < window->collections.count; index++) {
+    write_collection(&self, table_at(&window->collections, index));
+  }
+  free(block);
+  return !document_failed(target);
+}

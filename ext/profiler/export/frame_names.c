@@ -1,0 +1,268 @@
+#include "export/frame_names.h"
+
+#include <ruby/debug.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/short_path.h"
+#include "platform/objects.h"
+#include "platform/vm.h"
+#include "platform/vm_frames.h"
+
+enum { NAME_LIMIT_BYTES = 1024, ADDRESS_LEAST_DIGITS = 8 };
+
+typedef struct {
+  char bytes[NAME_LIMIT_BYTES];
+  size_t length;
+} name_buffer;
+
+// The length of a ":0x00007f..." at `text`, or 0.
+static size_t address_length(const char *text, size_t length) {
+  if (length < 3 || memcmp(text, ":0x", 3) != 0) return 0;
+  size_t end = 3;
+  while (end < length && rb_isxdigit(text[end])) end++;
+  return end - 3 >= ADDRESS_LEAST_DIGITS ? end : 0;
+}
+
+// Addresses differ between processes, whose profiles would then not merge.
+static void append_bytes(name_buffer *name, const char *bytes, size_t length) {
+  for (size_t at = 0; at < length && name->length < NAME_LIMIT_BYTES;) {
+    size_t skipped = address_length(bytes + at, length - at);
+    if (skipped == 0) name->bytes[name->length++] = bytes[at];
+    at += skipped ? skipped : 1;
+  }
+}
+
+static void append_text(name_buffer *name, const char *text) { append_bytes(name, text, strlen(text)); }
+
+static void append(name_buffer *name, VALUE part) {
+  if (!RB_TYPE_P(part, T_STRING)) return;
+  VALUE text = vm_utf8(part);
+  append_bytes(name, RSTRING_PTR(text), RSTRING_LEN(text));
+  RB_GC_GUARD(text);
+}
+
+// So do the ids of compiled templates: Action View's "_html_erb___123456_7890", and Tilt's "__tilt_1234".
+// True if there was one.
+static bool drop_template_id(name_buffer *name) {
+  size_t end = name->length;
+  while (end > 0 && (rb_isdigit(name->bytes[end - 1]) || name->bytes[end - 1] == '_')) end--;
+  size_t id_length = name->length - end;
+  bool action_view = id_length >= 10 && memcmp(name->bytes + end, "__", 2) == 0;
+  bool tilt = end >= 6 && id_length >= 2 && memcmp(name->bytes + end - 6, "__tilt", 6) == 0;
+  if (action_view || tilt) name->length = end;
+  return action_view || tilt;
+}
+
+static uint32_t path_string(document *target, VALUE path) {
+  if (!RB_TYPE_P(path, T_STRING)) return 0;
+  VALUE text = vm_utf8(path);
+  uint32_t id = document_string(target, RSTRING_PTR(text), RSTRING_LEN(text));
+  RB_GC_GUARD(text);
+  return id;
+}
+
+static named_frame finish(document *target, name_buffer *name, VALUE path, VALUE first_line) {
+  size_t method_at = name->length;
+  while (method_at > 0 && name->bytes[method_at - 1] != '#' && name->bytes[method_at - 1] != '.') method_at--;
+  return (named_frame){
+      .function = {.name = document_string(target, name->bytes, name->length),
+                   .file = path_string(target, path),
+                   .first_line = RB_FIXNUM_P(first_line) ? FIX2LONG(first_line) : 0},
+      .method = document_string(target, name->bytes + method_at, name->length - method_at),
+  };
+}
+
+named_frame frame_names_of_marker(document *target, marker which) {
+  static const char *const names[MARKER_COUNT] = {
+      [MARKER_NONE] = "(unknown)",
+      [MARKER_TRUNCATED] = "(truncated)",
+      [MARKER_OVERFLOW] = "(overflow)",
+      [MARKER_BETWEEN_SAMPLES] = "(between samples)",
+      [MARKER_OTHER_THREADS] = "(other threads)",
+      [MARKER_GC] = "(garbage collection)",
+      [MARKER_GC_MARKING] = "(marking)",
+      [MARKER_GC_SWEEPING] = "(sweeping)",
+  };
+  return (named_frame){.function = {.name = document_string(target, names[which], strlen(names[which]))}};
+}
+
+// A method that define_method has borrowed keeps its first name, under which its new owner does not know it.
+static VALUE method_name_of(frame subject) {
+  VALUE name = rb_profile_frame_method_name(subject.handle);
+  if (subject.kind == FRAME_PLAIN) return name;
+  ID called = vm_frames_called_id(subject.handle);
+  ID defined = NIL_P(name) ? 0 : rb_check_id(&name);
+  bool is_known = defined && (defined == called || rb_method_boundp(vm_frames_owner(subject.handle), defined, 0));
+  return is_known ? name : rb_id2str(called);
+}
+
+// What Ruby knows a refinement by: "__refined_class__" or "__defined_at__". Nil for any other method.
+static VALUE refinement_part(frame subject, const char *part) {
+  VALUE owner = subject.kind == FRAME_PLAIN ? Qnil : vm_frames_owner(subject.handle);
+  VALUE found = RB_TYPE_P(owner, T_MODULE) ? rb_attr_get(owner, rb_intern(part)) : Qnil;
+  return RB_TYPE_P(found, T_CLASS) || RB_TYPE_P(found, T_MODULE) ? rb_class_path(found) : Qnil;
+}
+
+// "Class#method", or Ruby's label for code outside any method. The name is put together here, since its parts may be in
+// encodings that Ruby would refuse to join.
+static void append_method(name_buffer *name, frame subject) {
+  VALUE method = subject.handle == subject.code ? Qnil : method_name_of(subject);
+  VALUE owner = NIL_P(method) ? Qnil : rb_profile_frame_classpath(subject.handle);
+  if (NIL_P(owner)) {
+    VALUE label = rb_profile_frame_label(subject.handle);
+    append(name, NIL_P(label) ? method : label);
+    return;
+  }
+  VALUE refined = refinement_part(subject, "__refined_class__");
+  append(name, NIL_P(refined) ? owner : refined);
+  // Ruby 3.2 and 3.3 take a module's methods for singleton methods once something is prepended to it, as we do here.
+  bool in_kernel = name->length == 6 && memcmp(name->bytes, "Kernel", 6) == 0;
+  append_text(name, !in_kernel && RTEST(rb_profile_frame_singleton_method_p(subject.handle)) ? "." : "#");
+  append(name, method);
+  if (NIL_P(refined)) return;
+  append_text(name, " (refined in ");
+  append(name, refinement_part(subject, "__defined_at__"));
+  append_text(name, ")");
+}
+
+static VALUE path_of(VALUE handle) {
+  VALUE path = rb_profile_frame_path(handle);
+  VALUE absolute_path = NIL_P(path) ? Qnil : rb_profile_frame_absolute_path(handle);
+  return NIL_P(absolute_path) ? path : absolute_path;
+}
+
+// Code that `eval` was given no path for has one like "(eval at /app/x.rb:3)", or "(erb)".
+static bool is_real_path(VALUE path) {
+  return RB_TYPE_P(path, T_STRING) && RSTRING_LEN(path) > 0 && RSTRING_PTR(path)[0] != '(';
+}
+
+static bool is_template_path(VALUE path) {
+  if (!is_real_path(path)) return false;
+  const char *end = RSTRING_END(path);
+  const char *dot = end - 1;
+  while (dot > RSTRING_PTR(path) && *dot != '.' && *dot != '/') dot--;
+  return *dot == '.' && !(end - dot == 3 && memcmp(dot, ".rb", 3) == 0);
+}
+
+static void append_short_path(name_buffer *name, VALUE path) {
+  VALUE text = vm_utf8(path);
+  size_t skipped = short_path_start(RSTRING_PTR(text), RSTRING_LEN(text));
+  append_bytes(name, RSTRING_PTR(text) + skipped, RSTRING_LEN(text) - skipped);
+  RB_GC_GUARD(text);
+}
+
+// Writes `opening`, then the path unless it is nil, then `line_mark` and the line unless that is NULL, then ")".
+static void append_place(name_buffer *name, const char *opening, VALUE path, const char *line_mark, VALUE line) {
+  append_text(name, opening);
+  if (!NIL_P(path)) append_short_path(name, path);
+  char number[32];
+  (void)snprintf(number, sizeof number, "%s%ld", line_mark ? line_mark : "", RB_FIXNUM_P(line) ? FIX2LONG(line) : 0);
+  append_text(name, line_mark ? number : "");
+  append_text(name, ")");
+}
+
+// What tells this code from other code of the same method or label goes in brackets, so the method's name stays a
+// prefix of the names of its blocks. A template is known by its path alone.
+static void qualify(name_buffer *name, frame subject, VALUE path, VALUE first_line) {
+  bool in_method = subject.handle != subject.code;
+  VALUE method_path = in_method ? path_of(subject.handle) : Qnil;
+  bool was_evaled = subject.kind == FRAME_EVAL || (!NIL_P(method_path) && !RTEST(rb_str_equal(path, method_path)));
+  bool is_template = (drop_template_id(name) && is_real_path(path)) || (was_evaled && is_template_path(path));
+  if (is_template) {
+    name->length = 0;
+    append_short_path(name, path);
+  }
+  VALUE shown_path = is_real_path(path) ? path : Qnil;
+  if (subject.kind == FRAME_BLOCK) {
+    bool needs_path = !is_template && !NIL_P(shown_path) && (was_evaled || !in_method);
+    append_place(name, in_method || is_template ? " (block at " : " (", needs_path ? path : Qnil,
+                 needs_path ? ":" : "line ", first_line);
+  } else if (subject.kind == FRAME_EVAL && !is_template) {
+    append_place(name, NIL_P(shown_path) ? " (eval" : " (eval ", shown_path, NULL, Qnil);
+  } else if (subject.kind == FRAME_FILE && !NIL_P(shown_path)) {
+    append_place(name, " (", path, NULL, Qnil);
+  }
+}
+
+named_frame frame_names_of(document *target, frame subject) {
+  if (handle_is_native(subject.handle)) return (named_frame){0};
+  if (RB_FIXNUM_P(subject.handle)) return frame_names_of_marker(target, (marker)FIX2LONG(subject.handle));
+  name_buffer name;
+  name.length = 0;
+  append_method(&name, subject);
+  VALUE source = subject.code ? subject.code : subject.handle;
+  VALUE path = path_of(source);
+  VALUE first_line = rb_profile_frame_first_lineno(source);
+  if (subject.code) {
+    qualify(&name, subject, path, first_line);
+  } else {
+    drop_template_id(&name);
+  }
+  return finish(target, &name, path, first_line);
+}
+
+named_frame frame_names_of_site(document *target, VALUE site, VALUE guess) {
+  Check_Type(guess, T_ARRAY);
+  name_buffer name;
+  name.length = 0;
+  append(&name, rb_ary_entry(guess, 0));
+  drop_template_id(&name);
+  named_frame named = finish(target, &name, rb_ary_entry(guess, 1), rb_ary_entry(guess, 2));
+  named.site_file = path_string(target, RARRAY_AREF(site, SITE_ABSOLUTE_PATH));
+  named.site_line = FIX2INT(RARRAY_AREF(site, SITE_LINE));
+  return named;
+}
+
+uint32_t frame_names_of_class(document *target, VALUE klass) {
+  name_buffer name;
+  name.length = 0;
+  append(&name, RB_FIXNUM_P(klass) ? rb_utf8_str_new_cstr(objects_internal_name(klass)) : rb_class_path(klass));
+  return document_string(target, name.bytes, name.length);
+}
+
+// A C method is known by the line that calls it, and a Ruby method by its first line, negated.
+typedef struct {
+  uint32_t file;
+  int32_t line;
+  uint32_t method;
+} known_key;
+
+typedef struct {
+  known_key key;
+  uint32_t name;
+} known_entry;
+
+static known_key key_of_method(const named_frame *named) {
+  return (known_key){named->function.file, -(int32_t)named->function.first_line - 1, named->method};
+}
+
+static void learn(table *known, const stack_tree *stacks, const named_frame *names, const stack_node *node) {
+  const named_frame *named = &names[node->frame];
+  if (named->site_file || RB_FIXNUM_P(stack_tree_frame(stacks, node->frame)->handle)) return;
+  known_key key = key_of_method(named);
+  while (key.file == 0 && node->parent != STACK_ROOT) {
+    node = table_at(&stacks->nodes, node->parent);
+    key.file = names[node->frame].function.file;
+    key.line = node->line;
+  }
+  uint32_t index = table_intern(known, &key);
+  if (index != TABLE_NONE) ((known_entry *)table_at(known, index))->name = named->function.name;
+}
+
+void frame_names_unify(const stack_tree *stacks, named_frame *names) {
+  table known;
+  table_init(&known, sizeof(known_key), sizeof(known_entry), stacks->nodes.count);
+  for (uint32_t index = 0; index < stacks->nodes.count; index++) {
+    learn(&known, stacks, names, table_at(&stacks->nodes, index));
+  }
+  for (uint32_t index = 0; index < stacks->frames.count; index++) {
+    named_frame *named = &names[index];
+    if (!named->site_file) continue;
+    known_key key =
+        named->function.file ? key_of_method(named) : (known_key){named->site_file, named->site_line, named->method};
+    uint32_t found = table_find(&known, &key);
+    if (found != TABLE_NONE) named->function.name = ((known_entry *)table_at(&known, found))->name;
+  }
+  table_clear(&known);
+}

@@ -1,0 +1,130 @@
+#include "export/native_names.h"
+
+#ifdef HAVE_NATIVE_FRAMES
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "unwind/symbols.h"
+
+enum { NAME_LIMIT_BYTES = 1024 };
+
+typedef char *(*demangler)(const char *name, char *buffer, size_t *length, int *status);
+
+// Guards libdw and the caches. A fork waits for it, or the child would inherit it and the loader's lock, both held.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+// Held on the way to that lock, so that a flush cannot take it back again and again while a fork waits.
+static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
+
+static void enter(void) {
+  pthread_mutex_lock(&turnstile);
+  pthread_mutex_lock(&lock);
+}
+
+static void leave_after_fork(void) {
+  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&turnstile);
+}
+
+void native_names_init(void) {
+  symbols_init();
+  pthread_atfork(enter, leave_after_fork, leave_after_fork);
+}
+
+static void take_lock(void) {
+  enter();
+  pthread_mutex_unlock(&turnstile);
+}
+
+static uint32_t text(document *target, const char *bytes) {
+  return bytes ? document_string(target, bytes, strlen(bytes)) : 0;
+}
+
+// Compilers and linkers add to a name, as in "parse.part.0" and "memcpy@@GLIBC_2.14". It is still one function.
+static uint32_t symbol_name(document *target, const char *linked, demangler demangle) {
+  char name[NAME_LIMIT_BYTES];
+  size_t length = strcspn(linked, "@");
+  for (size_t at = length; at > 1; at--) {
+    bool doubled = linked[at - 2] == '.' || linked[at] == '.'; // Rust writes "::" so
+    if (linked[at - 1] == '.' && !doubled && !memchr(linked, '/', length)) length = at - 1;
+  }
+  (void)snprintf(name, sizeof name, "%.*s", (int)length, linked);
+  int status = 0;
+  char *readable = demangle && strncmp(name, "_Z", 2) == 0 ? demangle(name, NULL, NULL, &status) : NULL;
+  uint32_t id = text(target, readable ? readable : name);
+  free(readable);
+  return id;
+}
+
+// The offset is the function's, so that all its samples add up under one name.
+static uint32_t offset_name(document *target, const segment *place, uintptr_t function) {
+  char name[NAME_LIMIT_BYTES];
+  const char *slash = strrchr(place->library->path, '/');
+  (void)snprintf(name, sizeof name, "%s+0x%" PRIxPTR, slash ? slash + 1 : place->library->path, function - place->bias);
+  return text(target, name);
+}
+
+static uint32_t unloaded_location(document *target, uintptr_t address) {
+  uint32_t name = text(target, "(unloaded library)");
+  uint32_t mapping = document_add_mapping(target, (document_mapping){.limit = UINT64_MAX, .file = name});
+  document_line line = {.function = document_add_function(target, (document_function){.name = name})};
+  return document_add_location(target, mapping, address, &line, 1);
+}
+
+// With the lock.
+static uint32_t locate(document *target, uintptr_t address, uintptr_t function, demangler demangle) {
+  segment place;
+  symbol found[INLINE_LIMIT];
+  int count = libraries_find(address, &place) ? symbols_at(place.library, address - place.bias, found) : 0;
+  if (count == 0) return unloaded_location(target, address);
+
+  document_line lines[INLINE_LIMIT];
+  for (int level = 0; level < count; level++) {
+    const symbol *each = &found[level];
+    document_function named = {.name = each->name ? symbol_name(target, each->name, demangle)
+                                                  : offset_name(target, &place, function),
+                               .file = text(target, each->file),
+                               .first_line = each->first_line};
+    lines[level] = (document_line){.function = document_add_function(target, named), .line = each->line};
+  }
+  document_mapping mapping = {.start = place.start,
+                              .limit = place.limit,
+                              .file_offset = place.file_offset,
+                              .file = text(target, place.library->path),
+                              .build_id = text(target, place.library->build_id)};
+  return document_add_location(target, document_add_mapping(target, mapping), address, lines, count);
+}
+
+void native_names_resolve(const stack_tree *stacks, named_frame *names, document *target) {
+  bool began = false;
+  demangler demangle = NULL;
+  for (uint32_t index = 0; index < stacks->nodes.count; index++) {
+    const stack_node *node = table_at(&stacks->nodes, index);
+    VALUE handle = stack_tree_frame(stacks, node->frame)->handle;
+    if (!handle_is_native(handle)) continue;
+    // A process that runs C++ has its runtime loaded.
+    if (!began) demangle = (demangler)dlsym(RTLD_DEFAULT, "__cxa_demangle");
+    began = true;
+    named_frame *named = &names[node->frame];
+    uintptr_t address = FIX2ULONG(handle);
+    if (named->location) continue;
+    take_lock();
+    named->location = locate(target, address, address - node->line, demangle);
+    pthread_mutex_unlock(&lock);
+  }
+  if (!began) return;
+  take_lock();
+  libraries_put_away();
+  pthread_mutex_unlock(&lock);
+}
+
+#else
+
+void native_names_resolve(const stack_tree *stacks, named_frame *names, document *target) {
+  (void)stacks;
+  (void)names;
+  (void)target;
+}
+
+#endif

@@ -1,0 +1,9 @@
+// Turns a recording's native frames into a document's locations, each with its library's mapping and build id.
+#pragma once
+
+#include "export/frame_names.h"
+
+// With the GVL, once, before the first native frame is recorded.
+void native_names_init(void);
+// Without the GVL. Sets the `location` of each native frame. `names` has an entry for each of the tree's frames.
+void native_names_resolve(const stack_tree *stacks, named_frame *names, document *target);

@@ -1,8 +1,0 @@
-// Records a sighting for a session with native frames: its CPU time is shared among the C stacks that the signals saw.
-// Needs the GVL, and calls no Ruby.
-#pragma once
-
-#include "collect/session.h"
-
-// As `session_record`.
-int64_t native_samples_record(session *target, const sighting *seen);

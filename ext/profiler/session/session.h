@@ -1,0 +1,88 @@
+// One view on the sampler: which threads and times it wants, its current window, and a ledger for each thread.
+// Needs the GVL, and calls no Ruby.
+#pragma once
+
+#include "store/heap.h"
+#include "store/recording.h"
+#include "threads/threads.h"
+#include "trigger/governor.h"
+
+// Where a thread was, and how much of each kind of time that stands for.
+typedef struct {
+  tracked_thread *thread;
+  stack stack;
+  VALUE context;
+  int64_t ns[TIME_KIND_COUNT];
+  int64_t sweeping_ns;               // the part of the GC time that was not marking
+  int64_t ticks;                     // what it adds to the `samples` value
+  int64_t end_ns;                    // on the wall clock
+  int64_t unsampled_ns;              // blocked time on the meter that a later sample will explain
+  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples that follow at once, whose time is on the meters too
+  capture *captures;                 // C stacks for its CPU time, which `sessions_record` releases
+  bool is_wait;                      // it comes from the GVL hooks
+  bool is_late;                      // its stack was read just now, at the safepoint after its ticks
+  bool exact;                        // the times were measured, not estimated from ticks
+} sample;
+
+typedef struct {
+  uint64_t samples;
+  uint64_t dropped_samples;
+  uint64_t inexact_samples;
+  double skipped_samples;
+  uint64_t signals_before; // the process's count when these figures began
+  uint64_t signals;        // set when they end
+  uint64_t timed;          // how many samplings the next three cover
+  int64_t time_min_ns;
+  int64_t time_max_ns;
+  int64_t time_total_ns;
+  uint32_t threads; // these three are of the latest window
+  uint32_t unique_stacks;
+  uint32_t traced_stacks;
+} sampling_stats;
+
+typedef enum { SIGNALS_AUTO, SIGNALS_ON, SIGNALS_OFF } signal_choice;
+
+typedef struct session {
+  struct session *next; // among those that run
+  VALUE object;         // the Ruby object that owns it
+  VALUE threads;        // an Array, or nil for all
+  recording_settings settings;
+  governor governor;
+  signal_choice signals;
+  bool force_getrusage;
+  bool native;
+  bool exact;
+
+  recording *window;        // NULL unless it runs
+  ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover
+  uint32_t ledger_slots;    // the length of that array
+  int64_t process_cpu_ns;   // the process's CPU clock when the window began
+  int64_t unexplained_ns;   // CPU of the process that no profiled thread accounts for
+  heap *heap;               // while it runs with `heap: true`
+  int64_t allocations_seen; // by the sampler, since the session began
+  sampling_stats stats;
+} session;
+
+static inline ledger *session_ledger(const session *self, const tracked_thread *thread) {
+  return thread->slot < self->ledger_slots ? self->ledgers[thread->slot] : NULL;
+}
+
+// False when out of memory.
+bool session_open(session *self, int64_t now_ns);
+// Drops the window and the ledgers.
+void session_close(session *self);
+void session_mark(const session *self);
+size_t session_bytes(const session *self);
+
+// Starts to cover the thread, if it is one of the session's. Its time counts from the meters given.
+void session_add_thread(session *self, tracked_thread *thread, const thread_meters *now);
+// The thread has ended, and its meters are final. `name` is a String in UTF-8, or nil.
+void session_end_thread(session *self, tracked_thread *thread, VALUE name);
+
+// Gives the number of samples that it counted.
+int64_t session_record(session *self, const sample *seen);
+
+// A window ends in two steps. The first charges all time on a thread's meters, and comes for each thread. The second
+// swaps in `next`, which may be NULL. The caller owns the window that it gets.
+void session_cut_thread(session *self, const tracked_thread *thread, recording *next, int64_t now_ns);
+recording *session_cut(session *self, recording *next, int64_t now_ns);

@@ -1,0 +1,127 @@
+#include "session/sessions.h"
+
+#include "session/native_samples.h"
+
+_Atomic bool sessions_active;
+_Atomic int64_t sessions_interval_ns;
+_Atomic uint64_t sessions_signal_count;
+_Atomic uint64_t sessions_skipped_ticks;
+_Atomic uint64_t sessions_inexact_ticks;
+
+static session *first;
+static sampling_stats overall;
+static int64_t cost_ns;
+
+session *sessions_first(void) { return first; }
+
+static void take_tick_counts(void) {
+  uint64_t inexact = atomic_exchange(&sessions_inexact_ticks, 0);
+  overall.inexact_samples += inexact;
+  for (session *each = first; each; each = each->next) each->stats.inexact_samples += inexact;
+  sessions_note_skipped(NULL, (double)atomic_exchange(&sessions_skipped_ticks, 0));
+}
+
+void sessions_reset_stats(session *only) {
+  take_tick_counts();
+  *(only ? &only->stats : &overall) = (sampling_stats){.signals_before = sessions_signal_count};
+  if (only && only->window) only->window->dropped = 0;
+}
+
+void sessions_set_interval(int64_t interval_ns) {
+  int64_t now_ns = clock_wall_ns();
+  for (session *each = first; each; each = each->next) recording_note_interval(each->window, interval_ns, now_ns);
+  sessions_interval_ns = interval_ns;
+}
+
+void sessions_add(session *added) {
+  if (!first) sessions_reset_stats(NULL);
+  sessions_reset_stats(added);
+  added->next = first;
+  first = added;
+  sessions_active = true;
+}
+
+void sessions_remove(session *removed) {
+  take_tick_counts();
+  session **link = &first;
+  while (*link != removed) link = &(*link)->next;
+  *link = removed->next;
+  removed->stats.signals = sessions_signal_count - removed->stats.signals_before;
+  if (!first) sessions_active = false;
+}
+
+void sessions_add_thread(tracked_thread *thread) {
+  for (session *each = first; each; each = each->next) session_add_thread(each, thread, &thread->meters);
+}
+
+void sessions_end_thread(tracked_thread *thread, VALUE name) {
+  for (session *each = first; each; each = each->next) session_end_thread(each, thread, name);
+}
+
+void sessions_record(const sample *seen) {
+  int64_t most = 0;
+  session *only = seen->thread->only_for;
+  for (session *each = only ? only : first; each; each = only ? NULL : each->next) {
+    int64_t counted = each->native ? native_samples_record(each, seen) : session_record(each, seen);
+    each->stats.samples += counted;
+    most = max_ns(most, counted);
+  }
+  if (!only) overall.samples += most; // the other sessions will get the whole wait
+  captures_release(seen->captures);
+}
+
+void sessions_name_endpoint(endpoint_owner owner, VALUE endpoint) {
+  for (session *each = first; each; each = each->next) label_sets_name_endpoint(&each->window->labels, owner, endpoint);
+}
+
+static void add_time(sampling_stats *stats, int64_t spent_ns, int64_t count) {
+  int64_t each_ns = spent_ns / count;
+  stats->time_min_ns = stats->timed ? min_ns(stats->time_min_ns, each_ns) : each_ns;
+  stats->time_max_ns = max_ns(stats->time_max_ns, each_ns);
+  stats->time_total_ns += spent_ns;
+  stats->timed += count;
+}
+
+static void add_time_to_all(int64_t spent_ns, int64_t count) {
+  add_time(&overall, spent_ns, count);
+  for (session *each = first; each; each = each->next) add_time(&each->stats, spent_ns, count);
+}
+
+void sessions_note_sampling(int64_t spent_ns, int64_t count) {
+  cost_ns += spent_ns;
+  add_time_to_all(spent_ns, count);
+}
+
+void sessions_note_allocation_sampling(int64_t spent_ns) { add_time_to_all(spent_ns, 1); }
+
+int64_t sessions_cost_ns(void) { return cost_ns; }
+
+void sessions_note_skipped(session *only, double count) {
+  overall.skipped_samples += count;
+  for (session *each = first; each; each = each->next) {
+    if (!only || each == only) each->stats.skipped_samples += count;
+  }
+}
+
+static void describe_window(sampling_stats *stats, const recording *window) {
+  stats->dropped_samples += window->dropped;
+  stats->threads = window->threads.count;
+  stats->unique_stacks = window->leaves.count;
+  stats->traced_stacks = window->traced_stacks;
+}
+
+void sessions_note_window(session *owner, const recording *window) {
+  describe_window(&owner->stats, window);
+  describe_window(&overall, window);
+}
+
+sampling_stats sessions_stats(const session *only) {
+  take_tick_counts();
+  sampling_stats stats = only ? only->stats : overall;
+  if (!only || only->window) stats.signals = sessions_signal_count - stats.signals_before;
+  // The list ends with the oldest session, whose window therefore describes the sampler.
+  for (const session *each = first; each; each = each->next) {
+    if (!only || each == only) describe_window(&stats, each->window);
+  }
+  return stats;
+}

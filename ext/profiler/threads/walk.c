@@ -1,0 +1,180 @@
+#include "threads/walk.h"
+
+#include <ruby/debug.h>
+
+#include "base/table.h"
+#include "platform/vm.h"
+#include "platform/vm_frames.h"
+#include "threads/labels.h"
+
+// Ruby's default stack holds about 12,000 frames. Past the limit a stack loses its root end.
+enum { FIRST_CAPACITY = 512, DEPTH_LIMIT = 1 << 18, SITE_LIMIT = 1 << 16 };
+
+// A remembered stack is a hidden Array, which minor collections need not mark again. Each frame takes these fields.
+enum { FIELD_HANDLE, FIELD_CODE, FIELD_KIND, FIELD_LINE, FIELD_COUNT };
+
+static bool reads_vm_stacks;
+static frame *frames;
+static raw_frame *scratch; // as long as `frames`
+static int capacity;
+
+void walk_read_vm_stacks(bool directly) { reads_vm_stacks = directly; }
+bool walk_reaches_other_threads(void) { return reads_vm_stacks || VM_WALKS_OTHER_THREADS; }
+
+static bool grow(void) {
+  int wanted = capacity ? capacity * 2 : FIRST_CAPACITY;
+  frame *block = wanted <= DEPTH_LIMIT ? malloc((size_t)wanted * (sizeof *frames + sizeof *scratch)) : NULL;
+  if (!block) return false;
+  free(frames);
+  frames = block;
+  scratch = (raw_frame *)(block + wanted);
+  capacity = wanted;
+  return true;
+}
+
+static stack finish(int depth) {
+  if (depth > 0 && depth == capacity) frames[depth - 1] = marker_frame(MARKER_TRUNCATED);
+  return (stack){.frames = frames, .depth = depth};
+}
+
+// False if the stack does not fit.
+static bool read_vm_stack(const tracked_thread *thread, stack *walked) {
+  int count = 0;
+  do {
+    count = vm_stack_copy(vm_fiber_of(thread->vm_thread), STACK_AT_SAFEPOINT, scratch, capacity);
+  } while (count < 0 && grow());
+  if (count >= 0) *walked = (stack){.frames = frames, .depth = vm_frames_resolve(scratch, count, true, frames)};
+  return count >= 0;
+}
+
+// `thread` is nil for the calling one.
+static int ask_ruby_once(VALUE thread) {
+  VALUE *handles = (VALUE *)scratch;
+  int *lines = (int *)(handles + capacity);
+  int depth = NIL_P(thread) ? rb_profile_frames(0, capacity, handles, lines) : 0;
+#if VM_WALKS_OTHER_THREADS
+  if (!NIL_P(thread)) depth = rb_profile_thread_frames(thread, 0, capacity, handles, lines);
+#endif
+  for (int at = 0; at < depth; at++) frames[at] = (frame){.handle = handles[at], .line = lines[at]};
+  return depth;
+}
+
+static stack ask_ruby(VALUE thread) {
+  int depth = 0;
+  do {
+    if (capacity > 0) depth = ask_ruby_once(thread);
+  } while (depth == capacity && grow());
+  // Ruby 3.1 reports a dummy frame under the main thread's own.
+  if (!VM_HAS_GVL_HOOKS && depth > 1 && depth < capacity && frames[depth - 1].line == 0) {
+    depth -= !NIL_P(rb_profile_frame_path(frames[depth - 1].handle));
+  }
+  return finish(depth);
+}
+
+stack walk_current_thread(const tracked_thread *thread) {
+  stack walked;
+  return reads_vm_stacks && read_vm_stack(thread, &walked) ? walked : ask_ruby(Qnil);
+}
+
+stack walk_other_thread(const tracked_thread *thread) {
+  stack walked;
+  if (reads_vm_stacks && read_vm_stack(thread, &walked)) return walked;
+  return VM_WALKS_OTHER_THREADS ? ask_ruby(thread->thread) : walk_remembered(thread);
+}
+
+stack walk_remembered(const tracked_thread *thread) {
+  long count = NIL_P(thread->seen_stack) ? 0 : RARRAY_LEN(thread->seen_stack) / FIELD_COUNT;
+  while (count >= capacity && grow()) continue;
+  int depth = 0;
+  for (; depth < count && depth < capacity; depth++) {
+    const VALUE *fields = RARRAY_CONST_PTR(thread->seen_stack) + ((ptrdiff_t)depth * FIELD_COUNT);
+    frames[depth] = (frame){.handle = fields[FIELD_HANDLE],
+                            .code = fields[FIELD_CODE],
+                            .kind = FIX2INT(fields[FIELD_KIND]),
+                            .line = FIX2INT(fields[FIELD_LINE])};
+  }
+  return finish(depth);
+}
+
+static void push_frame(VALUE remembered, frame each) {
+  VALUE fields[FIELD_COUNT] = {each.handle, each.code, INT2FIX(each.kind), INT2FIX(each.line)};
+  rb_ary_cat(remembered, fields, FIELD_COUNT);
+}
+
+// The Array is made between two walks, since a collection could move the frames of one.
+static VALUE frames_of(const tracked_thread *thread) {
+  VALUE remembered = rb_obj_hide(rb_ary_new_capa((long)walk_other_thread(thread).depth * FIELD_COUNT));
+  stack walked = walk_other_thread(thread);
+  for (int at = 0; at < walked.depth; at++) push_frame(remembered, walked.frames[at]);
+  return remembered;
+}
+
+// Ruby hands out the same label and path objects each time, so they serve as a key.
+typedef struct {
+  VALUE label;
+  VALUE path;
+  int32_t line;
+  int32_t place;
+} site_key;
+
+typedef struct {
+  site_key key;
+  VALUE site;
+} site_entry;
+
+static table sites = {.key_size = sizeof(site_key), .entry_size = sizeof(site_entry), .limit = SITE_LIMIT};
+
+static VALUE site_of(VALUE location, site_key key) {
+  uint32_t index = table_find(&sites, &key);
+  if (index != TABLE_NONE) return ((site_entry *)table_at(&sites, index))->site;
+  VALUE absolute_path = rb_funcall(location, rb_intern("absolute_path"), 0);
+  VALUE site =
+      rb_ary_new_from_args(SITE_FIELD_COUNT, key.label, key.path, NIL_P(absolute_path) ? key.path : absolute_path,
+                           INT2FIX(key.line), INT2FIX(key.place));
+  index = table_intern(&sites, &key);
+  if (index != TABLE_NONE) ((site_entry *)table_at(&sites, index))->site = site;
+  return site;
+}
+
+static VALUE sites_of(VALUE locations) {
+  long depth = RB_TYPE_P(locations, T_ARRAY) ? RARRAY_LEN(locations) : 0;
+  VALUE found = rb_ary_new_capa(depth);
+  site_key caller = {.path = Qundef};
+  for (long at = depth - 1; at >= 0; at--) {
+    VALUE location = RARRAY_AREF(locations, at);
+    site_key key = {.label = rb_funcall(location, rb_intern("label"), 0),
+                    .path = rb_funcall(location, rb_intern("path"), 0),
+                    .line = NUM2INT(rb_funcall(location, rb_intern("lineno"), 0))};
+    if (key.path == caller.path && key.line == caller.line) {
+      key.place = at == 0 ? PLACE_CALLERS_LINE_LEAF : PLACE_CALLERS_LINE;
+    }
+    rb_ary_push(found, site_of(location, key));
+    caller = key;
+  }
+  VALUE remembered = rb_obj_hide(rb_ary_new_capa(depth * FIELD_COUNT));
+  while (RARRAY_LEN(found) > 0) push_frame(remembered, (frame){.handle = rb_ary_pop(found)});
+  return remembered;
+}
+
+bool walk_remember(tracked_thread *thread) {
+  VALUE subject = thread->thread;
+  VALUE context = labels_of(subject);
+  VALUE found = reads_vm_stacks ? frames_of(thread) : sites_of(vm_ask_thread(subject, "backtrace_locations"));
+  if (thread->thread != subject) return false;
+  thread->seen_stack = found;
+  thread->seen_context = context;
+  return true;
+}
+
+void walk_forget_sites(void) { table_clear(&sites); }
+
+void walk_mark(void) {
+  for (uint32_t index = 0; index < sites.count; index++) {
+    const site_entry *entry = table_at(&sites, index);
+    rb_gc_mark(entry->key.label);
+    rb_gc_mark(entry->key.path);
+    rb_gc_mark(entry->site);
+  }
+}
+
+size_t walk_bytes(void) { return ((size_t)capacity * (sizeof *frames + sizeof *scratch)) + table_bytes(&sites); }
