@@ -5,8 +5,8 @@ require "rbconfig"
 # Builds the C test program from this folder and the extension's own sources. It needs Ruby's headers, but no Ruby.
 module AccountingProgram
   EXTENSION = File.expand_path("../../ext/profiler", __dir__)
-  MODULES = %w[meters ledger short_threads run_delay gc_time governor recording observer
-               waits ticks cpu_samples lifetimes threads session sessions
+  MODULES = %w[meters ledger short_threads run_delay gc_time governor recording waits_by_hooks waits_by_observer
+               ticks late_ticks pending_ticks cpu_samples lifetimes threads session sessions time_samples
                stack_tree label_sets table pool block].freeze
   WRAPPED = %w[clock_gettime pthread_self pthread_getspecific pthread_setspecific].freeze
 

@@ -439,8 +439,8 @@ static void describe_row(char *text, const row *each) {
   static const char *const states[] = {[STATE_RUNNING] = "running",
                                        [STATE_GC] = "gc",
                                        [STATE_BLOCKED] = "blocked",
-                                       [STATE_WAITING_FOR_GVL] = "waiting_for_gvl",
-                                       [STATE_WAITING_FOR_CPU] = "waiting_for_cpu"};
+                                       [STATE_GVL_WAIT] = "waiting_for_gvl",
+                                       [STATE_CPU_WAIT] = "waiting_for_cpu"};
   describe_stack(text, each->key.stack);
   APPEND(text, " %s", states[each->key.state]);
   const label_set *labels = labels_in(each);

@@ -5,6 +5,7 @@
 
 #include "cases.h"
 #include "collect/gc_time.h"
+#include "platform/objects.h"
 #include "platform/vm.h"
 
 enum { MAIN, SCRIPTED_THREADS = 128, UNKNOWN = -1 };

@@ -1,4 +1,7 @@
-#include "bindings/file_sizes.h"
+// Lists a directory with the GVL given up once. Ruby's own calls give it up for every entry, and beside a busy thread
+// each of those waits a time slice: minutes for a thousand files.
+// Defines Native.file_sizes(path): "name/size/" for each regular file, in one binary String. Raises SystemCallError.
+#include "bindings/bindings.h"
 
 #include <dirent.h>
 #include <errno.h>

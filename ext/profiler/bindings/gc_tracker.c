@@ -1,5 +1,8 @@
+// Counts GC pauses over stretches of a program, for Profiler::GCTracker. It does not need the sampler.
+// The hook only advances running totals; a measurement is the difference between two readings of them.
+// So a pause costs the same however many measurements are open.
 // Everything here runs with the GVL; the functions marked so run inside the GC hook.
-#include "bindings/gc_tracker.h"
+#include "bindings/bindings.h"
 
 #include "collect/gc_pauses.h"
 
@@ -189,7 +192,7 @@ static VALUE tracker_measure(RB_UNUSED_VAR(VALUE self)) {
   return rb_ensure(yield_and_measure, object, release_hook, Qnil);
 }
 
-void gc_tracker_init(VALUE native) {
+void gc_tracker_define(VALUE native) {
   fiber_state_key = rb_intern("__profiler_gc_tracker");
   gc_pauses_on_pause(on_pause);
 

@@ -1,4 +1,7 @@
-#include "bindings/gzip_string.h"
+// Gzip for the formats that Ruby renders. The zlib gem cannot be loaded in a trap handler, and loading it ahead would
+// fix its version before the program's Bundler has chosen one.
+// Defines Native.gzip(bytes), which gives a binary String. Raises NoMemoryError.
+#include "bindings/bindings.h"
 
 #include <ruby/thread.h>
 

@@ -1,4 +1,6 @@
-#include "bindings/native_support.h"
+// Defines Native.prepare_native_frames, which a session with native frames needs first. It gives nil, or else the
+// reason why there can be none.
+#include "bindings/bindings.h"
 
 #ifdef HAVE_NATIVE_FRAMES
 

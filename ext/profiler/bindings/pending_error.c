@@ -1,4 +1,7 @@
-#include "bindings/pending_error.h"
+// When Ruby fails to load an encoding's converter, as in a trap handler, it goes on but leaves the failure in `$!`.
+// The program would then end with that exception, and with status 1.
+// Defines Native.keeping_pending_error, which gives the value of its block and puts `$!` back as it was.
+#include "bindings/bindings.h"
 
 // With the GVL.
 static VALUE keeping_pending_error(VALUE self) {

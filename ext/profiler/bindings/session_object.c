@@ -1,8 +1,12 @@
-#include "bindings/session_object.h"
+// Native::Session and the sampler's functions on Native: the C side of lib/profiler/runtime/session.rb.
+#include "bindings/bindings.h"
 
 #include "bindings/window_object.h"
+#include "collect/exact_ticks.h"
+#include "collect/pacing.h"
 #include "collect/sampler.h"
-#include "platform/vm.h"
+#include "collect/snapshots.h"
+#include "collect/waits.h"
 #include "session/sessions.h"
 #include "trigger/cpu_timer.h"
 
@@ -51,6 +55,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   self->settings = (recording_settings){
       .value_types = value_types_of(options),
       .max_depth = NUM2INT(option(options, "max_depth")),
+      .gvl_waits = !waits_need_observer,
       .timeline = RTEST(option(options, "timeline")),
       .interval_ns = (int64_t)((NUM2DBL(option(options, "interval_ms")) * (double)MILLISECOND_NS) + 0.5),
   };
@@ -92,7 +97,7 @@ static VALUE session_empty_window(VALUE self) {
 static void put(VALUE hash, const char *name, VALUE value) { rb_hash_aset(hash, symbol(name), value); }
 
 static VALUE stats_of(const session *only) {
-  sampler_catch_up();
+  exact_ticks_drain();
   sampling_stats stats = sessions_stats(only);
   bool stopped = only && !only->window;
   int64_t interval_ns = stopped ? only->governor.interval_ns : sessions_interval_ns;
@@ -101,7 +106,7 @@ static VALUE stats_of(const session *only) {
   put(hash, "samples", ULL2NUM(stats.samples));
   put(hash, "dropped_samples", ULL2NUM(stats.dropped_samples));
   put(hash, "skipped_samples", ULL2NUM((uint64_t)stats.skipped_samples));
-  put(hash, "exact_samples", sampler_is_exact() ? Qtrue : Qfalse);
+  put(hash, "exact_samples", snapshots_are_on() ? Qtrue : Qfalse);
   put(hash, "inexact_samples", ULL2NUM(stats.inexact_samples));
   put(hash, "signals_received", ULL2NUM(stats.signals));
   put(hash, "sampling_time_ns_min", LL2NUM(stats.time_min_ns));
@@ -115,8 +120,8 @@ static VALUE stats_of(const session *only) {
   put(hash, "effective_interval_ms", DBL2NUM((double)interval_ns / (double)MILLISECOND_NS));
   put(hash, "effective_rate_hz", DBL2NUM(interval_ns ? (double)SECOND_NS / (double)interval_ns : 0));
   put(hash, "cpu_clock", symbol(cpu_clock_name()));
-  put(hash, "trigger", symbol(sampler_trigger_name()));
-  put(hash, "timer", symbol(sampler_timer_name()));
+  put(hash, "trigger", symbol(pacing_trigger_name()));
+  put(hash, "timer", symbol(pacing_timer_name()));
   return hash;
 }
 
@@ -124,7 +129,7 @@ static VALUE session_stats(VALUE self) { return stats_of(session_of(self)); }
 
 static VALUE session_reset_stats(VALUE self) {
   session *only = session_of(self);
-  sampler_catch_up();
+  exact_ticks_drain();
   sessions_reset_stats(only);
   return Qnil;
 }
@@ -148,7 +153,7 @@ static VALUE native_observe(VALUE self, VALUE run) {
 
 static VALUE native_trouble(VALUE self) {
   (void)self;
-  const char *trouble = sampler_trouble();
+  const char *trouble = pacing_trouble();
   return trouble ? rb_utf8_str_new_cstr(trouble) : Qnil;
 }
 
@@ -179,7 +184,7 @@ void session_object_define(VALUE native) {
   rb_define_method(session_class, "stats", session_stats, 0);
   rb_define_method(session_class, "reset_stats", session_reset_stats, 0);
 
-  rb_define_const(native, "NEEDS_OBSERVER", VM_HAS_GVL_HOOKS ? Qfalse : Qtrue);
+  rb_define_const(native, "NEEDS_OBSERVER", waits_need_observer ? Qtrue : Qfalse);
   rb_define_singleton_method(native, "stats", native_stats, 0);
   rb_define_singleton_method(native, "run", native_run, 0);
   rb_define_singleton_method(native, "observe", native_observe, 1);

@@ -1,16 +1,23 @@
-#include "collect/allocations.h"
-
+// A source of allocation samples: Ruby's NEWOBJ and FREEOBJ hooks, which are on only while a session wants allocations
+// or the live heap. Every allocation is counted for its thread, and trigger/allocation_pacer.h picks those to sample.
+#include <ruby.h>
 #include <ruby/debug.h>
 
 #include "collect/gc_pauses.h"
+#include "collect/source.h"
 #include "platform/objects.h"
-#include "session/sessions.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
 #include "trigger/allocation_pacer.h"
 
 typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
 
+typedef struct {
+  uint64_t allocations; // while the NEWOBJ hook was on
+  bool is_profiling;    // it is in the profiler's own code, whose allocations do not count
+} thread_allocations;
+
+static size_t state_offset;
 static allocation_pacer pacer;
 static bool new_hooked, free_hooked;
 static _Atomic bool counted; // whether some session has `allocations: true`
@@ -21,6 +28,7 @@ static bool probing;           // the next allocation is the review's own
 static uint64_t allocated;     // Ruby's count at the last review
 static tracked_thread *latest; // the record of the thread that allocated last, or a stale one
 
+static thread_allocations *state_of(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
 static bool wants(const session *each) { return each->heap || recording_has(each->window, VALUE_ALLOC_OBJECTS); }
 
 static bool is_wanted(const tracked_thread *thread) {
@@ -30,39 +38,19 @@ static bool is_wanted(const tracked_thread *thread) {
   return false;
 }
 
-typedef struct {
-  VALUE object;
-  VALUE klass;
-  VALUE context;
-  stack stack;
-} allocation;
-
 // NEWOBJ hook.
-static void record(session *owner, const ledger *thread_ledger, const allocation *seen) {
-  recording *window = owner->window;
-  row_key key = {.stack = stack_tree_intern(&window->stacks, &seen->stack, owner->settings.max_depth),
-                 .labels = label_sets_intern(&window->labels, seen->context),
-                 .thread = thread_ledger->thread,
-                 .allocated = recording_class(window, seen->klass)};
-  uint32_t row_index = recording_row(window, key);
-  recording_add(window, row_index, VALUE_ALLOC_OBJECTS, pacer.run);
-  if (owner->heap && !heap_follow(owner->heap, seen->object, seen->klass, &seen->stack, row_index, pacer.run)) {
-    window->dropped++;
-  }
-}
-
-// NEWOBJ hook.
-static void take_sample(const tracked_thread *thread, VALUE object) {
+static void take_sample(tracked_thread *thread, VALUE object) {
   int64_t started_ns = cpu_clock_cost_ns();
-  allocation seen = {.object = object,
-                     .klass = objects_class_of_new(object),
-                     .context = labels_of(thread->thread),
-                     .stack = walk_current_thread(thread)};
+  sessions_record(&(sample){.kind = SAMPLE_ALLOCATION,
+                            .thread = thread,
+                            .stack = walk_current_thread(thread),
+                            .context = labels_of(thread_object(thread)),
+                            .ticks = pacer.run,
+                            .object = object,
+                            .klass = objects_class_of_new(object)});
   allocation_demand demand = {0};
   for (session *each = sessions_first(); each; each = each->next) {
     if (!wants(each)) continue;
-    const ledger *thread_ledger = session_ledger(each, thread);
-    if (thread_ledger) record(each, thread_ledger, &seen);
     each->allocations_seen += pacer.run;
     allocation_pacer_ask(&pacer, &demand, each->allocations_seen, each->governor.target);
   }
@@ -76,13 +64,13 @@ static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
   fired = true;
   if (probing || !sessions_active) return;
   tracked_thread *thread = latest;
-  if (!thread || thread->thread != rb_thread_current()) {
+  if (!thread || thread_object(thread) != rb_thread_current()) {
     thread = threads_current();
     if (!thread) return;
     latest = thread;
   }
-  if (thread->is_profiling) return;
-  thread->allocations++;
+  if (state_of(thread)->is_profiling) return;
+  state_of(thread)->allocations++;
   pacer.passed++;
   if (--pacer.countdown > 0) return;
   if (is_wanted(thread) && !ruby_stack_check()) take_sample(thread, rb_tracearg_object(event));
@@ -110,7 +98,7 @@ static void set_hooks(bool on_new, bool on_free) {
   set_hook(&new_hooked, on_new, on_new_object, RUBY_INTERNAL_EVENT_NEWOBJ);
 }
 
-void allocations_follow_sessions(void) {
+static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
   bool counts = false;
   bool follows = false;
   for (const session *each = sessions_first(); each; each = each->next) {
@@ -123,21 +111,18 @@ void allocations_follow_sessions(void) {
   set_hooks(allowed && (counts || follows), allowed && follows);
 }
 
-void allocations_add_session(session *added) {
+static void start(session *added) {
   if (!wants(added)) return;
   added->allocations_seen = 0;
-  allocations_review();
-  allocations_follow_sessions();
+  follow_sessions(NULL);
   allocation_pacer_restart(&pacer, clock_wall_ns());
 }
 
-void allocations_review_pace(void) {
+// Keeps the pace in step with the program. Ruby 3.x turns the hooks off when it frees a Ractor, so this also turns them
+// on again if allocations went unseen, which takes an allocation of its own.
+static void review(bool may_allocate) {
   if (new_hooked) allocation_pacer_review(&pacer, clock_wall_ns());
-}
-
-void allocations_review(void) {
-  if (!new_hooked) return;
-  allocations_review_pace();
+  if (!new_hooked || !may_allocate) return;
   // The objects may have been another Ractor's, so one of our own settles it.
   if (!fired && allocated != objects_allocated()) {
     probing = true;
@@ -151,17 +136,19 @@ void allocations_review(void) {
   allocated = objects_allocated();
 }
 
+static void settle(void) { review(true); }
+
 // In any Ractor.
 static VALUE allocation_count(RB_UNUSED_VAR(VALUE self)) {
   const tracked_thread *thread = sessions_active && counted ? threads_current() : NULL;
-  return thread ? ULL2NUM(thread->allocations) : Qnil;
+  return thread ? ULL2NUM(state_of(thread)->allocations) : Qnil;
 }
 
 static VALUE set_profiling(VALUE wanted) {
   tracked_thread *thread = sessions_active ? threads_current() : NULL;
   if (!thread) return Qfalse;
-  bool was = thread->is_profiling;
-  thread->is_profiling = RTEST(wanted);
+  bool was = state_of(thread)->is_profiling;
+  state_of(thread)->is_profiling = RTEST(wanted);
   return was ? Qtrue : Qfalse;
 }
 
@@ -173,7 +160,7 @@ static VALUE unseen(RB_UNUSED_VAR(VALUE self)) {
 static VALUE retire(RB_UNUSED_VAR(VALUE self), VALUE gc_hook_too) {
   is_retired = true;
   if (RTEST(gc_hook_too)) gc_pauses_retire();
-  allocations_follow_sessions();
+  follow_sessions(NULL);
   return Qnil;
 }
 
@@ -181,8 +168,8 @@ static VALUE retired(RB_UNUSED_VAR(VALUE self)) { return is_retired ? Qtrue : Qf
 static VALUE was_cut_short(RB_UNUSED_VAR(VALUE self)) { return cut_short ? Qtrue : Qfalse; }
 static VALUE heap_restarted(RB_UNUSED_VAR(VALUE self)) { return heap_has_restarted() ? Qtrue : Qfalse; }
 
-void allocations_define(VALUE profiler, VALUE native) {
-  objects_init();
+static void init(VALUE profiler, VALUE native) {
+  state_offset = threads_reserve_state(sizeof(thread_allocations));
   heap_init();
   VALUE hooks = rb_define_module_under(native, "MemoryHooks");
   rb_define_singleton_method(hooks, "unseen", unseen, 0);
@@ -194,3 +181,6 @@ void allocations_define(VALUE profiler, VALUE native) {
   rb_define_singleton_method(profiler, "allocation_count", allocation_count, 0);
   rb_ext_ractor_safe(false);
 }
+
+const source allocations_source = {
+    .init = init, .start = start, .stop = follow_sessions, .poll = review, .settle = settle};

@@ -1,9 +1,9 @@
-// What ticks at a thread that holds the GVL stand for, whether or not they are exact.
+// Weighs the ticks that found a thread holding the GVL, whether or not they took a snapshot.
 // Needs the GVL, and calls no Ruby, unless marked otherwise.
 #pragma once
 
-#include "collect/gc_time.h"
-#include "session/session.h"
+#include "platform/objects.h"
+#include "session/sample.h"
 
 // The time that some ticks stand for.
 typedef struct {
@@ -13,17 +13,12 @@ typedef struct {
   int64_t stalled_ns; // asleep while holding the GVL
 } tick_weights;
 
-// Whether CPU samples come only from SIGPROF while it is on, and not from the ticker as well.
-void cpu_samples_trust_signals_alone(bool alone);
-// A sample with only its times and its count of ticks filled in.
-sample cpu_samples_weigh(tick_weights weights, gc_phase phase);
+// A sample with only its thread, its times and its count of ticks filled in.
+sample cpu_samples_weigh(tracked_thread *thread, tick_weights weights, gc_phase phase);
+// Before the thread's meters are checked. Without signals, nothing else advances the clocks that depend on ticks.
+void cpu_samples_advance_clock(tracked_thread *thread);
 
-// Before a thread's samples are recorded, in this order. The first brings its meters up to the end of its latest run.
-// The second finds out how much of its time off the CPU was spent waiting for a core.
-void cpu_samples_check_meters(tracked_thread *thread);
-void cpu_samples_classify(tracked_thread *thread);
-
-// `count` samples have cost this much. After samples that were dear for the interval, ticks are skipped for as long.
+// `count` samples have cost this much. If each took over half an interval, ticks are skipped for as long again.
 void cpu_samples_note_cost(int64_t spent_ns, int64_t count);
 // Anywhere.
 bool cpu_samples_resting(int64_t now_ns);

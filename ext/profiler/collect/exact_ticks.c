@@ -1,16 +1,18 @@
 #include "collect/exact_ticks.h"
 
+#include <ruby/debug.h>
+
 #include "collect/cpu_samples.h"
 #include "collect/gc_time.h"
 #include "collect/native_ticks.h"
-#include "collect/observer.h"
 #include "collect/snapshots.h"
+#include "collect/source.h"
+#include "collect/waits.h"
 #include "platform/job.h"
 #include "platform/peek.h"
 #include "platform/scheduler.h"
 #include "platform/vm.h"
 #include "platform/vm_survey.h"
-#include "session/sessions.h"
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
@@ -23,29 +25,26 @@ enum { CAPTURES_BEFORE_JOB = 256 };
 // A crowded core can withhold SIGPROF. After this many intervals without one, we stop counting on it.
 enum { SIGNAL_PATIENCE_INTERVALS = 32 };
 
-static _Atomic bool is_on;
+// The labels of one of a thread's fibers, for snapshots that are drained after that fiber has been left.
+typedef struct {
+  VALUE context;
+  _Atomic vm_fiber fiber;
+} fiber_labels;
+
+static size_t state_offset;
+static bool is_possible;
 // These are guarded by the snapshots' lock, and count since the last drain.
 static int64_t copying_ns;
 static int64_t tick_count;
 static int capture_count;
 static int64_t last_signal_ns;
 
-bool exact_ticks_possible(void) { return vm_survey_passes() && snapshots_reserve(); }
-bool exact_ticks_on(void) { return is_on; }
+static fiber_labels *noted(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
 
-void exact_ticks_configure(bool on, bool timeline) {
-  snapshots_keep_times(timeline);
-  walk_read_vm_stacks(on);
-  if (atomic_exchange(&is_on, on) || !on) return;
-  for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
-    tracked_thread *thread = threads_at(slot);
-    if (thread) exact_ticks_note_context(thread, labels_of(thread->thread));
-  }
-}
-
-static bool needs_job(const tracked_thread *thread) {
+static bool needs_job(const snapshot *taken) {
   if (!vm_stack_has_seen_jit() || snapshots_half_full() || capture_count >= CAPTURES_BEFORE_JOB) return true;
-  return !thread->bound || helper_threads_parked() || (!VM_HAS_GVL_HOOKS && threads_count() > 1);
+  // Under a JIT, Ruby can skip the FIBER_SWITCH hook. The job then notes the new fiber's labels.
+  return taken->fiber != noted(taken->thread)->fiber || !thread_is_bound(taken->thread) || helper_threads_parked();
 }
 
 // Signal handler, or ticker. `context` is NULL on the ticker.
@@ -58,7 +57,7 @@ static bool take(tracked_thread *thread, tick_weights weights, const void *conte
     return true;
   }
   int64_t started_ns = cpu_clock_cost_ns();
-  snapshot *taken = snapshots_take(thread, context ? STACK_INTERRUPTED : STACK_RUNNING, gc_time_phase(), now_ns);
+  snapshot *taken = snapshots_take(thread, context ? STACK_INTERRUPTED : STACK_RUNNING, objects_gc_phase(), now_ns);
   copying_ns += cpu_clock_cost_ns() - started_ns;
   if (taken) {
     taken->weights.signal_ns += weights.signal_ns;
@@ -69,11 +68,10 @@ static bool take(tracked_thread *thread, tick_weights weights, const void *conte
     if (context) last_signal_ns = now_ns;
     if (context && taken->phase == GC_NONE) capture_count += native_ticks_capture(thread, &taken->captures, context);
   }
-  // Under a JIT, Ruby can skip the FIBER_SWITCH hook. The job then notes the new fiber's labels.
-  bool wants_job = needs_job(thread) || (taken && taken->fiber != thread->context_fiber);
+  bool wants_job = taken && needs_job(taken);
   snapshots_unlock();
   if (!taken) sessions_inexact_ticks++;
-  if (taken && wants_job) job_request();
+  if (wants_job) job_request();
   return taken != NULL;
 }
 
@@ -92,7 +90,7 @@ typedef struct {
 // C call, or waits for a core, perhaps for the very one that the ticker took.
 bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
   static cpu_reading last;
-  cpu_reading now = {.clock = thread->native_clock, .at_ns = clock_wall_ns()};
+  cpu_reading now = {.clock = thread_native_clock(thread), .at_ns = clock_wall_ns()};
   now.cpu_ns = cpu_handle_probe_ns(now.clock);
   if (now.cpu_ns == CPU_UNKNOWN) return false;
   bool moves = cpu_handle_probe_ns(now.clock) > now.cpu_ns;
@@ -104,9 +102,7 @@ bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
   bool has_run_throughout = follows && 4 * burnt_ns > 3 * elapsed_ns && burnt_ns > elapsed_ns - SLACK_NS;
   scheduler_state state = moves || has_run_throughout ? SCHEDULER_RUNNABLE : scheduler_state_of(now.clock);
   if (state == SCHEDULER_UNKNOWN) return false;
-  if (!VM_HAS_GVL_HOOKS && follows && state == SCHEDULER_RUNNABLE) {
-    thread->observed.lost_ns += max_ns(0, elapsed_ns - burnt_ns);
-  }
+  if (follows && state == SCHEDULER_RUNNABLE) waits_note_time_off_core(thread, max_ns(0, elapsed_ns - burnt_ns));
   if (state == SCHEDULER_ASLEEP) return take(thread, (tick_weights){.stalled_ns = slot_ns}, NULL);
   // A thread that has had no core since the last tick has no new CPU time to place.
   if (burnt_ns == 0) return true;
@@ -116,19 +112,18 @@ bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
 
 static VALUE context_of(const snapshot *taken) {
   const tracked_thread *thread = taken->thread;
-  if (taken->fiber == vm_fiber_of(taken->vm_thread)) return labels_of(thread->thread);
-  return taken->fiber == thread->context_fiber ? thread->context : Qnil;
+  if (taken->fiber == vm_fiber_of(taken->vm_thread)) return labels_of(thread_object(thread));
+  return taken->fiber == noted(thread)->fiber ? noted(thread)->context : Qnil;
 }
 
 static sample weigh(const snapshot *taken) {
-  sample seen = cpu_samples_weigh(taken->weights, taken->phase);
-  seen.thread = taken->thread;
+  sample seen = cpu_samples_weigh(taken->thread, taken->weights, taken->phase);
   seen.end_ns = taken->at_ns;
   return seen;
 }
 
 static bool belongs_to(const snapshot *taken, const tracked_thread *thread) {
-  return taken->thread == thread && taken->vm_thread == thread->vm_thread;
+  return taken->thread == thread && taken->vm_thread == thread_vm(thread);
 }
 
 static void record(snapshot *taken, sample *seen) {
@@ -156,15 +151,15 @@ static void discount_stopped(snapshot *taken) {
 // Takes the snapshots from `first` on that are of the same thread.
 static void drain_thread(uint32_t first) {
   tracked_thread *thread = snapshots_at(first)->thread;
-  cpu_samples_check_meters(thread);
-  cpu_samples_classify(thread);
+  cpu_samples_advance_clock(thread);
+  waits_check_meters(thread);
   int64_t later_ns[TIME_KIND_COUNT] = {0};
   int64_t gc_ns = 0;
   for (uint32_t index = first; index < snapshots_count(); index++) {
     snapshot *taken = snapshots_at(index);
     if (!belongs_to(taken, thread)) continue;
     tick_weights in_full = {.signal_ns = taken->weights.signal_ns, .ticker_ns = taken->weights.ticker_ns};
-    gc_ns += cpu_samples_weigh(in_full, taken->phase).ns[TIME_GC];
+    gc_ns += cpu_samples_weigh(thread, in_full, taken->phase).ns[TIME_GC];
     discount_stopped(taken);
     sample seen = weigh(taken);
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) later_ns[kind] += seen.ns[kind];
@@ -175,7 +170,7 @@ static void drain_thread(uint32_t first) {
     if (!belongs_to(taken, thread)) continue;
     sample seen = weigh(taken);
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) seen.later_ns[kind] = later_ns[kind] -= seen.ns[kind];
-    if (thread->watchers > 0) record(taken, &seen);
+    if (thread_session_count(thread) > 0) record(taken, &seen);
     taken->thread = NULL;
   }
 }
@@ -209,8 +204,62 @@ bool exact_ticks_drain_if_ready(void) {
 }
 
 void exact_ticks_note_context(tracked_thread *thread, VALUE context) {
-  if (!is_on) return;
+  if (!snapshots_are_on()) return;
   exact_ticks_drain();
-  thread->context = context;
-  thread->context_fiber = vm_fiber_of(thread->vm_thread);
+  noted(thread)->context = context;
+  noted(thread)->fiber = vm_fiber_of(thread_vm(thread));
 }
+
+static void note_current_context(tracked_thread *thread) {
+  exact_ticks_note_context(thread, labels_of(thread_object(thread)));
+}
+
+// FIBER_SWITCH hook, on the fiber that is entered, with the GVL of its Ractor.
+static void on_fiber_switch(VM_HOOK_PARAMETERS) {
+  tracked_thread *thread = sessions_active && snapshots_are_on() ? threads_current() : NULL;
+  if (thread) note_current_context(thread);
+}
+
+static void init(RB_UNUSED_VAR(VALUE profiler), RB_UNUSED_VAR(VALUE native)) {
+  state_offset = threads_reserve_state(sizeof(fiber_labels));
+}
+
+// The hook stays for good: on Ruby 3.1, changing a hook throws away JIT code.
+static void prepare(const session *added) {
+  if (!added->exact || !vm_survey_passes() || !snapshots_reserve() || is_possible) return;
+  rb_add_event_hook(on_fiber_switch, RUBY_EVENT_FIBER_SWITCH, Qnil);
+  is_possible = true;
+}
+
+// `exact: false` is a promise, so it wins over every other session's wish.
+static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
+  exact_ticks_drain();
+  if (!sessions_active) return;
+  bool was_on = snapshots_are_on();
+  bool on = is_possible;
+  bool timeline = false;
+  for (const session *each = sessions_first(); each; each = each->next) {
+    on &= each->exact;
+    timeline |= each->settings.timeline;
+  }
+  snapshots_configure(on, timeline);
+  walk_read_vm_stacks(on);
+  if (was_on) return;
+  THREADS_EACH(thread) note_current_context(thread);
+}
+
+static void start(session *added) { follow_sessions(added); }
+
+static void mark(void) {
+  THREADS_EACH(thread) rb_gc_mark(noted(thread)->context);
+  snapshots_mark(sessions_active && snapshots_are_on() ? waits_gvl_holder() : NULL);
+}
+
+const source exact_source = {.init = init,
+                             .prepare = prepare,
+                             .start = start,
+                             .stop = follow_sessions,
+                             .begin_thread = note_current_context,
+                             .settle = exact_ticks_drain,
+                             .mark = mark,
+                             .after_fork = snapshots_forget_parent};

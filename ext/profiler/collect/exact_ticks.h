@@ -1,18 +1,11 @@
-// Ticks that know exactly where they landed. Each takes a snapshot of the stack at once, and the samples are made
-// later, by the job or by whoever next has the GVL in our code.
+// A source of CPU samples that know exactly where they landed. A tick takes a snapshot of the stack at once, and the
+// samples are made later, by the job or by whoever next has the GVL in our code.
 //
 // Under a JIT the job is not requested until the snapshots need room, because any interrupt throws the compiled frames
 // on the stack into the interpreter for the rest of their run.
 #pragma once
 
 #include "threads/threads.h"
-
-// With the GVL. The first call with `wanted` runs Ruby code, so it can switch threads and raise.
-bool exact_ticks_possible(void);
-// With the GVL, whenever the sessions change.
-void exact_ticks_configure(bool on, bool timeline);
-// Anywhere.
-bool exact_ticks_on(void);
 
 // These two give false if the tick needs a walk at the next safepoint instead. `thread` holds the GVL.
 // Signal handler. `context` is a ucontext_t.

@@ -4,6 +4,7 @@
 #include <ruby/debug.h>
 
 #include "platform/clock.h"
+#include "platform/vm.h"
 
 #define HOOKED_EVENTS                                                                                                  \
   (RUBY_INTERNAL_EVENT_GC_ENTER | RUBY_INTERNAL_EVENT_GC_EXIT | RUBY_INTERNAL_EVENT_GC_START |                         \
@@ -69,8 +70,7 @@ static void end_pause(void) {
 }
 
 // The GC hook.
-static void on_gc_event(rb_event_flag_t event, RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(VALUE self),
-                        RB_UNUSED_VAR(ID method), RB_UNUSED_VAR(VALUE klass)) {
+static void on_gc_event(VM_HOOK_PARAMETERS) {
   if (event == RUBY_INTERNAL_EVENT_GC_ENTER) {
     seen.pause = (gc_pause){0};
     seen.entered_ns = seen.charged_ns = clock_wall_ns();

@@ -2,16 +2,16 @@
 
 #include <ruby/ractor.h>
 
-#include "session/sessions.h"
+#include "collect/pending_ticks.h"
+#include "collect/source.h"
 
 // A thread goes on claiming GC time for this many samples after a tick found it collecting.
 enum { CLAIMS_PER_TICK = 64 };
-// GC time of this many intervals is all but sure to draw a tick.
+// GC time of this many intervals almost always gets a tick.
 enum { UNSEEN_INTERVALS = 4 };
 
 static VALUE time_symbol;
-static VALUE state_symbol;
-static VALUE sweeping_symbol;
+static size_t claims_left_offset;
 static rb_ractor_local_key_t main_ractor_key;
 static _Atomic bool cycle_is_foreign; // another Ractor began the latest collection
 static _Atomic bool total_is_shared;  // that has been so at some time since the last reading
@@ -30,18 +30,17 @@ static own_reading latest;
 
 static int64_t total_ns(void) { return (int64_t)rb_gc_stat(time_symbol) * MILLISECOND_NS; }
 
-void gc_time_init(void) {
+static void init(RB_UNUSED_VAR(VALUE profiler), RB_UNUSED_VAR(VALUE native)) {
+  claims_left_offset = threads_reserve_state(sizeof(int));
   time_symbol = ID2SYM(rb_intern("time"));
-  state_symbol = ID2SYM(rb_intern("state"));
-  sweeping_symbol = ID2SYM(rb_intern("sweeping"));
-  // The first call of each makes symbols, which a signal handler or the job must not.
-  rb_gc_latest_gc_info(state_symbol);
-  total_ns();
+  total_ns(); // the first call makes symbols, which the job must not
   main_ractor_key = rb_ractor_local_storage_value_newkey();
   rb_ractor_local_storage_value_set(main_ractor_key, Qtrue);
 }
 
-void gc_time_note_marking(void) {
+// Marking runs on the thread that collects. Ruby has one collector and one total for all Ractors, so a collection that
+// another Ractor began is left out, its lazy sweeping included.
+static void note_marking(void) {
   if (!sessions_active || !ruby_native_thread_p()) return;
   cycle_is_foreign = NIL_P(rb_ractor_local_storage_value(main_ractor_key));
   if (cycle_is_foreign) total_is_shared = true;
@@ -49,28 +48,30 @@ void gc_time_note_marking(void) {
 
 bool gc_time_is_foreign(void) { return cycle_is_foreign; }
 
-void gc_time_start(bool measured) {
-  is_measured = measured;
+static void prepare(RB_UNUSED_VAR(const session *added)) {
+  is_measured = RTEST(rb_funcall(rb_mGC, rb_intern("measure_total_time"), 0));
+}
+
+static void start(session *added) {
+  if (added->next) return;
   cycle_is_foreign = total_is_shared = false;
   total_read_ns = total_ns();
   unclaimed_ns = 0;
   latest = (own_reading){.thread = rb_thread_current(), .total_ns = total_read_ns};
 }
 
-gc_phase gc_time_phase(void) {
-  if (!rb_during_gc()) return GC_NONE;
-  return rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? GC_SWEEPING : GC_MARKING;
-}
+const source gc_time_source = {.init = init, .prepare = prepare, .start = start, .mark = note_marking};
 
 // The most GC time that the profiled threads can still have to claim. The rest was a helper's.
 static int64_t claimable_ns(void) {
   int64_t most_ns = 2 * clock_kernel_tick_ns(); // Ruby's figure moves in such steps
   if (threads_count() == 1) return most_ns;
   most_ns += UNSEEN_INTERVALS * sessions_interval_ns;
-  for (uint32_t slot = 0; slot < threads_slot_count() && most_ns < unclaimed_ns; slot++) {
-    const tracked_thread *other = threads_at(slot);
-    if (other) most_ns += other->watched.marking_ns + other->watched.sweeping_ns;
-    if (other) most_ns += other->signalled.marking_ns + other->signalled.sweeping_ns;
+  THREADS_EACH(other) {
+    if (most_ns >= unclaimed_ns) break;
+    const thread_ticks *ticks = pending_ticks_of(other);
+    most_ns += ticks->of_ticker.marking_ns + ticks->of_ticker.sweeping_ns;
+    most_ns += ticks->of_signal.marking_ns + ticks->of_signal.sweeping_ns;
   }
   return most_ns;
 }
@@ -78,9 +79,9 @@ static int64_t claimable_ns(void) {
 // GC time that needs no tick to say whose it is, since the thread has kept the GVL from its last reading to this one.
 static int64_t surely_own_ns(const tracked_thread *thread, int64_t now_ns) {
   if (thread != threads_of_this_native_thread()) return 0;
-  meter_readings meters = meters_read(&thread->meters);
+  meter_readings meters = meters_read(thread_meters_of(thread));
   own_reading earlier = latest;
-  latest = (own_reading){.thread = thread->thread,
+  latest = (own_reading){.thread = thread_object(thread),
                          .waited_ns = meters.ns[TIME_RELEASED] + meters.ns[TIME_BLOCKED] + meters.ns[TIME_GVL_WAIT] +
                                       meters.ns[TIME_QUEUED],
                          .total_ns = now_ns};
@@ -94,15 +95,15 @@ void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
   total_read_ns = now_ns;
 
   // Only CPU that no ledger has charged yet can still become GC time.
-  int64_t held_cpu_ns = meters_held_cpu_ns(&thread->meters);
-  int64_t room_ns = max_ns(0, held_cpu_ns - thread->held_cpu_at_claim_ns);
-  thread->held_cpu_at_claim_ns += room_ns;
-  if (ticked_ns > 0) thread->claims_left = CLAIMS_PER_TICK;
+  int64_t room_ns = meters_unsampled_cpu_ns(thread_meters_of(thread));
+  thread_meters_of(thread)->sampled_cpu_ns += room_ns;
+  int *claims_left = thread_state_at(thread, claims_left_offset);
+  if (ticked_ns > 0) *claims_left = CLAIMS_PER_TICK;
   int64_t own_ns = surely_own_ns(thread, now_ns);
-  bool claims_all = thread->claims_left > 0 || threads_count() == 1;
-  if (thread->claims_left > 0) thread->claims_left--;
+  bool claims_all = *claims_left > 0 || threads_count() == 1;
+  if (*claims_left > 0) --*claims_left;
   int64_t claimed_ns = min_ns(claims_all ? unclaimed_ns : min_ns(unclaimed_ns, own_ns), room_ns);
-  thread->meters.gc_ns += claimed_ns;
+  thread_meters_of(thread)->gc_ns += claimed_ns;
   unclaimed_ns -= claimed_ns;
   if (claims_all && unclaimed_ns > 0) unclaimed_ns = min_ns(unclaimed_ns, claimable_ns());
 }

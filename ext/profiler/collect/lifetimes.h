@@ -8,7 +8,7 @@
 void lifetimes_install(void);
 // Tracks the calling thread, then every other.
 void lifetimes_discover(void);
-// Closes the books of a thread if it has ended. A thread that ends by an exception or a kill fires no event.
+// Stops tracking a thread if it has ended. A thread that ends by an exception or a kill fires no event.
 void lifetimes_reap(tracked_thread *thread);
 // The name that a profile gives the thread: a String in UTF-8, or nil.
 VALUE lifetimes_name_of(VALUE thread);

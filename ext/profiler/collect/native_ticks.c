@@ -2,14 +2,14 @@
 
 #include <signal.h>
 
-#include "collect/cpu_samples.h"
-#include "session/sessions.h"
+#include "collect/source.h"
+#include "trigger/cpu_timer.h"
 
 enum { CLOCK_SLOTS = 1024, LONGEST_GAP_PERIODS = 32 };
 
 static _Atomic bool wanted;
 static capture_list others;
-static _Atomic uint64_t lost;
+static _Atomic int64_t lost;
 
 #ifdef HAVE_NATIVE_FRAMES
 
@@ -25,7 +25,7 @@ static int64_t weigh_tick(void) {
   pthread_t self = pthread_self();
   int64_t cpu_ns = cpu_clock_own_ns();
   int64_t gap_ns = cpu_ns - atomic_exchange(&last_cpu_ns[table_hash(&self, sizeof self) % CLOCK_SLOTS], cpu_ns);
-  int64_t period_ns = native_ticks_period_ns();
+  int64_t period_ns = cpu_timer_period_ns();
   return gap_ns > 0 && gap_ns <= LONGEST_GAP_PERIODS * period_ns ? gap_ns : period_ns;
 }
 
@@ -39,9 +39,9 @@ __attribute__((noinline)) static void capture_into(capture_list *list, bool on_r
 }
 
 bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) {
-  if (!wanted || thread->watchers == 0 || on_alternate_stack(context)) return false;
+  if (!wanted || thread_session_count(thread) == 0 || on_alternate_stack(context)) return false;
   capture_into(list, true, context);
-  if (!thread->thread) captures_release(captures_take(list)); // the sampler let go of it meanwhile
+  if (!thread_object(thread)) captures_release(captures_take(list)); // the sampler let go of it meanwhile
   return true;
 }
 
@@ -66,25 +66,32 @@ void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
 
 #endif
 
-void native_ticks_follow_sessions(void) {
+bool native_ticks_wanted(void) { return wanted; }
+
+static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
   bool any = false;
   for (const session *each = sessions_first(); each; each = each->next) any |= each->native;
-  if (any != wanted) captures_release(native_ticks_take_others());
+  if (any != wanted) captures_release(captures_take(&others));
   wanted = any;
-  cpu_samples_trust_signals_alone(any);
 }
 
-capture *native_ticks_take_others(void) { return captures_take(&others); }
-uint64_t native_ticks_take_lost(void) { return lost ? atomic_exchange(&lost, 0) : 0; }
-int64_t native_ticks_period_ns(void) { return max_ns(sessions_interval_ns, clock_kernel_tick_ns()); }
+static void start(session *added) { follow_sessions(added); }
+
+static void record_others(void) {
+  if (!others && !lost) return;
+  sessions_record(
+      &(sample){.kind = SAMPLE_OTHER_THREADS, .captures = captures_take(&others), .ticks = atomic_exchange(&lost, 0)});
+}
+
+static void poll_others(RB_UNUSED_VAR(bool in_job)) { record_others(); }
 
 // Handlers on the parent's other threads held captures that nobody will give back.
-void native_ticks_forget_parent(void) {
+static void after_fork(void) {
   wanted = false;
   others = NULL;
-  for (uint32_t slot = 0; slot < threads_slot_count(); slot++) {
-    tracked_thread *thread = threads_at(slot);
-    if (thread) thread->captures = thread->wait.captures = NULL;
-  }
+  threads_forget_captures();
   captures_forget_parent();
 }
+
+const source native_source = {
+    .start = start, .stop = follow_sessions, .poll = poll_others, .settle = record_others, .after_fork = after_fork};

@@ -1,11 +1,11 @@
-// The one sampler of the process. It runs while any session does, at the finest interval that one asks for, and
-// connects the triggers to the collectors. Everything here needs the GVL of the main Ractor.
+// The one sampler of the process. It runs while any session does, and connects the sessions, the
+// sources and the triggers. Everything here needs the GVL of the main Ractor.
 #pragma once
 
 #include "session/session.h"
 
 // At load.
-void sampler_init(void);
+void sampler_init(VALUE profiler, VALUE native);
 
 // Call first in every method that Ruby can reach: in a forked child, it ends the sessions of the parent.
 void sampler_forget_parent(void);
@@ -30,12 +30,4 @@ void sampler_note_context(VALUE context);
 void sampler_name_endpoint(endpoint_owner owner, VALUE endpoint);
 // A number for this stretch of sampling, or 0 while no session runs.
 uint64_t sampler_run(void);
-// Makes samples of the ticks so far, so that figures are up to date.
-void sampler_catch_up(void);
-// Whether the latest run's ticks know exactly where they landed.
-bool sampler_is_exact(void);
 size_t sampler_bytes(void);
-// What paces the CPU samples of the latest run and, if that is not what was asked for, why.
-const char *sampler_trigger_name(void);
-const char *sampler_timer_name(void);
-const char *sampler_trouble(void);

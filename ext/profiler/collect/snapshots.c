@@ -36,6 +36,7 @@ static storage *held;
 static _Atomic bool locked;
 static _Atomic uint32_t count;
 static uint32_t node_count = 1;
+static _Atomic bool is_on;
 static _Atomic bool keeps_times;
 static _Atomic size_t most_bytes;
 
@@ -44,7 +45,12 @@ bool snapshots_reserve(void) {
   return held != NULL;
 }
 
-void snapshots_keep_times(bool apart) { keeps_times = apart; }
+void snapshots_configure(bool on, bool timeline) {
+  keeps_times = timeline;
+  is_on = on;
+}
+
+bool snapshots_are_on(void) { return is_on; }
 size_t snapshots_bytes(void) { return most_bytes; }
 
 bool snapshots_try_lock(void) { return !atomic_exchange(&locked, true); }
@@ -115,7 +121,7 @@ static snapshot *snapshot_like(snapshot wanted) {
 }
 
 snapshot *snapshots_take(tracked_thread *thread, stack_state state, gc_phase phase, int64_t now_ns) {
-  snapshot wanted = {.thread = thread, .vm_thread = thread->vm_thread, .phase = phase, .leaf = ROOT};
+  snapshot wanted = {.thread = thread, .vm_thread = thread_vm(thread), .phase = phase, .leaf = ROOT};
   if (!wanted.vm_thread || count == SNAPSHOT_LIMIT) return NULL;
   wanted.fiber = vm_fiber_of(wanted.vm_thread);
   int depth = vm_stack_copy(wanted.fiber, state, held->copy, (int)min_ns(DEPTH_LIMIT, NODE_LIMIT - node_count));
@@ -149,7 +155,7 @@ void snapshots_mark(const tracked_thread *running) {
   vm_frames_forget();
   for (uint32_t at = 1; at < node_count; at++) mark_words(held->nodes[at].code, held->nodes[at].method);
   // A tick later in this pause copies these frames, so compaction must not move them either.
-  vm_thread thread = running ? running->vm_thread : NULL;
+  vm_thread thread = running ? thread_vm(running) : NULL;
   int depth = thread ? vm_stack_copy(vm_fiber_of(thread), STACK_INTERRUPTED, held->copy, DEPTH_LIMIT) : 0;
   for (int level = 0; level < depth; level++) mark_words(held->copy[level].code, held->copy[level].method);
   snapshots_unlock();

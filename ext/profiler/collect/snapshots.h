@@ -23,8 +23,10 @@ typedef struct {
 
 // With the GVL. False when out of memory.
 bool snapshots_reserve(void);
-// With the GVL. Whether equal stacks are kept apart, each with its own time stamp.
-void snapshots_keep_times(bool apart);
+// With the GVL. With a timeline, equal stacks are kept apart, each with its own time stamp.
+void snapshots_configure(bool on, bool timeline);
+// Anywhere. Whether ticks take snapshots.
+bool snapshots_are_on(void);
 size_t snapshots_bytes(void);
 // From a mark function. `running` holds the GVL, or is NULL.
 void snapshots_mark(const tracked_thread *running);

@@ -1,41 +1,64 @@
-// Time without the GVL, on Ruby 3.2 and later. It needs no timer, so a parked thread costs nothing.
-// The GVL hooks take time stamps. When a thread resumes, its stack is still the one that waited: a wait of an interval
-// or more is always sampled, a shorter one with a chance in proportion to its length. The CPU clock then tells how much
-// of the wait was work, such as a C call without the GVL or the kernel putting the thread to sleep.
-// On Ruby 3.1 these functions do nothing.
+// The source that samples time without the GVL, and knows who holds it. It has two designs, of which a build has one:
+// waits_by_hooks.c from Ruby 3.2 on, and waits_by_observer.c on 3.1.
+// Needs the GVL, and calls no Ruby, unless marked otherwise.
 #pragma once
 
-#include "threads/threads.h"
+#include "collect/pending_ticks.h"
 
-// With the GVL. Both listeners run in the RESUMED hook: the first each time, before the wait is counted, and the second
-// after a wait has been sampled.
-void waits_start(void (*on_resume)(void), void (*on_sampled)(void));
-void waits_stop(void);
-// In a forked child.
-void waits_forget_parent(void);
+typedef enum { GVL_UNKNOWN, GVL_HELD, GVL_RELEASED, GVL_WANTED } gvl_state;
 
-// With the GVL, for a new record: the thread is the calling one, or else waits, perhaps already for the GVL.
-// A thread that was found before it began is first the one and then the other.
-void waits_begin_running(tracked_thread *thread);
-void waits_begin_waiting(tracked_thread *thread, bool wants_gvl);
-// In the job. Ruby fires no RESUMED for a wait that was over before the thread let go of the GVL, which is common
-// for M:N threads. And where RESUMED can run beside a collection, the wait is left to the job.
-void waits_end_unannounced(tracked_thread *thread);
-// With the GVL, on a thread whose record is about to go.
-void waits_end_running(const tracked_thread *thread);
+typedef struct {
+  int64_t from_ns; // the slot of wall time that it stands for
+  int64_t until_ns;
+  int64_t now_ns;
+  tracked_thread *holder; // of the GVL, or NULL
+  bool is_exact;          // if not, it has to join the pending ticks
+} wall_tick;
 
-// With the GVL, for a thread that waits. Brings its meters up to the start of the wait, if its CPU clock was read then.
-void waits_check_until_suspended(tracked_thread *thread);
-// With the GVL, for another thread. Brings `meters` up to now, and gives no sample.
-void waits_peek(const tracked_thread *thread, thread_meters *meters, int64_t now_ns);
-// With the GVL, for another thread. Samples the wait so far, which then goes on.
-void waits_settle(tracked_thread *thread, int64_t now_ns);
-// With the GVL, for a thread that has ended. Stops its meters at that moment.
-void waits_finish(tracked_thread *thread);
-// With the GVL. Whether, since it was last asked, some thread has ended without a THREAD_END event.
-bool waits_take_exits(void);
+typedef struct {
+  int64_t off_cpu_ns;   // the thread's time off the CPU since its first pending tick, or about that
+  bool ran_without_gvl; // so ticks that landed in a collection were not the thread's own GC
+} late_check;
 
-// On the ticker.
+// Set at load.
+extern struct waits_listener {
+  void (*on_resume)(void);                  // in the RESUMED hook, before the wait is counted
+  void (*on_sampled)(void);                 // in that hook, after a wait has been sampled
+  void (*drain)(void);                      // to record the snapshots so far
+  void (*on_ended)(tracked_thread *thread); // the observer found a thread without a stack; it may call Ruby
+} waits_listener;
+
+// Whether a helper thread has to call `waits_observe`. If so, waiting for the GVL cannot be told from being blocked.
+extern const bool waits_need_observer;
+// Waits for a tick, and samples the threads that wait. It calls Ruby. False if no tick came for a while.
+bool waits_observe(void);
+
+// Anywhere. NULL if no tracked thread holds the GVL, or if that is not known.
 tracked_thread *waits_gvl_holder(void);
-// On the ticker. Whether a thread has resumed since it was last asked.
-bool waits_take_activity(void);
+// Signal handler, on `thread`. Never GVL_WANTED.
+gvl_state waits_gvl_state(const tracked_thread *thread);
+// On the ticker. The first gives whether anything has run lately. The second reports a holder that lost its core.
+bool waits_on_wall_tick(const wall_tick *tick);
+void waits_note_time_off_core(tracked_thread *holder, int64_t lost_ns);
+// The ticker is about to start afresh, with another interval.
+void waits_on_new_interval(void);
+
+// For a new record, and again when a thread that was found before it began does begin.
+void waits_begin(tracked_thread *thread, gvl_state gvl);
+// In the job, on `thread`, which evidently holds the GVL. `just_bound` if the job has only now found its record.
+void waits_on_job(tracked_thread *thread, bool just_bound);
+// Before CPU samples are recorded: brings the meters up to the end of the thread's latest run, and finds out how much
+// of its time off the CPU was spent waiting for a core.
+void waits_check_meters(tracked_thread *thread);
+// In the job: takes the ticker's pending ticks, and then does the above for them.
+taken_ticks waits_take_ticks(tracked_thread *thread);
+late_check waits_check_late_ticks(tracked_thread *thread, taken_ticks ticks, int64_t now_ns);
+
+// For a session that starts: the meters as they would be now.
+thread_meters waits_peek(tracked_thread *thread, int64_t now_ns);
+// Before a window ends, for another thread: reads its stack, if that takes Ruby. It can switch threads and raise.
+void waits_prepare_cut(tracked_thread *thread);
+// Brings the meters up to now, and samples the wait that the thread is in, which then goes on.
+void waits_settle(tracked_thread *thread, int64_t now_ns);
+// For a thread that has ended without a THREAD_END event. Stops its meters at that moment.
+void waits_finish(tracked_thread *thread);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "platform/vm.h"
 #include "pprof/document_tables.h"
 #include "store/short_threads.h"
 
@@ -19,14 +18,6 @@ static const struct {
     [VALUE_ALLOC_OBJECTS] = {"alloc_objects", "count"},
     [VALUE_INUSE_OBJECTS] = {"inuse_objects", "count"},
     [VALUE_INUSE_SPACE] = {"inuse_space", "bytes"},
-};
-
-static const char *const STATES[] = {
-    [STATE_RUNNING] = "running",
-    [STATE_GC] = "gc",
-    [STATE_BLOCKED] = "blocked",
-    [STATE_WAITING_FOR_GVL] = "waiting for gvl",
-    [STATE_WAITING_FOR_CPU] = "waiting for cpu",
 };
 
 static const row_key UNPLACED = {.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = THREAD_OTHER};
@@ -86,26 +77,30 @@ static void add_text(exporter *self, uint32_t key, uint32_t text) {
   if (text) self->labels[self->label_count++] = (document_label){.key = key, .text = text};
 }
 
-static void add_number(exporter *self, const char *key, int64_t number) {
-  self->labels[self->label_count++] = (document_label){.key = literal(self, key), .number = number};
+static void add_own_text(exporter *self, label_key key, uint32_t text) {
+  add_text(self, literal(self, LABEL_KEY_TEXTS[key]), text);
+}
+
+static void add_number(exporter *self, label_key key, int64_t number) {
+  self->labels[self->label_count++] = (document_label){.key = literal(self, LABEL_KEY_TEXTS[key]), .number = number};
 }
 
 static void start_labels(exporter *self, uint32_t thread, int64_t end_ns) {
   const recording *window = self->window;
   self->label_count = 0;
   if (thread == THREAD_OTHER) {
-    add_number(self, "thread id", 0);
-    add_text(self, literal(self, "thread name"), literal(self, "(other threads)"));
+    add_number(self, KEY_THREAD_ID, 0);
+    add_own_text(self, KEY_THREAD_NAME, literal(self, "(other threads)"));
   } else {
     const recorded_thread *entry = table_at(&window->threads, thread);
-    add_number(self, "thread id", entry->id);
-    add_text(self, literal(self, "thread name"), pooled(self, &window->thread_names, entry->name));
+    add_number(self, KEY_THREAD_ID, entry->id);
+    add_own_text(self, KEY_THREAD_NAME, pooled(self, &window->thread_names, entry->name));
   }
-  if (end_ns) add_number(self, "end_timestamp_ns", window->started_epoch_ns + (end_ns - window->started_ns));
+  if (end_ns) add_number(self, KEY_END_TIMESTAMP, window->started_epoch_ns + (end_ns - window->started_ns));
 }
 
 static void add_context_labels(exporter *self, uint32_t id) {
-  if (id == LABELS_DROPPED) add_text(self, literal(self, "labels dropped"), literal(self, "true"));
+  if (id == LABELS_DROPPED) add_own_text(self, KEY_DROPPED, literal(self, "true"));
   if (id == LABELS_DROPPED || id == LABELS_NONE) return;
   const label_sets *sets = &self->window->labels;
   size_t count = 0;
@@ -114,20 +109,20 @@ static void add_context_labels(exporter *self, uint32_t id) {
     add_text(self, pooled(self, &sets->texts, set->texts[at]), pooled(self, &sets->texts, set->texts[at + 1]));
   }
   if (set->owner.root_span_id && set->span_id) {
-    add_number(self, "local root span id", (int64_t)set->owner.root_span_id);
-    add_number(self, "span id", (int64_t)set->span_id);
+    add_number(self, KEY_ROOT_SPAN_ID, (int64_t)set->owner.root_span_id);
+    add_number(self, KEY_SPAN_ID, (int64_t)set->span_id);
   }
-  add_text(self, literal(self, "trace endpoint"), pooled(self, &sets->texts, label_sets_endpoint(sets, set->owner)));
+  add_own_text(self, KEY_ENDPOINT, pooled(self, &sets->texts, label_sets_endpoint(sets, set->owner)));
 }
 
 static void describe_row(exporter *self, const row_key *key) {
   set_stack(self, key->stack);
   start_labels(self, key->thread, key->end_ns);
-  if (key->state != STATE_NONE) add_text(self, literal(self, "state"), literal(self, STATES[key->state]));
+  if (key->state != STATE_NONE) add_own_text(self, KEY_STATE, literal(self, STATE_TEXTS[key->state]));
   add_context_labels(self, key->labels);
   if (!key->allocated) return;
   const recorded_class *allocated = table_at(&self->window->classes, key->allocated - 1);
-  add_text(self, literal(self, "allocation class"), allocated->name);
+  add_own_text(self, KEY_ALLOCATION_CLASS, allocated->name);
 }
 
 static document_key key_of_row(void *data, uint32_t index) {
@@ -155,9 +150,9 @@ static void write_row(exporter *self, const row_key *key, const int64_t *all_val
 static void write_collection(exporter *self, const recorded_collection *collection) {
   set_marker_stack(self, MARKER_GC);
   start_labels(self, collection->thread, collection->end_ns);
-  add_text(self, literal(self, "gc reason"), literal(self, collection->reason));
-  add_text(self, literal(self, "gc type"), literal(self, collection->major ? "major" : "minor"));
-  add_number(self, "gc duration_ns", collection->duration_ns);
+  add_own_text(self, KEY_GC_REASON, literal(self, collection->reason));
+  add_own_text(self, KEY_GC_TYPE, literal(self, collection->major ? "major" : "minor"));
+  add_number(self, KEY_GC_DURATION, collection->duration_ns);
   const int64_t zeros[VALUE_COUNT] = {0};
   document_add_sample(self->target, self->locations, self->depth, zeros, self->labels, self->label_count);
 }
@@ -172,7 +167,7 @@ static void write_header(const recording *window, document *target) {
   document_set_window(target, window->started_epoch_ns, window->ended_ns - window->started_ns);
   document_add_comment(target, "profiler format 1");
   if (!window->settings.gc) document_add_comment(target, "not measured: gc");
-  if (!VM_HAS_GVL_HOOKS) document_add_comment(target, "not measured: waiting for gvl");
+  if (!window->settings.gvl_waits) document_add_comment(target, "not measured: waiting for gvl");
 }
 
 bool export_recording(recording *window, const named_frame *names, document *target) {

@@ -4,7 +4,8 @@
 #include <ruby/version.h>
 
 // Static symbols, which the GC neither frees nor moves.
-static VALUE allocated_symbol, freed_symbol, finalizing_symbol, state_symbol, marking_symbol, none_symbol;
+static VALUE allocated_symbol, freed_symbol, finalizing_symbol, state_symbol, marking_symbol, sweeping_symbol,
+    none_symbol;
 static VALUE object_space;
 static ID memsize_of;
 
@@ -14,6 +15,7 @@ void objects_init(void) {
   finalizing_symbol = ID2SYM(rb_intern("heap_final_slots"));
   state_symbol = ID2SYM(rb_intern("state"));
   marking_symbol = ID2SYM(rb_intern("marking"));
+  sweeping_symbol = ID2SYM(rb_intern("sweeping"));
   none_symbol = ID2SYM(rb_intern("none"));
   rb_global_variable(&object_space);
   object_space = rb_path2class("ObjectSpace");
@@ -21,6 +23,11 @@ void objects_init(void) {
   // The first call of each makes symbols.
   objects_allocated();
   objects_collections_decided();
+}
+
+gc_phase objects_gc_phase(void) {
+  if (!rb_during_gc()) return GC_NONE;
+  return rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? GC_SWEEPING : GC_MARKING;
 }
 
 uint64_t objects_allocated(void) { return rb_gc_stat(allocated_symbol); }

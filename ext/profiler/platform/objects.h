@@ -9,7 +9,11 @@
 // At load.
 void objects_init(void);
 
-// Running totals of the whole process, which owe nothing to our hooks.
+// Anywhere, a signal handler included. What the collector is doing at this moment.
+typedef enum { GC_NONE, GC_MARKING, GC_SWEEPING } gc_phase;
+gc_phase objects_gc_phase(void);
+
+// Running totals of the whole process, which Ruby keeps whether or not our hooks are on.
 uint64_t objects_allocated(void);
 uint64_t objects_freed(void);
 

@@ -1,5 +1,6 @@
 #include "platform/vm.h"
 
+#include <ruby/debug.h>
 #include <ruby/encoding.h>
 #include <string.h>
 
@@ -18,12 +19,28 @@ bool vm_resumes_during_gc(void) { return ruby_single_main_ractor == NULL; }
 bool vm_resumes_during_gc(void) { return false; }
 #endif
 
+int vm_profile_frames(VALUE thread, int limit, VALUE *handles, int *lines) {
+#if VM_WALKS_OTHER_THREADS
+  if (!NIL_P(thread)) return rb_profile_thread_frames(thread, 0, limit, handles, lines);
+#endif
+  int depth = NIL_P(thread) ? rb_profile_frames(0, limit, handles, lines) : -1;
+  // Ruby 3.1 reports a dummy frame under the main thread's own.
+  bool may_have_dummy = !VM_HAS_GVL_HOOKS && depth > 1 && depth < limit && lines[depth - 1] == 0;
+  return depth - (may_have_dummy && !NIL_P(rb_profile_frame_path(handles[depth - 1])));
+}
+
 VALUE vm_ask_thread(VALUE thread, const char *method) {
   ID name = rb_intern(method);
   if (!rb_method_boundp(rb_cThread, name, 0)) return Qnil;
   if (CLASS_OF(thread) == rb_cThread) return rb_funcall(thread, name, 0);
   VALUE unbound = rb_funcall(rb_cThread, rb_intern("instance_method"), 1, ID2SYM(name));
   return rb_funcall(unbound, rb_intern("bind_call"), 1, thread);
+}
+
+bool vm_thread_has_yet_to_begin(VALUE thread) {
+  VALUE status = VM_WALKS_OTHER_THREADS ? Qnil : vm_ask_thread(thread, "status");
+  if (!RB_TYPE_P(status, T_STRING) || strcmp(RSTRING_PTR(status), "run") != 0) return false;
+  return RARRAY_LEN(rb_Array(vm_ask_thread(thread, "backtrace_locations"))) == 0;
 }
 
 VALUE vm_utf8(VALUE text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ruby.h>
+#include <ruby/thread.h>
 #include <stdbool.h>
 
 // Ruby 3.2 and later tell us when a thread releases and takes the GVL. On 3.1 the observer stands in.
@@ -18,6 +19,29 @@
 #define VM_WALKS_OTHER_THREADS 0
 #endif
 
+// They also tell a GVL hook which thread it is about. Ruby 3.2 calls each hook on that thread instead.
+#define VM_NAMES_EVENT_THREADS VM_WALKS_OTHER_THREADS
+
+#if VM_HAS_GVL_HOOKS
+static inline VALUE vm_gvl_event_thread(const rb_internal_thread_event_data_t *data) {
+#if VM_NAMES_EVENT_THREADS
+  return data->thread;
+#else
+  (void)data;
+  return 0;
+#endif
+}
+#endif
+
+// The parameters of an event hook, which need not use them.
+#define VM_HOOK_PARAMETERS                                                                                             \
+  RB_UNUSED_VAR(rb_event_flag_t event), RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(VALUE self),                          \
+      RB_UNUSED_VAR(ID method), RB_UNUSED_VAR(VALUE owner)
+
+// With the GVL. Ruby's own walk, leaf first. `thread` is nil for the calling one. Gives -1 where it cannot walk
+// another.
+int vm_profile_frames(VALUE thread, int limit, VALUE *handles, int *lines);
+
 // Whether threads other than the main one move between native threads (RUBY_MN_THREADS=1).
 bool vm_shares_native_threads(void);
 bool vm_uses_zjit(void);
@@ -30,5 +54,7 @@ bool vm_resumes_during_gc(void);
 // Calls Thread's own method, whatever a subclass made of it. Nil if Thread has no such method.
 // The program may have redefined it on Thread itself, so check the type of the answer.
 VALUE vm_ask_thread(VALUE thread, const char *method);
+// Before Ruby 3.3, a new thread takes the GVL before it has a stack to walk. True until it has one.
+bool vm_thread_has_yet_to_begin(VALUE thread);
 // The text in UTF-8 as far as it converts. Bytes that do not are left for the document to replace.
 VALUE vm_utf8(VALUE text);

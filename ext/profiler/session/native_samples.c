@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "collect/native_ticks.h"
 #include "session/weave.h"
 #include "trigger/cpu_timer.h"
 
@@ -43,7 +42,7 @@ static bool is_brief_call(const sample *seen) {
   int64_t cpu_ns = seen->ns[TIME_RELEASED];
   if (!seen->exact) return true;
   bool slept = cpu_ns < SLEEP_CPU_NS && cpu_ns * ASLEEP_FACTOR <= seen->ns[TIME_BLOCKED];
-  return !slept && cpu_ns < SURE_SIGNALS * native_ticks_period_ns();
+  return !slept && cpu_ns < SURE_SIGNALS * cpu_timer_period_ns();
 }
 
 // The newest capture comes first, so on a timeline each part ends where the one before it began.
@@ -65,14 +64,14 @@ static int64_t record_parts(session *target, const sample *seen, portion left) {
     end_ns -= part.ns[left.kind];
     memcpy(part.later_ns, seen->later_ns, sizeof part.later_ns);
     part.later_ns[left.kind] += left.ns;
-    counted += session_record(target, &part);
+    counted += time_samples_record(target, &part);
   }
   return counted;
 }
 
 int64_t native_samples_record(session *target, const sample *seen) {
   bool brief = is_brief_call(seen);
-  if (!session_ledger(target, seen->thread) || (!seen->captures && !brief)) return session_record(target, seen);
+  if (!seen->captures && !brief) return time_samples_record(target, seen);
   portion cpu = {.kind = seen->is_wait ? TIME_RELEASED : TIME_RUNNING, .exact = seen->exact};
   cpu.ns = seen->ns[cpu.kind];
   int64_t total_ns = 0;
@@ -85,15 +84,15 @@ int64_t native_samples_record(session *target, const sample *seen) {
   rest.later_ns[cpu.kind] += cpu.ns;
   if (brief) {
     cpu.ticks = ticks_of(seen->captures);
-    cpu.ns = cpu.ticks * native_ticks_period_ns();
+    cpu.ns = cpu.ticks * cpu_timer_period_ns();
     cpu.exact = false;
   }
-  int64_t counted = session_record(target, &rest);
+  int64_t counted = time_samples_record(target, &rest);
   return counted + record_parts(target, seen, cpu);
 }
 
 #else
 
-int64_t native_samples_record(session *target, const sample *seen) { return session_record(target, seen); }
+int64_t native_samples_record(session *target, const sample *seen) { return time_samples_record(target, seen); }
 
 #endif

@@ -2,7 +2,7 @@
 // Needs the GVL, and calls no Ruby.
 #pragma once
 
-#include "session/session.h"
+#include "session/time_samples.h"
 
-// As `session_record`.
+// As `time_samples_record`.
 int64_t native_samples_record(session *target, const sample *seen);

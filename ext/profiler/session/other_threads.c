@@ -1,8 +1,5 @@
 #include "session/other_threads.h"
 
-#include "collect/native_ticks.h"
-#include "session/sessions.h"
-
 // A thread that blocks SIGPROF is never seen, and its time must not go to those that are.
 // The slack is for threads that end between two signals.
 enum { SLACK_DIVISOR = 2 };
@@ -18,11 +15,13 @@ static uint32_t intern(recording *window, const c_stack *seen) {
 }
 
 // Until the window ends, a row's wall time is its weight.
-static void note(session *target, const capture *first) {
+void other_threads_record(session *target, const sample *seen) {
   recording *window = target->window;
+  if (!target->native) return;
+  window->dropped += seen->ticks;
   if (!NIL_P(target->threads) || !recording_has(window, VALUE_CPU)) return;
   row_key key = {.end_ns = clock_wall_ns(), .labels = LABELS_NONE, .thread = THREAD_OTHER, .state = STATE_RUNNING};
-  for (const capture *each = first; each; each = each->next) {
+  for (const capture *each = seen->captures; each; each = each->next) {
     key.stack = intern(window, &each->stack);
     uint32_t row_index = recording_row(window, key);
     key.end_ns = max_ns(window->started_ns, key.end_ns - each->weight_ns);
@@ -32,24 +31,14 @@ static void note(session *target, const capture *first) {
   }
 }
 
-void native_others_collect(void) {
-  capture *first = native_ticks_take_others();
-  uint64_t lost = native_ticks_take_lost();
-  for (session *each = first || lost ? sessions_first() : NULL; each; each = each->next) {
-    if (!each->native) continue;
-    each->window->dropped += lost;
-    note(each, first);
-  }
-  captures_release(first);
-}
-
 static int64_t weight_of(const recording *window, uint32_t row_index) {
   const row *each = table_at(&window->rows, row_index);
   bool noted = each->key.thread == THREAD_OTHER && each->key.state == STATE_RUNNING && each->values[VALUE_CPU] == 0;
   return noted ? each->values[VALUE_WALL] : 0;
 }
 
-int64_t native_others_charge(recording *window, int64_t cpu_ns) {
+// Shares the time among the rows with C stacks, and gives how much they took.
+static int64_t charge_stacks(recording *window, int64_t cpu_ns) {
   int64_t weight_left_ns = 0;
   for (uint32_t index = 0; index < window->rows.count; index++) weight_left_ns += weight_of(window, index);
   int64_t taken_ns = max_ns(0, min_ns(cpu_ns, weight_left_ns + (weight_left_ns / SLACK_DIVISOR)));
@@ -63,4 +52,24 @@ int64_t native_others_charge(recording *window, int64_t cpu_ns) {
     left_ns -= amount_ns;
   }
   return taken_ns - left_ns;
+}
+
+// A small remainder is carried over to the next window, so that it does not clutter small profiles.
+void other_threads_charge(session *self, int64_t now_ns) {
+  if (!NIL_P(self->threads) || !recording_has(self->window, VALUE_CPU)) return;
+  int64_t process_cpu_ns = cpu_clock_process_ns();
+  int64_t burnt_ns = process_cpu_ns - self->process_cpu_ns;
+  self->process_cpu_ns = process_cpu_ns;
+  self->unexplained_ns += burnt_ns - self->window->cpu_ns;
+  if (self->native) self->unexplained_ns -= charge_stacks(self->window, self->unexplained_ns);
+  if (self->unexplained_ns < max_ns(5 * MILLISECOND_NS, burnt_ns / 100)) return;
+  row_key key = {.end_ns = now_ns,
+                 .stack = STACK_OTHER_THREADS,
+                 .labels = LABELS_NONE,
+                 .thread = THREAD_OTHER,
+                 .state = STATE_RUNNING};
+  uint32_t row_index = recording_row(self->window, key);
+  recording_add(self->window, row_index, VALUE_CPU, self->unexplained_ns);
+  recording_add(self->window, row_index, VALUE_WALL, self->unexplained_ns);
+  self->unexplained_ns = 0;
 }

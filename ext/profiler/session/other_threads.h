@@ -1,9 +1,11 @@
-// Gives C stacks to the CPU time of threads that Ruby does not know. Needs the GVL, and calls no Ruby.
+// The CPU time of the process that no profiled thread accounts for: native threads, other Ractors and our own helpers.
+// With native frames it gets C stacks. Needs the GVL, and calls no Ruby.
 #pragma once
 
-#include "store/recording.h"
+#include "session/sample.h"
+#include "session/session.h"
 
-// In the job, and before a window ends: hands what the signals saw to the sessions, as rows that have no CPU time yet.
-void native_others_collect(void);
-// As a window ends: shares the time among those rows. Gives how much they took.
-int64_t native_others_charge(recording *window, int64_t cpu_ns);
+// Adds rows that have no CPU time yet.
+void other_threads_record(session *target, const sample *seen);
+// As a window ends, after its threads have been charged.
+void other_threads_charge(session *self, int64_t now_ns);

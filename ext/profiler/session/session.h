@@ -1,4 +1,4 @@
-// One view on the sampler: which threads and times it wants, its current window, and a ledger for each thread.
+// One profile in the making: the threads and times that it wants, its current window, and a ledger for each thread.
 // Needs the GVL, and calls no Ruby.
 #pragma once
 
@@ -6,23 +6,6 @@
 #include "store/recording.h"
 #include "threads/threads.h"
 #include "trigger/governor.h"
-
-// Where a thread was, and how much of each kind of time that stands for.
-typedef struct {
-  tracked_thread *thread;
-  stack stack;
-  VALUE context;
-  int64_t ns[TIME_KIND_COUNT];
-  int64_t sweeping_ns;               // the part of the GC time that was not marking
-  int64_t ticks;                     // what it adds to the `samples` value
-  int64_t end_ns;                    // on the wall clock
-  int64_t unsampled_ns;              // blocked time on the meter that a later sample will explain
-  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples that follow at once, whose time is on the meters too
-  capture *captures;                 // C stacks for its CPU time, which `sessions_record` releases
-  bool is_wait;                      // it comes from the GVL hooks
-  bool is_late;                      // its stack was read just now, at the safepoint after its ticks
-  bool exact;                        // the times were measured, not estimated from ticks
-} sample;
 
 typedef struct {
   uint64_t samples;
@@ -64,7 +47,7 @@ typedef struct session {
 } session;
 
 static inline ledger *session_ledger(const session *self, const tracked_thread *thread) {
-  return thread->slot < self->ledger_slots ? self->ledgers[thread->slot] : NULL;
+  return thread_slot(thread) < self->ledger_slots ? self->ledgers[thread_slot(thread)] : NULL;
 }
 
 // False when out of memory.
@@ -79,8 +62,7 @@ void session_add_thread(session *self, tracked_thread *thread, const thread_mete
 // The thread has ended, and its meters are final. `name` is a String in UTF-8, or nil.
 void session_end_thread(session *self, tracked_thread *thread, VALUE name);
 
-// Gives the number of samples that it counted.
-int64_t session_record(session *self, const sample *seen);
+meter_readings session_read_meters(const session *self, const thread_meters *meters);
 
 // A window ends in two steps. The first charges all time on a thread's meters, and comes for each thread. The second
 // swaps in `next`, which may be NULL. The caller owns the window that it gets.

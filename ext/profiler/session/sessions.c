@@ -1,6 +1,7 @@
 #include "session/sessions.h"
 
 #include "session/native_samples.h"
+#include "session/other_threads.h"
 
 _Atomic bool sessions_active;
 _Atomic int64_t sessions_interval_ns;
@@ -51,18 +52,43 @@ void sessions_remove(session *removed) {
 }
 
 void sessions_add_thread(tracked_thread *thread) {
-  for (session *each = first; each; each = each->next) session_add_thread(each, thread, &thread->meters);
+  for (session *each = first; each; each = each->next) session_add_thread(each, thread, thread_meters_of(thread));
 }
 
 void sessions_end_thread(tracked_thread *thread, VALUE name) {
   for (session *each = first; each; each = each->next) session_end_thread(each, thread, name);
 }
 
+static void record_allocation(session *target, uint32_t thread, const sample *seen) {
+  recording *window = target->window;
+  if (!target->heap && !recording_has(window, VALUE_ALLOC_OBJECTS)) return;
+  row_key key = {.stack = stack_tree_intern(&window->stacks, &seen->stack, target->settings.max_depth),
+                 .labels = label_sets_intern(&window->labels, seen->context),
+                 .thread = thread,
+                 .allocated = recording_class(window, seen->klass)};
+  uint32_t row_index = recording_row(window, key);
+  recording_add(window, row_index, VALUE_ALLOC_OBJECTS, seen->ticks);
+  if (target->heap && !heap_follow(target->heap, seen->object, seen->klass, &seen->stack, row_index, seen->ticks)) {
+    window->dropped++;
+  }
+}
+
+// Gives the number of ticks that it counted.
+static int64_t record_in(session *target, const sample *seen) {
+  if (seen->kind == SAMPLE_OTHER_THREADS) other_threads_record(target, seen);
+  const ledger *covered = seen->thread ? session_ledger(target, seen->thread) : NULL;
+  if (!covered) return 0;
+  if (seen->kind == SAMPLE_TIME) return (target->native ? native_samples_record : time_samples_record)(target, seen);
+  if (seen->kind == SAMPLE_ALLOCATION) record_allocation(target, covered->thread, seen);
+  if (seen->kind == SAMPLE_COLLECTION) recording_add_collection(target->window, covered->thread, *seen->collection);
+  return 0;
+}
+
 void sessions_record(const sample *seen) {
   int64_t most = 0;
-  session *only = seen->thread->only_for;
+  session *only = seen->thread ? thread_copied_for(seen->thread) : NULL;
   for (session *each = only ? only : first; each; each = only ? NULL : each->next) {
-    int64_t counted = each->native ? native_samples_record(each, seen) : session_record(each, seen);
+    int64_t counted = record_in(each, seen);
     each->stats.samples += counted;
     most = max_ns(most, counted);
   }
@@ -110,9 +136,12 @@ static void describe_window(sampling_stats *stats, const recording *window) {
   stats->traced_stacks = window->traced_stacks;
 }
 
-void sessions_note_window(session *owner, const recording *window) {
-  describe_window(&owner->stats, window);
-  describe_window(&overall, window);
+recording *sessions_cut(session *cut, recording *next, int64_t now_ns) {
+  other_threads_charge(cut, now_ns);
+  recording *finished = session_cut(cut, next, now_ns);
+  describe_window(&cut->stats, finished);
+  describe_window(&overall, finished);
+  return finished;
 }
 
 sampling_stats sessions_stats(const session *only) {

@@ -2,6 +2,7 @@
 // Needs the GVL, and calls no Ruby, unless marked otherwise.
 #pragma once
 
+#include "session/sample.h"
 #include "session/session.h"
 
 // Anywhere: whether any session runs. Hooks and handlers do nothing otherwise.
@@ -22,6 +23,7 @@ void sessions_remove(session *removed);
 
 void sessions_add_thread(tracked_thread *thread);
 void sessions_end_thread(tracked_thread *thread, VALUE name);
+// The one way from a source to the recordings.
 void sessions_record(const sample *seen);
 void sessions_name_endpoint(endpoint_owner owner, VALUE endpoint);
 
@@ -33,8 +35,8 @@ void sessions_note_allocation_sampling(int64_t spent_ns);
 int64_t sessions_cost_ns(void);
 // Samples were not taken, for one session or (NULL) for all.
 void sessions_note_skipped(session *only, double count);
-// A window is over: keeps its figures.
-void sessions_note_window(session *owner, const recording *window);
+// `session_cut`, with the CPU of other threads, and the window's figures kept for `stats`.
+recording *sessions_cut(session *cut, recording *next, int64_t now_ns);
 
 // The figures of one session or (NULL) of the sampler since it last started.
 sampling_stats sessions_stats(const session *only);

@@ -3,16 +3,16 @@
 #include "platform/clock.h"
 #include "store/short_threads.h"
 
-// Stalled time waits this many intervals for a sample. After that it is taken for the machine's doing (a paused VM, or
-// a crowded core where the kernel does not say so) and spread over the code that was running.
+// A stall that no tick has found after this many intervals is put down to the machine (a paused VM, or a crowded core
+// that the kernel does not report), and is spread over the code that was running.
 enum { UNSEEN_STALL_INTERVALS = 4 };
 
 thread_state time_state(time_kind kind) {
   static const thread_state states[TIME_KIND_COUNT] = {
-      [TIME_RUNNING] = STATE_RUNNING,           [TIME_GC] = STATE_GC,
-      [TIME_RELEASED] = STATE_RUNNING,          [TIME_BLOCKED] = STATE_BLOCKED,
-      [TIME_GVL_WAIT] = STATE_WAITING_FOR_GVL,  [TIME_STALLED] = STATE_BLOCKED,
-      [TIME_PREEMPTED] = STATE_WAITING_FOR_CPU, [TIME_QUEUED] = STATE_WAITING_FOR_CPU,
+      [TIME_RUNNING] = STATE_RUNNING,    [TIME_GC] = STATE_GC,
+      [TIME_RELEASED] = STATE_RUNNING,   [TIME_BLOCKED] = STATE_BLOCKED,
+      [TIME_GVL_WAIT] = STATE_GVL_WAIT,  [TIME_STALLED] = STATE_BLOCKED,
+      [TIME_PREEMPTED] = STATE_CPU_WAIT, [TIME_QUEUED] = STATE_CPU_WAIT,
   };
   return states[kind];
 }
@@ -22,8 +22,9 @@ void ledger_open(ledger *self, uint32_t thread, const meter_readings *now) {
   for (int kind = 0; kind < TIME_KIND_COUNT; kind++) self->accounts[kind].charged_ns = now->ns[kind];
 }
 
-// Meters can move time to another kind after it has been charged, as when a wait turns out to be a preemption. So a
-// kind is never owed more than is left of all the time on the CPU, or of all the time off it.
+// The time of one kind that has not been charged yet. Meters can move time to another kind after it was charged, as
+// when a wait turns out to be a preemption. To charge nothing twice, this is capped by all uncharged time on, or off,
+// the CPU.
 static int64_t owed_ns(const ledger *self, const meter_readings *now, time_kind kind) {
   int64_t left_ns = 0;
   for (time_kind other = 0; other < TIME_KIND_COUNT; other++) {
@@ -53,7 +54,7 @@ static uint32_t row_like(recording *window, uint32_t row_index, time_kind kind, 
   return recording_row(window, key);
 }
 
-// Shares out what `kind` owes among the waiting samples of `sampled`, which is mostly the same kind.
+// Divides the uncharged time of `kind` among the batch of `sampled`, which is mostly the same kind.
 static void share_out(ledger *self, recording *window, const meter_readings *now, time_kind kind, time_kind sampled) {
   const account *samples = &self->accounts[sampled];
   int64_t weight_left = total_weight_ns(samples) + now->later_ns[sampled];
@@ -100,7 +101,7 @@ void ledger_add_exact(ledger *self, recording *window, const meter_readings *now
                       int64_t amount_ns) {
   account *own = &self->accounts[kind];
   charge(self, window, kind, row_index, min_ns(amount_ns, owed_ns(self, now, kind)));
-  if (own->sampled) return; // what is left over is short waits, which an estimate knows more about
+  if (own->sampled) return; // leftover time is from short waits, so an estimate's row suits it better
   own->sampled = true;
   own->last_row = row_index;
 }
@@ -121,8 +122,7 @@ static uint32_t row_for_rest(const ledger *self, recording *window, time_kind ki
   if (kind == TIME_RELEASED || kind == TIME_STALLED) kind = TIME_RUNNING;
   if (self->accounts[kind].sampled) return self->accounts[kind].last_row;
   const account *related = &self->accounts[kind == TIME_QUEUED ? TIME_BLOCKED : TIME_RUNNING];
-  if (time_state(kind) == STATE_WAITING_FOR_CPU && related->sampled)
-    return row_like(window, related->last_row, kind, 0);
+  if (time_state(kind) == STATE_CPU_WAIT && related->sampled) return row_like(window, related->last_row, kind, 0);
   row_key key = {.end_ns = now_ns,
                  .stack = STACK_BETWEEN_SAMPLES,
                  .labels = LABELS_NONE,

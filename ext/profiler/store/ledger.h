@@ -1,6 +1,6 @@
-// Turns one thread's samples into time for one session. Samples say where; the thread's meters say how much.
-// Each kind of time has an account that gathers a few samples, then shares out among them, by weight, whatever its
-// meter has gained. So totals match the clocks, and no sample depends on the luck of the one gap before it.
+// Turns one thread's samples into time for one session. Samples say where time went; the thread's meters say how much.
+// Each kind of time has an account. It collects a batch of samples, then divides what its meter has gained among them,
+// by weight. So totals match the clocks, and a sample's time does not depend on the one gap that came before it.
 // Needs the GVL, and calls no Ruby.
 #pragma once
 
@@ -22,7 +22,7 @@ typedef enum {
 // How much of each kind a thread has spent. A meter may slip back a little; what was charged then stays charged.
 typedef struct {
   int64_t ns[TIME_KIND_COUNT];
-  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples yet to be added, which must get their share of that
+  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples that are added next, whose time is in `ns` already
 } meter_readings;
 
 enum { LEDGER_BATCH = 8 };
@@ -44,7 +44,7 @@ typedef struct {
 static inline bool time_is_on_cpu(time_kind kind) { return kind <= TIME_RELEASED; }
 thread_state time_state(time_kind kind);
 
-// Time spent before `now` is none of this ledger's business.
+// Time spent before `now` is never charged.
 void ledger_open(ledger *self, uint32_t thread, const meter_readings *now);
 // A sample that stands for about `weight_ns`.
 void ledger_add_estimate(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
@@ -52,7 +52,7 @@ void ledger_add_estimate(ledger *self, recording *window, const meter_readings *
 // A sample whose time was measured.
 void ledger_add_exact(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
                       int64_t amount_ns);
-// Before closing the ledger of a thread that has ended: offers its stacks to threads like it that got no sample.
+// Before closing the ledger of a thread that has ended: see store/short_threads.h.
 void ledger_share_stacks(const ledger *self, recording *window, const meter_readings *now, uint32_t origin);
 // Charges all time up to `now`. The ledger can go on in another window once `thread` is set anew.
 void ledger_close(ledger *self, recording *window, const meter_readings *now, int64_t now_ns);

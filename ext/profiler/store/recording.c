@@ -133,7 +133,9 @@ void recording_add(recording *self, uint32_t row_index, value_type type, int64_t
   if (type == VALUE_CPU) self->cpu_ns += amount;
 }
 
-void recording_add_collection(recording *self, recorded_collection collection) {
+void recording_add_collection(recording *self, uint32_t thread, recorded_collection collection) {
+  if (!self->settings.gc || !self->settings.timeline) return;
+  collection.thread = thread;
   uint32_t index = table_intern(&self->collections, &collection.end_ns);
   if (index != TABLE_NONE) *(recorded_collection *)table_at(&self->collections, index) = collection;
 }

@@ -6,17 +6,9 @@
 #include <stdbool.h>
 
 #include "store/heap_snapshot.h"
+#include "store/label_names.h"
 #include "store/label_sets.h"
 #include "store/stack_tree.h"
-
-typedef enum {
-  STATE_NONE,
-  STATE_RUNNING,
-  STATE_GC,
-  STATE_BLOCKED,
-  STATE_WAITING_FOR_GVL,
-  STATE_WAITING_FOR_CPU
-} thread_state;
 
 typedef enum {
   VALUE_SAMPLES,
@@ -74,7 +66,8 @@ typedef struct {
   unsigned value_types; // one bit for each value_type that is recorded
   int max_depth;
   bool timeline;
-  bool gc; // whether GC time is told apart
+  bool gc;        // whether GC time is told apart
+  bool gvl_waits; // likewise for waiting for the GVL
   int64_t interval_ns;
 } recording_settings;
 
@@ -124,7 +117,7 @@ uint16_t recording_class(recording *self, VALUE klass);
 uint32_t recording_row(recording *self, row_key key);
 void recording_add(recording *self, uint32_t row_index, value_type type, int64_t amount);
 
-void recording_add_collection(recording *self, recorded_collection collection);
+void recording_add_collection(recording *self, uint32_t thread, recorded_collection collection);
 
 static inline bool recording_has(const recording *self, value_type type) {
   return (self->settings.value_types & (1U << type)) != 0;

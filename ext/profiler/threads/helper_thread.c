@@ -46,21 +46,21 @@ bool helper_thread_wait(wakeup *waker, int64_t deadline_ns, int64_t latest_ns) {
 
 // The mutex and condition are not destroyed: in a forked child, that could wait for a thread that is gone.
 static const rb_data_type_t wakeup_type = {
-    .wrap_struct_name = "Profiler::Native::Bell",
+    .wrap_struct_name = "Profiler::Native::Wakeup",
     .function = {.dfree = RUBY_TYPED_DEFAULT_FREE},
     .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED,
 };
 
 static wakeup *wakeup_of(VALUE self) { return rb_check_typeddata(self, &wakeup_type); }
 
-static VALUE allocate_bell(VALUE klass) {
+static VALUE allocate_wakeup(VALUE klass) {
   wakeup *data = NULL;
   VALUE self = TypedData_Make_Struct(klass, wakeup, &wakeup_type, data);
   wakeup_init(data);
   return self;
 }
 
-static VALUE ring(VALUE self) {
+static VALUE wake(VALUE self) {
   wakeup_send(wakeup_of(self));
   helper_threads_wake();
   return Qnil;
@@ -68,7 +68,7 @@ static VALUE ring(VALUE self) {
 
 static int64_t time_after(VALUE seconds) { return clock_wall_ns() + (int64_t)(NUM2DBL(seconds) * (double)SECOND_NS); }
 
-static VALUE wait_for_ring(VALUE self, VALUE seconds, VALUE most_seconds) {
+static VALUE wait_until_woken(VALUE self, VALUE seconds, VALUE most_seconds) {
   int64_t latest_ns = NIL_P(most_seconds) ? WAKEUP_NO_DEADLINE : time_after(most_seconds);
   return helper_thread_wait(wakeup_of(self), time_after(seconds), latest_ns) ? Qtrue : Qfalse;
 }
@@ -87,9 +87,9 @@ void helper_thread_define(VALUE profiler, VALUE native) {
   parked = rb_ary_new();
   helper_class = rb_define_class_under(profiler, "HelperThread", rb_cThread);
 
-  VALUE wakeup_class = rb_define_class_under(native, "Bell", rb_cObject);
-  rb_define_alloc_func(wakeup_class, allocate_bell);
-  rb_define_method(wakeup_class, "ring", ring, 0);
-  rb_define_method(wakeup_class, "wait", wait_for_ring, 2);
+  VALUE wakeup_class = rb_define_class_under(native, "Wakeup", rb_cObject);
+  rb_define_alloc_func(wakeup_class, allocate_wakeup);
+  rb_define_method(wakeup_class, "wake", wake, 0);
+  rb_define_method(wakeup_class, "wait", wait_until_woken, 2);
   rb_define_method(wakeup_class, "park", park, 0);
 }

@@ -1,5 +1,5 @@
 // What the profiler's own Ruby threads need from C: a class that the sampler leaves out of profiles, and a sleep that
-// can be ended without a lost wake-up (Native::Bell).
+// can be ended without a lost wake-up (Native::Wakeup).
 #pragma once
 
 #include <ruby.h>
@@ -18,7 +18,7 @@ bool helper_threads_parked(void);
 
 // On the ticker: a thread of the program is running.
 void helper_threads_note_progress(int64_t now_ns);
-// `wakeup_wait` for a Ruby thread. It releases the GVL, counts an interrupt as a ring, and may raise.
+// `wakeup_wait` for a Ruby thread. It releases the GVL, counts an interrupt as a wakeup, and may raise.
 // While the program runs, the deadline is put off, up to `latest_ns`: asking for the GVL interrupts the running thread,
 // which throws its JIT frames into the interpreter.
 bool helper_thread_wait(wakeup *waker, int64_t deadline_ns, int64_t latest_ns);

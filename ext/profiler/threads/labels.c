@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "platform/vm.h"
+#include "store/label_names.h"
 
 static ID context_key;
 static VALUE context_class;
 static VALUE trace_class;
 static _Atomic uint64_t last_serial;
 static labels_listener listener;
+static size_t reserved_lengths[KEY_RESERVED_COUNT];
 
 VALUE labels_of(VALUE thread) {
   VALUE context = rb_thread_local_aref(thread, context_key);
@@ -52,23 +54,11 @@ static bool same_text(VALUE text, const char *bytes, size_t length) {
   return (size_t)RSTRING_LEN(text) == length && memcmp(RSTRING_PTR(text), bytes, length) == 0;
 }
 
-#define RESERVED(text)                                                                                                 \
-  { text, sizeof(text) - 1 }
-
 static void check_key(VALUE key) {
-  static const struct {
-    const char *bytes;
-    size_t length;
-  } reserved[] = {
-      RESERVED(""),        RESERVED("thread id"),          RESERVED("thread name"),    RESERVED("state"),
-      RESERVED("span id"), RESERVED("local root span id"), RESERVED("trace endpoint"), RESERVED("allocation class"),
-      RESERVED("pid"),     RESERVED("end_timestamp_ns"),   RESERVED("labels dropped"),
-  };
-  for (size_t index = 0; index < sizeof reserved / sizeof *reserved; index++) {
-    if (same_text(key, reserved[index].bytes, reserved[index].length)) {
-      rb_raise(rb_eArgError, "the label key %+" PRIsVALUE " is reserved for the profiler", key);
-    }
-  }
+  bool reserved = RSTRING_LEN(key) == 0;
+  for (label_key each = 0; each < KEY_RESERVED_COUNT; each++)
+    reserved |= same_text(key, LABEL_KEY_TEXTS[each], reserved_lengths[each]);
+  if (reserved) rb_raise(rb_eArgError, "the label key %+" PRIsVALUE " is reserved for the profiler", key);
 }
 
 static int set_label(VALUE key_object, VALUE value, VALUE argument) {
@@ -189,7 +179,17 @@ static VALUE with_trace(VALUE self, VALUE root_span_id, VALUE span_id, VALUE end
   return rb_ensure(rb_yield, object, restore, outer);
 }
 
+static void define_names(VALUE profiler) {
+#define DEFINE_CONSTANT(name, text) rb_define_const(names, #name, rb_obj_freeze(rb_utf8_str_new_cstr(text)));
+  VALUE names = rb_define_module_under(profiler, "Labels");
+  LABEL_KEYS(DEFINE_CONSTANT)
+  names = rb_define_module_under(profiler, "States");
+  THREAD_STATES(DEFINE_CONSTANT)
+  for (label_key each = 0; each < KEY_RESERVED_COUNT; each++) reserved_lengths[each] = strlen(LABEL_KEY_TEXTS[each]);
+}
+
 void labels_define(VALUE profiler, VALUE native, labels_listener to_tell) {
+  define_names(profiler);
   rb_ext_ractor_safe(true);
   listener = to_tell;
   context_key = rb_intern("__profiler_context__");

@@ -1,8 +1,5 @@
 #include "threads/meters.h"
 
-#include "platform/clock.h"
-#include "platform/vm.h"
-
 void meters_start(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
   *self = (thread_meters){.checked_ns = now_ns, .checked_cpu_ns = cpu_clock_ns};
 }
@@ -20,7 +17,7 @@ void meters_check(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
   self->cpu_ns += cpu_ns;
   self->cpu_lead_ns = max_ns(0, self->cpu_lead_ns + cpu_ns - wall_ns);
 
-  // The waits explain the time off the CPU as far as they go. The rest of them was CPU; the rest of it, a stall.
+  // Time off the CPU goes to the open waits first, and any that is left is a stall. Open time that is left was CPU.
   int64_t off_cpu_ns = max_ns(0, wall_ns - cpu_ns);
   int64_t gvl_wait_ns = min_ns(off_cpu_ns, self->open_ready_ns);
   int64_t blocked_ns = min_ns(off_cpu_ns - gvl_wait_ns, self->open_released_ns);
@@ -32,7 +29,7 @@ void meters_check(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
 
 meter_readings meters_read(const thread_meters *self) {
   int64_t rest_ns = self->wall_ns - self->cpu_ns - self->gvl_wait_ns - self->preempted_ns - self->queued_ns;
-  int64_t blocked_ns = VM_HAS_GVL_HOOKS ? self->blocked_ns : rest_ns;
+  int64_t blocked_ns = self->waits_are_untimed ? rest_ns : self->blocked_ns;
   return (meter_readings){.ns = {
                               [TIME_RUNNING] = meters_held_cpu_ns(self) - self->gc_ns,
                               [TIME_GC] = self->gc_ns,

@@ -1,7 +1,9 @@
 // Splits one thread's wall time into the kinds that a ledger charges. Pure arithmetic.
-// The CPU clock is too dear to read at every GVL switch, so waits pile up as open time until the next check.
+// Reading the CPU clock at every GVL switch would cost too much. So waits are added up as "open" time, and the next
+// check of the clocks decides how much of that was really off the CPU.
 #pragma once
 
+#include "platform/clock.h"
 #include "store/ledger.h"
 
 typedef struct {
@@ -18,6 +20,8 @@ typedef struct {
   int64_t gvl_wait_ns;
   int64_t preempted_ns; // see threads/run_delay.h for these two
   int64_t queued_ns;
+  int64_t sampled_cpu_ns; // the CPU with the GVL that samples have accounted for
+  bool waits_are_untimed; // no hook times its waits, so all unexplained time off the CPU counts as blocked
 } thread_meters;
 
 void meters_start(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns);
@@ -28,3 +32,6 @@ meter_readings meters_read(const thread_meters *self);
 
 // CPU burnt with the GVL, garbage collection included.
 static inline int64_t meters_held_cpu_ns(const thread_meters *self) { return self->cpu_ns - self->released_cpu_ns; }
+static inline int64_t meters_unsampled_cpu_ns(const thread_meters *self) {
+  return max_ns(0, meters_held_cpu_ns(self) - self->sampled_cpu_ns);
+}

@@ -1,5 +1,5 @@
 // Tells waiting for a core from other time off the CPU, by the kernel's total for the thread.
-// That total is dear to read, so it is read often only while the machine is crowded. Needs the GVL, and calls no Ruby.
+// That total is slow to read, so it is read often only while the machine is crowded. Needs the GVL, and calls no Ruby.
 #pragma once
 
 #include "platform/clock.h"
@@ -22,8 +22,8 @@ void run_delay_start(run_delay *self, const thread_meters *meters, cpu_handle th
 
 // After a check of the meters. Moves stalls that were really waits for a core to TIME_PREEMPTED.
 void run_delay_review(run_delay *self, thread_meters *meters, cpu_handle thread);
-// After that, as a wait is sampled. Moves the like part of the waits since the last such call to TIME_QUEUED, and gives
-// that part as a fraction.
+// After that, as a wait is sampled. Moves the same share of the waits since the last such call to TIME_QUEUED, and
+// gives that share as a fraction.
 double run_delay_place_in_waits(run_delay *self, thread_meters *meters);
 
 // The delay since the last reading, or 0 if that is not known.

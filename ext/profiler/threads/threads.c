@@ -10,6 +10,7 @@ static _Atomic uint32_t slot_count;
 static uint32_t free_slots[THREAD_LIMIT];
 static _Atomic uint32_t free_count;
 static _Atomic uint32_t unbound_count;
+static _Atomic bool any_exited;
 // Not a thread-local variable, whose first use can call malloc, in a signal handler too.
 static pthread_key_t native_key;
 static bool shared_native_threads;
@@ -36,15 +37,27 @@ bool threads_any_unbound(void) { return unbound_count > 0; }
 
 tracked_thread *threads_at(uint32_t slot) { return records[slot]->thread ? records[slot] : NULL; }
 
-void threads_mark(void) {
-  for (uint32_t slot = 0; slot < slot_count; slot++) {
-    const tracked_thread *record = threads_at(slot);
-    if (!record) continue;
-    rb_gc_mark(record->thread);
-    rb_gc_mark(record->context);
-    rb_gc_mark(record->seen_stack);
-    rb_gc_mark(record->seen_context);
+tracked_thread *threads_after(const tracked_thread *previous) {
+  for (uint32_t slot = previous ? previous->slot + 1 : 0; slot < slot_count; slot++) {
+    if (records[slot]->thread) return records[slot];
   }
+  return NULL;
+}
+
+size_t threads_reserve_state(size_t bytes) {
+  static size_t reserved;
+  size_t offset = reserved;
+  reserved += (bytes + sizeof(int64_t) - 1) / sizeof(int64_t) * sizeof(int64_t);
+  if (reserved > THREAD_STATE_BYTES) rb_raise(rb_eLoadError, "profiler: THREAD_STATE_BYTES is too small");
+  return offset;
+}
+
+void threads_mark(void) {
+  THREADS_EACH(each) rb_gc_mark(each->thread);
+}
+
+void threads_forget_captures(void) {
+  THREADS_EACH(each) each->captures = each->wait_captures = NULL;
 }
 
 static tracked_thread *take_free_record(void) {
@@ -65,25 +78,24 @@ static void overwrite(tracked_thread *self, const tracked_thread *source) {
   }
 }
 
-void threads_copy(tracked_thread *copy, const tracked_thread *self) {
+void threads_copy(tracked_thread *copy, const tracked_thread *self, void *session) {
   overwrite(copy, self);
-  copy->captures = copy->wait.captures = NULL;
+  copy->copied_for = session;
+  copy->captures = copy->wait_captures = NULL;
 }
 
-tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle) {
+tracked_thread *threads_add(VALUE thread, int64_t id, uint32_t origin, cpu_handle handle) {
   tracked_thread *self = take_free_record();
   if (!self) return NULL;
   bool migrates = shared_native_threads && thread != rb_thread_main();
   tracked_thread fresh = {
       .id = id,
+      .origin = origin,
       .slot = self->slot,
       .migrates = migrates,
       .handle = migrates ? CPU_HANDLE_NONE : handle,
       .native_clock = handle,
       .published_cpu_ns = cpu_clock_is_per_thread() ? CPU_UNKNOWN : 0,
-      .context = Qnil,
-      .seen_stack = Qnil,
-      .seen_context = Qnil,
   };
   overwrite(self, &fresh);
   meters_start(&self->meters, clock_wall_ns(), threads_other_cpu_ns(self));
@@ -105,14 +117,8 @@ void threads_remove(tracked_thread *self) {
   self->thread = 0;
   self->vm_thread = NULL;
   captures_release(captures_take(&self->captures));
-  captures_release(captures_take(&self->wait.captures));
+  captures_release(captures_take(&self->wait_captures));
   free_slots[free_count++] = self->slot;
-}
-
-void threads_clear(void) {
-  for (uint32_t slot = slot_count; slot > 0; slot--) {
-    if (threads_at(slot - 1)) threads_remove(records[slot - 1]);
-  }
 }
 
 tracked_thread *threads_of_this_native_thread(void) {
@@ -122,9 +128,9 @@ tracked_thread *threads_of_this_native_thread(void) {
 
 tracked_thread *threads_unbound_on_this_native_thread(void) {
   cpu_handle own = threads_any_unbound() ? cpu_handle_own() : CPU_HANDLE_NONE;
-  for (uint32_t slot = 0, count = slot_count; slot < count && own != CPU_HANDLE_NONE; slot++) {
-    tracked_thread *record = threads_at(slot);
-    if (record && !record->bound && record->handle == own) return record;
+  if (own == CPU_HANDLE_NONE) return NULL;
+  THREADS_EACH(each) {
+    if (!each->bound && each->handle == own) return each;
   }
   return NULL;
 }
@@ -171,6 +177,14 @@ tracked_thread *threads_current(void) {
   return self;
 }
 
+void threads_note_exit(tracked_thread *self) {
+  threads_own_cpu_ns(self);
+  self->exited = true;
+  any_exited = true;
+}
+
+bool threads_take_exits(void) { return atomic_exchange(&any_exited, false); }
+
 int64_t threads_own_cpu_ns(tracked_thread *self) {
   int64_t cpu_ns = cpu_clock_own_ns();
   if (cpu_ns == CPU_UNKNOWN) return self->published_cpu_ns;
@@ -181,6 +195,10 @@ int64_t threads_own_cpu_ns(tracked_thread *self) {
 int64_t threads_other_cpu_ns(const tracked_thread *self) {
   int64_t cpu_ns = cpu_handle_read_ns(self->handle);
   return cpu_ns == CPU_UNKNOWN ? self->published_cpu_ns : cpu_ns;
+}
+
+int64_t threads_cpu_ns(tracked_thread *self) {
+  return self->thread == rb_thread_current() ? threads_own_cpu_ns(threads_current()) : threads_other_cpu_ns(self);
 }
 
 void threads_note_cpu_tick(tracked_thread *self) {

@@ -1,121 +1,99 @@
 // A record for each Ruby thread of the main Ractor while the sampler runs.
+//
 // Records are reused and never freed, so a signal handler, a GVL hook or the ticker can hold a stale pointer safely.
-// Those touch only the atomic fields, and never the Thread object, which the GC may be moving. All other fields, and
-// all functions not marked otherwise, need the GVL and must not run beside another Ractor's collection.
+// Those may read only atomic fields, and never the Thread object, which the GC may be moving. Functions that are not
+// marked "anywhere" need the GVL, and must not run beside another Ractor's collection.
 #pragma once
 
 #include <pthread.h>
 #include <ruby.h>
 #include <stdatomic.h>
 
-#include "platform/quick_clock.h"
 #include "platform/vm_stack.h"
 #include "threads/meters.h"
 #include "threads/run_delay.h"
 #include "unwind/captures.h"
 
-// Ticks that the job has yet to serve, as the time that they stand for.
-typedef struct {
-  _Atomic int64_t total_ns;
-  _Atomic int64_t marking_ns; // the parts of that which landed in the garbage collector
-  _Atomic int64_t sweeping_ns;
-  _Atomic int64_t since_ns; // wall clock at the first of them; ticker only
-} pending_ticks;
+enum { THREAD_STATE_BYTES = 320 };
 
-// Ruby 3.2 and later: see collect/waits.h.
-typedef struct {
-  _Atomic bool waiting;
-  _Atomic bool exited;              // it ended by an exception or a kill, which fires no THREAD_END
-  _Atomic int64_t suspended_ns;     // when it released the GVL
-  _Atomic int64_t suspended_cpu_ns; // its CPU clock then, if that was read
-  _Atomic int64_t ready_ns;         // when it asked for the GVL again; 0 if it has not, or it was free
-  int64_t until_tick_ns;            // short waits still to pass before one is sampled
-  int64_t after_tick_ns;            // what is left of that tick's slot
-  capture_list captures;            // C stacks that SIGPROF found during the wait
-  quick_clock clock;                // read by the thread itself
-} wait_state;
-
-// Ruby 3.1: see collect/observer.h.
-typedef struct {
-  int64_t sampled_until_ns;      // its time up to here has been given to samples
-  int64_t still_until_ns;        // its last seen stack holds up to here
-  int64_t seen_cpu_ns;           // its CPU clock at that look; CPU_UNKNOWN once it has run
-  _Atomic int64_t tick_ns;       // the last tick at which the ticker read its CPU clock
-  _Atomic int64_t tick_cpu_ns;   // that reading
-  _Atomic int quiet_looks;       // looks in a row that found it unmoved
-  int64_t sleeps;                // its voluntary context switches when it last counted them, or -1
-  int64_t off_cpu_ns;            // its time off the CPU then
-  _Atomic int64_t held_ns;       // what the ticks that found it holding the GVL stand for
-  _Atomic int64_t held_until_ns; // the end of the last of them
-  _Atomic int64_t lost_ns;       // its time off the CPU between such ticks
-  int64_t suspected_burn_ns;     // CPU that it may have burnt without the GVL at that stack
-  bool sampled_since_count;      // whether it has been sampled as waiting since then
-  bool burns_without_gvl;        // so ticks during another thread's collection are not its own GC
-  uint32_t stacks_left;          // how often it was found to have left the stack last seen
-} observed_state;
-
+// The fields are private to this module. They are in the header so that the GVL hooks can inline their accessors.
 typedef struct tracked_thread {
   _Atomic VALUE thread;        // 0 while the record is free
   _Atomic vm_thread vm_thread; // likewise
   int64_t id;                  // the Thread's object_id
   uint32_t origin;             // a hash of where its block is written; 0 if it began before the sampler
   uint32_t slot;               // the record's own number
-  uint64_t allocations;        // while the NEWOBJ hook was on
-  bool is_profiling;           // it is in the profiler's own code, whose allocations do not count
   struct tracked_thread *_Atomic next_in_bucket;
-  struct session *only_for; // set in a copy, whose samples go to that session alone
-  _Atomic int watchers;     // sessions that cover it
-
+  void *copied_for;                 // in a copy: the one session that gets its samples
+  _Atomic int session_count;        // of those that cover it
+  _Atomic bool exited;              // it ended by an exception or a kill, which fires no THREAD_END
   _Atomic bool bound;               // whether `native` is where it runs
   _Atomic bool migrates;            // it shares native threads with others
   _Atomic pthread_t native;         // written before `bound`
   _Atomic cpu_handle handle;        // its CPU clock
   _Atomic cpu_handle native_clock;  // that of the native thread where it last ran
   _Atomic int64_t published_cpu_ns; // its own latest reading, for when others cannot read that clock
-
   thread_meters meters;
   run_delay run_delay;
-  pending_ticks signalled; // by SIGPROF
-  capture_list captures;   // the C stacks at those
-  pending_ticks watched;   // by the ticker, while it held the GVL
-  int64_t stalled_at_job_ns;
-  int64_t held_cpu_at_claim_ns; // these two belong to collect/gc_time.h
-  int claims_left;
-
-  VALUE context; // the labels of `context_fiber`, for snapshots that are drained after it has been left
-  _Atomic vm_fiber context_fiber;
-
-  VALUE seen_stack;   // its stack as another thread last read it (before Ruby 3.3), or nil
-  VALUE seen_context; // its labels then
-  wait_state wait;
-  observed_state observed;
+  capture_list captures;      // C stacks of the signals that await a walk
+  capture_list wait_captures; // C stacks of the signals during its current wait
+  _Alignas(int64_t) char states[THREAD_STATE_BYTES];
 } tracked_thread;
 
-// At load.
-// `on_native_exit` runs as a native thread that was bound ends, while its stack is still there.
+// Anywhere.
+static inline VALUE thread_object(const tracked_thread *self) { return self->thread; }
+static inline vm_thread thread_vm(const tracked_thread *self) { return self->vm_thread; }
+static inline int thread_session_count(const tracked_thread *self) { return self->session_count; }
+static inline bool thread_has_exited(const tracked_thread *self) { return self->exited; }
+static inline bool thread_is_bound(const tracked_thread *self) { return self->bound; }
+static inline bool thread_migrates(const tracked_thread *self) { return self->migrates; }
+static inline cpu_handle thread_clock(const tracked_thread *self) { return self->handle; }
+static inline cpu_handle thread_native_clock(const tracked_thread *self) { return self->native_clock; }
+static inline int64_t thread_published_cpu_ns(const tracked_thread *self) { return self->published_cpu_ns; }
+static inline capture_list *thread_captures(tracked_thread *self) { return &self->captures; }
+static inline capture_list *thread_wait_captures(tracked_thread *self) { return &self->wait_captures; }
+// A module's own state, at the offset that `threads_reserve_state` gave. It is zero in a new record.
+static inline void *thread_state_at(const tracked_thread *self, size_t offset) { return (char *)self->states + offset; }
+
+static inline int64_t thread_id(const tracked_thread *self) { return self->id; }
+static inline uint32_t thread_origin(const tracked_thread *self) { return self->origin; }
+static inline uint32_t thread_slot(const tracked_thread *self) { return self->slot; }
+static inline void *thread_copied_for(const tracked_thread *self) { return self->copied_for; }
+static inline thread_meters *thread_meters_of(const tracked_thread *self) { return (thread_meters *)&self->meters; }
+static inline run_delay *thread_run_delay(tracked_thread *self) { return &self->run_delay; }
+static inline void thread_count_sessions(tracked_thread *self, int change) { self->session_count += change; }
+
+// At load. `on_native_exit` runs as a native thread that was bound ends, while its stack is still there.
 void threads_init(void (*on_native_exit)(void *unused));
+size_t threads_reserve_state(size_t bytes);
+
 bool threads_share_native_threads(void);
 void threads_mark(void);
 size_t threads_bytes(void);
+// Inside fork.
+void threads_forget_captures(void);
 
 // NULL at the limit of 65,536, or out of memory. Calls no Ruby.
-tracked_thread *threads_add(VALUE thread, int64_t id, cpu_handle handle);
+tracked_thread *threads_add(VALUE thread, int64_t id, uint32_t origin, cpu_handle handle);
 void threads_remove(tracked_thread *self);
-void threads_clear(void);
-// A copy that can be brought up to date without changing the record. It has no C stacks.
-void threads_copy(tracked_thread *copy, const tracked_thread *self);
+// A copy that can be brought up to date for one session without changing the record. It has no C stacks.
+void threads_copy(tracked_thread *copy, const tracked_thread *self, void *session);
 
 // Anywhere. Slots count from 0; a free one gives NULL.
 uint32_t threads_count(void);
 uint32_t threads_slot_count(void);
 tracked_thread *threads_at(uint32_t slot);
+// Anywhere. The loop's body may add and remove threads.
+tracked_thread *threads_after(const tracked_thread *previous);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
+#define THREADS_EACH(name) for (tracked_thread *name = threads_after(NULL); name; name = threads_after(name))
 
 // Anywhere. NULL for a thread that is not tracked; without the GVL, rarely also while another is being removed.
 tracked_thread *threads_find(VALUE thread);
 tracked_thread *threads_find_by_vm_thread(vm_thread thread);
-// Anywhere, a signal handler included. NULL until the thread is bound.
+// Anywhere. NULL until the thread is bound.
 tracked_thread *threads_of_this_native_thread(void);
-// Anywhere. Goes by the CPU clock, as Ruby cannot be asked: before 3.3, a native thread that is between two Ruby
+// Anywhere. It matches CPU clocks and does not ask Ruby, because before 3.3 a native thread that is between two Ruby
 // threads still points to the freed one.
 tracked_thread *threads_unbound_on_this_native_thread(void);
 // Anywhere. Whether some thread that began before the sampler has yet to run.
@@ -126,9 +104,16 @@ void threads_bind(tracked_thread *self);
 // The calling thread's record, bound; NULL if it is not tracked, as in another Ractor.
 tracked_thread *threads_current(void);
 
+// On the thread itself, without the GVL, as it ends with no THREAD_END event.
+void threads_note_exit(tracked_thread *self);
+// Whether that has happened since the last call.
+bool threads_take_exits(void);
+
 // On the thread itself, with or without the GVL.
 int64_t threads_own_cpu_ns(tracked_thread *self);
 // Anywhere. May be stale or unknown.
 int64_t threads_other_cpu_ns(const tracked_thread *self);
-// Anywhere, on each CPU tick, for `self` or for no tracked thread. It keeps the weaker CPU clocks going.
+// One of those two, by whether `self` is the calling thread.
+int64_t threads_cpu_ns(tracked_thread *self);
+// Anywhere, on each CPU tick, for `self` or for no tracked thread. It advances the clocks that depend on ticks.
 void threads_note_cpu_tick(tracked_thread *self);

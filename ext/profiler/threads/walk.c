@@ -1,7 +1,5 @@
 #include "threads/walk.h"
 
-#include <ruby/debug.h>
-
 #include "base/table.h"
 #include "platform/vm.h"
 #include "platform/vm_frames.h"
@@ -13,11 +11,14 @@ enum { FIRST_CAPACITY = 512, DEPTH_LIMIT = 1 << 18, SITE_LIMIT = 1 << 16 };
 // A remembered stack is a hidden Array, which minor collections need not mark again. Each frame takes these fields.
 enum { FIELD_HANDLE, FIELD_CODE, FIELD_KIND, FIELD_LINE, FIELD_COUNT };
 
+static size_t state_offset;
 static bool reads_vm_stacks;
 static frame *frames;
 static raw_frame *scratch; // as long as `frames`
 static int capacity;
 
+void walk_init(void) { state_offset = threads_reserve_state(sizeof(remembered_stack)); }
+remembered_stack *walk_memory_of(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
 void walk_read_vm_stacks(bool directly) { reads_vm_stacks = directly; }
 bool walk_reaches_other_threads(void) { return reads_vm_stacks || VM_WALKS_OTHER_THREADS; }
 
@@ -41,33 +42,22 @@ static stack finish(int depth) {
 static bool read_vm_stack(const tracked_thread *thread, stack *walked) {
   int count = 0;
   do {
-    count = vm_stack_copy(vm_fiber_of(thread->vm_thread), STACK_AT_SAFEPOINT, scratch, capacity);
+    count = vm_stack_copy(vm_fiber_of(thread_vm(thread)), STACK_AT_SAFEPOINT, scratch, capacity);
   } while (count < 0 && grow());
   if (count >= 0) *walked = (stack){.frames = frames, .depth = vm_frames_resolve(scratch, count, true, frames)};
   return count >= 0;
 }
 
-// `thread` is nil for the calling one.
-static int ask_ruby_once(VALUE thread) {
-  VALUE *handles = (VALUE *)scratch;
-  int *lines = (int *)(handles + capacity);
-  int depth = NIL_P(thread) ? rb_profile_frames(0, capacity, handles, lines) : 0;
-#if VM_WALKS_OTHER_THREADS
-  if (!NIL_P(thread)) depth = rb_profile_thread_frames(thread, 0, capacity, handles, lines);
-#endif
-  for (int at = 0; at < depth; at++) frames[at] = (frame){.handle = handles[at], .line = lines[at]};
-  return depth;
-}
-
+// `thread` is nil for the calling one. The depth is -1 if Ruby cannot walk it.
 static stack ask_ruby(VALUE thread) {
+  if (capacity == 0 && !grow()) return (stack){0};
   int depth = 0;
   do {
-    if (capacity > 0) depth = ask_ruby_once(thread);
+    VALUE *handles = (VALUE *)scratch;
+    int *lines = (int *)(handles + capacity);
+    depth = vm_profile_frames(thread, capacity, handles, lines);
+    for (int at = 0; at < depth; at++) frames[at] = (frame){.handle = handles[at], .line = lines[at]};
   } while (depth == capacity && grow());
-  // Ruby 3.1 reports a dummy frame under the main thread's own.
-  if (!VM_HAS_GVL_HOOKS && depth > 1 && depth < capacity && frames[depth - 1].line == 0) {
-    depth -= !NIL_P(rb_profile_frame_path(frames[depth - 1].handle));
-  }
   return finish(depth);
 }
 
@@ -79,15 +69,17 @@ stack walk_current_thread(const tracked_thread *thread) {
 stack walk_other_thread(const tracked_thread *thread) {
   stack walked;
   if (reads_vm_stacks && read_vm_stack(thread, &walked)) return walked;
-  return VM_WALKS_OTHER_THREADS ? ask_ruby(thread->thread) : walk_remembered(thread);
+  walked = ask_ruby(thread_object(thread));
+  return walked.depth < 0 ? walk_remembered(thread) : walked;
 }
 
 stack walk_remembered(const tracked_thread *thread) {
-  long count = NIL_P(thread->seen_stack) ? 0 : RARRAY_LEN(thread->seen_stack) / FIELD_COUNT;
+  VALUE remembered = walk_memory_of(thread)->frames;
+  long count = remembered ? RARRAY_LEN(remembered) / FIELD_COUNT : 0;
   while (count >= capacity && grow()) continue;
   int depth = 0;
   for (; depth < count && depth < capacity; depth++) {
-    const VALUE *fields = RARRAY_CONST_PTR(thread->seen_stack) + ((ptrdiff_t)depth * FIELD_COUNT);
+    const VALUE *fields = RARRAY_CONST_PTR(remembered) + ((ptrdiff_t)depth * FIELD_COUNT);
     frames[depth] = (frame){.handle = fields[FIELD_HANDLE],
                             .code = fields[FIELD_CODE],
                             .kind = FIX2INT(fields[FIELD_KIND]),
@@ -157,18 +149,21 @@ static VALUE sites_of(VALUE locations) {
 }
 
 bool walk_remember(tracked_thread *thread) {
-  VALUE subject = thread->thread;
+  VALUE subject = thread_object(thread);
   VALUE context = labels_of(subject);
   VALUE found = reads_vm_stacks ? frames_of(thread) : sites_of(vm_ask_thread(subject, "backtrace_locations"));
-  if (thread->thread != subject) return false;
-  thread->seen_stack = found;
-  thread->seen_context = context;
+  if (thread_object(thread) != subject) return false;
+  *walk_memory_of(thread) = (remembered_stack){.frames = found, .context = context};
   return true;
 }
 
 void walk_forget_sites(void) { table_clear(&sites); }
 
 void walk_mark(void) {
+  THREADS_EACH(thread) {
+    rb_gc_mark(walk_memory_of(thread)->frames);
+    rb_gc_mark(walk_memory_of(thread)->context);
+  }
   for (uint32_t index = 0; index < sites.count; index++) {
     const site_entry *entry = table_at(&sites, index);
     rb_gc_mark(entry->key.label);

@@ -16,7 +16,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards every change 
 static _Atomic bool running;
 static _Atomic bool per_thread;
 static const char *_Atomic refusal;
-static int64_t interval_us;
+static _Atomic int64_t interval_us;
 static int pauses;
 static uint64_t random_state;
 
@@ -135,6 +135,7 @@ void cpu_timer_remove_thread(uint32_t slot) {
 }
 
 bool cpu_timer_running(void) { return running; }
+int64_t cpu_timer_period_ns(void) { return max_ns(interval_us * MICROSECOND_NS, clock_kernel_tick_ns()); }
 bool cpu_timer_is_per_thread(void) { return per_thread; }
 const char *cpu_timer_refusal(void) { return refusal; }
 void cpu_timer_try_again(void) { refusal = NULL; }

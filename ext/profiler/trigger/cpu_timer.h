@@ -14,7 +14,8 @@ void cpu_timer_start(int64_t interval_ns, bool whole_process);
 // The handler stays installed, so that a late signal is harmless.
 void cpu_timer_stop(void);
 bool cpu_timer_running(void);
-// Of the latest start.
+// These two are of the latest start. The period is the CPU time between two signals.
+int64_t cpu_timer_period_ns(void);
 bool cpu_timer_is_per_thread(void);
 
 // `slot` is the thread's number. They may be called whether or not the timer runs.

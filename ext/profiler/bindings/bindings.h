@@ -1,0 +1,11 @@
+// The classes and methods that Ruby sees, each defined at load under Profiler::Native. sig/profiler/native lists them.
+#pragma once
+
+#include <ruby.h>
+
+void file_sizes_define(VALUE native);
+void gc_tracker_define(VALUE native);
+void gzip_string_define(VALUE native);
+void native_support_define(VALUE native);
+void pending_error_define(VALUE native);
+void session_object_define(VALUE native);

@@ -1,0 +1,25 @@
+// What the sampler needs from a source of samples. A source leaves out the functions that it has no use for, keeps its
+// state for each thread with `threads_reserve_state`, and is listed in collect/sources.c.
+#pragma once
+
+#include "session/sessions.h"
+
+// All but the last run with the GVL. Only `init` and `prepare` may call Ruby.
+typedef struct {
+  void (*init)(VALUE profiler, VALUE native);  // at load
+  void (*prepare)(const session *added);       // before a session starts
+  void (*start)(session *added);               // after it has joined the running ones
+  void (*stop)(const session *removed);        // after it has left them
+  void (*begin_thread)(tracked_thread *added); // a thread is tracked from now on
+  void (*poll)(bool in_job);                   // now and then, in the job or else in the RESUMED hook
+  void (*settle)(void);                        // before a session starts or a window ends: record all that is pending
+  void (*mark)(void);                          // during a collection
+  void (*after_fork)(void);                    // in the child, inside fork, where next to nothing is allowed
+} source;
+
+// Ends with NULL.
+extern const source *const sources[];
+
+#define SOURCES_CALL(function, ...)                                                                                    \
+  for (const source *const *each_source = sources; *each_source; each_source++)                                        \
+    if ((*each_source)->function) (*each_source)->function(__VA_ARGS__)

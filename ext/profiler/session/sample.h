@@ -1,0 +1,34 @@
+// What a source hands to the sessions: a thread, its stack and labels, and what was measured there.
+#pragma once
+
+#include "store/recording.h"
+#include "threads/threads.h"
+
+typedef enum {
+  SAMPLE_TIME,
+  SAMPLE_ALLOCATION,
+  SAMPLE_COLLECTION,    // a finished garbage collection, for the timeline; it has no stack
+  SAMPLE_OTHER_THREADS, // only `captures`, of threads that are not tracked, and as `ticks` those that found no room
+} sample_kind;
+
+typedef struct {
+  sample_kind kind;
+  tracked_thread *thread;
+  stack stack;
+  VALUE context;
+  int64_t end_ns;    // on the wall clock
+  int64_t ticks;     // what it adds to the `samples` value, or the allocations that it stands for
+  capture *captures; // C stacks for its CPU time, which `sessions_record` releases
+
+  int64_t ns[TIME_KIND_COUNT];       // its weight
+  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples that follow at once, whose time is on the meters too
+  int64_t sweeping_ns;               // the part of the GC time that was not marking
+  int64_t unsampled_ns;              // blocked time on the meter that belongs to a later sample
+  bool is_wait;                      // it comes from the GVL hooks
+  bool is_late;                      // its stack was read just now, at the safepoint after its ticks
+  bool exact;                        // the times were measured, not estimated from ticks
+
+  VALUE object; // that was allocated
+  VALUE klass;
+  const recorded_collection *collection;
+} sample;

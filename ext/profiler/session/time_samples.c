@@ -1,0 +1,79 @@
+#include "session/time_samples.h"
+
+#include <string.h>
+
+// A sample on its way into one ledger.
+typedef struct {
+  recording *window;
+  ledger *thread_ledger;
+  const sample *seen;
+  meter_readings readings;
+  row_key key;
+  int64_t largest_ns; // the largest part so far, whose row gets the ticks
+  uint32_t largest_row;
+} posting;
+
+static void post(posting *self, time_kind kind, marker phase, int64_t amount_ns) {
+  if (amount_ns <= 0) return;
+  row_key key = self->key;
+  key.state = time_state(kind);
+  // A wait ends by getting a core, and then the GVL.
+  if (self->seen->exact && kind != TIME_GVL_WAIT) key.end_ns -= self->seen->ns[TIME_GVL_WAIT];
+  if (self->seen->exact && kind != TIME_GVL_WAIT && kind != TIME_QUEUED) key.end_ns -= self->seen->ns[TIME_QUEUED];
+  if (phase != MARKER_NONE) {
+    key.stack = stack_tree_child(&self->window->stacks, key.stack, marker_frame(MARKER_GC));
+    key.stack = stack_tree_child(&self->window->stacks, key.stack, marker_frame(phase));
+  }
+  uint32_t row_index = recording_row(self->window, key);
+  if (amount_ns > self->largest_ns) {
+    self->largest_ns = amount_ns;
+    self->largest_row = row_index;
+  }
+  (self->seen->exact ? ledger_add_exact : ledger_add_estimate)(self->thread_ledger, self->window, &self->readings, kind,
+                                                               row_index, amount_ns);
+}
+
+int64_t time_samples_record(session *self, const sample *seen) {
+  ledger *thread_ledger = session_ledger(self, seen->thread);
+  if (!thread_ledger || seen->end_ns <= self->window->started_ns) return 0;
+  const int64_t *ns = seen->ns;
+  int64_t on_cpu_ns = ns[TIME_RUNNING] + ns[TIME_GC] + ns[TIME_RELEASED];
+  int64_t off_cpu_ns = ns[TIME_BLOCKED] + ns[TIME_GVL_WAIT] + ns[TIME_STALLED] + ns[TIME_QUEUED];
+  // A long wait may have begun before this window, or before this session.
+  int64_t age_ns = seen->end_ns - self->window->started_ns;
+  int64_t blocked_ns = seen->exact || thread_meters_of(seen->thread)->waits_are_untimed
+                           ? min_ns(ns[TIME_BLOCKED], age_ns)
+                           : ns[TIME_BLOCKED];
+  bool wall = recording_has(self->window, VALUE_WALL);
+  int64_t kept_ns = on_cpu_ns + (wall ? off_cpu_ns - ns[TIME_BLOCKED] + max_ns(0, blocked_ns) : 0);
+  if (seen->exact) kept_ns = min_ns(kept_ns, age_ns);
+  if (kept_ns <= 0) return 0;
+
+  posting entry = {.window = self->window,
+                   .thread_ledger = thread_ledger,
+                   .seen = seen,
+                   .readings = session_read_meters(self, thread_meters_of(seen->thread)),
+                   .key = {.end_ns = seen->end_ns,
+                           .stack = stack_tree_intern(&self->window->stacks, &seen->stack, self->settings.max_depth),
+                           .labels = label_sets_intern(&self->window->labels, seen->context),
+                           .thread = thread_ledger->thread}};
+  entry.readings.ns[TIME_BLOCKED] -= seen->unsampled_ns;
+  memcpy(entry.readings.later_ns, seen->later_ns, sizeof seen->later_ns);
+  if (!self->settings.gc) entry.readings.later_ns[TIME_RUNNING] += seen->later_ns[TIME_GC];
+  post(&entry, TIME_RUNNING, MARKER_NONE, ns[TIME_RUNNING] + (self->settings.gc ? 0 : ns[TIME_GC]));
+  post(&entry, TIME_RELEASED, MARKER_NONE, ns[TIME_RELEASED]);
+  if (self->settings.gc) {
+    post(&entry, TIME_GC, MARKER_GC_MARKING, ns[TIME_GC] - seen->sweeping_ns);
+    post(&entry, TIME_GC, MARKER_GC_SWEEPING, seen->sweeping_ns);
+  }
+  if (wall) {
+    post(&entry, TIME_BLOCKED, MARKER_NONE, blocked_ns);
+    post(&entry, TIME_GVL_WAIT, MARKER_NONE, ns[TIME_GVL_WAIT]);
+    post(&entry, TIME_STALLED, MARKER_NONE, ns[TIME_STALLED]);
+    post(&entry, TIME_QUEUED, MARKER_NONE, ns[TIME_QUEUED]);
+  }
+
+  int64_t ticks = (share_ns(2 * seen->ticks, kept_ns, on_cpu_ns + off_cpu_ns) + 1) / 2;
+  recording_add(self->window, entry.largest_row, VALUE_SAMPLES, ticks);
+  return ticks;
+}
