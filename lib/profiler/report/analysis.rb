@@ -2,6 +2,7 @@
 
 require_relative "grouping"
 require_relative "metric"
+require_relative "sample_count"
 require_relative "tally"
 
 module Profiler
@@ -34,6 +35,7 @@ module Profiler
 
       def threads = profile.threads.sort_by { |thread| [-thread.cpu_ns.to_i, -thread.wall_ns.to_i] }
 
+      def too_few_samples = SampleCount.warning(profile, metrics)
       def total(metric) = (@totals ||= profile.totals).fetch(metric.name, 0)
 
       private

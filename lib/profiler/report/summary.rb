@@ -16,7 +16,8 @@ module Profiler
 
       def render
         body = @analysis.profile.samples.empty? ? [["No samples."]] : [*(groups || overview), *threads]
-        "#{[[headline], *body].map { |lines| lines.join("\n") }.join("\n\n")}\n"
+        warning = @analysis.too_few_samples&.then { |text| @style.paint(Style.escape(text), :yellow) }
+        "#{[[headline, *warning], *body].map { |lines| lines.join("\n") }.join("\n\n")}\n"
       end
 
       private
@@ -25,7 +26,8 @@ module Profiler
         profile = @analysis.profile
         shown = (@analysis.metrics + @analysis.metrics_among(Metric::ALLOCATIONS + Metric::HEAP)).uniq(&:name)
         totals = shown.map { |metric| "#{metric.title} #{metric.show(@analysis.total(metric))}" }
-        "#{@style.heading(totals.join("   "))}   #{@style.note(extent(profile).join(", "))}".strip
+        notes = [*extent(profile), *profile.period_ns&.nonzero?&.then { |period| "#{Units.duration(period)} interval" }]
+        "#{@style.heading(totals.join("   "))}   #{@style.note(notes.join(", "))}".strip
       end
 
       def extent(profile)

@@ -15,18 +15,24 @@ module Profiler
       def to_h
         {
           duration_ns: @analysis.profile.duration_ns,
+          interval_ns: @analysis.profile.period_ns&.nonzero?,
+          too_few_samples: @analysis.too_few_samples,
           units: @metrics.to_h { |metric| [metric.name, metric.unit] },
           totals: named(@metrics.map { |metric| @analysis.total(metric) }),
           methods: methods_of(@analysis.by_method(@metrics)),
           lines: entries(@analysis.by_line(@metrics), &:line),
-          threads: @analysis.threads.map { |thread| thread_data(thread) },
-          groups: @analysis.groups(@metrics)&.map do |name, tally|
-            { name:, totals: named(tally.totals), methods: methods_of(tally) }
-          end
+          threads: @analysis.threads.map(&:to_h),
+          groups:
         }.compact
       end
 
       private
+
+      def groups
+        @analysis.groups(@metrics)&.map do |name, tally|
+          { name:, totals: named(tally.totals), methods: methods_of(tally) }
+        end
+      end
 
       def named(values) = @metrics.each_with_index.to_h { |metric, index| [metric.name, values[index]] }
 
@@ -48,12 +54,6 @@ module Profiler
           shares = [row.own, row.total].map { |values| -tally.share(values.each_with_index.map { |v, i| v * mask[i] }) }
           [*shares, row.frame.name]
         end
-      end
-
-      def thread_data(thread)
-        { id: thread.id, pid: thread.pid, name: thread.name, cpu_ns: thread.cpu_ns, wall_ns: thread.wall_ns,
-          gc_ns: thread.gc_ns, gvl_wait_ns: thread.gvl_wait_ns, blocked_ns: thread.blocked_ns,
-          cpu_wait_ns: thread.cpu_wait_ns }
       end
     end
   end

@@ -24,12 +24,28 @@ RSpec.describe "the text format" do
   end
 
   it "shows CPU beside wall time, ranked by the larger share" do
-    expect(summary).to start_with("CPU 400 ms   Wall 2.00 s   1.00 s recorded, 4 samples, 1 thread\n")
+    expect(summary).to start_with("CPU 400 ms   Wall 2.00 s   1.00 s recorded, 4 samples, 1 thread, 9.0 ms interval\n")
     expect(rows(summary, "Hottest methods, by self")).to eq(
       ["300 ms 75.0% 500 ms 25.0% App#work /srv/app.rb:1", "- 1.40 s 70.0% Kernel#sleep",
        "100 ms 25.0% 100 ms 5.0% (garbage collection)"]
     )
     expect(rows(summary, "Hottest methods, by total")).to include("400 ms 100.0% 2.00 s 100.0% App#run /srv/app.rb:1")
+  end
+
+  it "says which metrics rest on fewer than 100 samples" do
+    warnings = [[25, 30], [99, 1], [100, 0], [0, 100]].map do |running, blocked|
+      text do |builder|
+        builder.sample(["work"], samples: running, cpu: ms(9 * running), wall: ms(9 * running))
+        builder.sample(["sleep"], samples: blocked, wall: ms(9 * blocked))
+      end.lines[1].chomp
+    end
+    expect(warnings).to eq ["Too few samples to trust (CPU 25, Wall 55): a share can be off by 20 percentage points.",
+                            "Too few samples to trust (CPU 99): a share can be off by 10 percentage points.", "", ""]
+  end
+
+  it "counts samples by the interval where the profile has no count, and passes no verdict on memory" do
+    expect(text(sample_types: %i[cpu]) { _1.sample(["work"], cpu: ms(36)) }).to include("to trust (CPU 4)")
+    expect(text(sample_types: %i[alloc_objects]) { _1.sample(["work"], alloc_objects: 3) }).not_to include("Too few")
   end
 
   it "charges a C method to the line that called it" do

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../report/sample_count"
 require_relative "file_table"
 require_relative "frame_table"
 require_relative "label_sets"
@@ -43,12 +44,12 @@ module Profiler
         def header
           { types: @types.map { |type| { name: type.name, unit: type.unit } },
             defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
-            startedAtMs: @profile.started_at.to_f * 1000 }
+            startedAtMs: @profile.started_at.to_f * 1000, enoughSamples: Report::SampleCount::ENOUGH }
         end
 
         def columns(profile)
           samples = profile.samples
-          { stack: samples.map { |sample| @stacks.id(sample.frames) },
+          { intervalNs: profile.period_ns, stack: samples.map { |sample| @stacks.id(sample.frames) },
             labelSet: samples.map { |sample| @labels.id(sample.labels) },
             values: @types.map { |type| samples.map { |sample| sample.values.fetch(type.name, 0) } } }
         end

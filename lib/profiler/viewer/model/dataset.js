@@ -3,6 +3,7 @@
 // The value of this label is the title of the thread, as Formats::Html::LabelSets wrote it.
 export const THREAD = "thread id";
 export const STATE = "state";
+export const NANOSECONDS = { nanoseconds: 1, microseconds: 1e3, milliseconds: 1e6, seconds: 1e9 };
 
 export function openDataset(data) {
   const methods = data.methods.map(([name, file, line, origin], id) => ({

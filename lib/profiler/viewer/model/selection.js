@@ -3,11 +3,20 @@
 // Stack 0 is the root and a parent always comes before its children, so plain loops
 // do the work of recursion and no depth can overflow.
 
+import { NANOSECONDS } from "./dataset.js";
+
 export function selectSamples(dataset, { metric, filters, range, hidden, normalize }) {
   const shown = (stack) => stack === 0 || !hidden.includes(dataset.methods[dataset.stackMethod[stack]].origin);
   const links = linkStacks(dataset.stacks.parent, shown);
   const accepted = acceptedLabelSets(dataset, filters);
-  const weigh = (samples) => weighStacks(links, samples, metric, accepted, range);
+  const weigh = (samples) => {
+    const shareOf = (sample) => {
+      if (!accepted[samples.labelSet[sample]]) return 0;
+      return range ? shareInRange(samples, sample, range) : 1;
+    };
+    const sampleCount = countSamples(dataset.types, samples, metric, shareOf);
+    return { ...weighStacks(links, samples, metric, shareOf), sampleCount };
+  };
   const after = weigh(dataset.samples);
   const before = dataset.baseline && weigh(dataset.baseline);
   if (before && normalize && before.total[0] > 0) scaleWeights(before, after.total[0] / before.total[0]);
@@ -32,15 +41,25 @@ function linkStacks(parents, shown) {
   return { owner, parent, firstChild, nextSibling };
 }
 
-function weighStacks({ owner, parent }, samples, metric, accepted, range) {
+function weighStacks({ owner, parent }, samples, metric, shareOf) {
   const self = new Float64Array(owner.length);
   samples.values[metric]?.forEach((value, sample) => {
-    if (!accepted[samples.labelSet[sample]]) return;
-    self[owner[samples.stack[sample]]] += range ? value * shareInRange(samples, sample, range) : value;
+    self[owner[samples.stack[sample]]] += value * shareOf(sample);
   });
   const total = self.slice();
   for (let stack = total.length - 1; stack > 0; stack--) total[parent[stack]] += total[stack];
   return { self, total };
+}
+
+// The number of samples that the metric rests on, as in Report::SampleCount. Infinity if the profile does not tell.
+function countSamples(types, { values, intervalNs }, metric, shareOf) {
+  const { name, unit } = types[metric] ?? {};
+  const counts = values[types.findIndex((type) => type.name === "samples")];
+  const isKnown = Object.hasOwn(NANOSECONDS, unit) ? counts || intervalNs > 0 : name === "samples";
+  if (!isKnown || !values[metric].some((value, sample) => value && shareOf(sample))) return Infinity;
+  const countOf = (value, sample) => (counts ? counts[sample] : (Math.abs(value) * NANOSECONDS[unit]) / intervalNs);
+  const add = (sum, value, sample) => (value ? sum + countOf(value, sample) * shareOf(sample) : sum);
+  return Math.round(values[metric].reduce(add, 0));
 }
 
 // One sample can stand for a long wait, of which only a part lies in the range.

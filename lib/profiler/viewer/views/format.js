@@ -1,4 +1,5 @@
-const NANOSECONDS = { nanoseconds: 1, microseconds: 1e3, milliseconds: 1e6, seconds: 1e9 };
+import { NANOSECONDS } from "../model/dataset.js";
+
 const TIME_STEPS = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
 const BYTE_STEPS = { GiB: 2 ** 30, MiB: 2 ** 20, KiB: 2 ** 10, B: 1 };
 const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });

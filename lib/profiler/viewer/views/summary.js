@@ -12,6 +12,8 @@ export class Summary {
   render() {
     const { dataset, state, search, selection, isEmpty } = this.#scene;
     byId("about").textContent = describeRecording(dataset);
+    byId("too-few-samples").textContent = this.#describeTooFewSamples();
+    byId("too-few-samples").hidden = !byId("too-few-samples").textContent;
     byId("connection").hidden = !state.connection;
     byId("connection").textContent = state.connection;
     byId("connection").dataset.connection = state.connection;
@@ -22,6 +24,15 @@ export class Summary {
         ? "This profile has no samples."
         : "No samples match this measure and filters.";
     fill(byId("total"), dataset.types.length > 0 ? this.#describeTotal() : []);
+  }
+
+  #describeTooFewSamples() {
+    const { dataset, metric, selection } = this.#scene;
+    const count = Math.min(selection.after.sampleCount, selection.before?.sampleCount ?? Infinity);
+    if (count >= dataset.enoughSamples) return "";
+    const title = metricTitle(dataset.types[metric]);
+    const points = Math.round(100 / Math.sqrt(Math.max(count, 1)));
+    return `Too few samples to trust (${title} ${count}): a share can be off by ${points} percentage points.`;
   }
 
   #describeTotal() {
@@ -37,9 +48,10 @@ export class Summary {
   }
 }
 
-function describeRecording({ startedAtMs, durationNs }) {
+function describeRecording({ startedAtMs, durationNs, samples: { intervalNs } }) {
   const started = new Date(startedAtMs).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
-  return [durationNs > 0 && `${formatTime(durationNs)} recorded`, startedAtMs > 0 && started]
+  const interval = intervalNs > 0 && `${formatTime(intervalNs)} interval`;
+  return [durationNs > 0 && `${formatTime(durationNs)} recorded`, interval, startedAtMs > 0 && started]
     .filter(Boolean)
     .join(" · ");
 }

@@ -32,6 +32,17 @@ RSpec.describe "profiler report" do
     expect(report[:threads]).to include(include(name: "job", wall_ns: 300, gvl_wait_ns: 300))
   end
 
+  it "gives the interval, and says when the chosen metric and filters leave too few samples" do
+    write_profile("slow.pb.gz", period_ns: ms(40)) do |builder|
+      builder.sample(["work"], samples: 4, cpu: ms(160), wall: ms(160))
+      builder.sample(["sleep"], samples: 200, wall: ms(8000))
+    end
+    expect(json_of("report", "slow.pb.gz")).to include(interval_ns: ms(40), too_few_samples: include("(CPU 4)"))
+    expect(json_of("report", "--metric", "wall", "slow.pb.gz")).not_to include(:too_few_samples)
+    expect(json_of("report", "--metric", "wall", "--method", "work", "slow.pb.gz"))
+      .to include(too_few_samples: include("(Wall 4)"))
+  end
+
   it "merges files" do
     write_profile("b.pb.gz", sample_types: %i[cpu]) { |builder| builder.sample(["App#show app.rb:3"], cpu: 1000) }
     expect(json_of("report", "a.pb.gz",

@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+require_relative "units"
+
+module Profiler
+  module Report
+    # How many samples a metric rests on, and whether that is too few.
+    module SampleCount
+      # With n samples, the 95% margin of a share is at most 1 / sqrt(n). Below this count it is over 10 points.
+      ENOUGH = 100
+
+      class << self
+        # One sentence about the metrics that have too few samples, or nil if none has.
+        def warning(profile, metrics)
+          counts = metrics.to_h { |metric| [metric.title, of(profile, metric) || ENOUGH] }.select { |_, n| n < ENOUGH }
+          fewest = counts.values.min or return
+          listed = counts.map { |title, count| "#{title} #{count}" }.join(", ")
+          points = (100 / Math.sqrt([fewest, 1].max)).round
+          "Too few samples to trust (#{listed}): a share can be off by #{points} percentage points."
+        end
+
+        private
+
+        # Nil if the metric has no values, or if the profile does not tell: it records no count of memory samples.
+        def of(profile, metric)
+          return unless metric.name == :samples || Units::NANOSECONDS.key?(metric.unit)
+
+          measured = profile.samples.map(&:values).reject { |values| values.fetch(metric.name).zero? }
+          return if measured.empty?
+          return measured.sum { |values| values.fetch(:samples) } if measured.fetch(0).key?(:samples)
+
+          intervals_in(measured.sum { |values| values.fetch(metric.name) }, metric.unit, profile.period_ns.to_i)
+        end
+
+        def intervals_in(time, unit, interval_ns)
+          (time.abs * Units::NANOSECONDS.fetch(unit)).fdiv(interval_ns).round if interval_ns.positive?
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+RSpec.describe "The viewer's header", :tools do
+  include_context "with the viewer"
+
+  let(:profile) do
+    build(period_ns: 40 * ms, sample_types: %i[samples cpu wall alloc_objects]) do |builder|
+      builder.sample(%w[work], samples: 4, cpu: 160 * ms, wall: 160 * ms, labels: { "state" => "running" })
+      builder.sample(%w[sleep], samples: 200, wall: 8000 * ms, labels: { "state" => "blocked" })
+      builder.sample(%w[work], samples: 0, alloc_objects: 3)
+    end
+  end
+
+  def warning = browser.texts("#too-few-samples:visible").first
+
+  it "shows the interval" do
+    show(profile)
+    expect(browser.text("#about")).to start_with "1 s recorded · 40 ms interval"
+  end
+
+  it "says when the chosen measure and filters leave too few samples" do
+    show(profile)
+    expect(warning).to eq "Too few samples to trust (CPU 4): a share can be off by 50 percentage points."
+    expect(%w[alloc_objects wall].map { browser.click("#metrics [value=#{_1}]").then { warning } }).to all be_nil
+    browser.choose("#state", "running")
+    expect(warning).to include "(Wall 4)"
+  end
+
+  it "counts samples by the interval where the profile has no count, and takes the smaller side of a diff" do
+    short, long = [36, 9000].map { |time| build(sample_types: %i[cpu]) { _1.sample(%w[work], cpu: time * ms) } }
+    show(long, baseline: short)
+    expect(warning).to include "(CPU 4)"
+  end
+end
