@@ -118,7 +118,7 @@ module Profiler
       # call that a deadlock, so naps begin only when an export has woken nobody.
       def rest(thread)
         awaited = @period <= MAX_AWAITED_PERIOD_SECONDS && !@outbox.woke_nobody
-        awaited ? @bell.wait(@due.remaining) : thread.nap(@due.remaining)
+        awaited ? @bell.wait(@due.remaining, @due.remaining) : thread.nap(@due.remaining)
       end
 
       def rouse
