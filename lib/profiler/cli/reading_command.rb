@@ -39,7 +39,7 @@ module Profiler
         parser.separator("\nFilters (repeat one to allow several values):")
         parser.on("--thread NAME_OR_ID", "Only this thread") { |thread| @filter.thread(text(thread)) }
         parser.on("--label KEY=VALUE", "Only samples with this label") { |pair| label(text(pair).scrub) }
-        parser.on("--state STATE", "running, blocked, gvl or gc") { |state| @filter.state(text(state).scrub) }
+        parser.on("--state STATE", "running, blocked, gvl, cpu-wait or gc") { |state| @filter.state(text(state).scrub) }
         parser.on("--method TEXT", "Only stacks through a method with TEXT in its name") do |name|
           @filter.through(text(name))
         end

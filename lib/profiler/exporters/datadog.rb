@@ -18,8 +18,9 @@ module Profiler
         "cpu-time" => :cpu, "cpu-samples" => :samples, "wall-time" => :wall, "alloc-samples" => :alloc_objects,
         "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space
       }.freeze
+      # Datadog has no state for a thread that lacks a core. Its "blocked" means a lock, so the general "waiting" fits.
       LABEL_RULES = {
-        "state" => { values: { "running" => "had cpu", "gc" => "had cpu" } },
+        "state" => { values: { "running" => "had cpu", "gc" => "had cpu", "waiting for cpu" => "waiting" } },
         "span id" => { numbers: :keep }, "local root span id" => { numbers: :keep },
         "end_timestamp_ns" => { numbers: :keep }
       }.freeze

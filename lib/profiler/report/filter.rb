@@ -8,7 +8,7 @@ module Profiler
   module Report
     # Which samples and frames a report is about. Values of one kind are alternatives; the kinds must all hold.
     class Filter
-      STATE_ALIASES = { "gvl" => "waiting for gvl" }.freeze
+      STATE_ALIASES = { "gvl" => "waiting for gvl", "cpu wait" => "waiting for cpu" }.freeze
 
       def initialize
         @threads = []

@@ -9,11 +9,7 @@ module Profiler
     class ThreadTable
       def initialize(threads)
         @threads = threads
-        @columns = {
-          "CPU" => threads.map { |thread| mutator_ns(thread) }, "GC" => threads.map(&:gc_ns),
-          "GVL wait" => threads.map(&:gvl_wait_ns), "CPU wait" => threads.map { |thread| thread.cpu_wait_ns&.nonzero? },
-          "Blocked" => threads.map { |thread| thread.blocked_ns&.-(thread.cpu_wait_ns.to_i) }
-        }.select { |_, values| values.any? }
+        @columns = columns(threads).select { |_, values| values.any? }
         @wall = threads.any?(&:wall_ns)
         @several_processes = threads.map(&:pid).uniq.size > 1
       end
@@ -28,6 +24,13 @@ module Profiler
       end
 
       private
+
+      # `blocked_ns` includes the CPU wait, which has a column of its own here.
+      def columns(threads)
+        { "CPU" => threads.map { |thread| mutator_ns(thread) }, "GC" => threads.map(&:gc_ns),
+          "GVL wait" => threads.map(&:gvl_wait_ns), "CPU wait" => threads.map { |thread| thread.cpu_wait_ns&.nonzero? },
+          "Blocked" => threads.map { |thread| thread.blocked_ns&.-(thread.cpu_wait_ns.to_i) } }
+      end
 
       # Without GC, so that the parts add up to the thread's wall time.
       def mutator_ns(thread)

@@ -30,6 +30,11 @@ RSpec.describe Profiler::Exporters::Datadog do
     )
   end
 
+  it "sends a wait for a core as Datadog's general wait" do
+    export(recent_profile { |builder| builder.sample(["A#b"], wall: 8, labels: { "state" => "waiting for cpu" }) })
+    expect(upload.pprof.samples.map(&:labels)).to eq [{ "state" => "waiting" }]
+  end
+
   it "sends a timeline when the profile has one" do
     export(recent_profile { |builder| builder.sample(["A#b"], wall: 8, labels: { "end_timestamp_ns" => 99 }) })
     expect(upload.pprof.samples.first).to have_attributes(amounts: include("timeline" => 8),

@@ -51,6 +51,13 @@ RSpec.describe "The Firefox Profiler format" do
     )
   end
 
+  it "colours a wait for a core on its own" do
+    waiting = ProfileBuilder.build { _1.sample(["a a.rb:1"], wall: 1, labels: { "state" => "waiting for cpu" }) }
+    document = JSON.parse(StringIO.new.tap { waiting.write(_1, format: :firefox) }.string)
+    category = document.dig("threads", 0, "frameTable", "category", 0)
+    expect(document.dig("meta", "categories", category, "name")).to eq "Waiting for CPU"
+  end
+
   it "keeps samples without a time off the thread's own track" do
     untimed = ProfileBuilder.build { _1.sample(["a"], wall: 1, labels: main) }
     expect(threads(Profiler::Profile.merge([timeline, untimed])).map { _1["name"] })

@@ -32,6 +32,13 @@ RSpec.describe "The viewer's timeline", :tools do
     expect(browser.tooltip_at(30, y)).to include("running: 500 ms (50.0%)", "blocked: 500 ms (50.0%)")
   end
 
+  it "gives a wait for a core its own colour" do
+    labels = { "thread id" => 1, "state" => "waiting for cpu", "end_timestamp_ns" => at(1000) }
+    show(build(default_sample_type: :wall) { |builder| builder.sample(%w[compute], wall: 1000 * ms, labels:) })
+    expect(browser.call(:pixel, "#tracks", *point("thread #1", 0.5))).to eq [0x8f, 0x7b, 0xe8]
+    expect(browser.tooltip_at(30, point("thread #1", 0).last)).to include("waiting for cpu: 1 s (100.0%)")
+  end
+
   it "keeps the samples in a dragged range" do
     show(profile)
     browser.call(:mouse, :move, *point("main #1", 0.6))

@@ -64,6 +64,26 @@ RSpec.describe "profiler report" do
     end
   end
 
+  it "tells a wait for a core from other waits" do
+    write_profile("a.pb.gz") do |builder|
+      builder.sample(["work"], wall: 30, labels: { "thread id" => 1, "state" => "waiting for cpu" })
+      builder.sample(["sleep"], wall: 70, labels: { "thread id" => 1, "state" => "blocked" })
+    end
+    expect(["cpu-wait", "waiting for cpu"].map { self_wall("--state", _1) }).to all eq("work" => 30)
+    expect(self_wall("--state", "blocked")).to eq("sleep" => 70)
+    expect(json_of("report", "a.pb.gz")[:threads]).to match [include(blocked_ns: 100, cpu_wait_ns: 30)]
+    expect(output_of("report", "a.pb.gz")).to match(/CPU wait +Blocked +Thread\n.* 30 ns +30.0% +70 ns +70.0%/)
+  end
+
+  it "takes --method to cover the method's blocks, and a view by the name of its compiled method" do
+    write_profile("a.pb.gz") do |builder|
+      builder.sample([{ name: "Cart#total (block at line 12)", file: "cart.rb" }], wall: 30)
+      builder.sample([{ name: "app/views/carts/show.html.erb", file: "show.html.erb" }], wall: 70)
+    end
+    expect(["Cart#total", "block at line 12"].map { self_wall("--method", _1).values }).to all eq([30])
+    expect(%w[carts/show _app_views_carts_show_html_erb].map { self_wall("--method", _1).values }).to all eq([70])
+  end
+
   it "says so when a filter leaves nothing" do
     expect(output_of("report", "--thread", "nobody", "a.pb.gz")).to include("No samples")
   end
