@@ -10,11 +10,15 @@ module Profiler
       # The method, or the top-level code, that a frame belongs to.
       def method_of(name) = name.sub(PLACE, "")
 
-      # Every name that selects the frame: its own, its method's and, for a view, that of the method Rails compiles.
-      def all_of(name)
+      # What a diff matches frames by. An edit above a block changes the line in its name, so a block counts as its
+      # method. A view counts as the method that Rails compiles from it, which is its name in older profiles.
+      def stable(name)
         method = method_of(name)
-        [name, method, *("#<Class>#_#{method.tr("^a-z_", "_")}" if TEMPLATE.match?(method))].uniq
+        TEMPLATE.match?(method) ? "#<Class>#_#{method.tr("^a-z_", "_")}" : method
       end
+
+      # Every name by which a filter or a matcher selects the frame.
+      def all_of(name) = [name, method_of(name), stable(name)].uniq
     end
   end
   private_constant :FrameName

@@ -73,6 +73,12 @@ RSpec.describe Profiler::RSpec do
       expect { expect { Shop.haggle }.not_to spend_cpu_in("Shop.haggle") }.to fail_with(/spent (100\.0|[89]\d\.\d)%/)
     end
 
+    it "counts a method's blocks, also where the method itself is not on the stack" do
+      def Shop.later = -> { price }
+      expect { Shop.later.call }.to spend_cpu_in("Shop.later").at_least(55).percent
+        .and spend_cpu_in(/\AShop\.later \(block at line \d+\)\z/).at_least(55).percent
+    end
+
     it "leaves out other threads on request" do
       expect { Thread.new { burn(0.1) }.join }.not_to spend_cpu_in("WorkerHelpers#burn", threads: :current)
     end

@@ -70,7 +70,8 @@ module Profiler
       def change(old_row, new_row)
         before = old_row ? old_row.own.fetch(0) : 0
         after = new_row ? new_row.own.fetch(0) : 0
-        Change.new((new_row || old_row)&.frame&.then { |frame| method_frame(frame) }, before, after, margin(before, after))
+        frame = (new_row || old_row)&.frame
+        Change.new(frame && method_frame(frame), before, after, margin(before, after))
       end
 
       def method_frame(frame)
@@ -79,9 +80,8 @@ module Profiler
       end
 
       # Directories are left out of a method's identity: they change with each release and each gem upgrade.
-      # Blocks count as their method, since any edit above a block changes the line in its name.
       def tally(profile)
-        Tally.new(profile.samples, [metric]) { |frame| [FrameName.method_of(frame.name), frame.file.rpartition("/").last] }
+        Tally.new(profile.samples, [metric]) { |frame| [FrameName.stable(frame.name), frame.file.rpartition("/").last] }
       end
 
       def margin(before, after)

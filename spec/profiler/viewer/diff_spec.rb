@@ -23,6 +23,14 @@ RSpec.describe "The viewer's diff", :tools do
     end).to eq [["slower", "+70 ms"], %w[same 0], ["gone", "−20 ms"]]
   end
 
+  it "counts a block as its method, and matches the names of an older profile" do
+    old, new = [["Cart#total", "<main>"], ["Cart#total (block at line 12)", "<main> (x.rb)"]].map do |names|
+      build { |builder| builder.sample(names.map { { name: _1, file: "x.rb" } }, cpu: 20 * ms) }
+    end
+    show(new, baseline: old)
+    expect(method_table.transform_values { _1.first(2) }).to eq("Cart#total" => %w[0 0], "<main>" => %w[0 0])
+  end
+
   it "filters both runs by a thread's name" do
     browser.choose("#thread", "main")
     expect(total).to eq "50 ms → 100 ms (+50 ms)"

@@ -8,8 +8,10 @@ module Profiler
     class Html
       # Frames, each a line of a method, and the methods as [name, file, first line, origin].
       class FrameTable
-        def initialize(files)
+        # In a diff, a block counts as its method, as it does in the text report.
+        def initialize(files, diff:)
           @files = files
+          @diff = diff
           @ids = {}
           @ids.compare_by_identity
           @method_column = []
@@ -22,10 +24,8 @@ module Profiler
         def id(frame) = @ids[frame] ||= add(frame)
 
         # From now on, a known method is also found in another folder: each release or gem version has its own.
-        # A block is also found by its method, since any edit above it changes the line in its name.
         def match_moved_files
           @moved_ids = @method_ids.transform_keys { |name, path| [name, base_name(path)] }
-          @moved_ids.dup.each { |(name, base), id| @moved_ids[[moved_name(name), base]] ||= id }
         end
 
         def to_h = { methods: @methods, frames: { method: @method_column, line: @line_column } }
@@ -40,14 +40,13 @@ module Profiler
 
         def method_id(frame)
           path = frame.file.empty? ? frame.library.to_s : frame.file
-          @method_ids[[frame.name, path]] ||= moved_id(frame.name, base_name(path)) || add_method(frame, path)
+          name = @diff ? FrameName.stable(frame.name) : frame.name
+          @method_ids[[name, path]] ||= @moved_ids[[name, base_name(path)]] || add_method(frame, path)
         end
 
-        def moved_id(name, base) = @moved_ids[[name, base]] || @moved_ids[[moved_name(name), base]]
-        def moved_name(name) = FrameName.method_of(name).then { |method| method == name ? name : "#{method} (block)" }
-
         def add_method(frame, path)
-          @methods << [frame.name, path.empty? ? -1 : @files.id(path), frame.first_line, Report::Origin.of(frame)]
+          name = @diff ? FrameName.method_of(frame.name) : frame.name
+          @methods << [name, path.empty? ? -1 : @files.id(path), frame.first_line, Report::Origin.of(frame)]
           @methods.size - 1
         end
 

@@ -18,7 +18,7 @@ module Profiler
           @baseline = baseline
           @types = shared_types
           @files = FileTable.new(source_directory)
-          @frames = FrameTable.new(@files)
+          @frames = FrameTable.new(@files, diff: !baseline.nil?)
           @stacks = StackTree.new(@frames)
           @labels = LabelSets.new(profile, by_name: !baseline.nil?)
         end

@@ -50,6 +50,31 @@ RSpec.describe "profiler diff" do
     expect(status("--method", "steady", "--fail-above", "1", "before.pb.gz", "after.pb.gz")).to eq(0)
   end
 
+  context "with blocks" do
+    def write_names(name, times)
+      write_profile(name) do |builder|
+        times.each { |frame, time| builder.sample([{ name: frame, file: "x.rb" }], samples: time / 9, cpu: ms(time)) }
+      end
+    end
+
+    def changes = json_of("diff", "before.pb.gz", "after.pb.gz")[:cpu][:methods].to_h { _1.values_at(:name, :change) }
+
+    it "counts a block as its method, wherever it has moved" do
+      write_names("before.pb.gz", "Cart#total" => 90, "Cart#total (block at line 12)" => 900)
+      write_names("after.pb.gz", "Cart#total" => 90, "Cart#total (block at line 15)" => 1800)
+      expect(changes).to eq("Cart#total" => ms(900))
+      expect(status("--method", "Cart#total", "--fail-above", "50", "before.pb.gz", "after.pb.gz")).to eq(1)
+    end
+
+    it "matches the names of a profile from before blocks, files and views had their own" do
+      write_names("before.pb.gz", "Cart#total" => 990, "<main>" => 90, "block in <main>" => 180,
+                                  "#<Class>#_app_views_carts_show_html_erb" => 270)
+      write_names("after.pb.gz", "Cart#total" => 90, "Cart#total (block at line 12)" => 900, "<main> (x.rb)" => 90,
+                                 "block in <main> (x.rb:16)" => 180, "app/views/carts/show.html.erb" => 360)
+      expect(changes).to eq("app/views/carts/show.html.erb" => ms(90))
+    end
+  end
+
   it "does not pass a guard whose filter matches nothing" do
     expect(profiler_here("diff", "--method", "prase", "--fail-above", "5", "before.pb.gz", "after.pb.gz"))
       .to match(["", /neither profile has samples/, 1])
