@@ -1,10 +1,11 @@
 # frozen_string_literal: true
 
 require_relative "profiler/version"
-require_relative "profiler/native"
-require_relative "profiler/profile"
-require_relative "profiler/default_session"
-require_relative "profiler/gc_tracker/api"
+require_relative "profiler/base/native"
+require_relative "profiler/profile/profile"
+require_relative "profiler/output/output"
+require_relative "profiler/runtime/default_session"
+require_relative "profiler/runtime/gc_tracker"
 
 # A sampling profiler that measures every thread's CPU and wall time in one run. See docs/api.md.
 module Profiler
@@ -55,5 +56,5 @@ module Profiler
   end
 end
 
-Profiler.autoload(:Exporters, File.expand_path("profiler/exporters", __dir__.to_s))
-Profiler.autoload(:Worker, File.expand_path("profiler/worker", __dir__.to_s))
+Profiler.autoload(:Exporters, File.expand_path("profiler/exporters/exporters", __dir__.to_s))
+Profiler.autoload(:Worker, File.expand_path("profiler/worker/worker", __dir__.to_s))

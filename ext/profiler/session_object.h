@@ -1,4 +1,4 @@
-// Native::Session and the sampler's functions on Native: the C side of lib/profiler/session.rb.
+// Native::Session and the sampler's functions on Native: the C side of lib/profiler/runtime/session.rb.
 #pragma once
 
 #include <ruby.h>

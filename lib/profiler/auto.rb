@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "../profiler"
-require_relative "check"
-require_relative "settings"
+require_relative "base/check"
+require_relative "runtime/settings"
 
 module Profiler
   # Requiring this file starts a Worker as the PROFILER_* variables say. No mistake in them stops the program.

@@ -3,9 +3,9 @@
 require "rspec/core"
 require "rspec/expectations"
 require_relative "../profiler"
-require_relative "rspec/be_profiling"
-require_relative "rspec/saved_profile"
-require_relative "rspec/spend_cpu_in"
+require_relative "integrations/rspec/be_profiling"
+require_relative "integrations/rspec/saved_profile"
+require_relative "integrations/rspec/spend_cpu_in"
 
 module Profiler
   # Matchers and helpers, which requiring this file gives to every example.

@@ -25,7 +25,7 @@ module CommandLine
 
   # The same in this process, which is quicker, for the commands that only read.
   def profiler_here(*arguments)
-    require "profiler/cli"
+    require "profiler/cli/cli"
     streams = [$stdout, $stderr]
     out = $stdout = StringIO.new
     err = $stderr = StringIO.new

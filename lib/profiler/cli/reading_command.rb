@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "command"
 require_relative "../report/filter"
+require_relative "command"
 
 module Profiler
   class CLI

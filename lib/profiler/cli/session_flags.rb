@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../runtime/settings"
 require_relative "status"
-require_relative "../settings"
 
 module Profiler
   class CLI

@@ -2,8 +2,8 @@
 
 require "json"
 require "random/formatter"
-require_relative "../projection"
-require_relative "../settings"
+require_relative "../profile/projection"
+require_relative "../runtime/settings"
 require_relative "datadog/agent"
 require_relative "datadog/tags"
 require_relative "http"

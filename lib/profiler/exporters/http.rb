@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "net/http"
-require_relative "../deadline"
+require_relative "../base/deadline"
 require_relative "http/address"
 require_relative "http/connection"
 require_relative "http/limited_socket"

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../projection"
+require_relative "../profile/projection"
 require_relative "http"
 require_relative "pyroscope/series"
 require_relative "text"

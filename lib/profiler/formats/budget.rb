@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../error"
+require_relative "../base/error"
 
 module Profiler
   module Formats

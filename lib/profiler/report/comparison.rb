@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../frame_name"
+require_relative "../profile/frame_name"
 require_relative "metric"
 require_relative "noise"
 require_relative "tally"

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../reading_command"
 require_relative "../../report/annotation"
+require_relative "../reading_command"
 
 module Profiler
   class CLI

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
+require_relative "../../report/comparison_report"
 require_relative "../reading_command"
 require_relative "../rendered_output"
-require_relative "../../report/comparison_report"
 
 module Profiler
   class CLI

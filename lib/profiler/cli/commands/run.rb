@@ -1,12 +1,12 @@
 # frozen_string_literal: true
 
+require_relative "../../report/summary"
 require_relative "../command"
 require_relative "../destinations"
-require_relative "../session_flags"
 require_relative "../recording/child"
 require_relative "../recording/injection"
 require_relative "../recording/spool"
-require_relative "../../report/summary"
+require_relative "../session_flags"
 
 module Profiler
   class CLI

@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "run"
 require_relative "../live/server"
 require_relative "../live/site"
 require_relative "../live/window"
+require_relative "run"
 
 module Profiler
   class CLI

@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "../destinations"
-require_relative "../reading_command"
 require_relative "../../report/summary"
 require_relative "../../report/summary_data"
+require_relative "../destinations"
+require_relative "../reading_command"
 
 module Profiler
   class CLI

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "rbconfig"
-require_relative "../../settings"
+require_relative "../../runtime/settings"
 
 module Profiler
   class CLI

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../../projection"
+require_relative "../../profile/projection"
 
 module Profiler
   class CLI

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../../profiler"
-require_relative "../../settings"
+require_relative "../../runtime/settings"
 
 module Profiler
   # Runs inside each profiled process, and leaves its samples in the directory of CLI::Spool.

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 require "tmpdir"
-require_relative "parts"
 require_relative "../../report/units"
+require_relative "parts"
 
 module Profiler
   class CLI

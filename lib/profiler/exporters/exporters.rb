@@ -1,0 +1,19 @@
+# frozen_string_literal: true
+
+require_relative "../base/check"
+
+module Profiler
+  # The built-in destinations of a Worker. An exporter is any object with call(profile); it raises when the profile
+  # did not arrive, and the worker keeps that, and any slowness, away from the application.
+  module Exporters
+    # The backend could not be reached, or was still failing after the last retry.
+    class Unavailable < Error; end
+
+    # The backend refused the upload, and would do so again.
+    class Rejected < Error; end
+
+    autoload :Datadog, File.expand_path("datadog", __dir__.to_s)
+    autoload :Directory, File.expand_path("directory", __dir__.to_s)
+    autoload :Pyroscope, File.expand_path("pyroscope", __dir__.to_s)
+  end
+end

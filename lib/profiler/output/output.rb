@@ -1,0 +1,58 @@
+# frozen_string_literal: true
+
+require_relative "../base/error"
+require_relative "../base/native"
+require_relative "../formats/formats"
+require_relative "../profile/profile"
+require_relative "path"
+require_relative "stream"
+
+module Profiler
+  # Where a profile goes and in which format. It checks both at once, so that a mistake shows before the work starts.
+  class Output
+    attr_reader :format
+
+    def initialize(target, format = nil)
+      @destination = destination_for(target)
+      @format = Formats.resolve(target, format)
+      @gzip = @format != :pprof && Formats.file_name(target).end_with?(".gz")
+      reporting_failure { @destination.check }
+    end
+
+    def write(profile)
+      bytes = Formats.render(format, profile)
+      reporting_failure { @destination.write(@gzip ? Native.gzip(bytes) : bytes) }
+    end
+
+    def path? = @destination.is_a?(Path)
+
+    # Whether writing runs code of the program's, which can raise anything.
+    def foreign? = @destination.foreign?
+
+    private
+
+    # A Pathname has #write, and a File has #to_path.
+    def destination_for(target)
+      return Path.new(target) if target.is_a?(String) || (target.respond_to?(:to_path) && !target.respond_to?(:close))
+      return Stream.new(target) if target.respond_to?(:write)
+
+      raise ArgumentError, "the output must be a path or an IO, not #{target.inspect}"
+    end
+
+    def reporting_failure
+      yield
+    rescue SystemCallError, IOError => e
+      raise Error, "cannot write the profile to #{@destination}: #{e.message.scrub.sub(/ @ .*/m, "")}"
+    end
+  end
+  private_constant :Output
+
+  # Adds `write` to the class in profile/profile.rb.
+  class Profile
+    # Without a `format`, the file's extension decides; pprof is the default.
+    def write(path_or_io, format: nil)
+      Output.new(path_or_io, format).write(self)
+      self
+    end
+  end
+end

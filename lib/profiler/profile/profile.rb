@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+require_relative "../base/error"
+require_relative "../base/native"
+require_relative "contents"
+require_relative "copy"
+require_relative "header"
+require_relative "labels"
+require_relative "merge"
+require_relative "thread_summary"
+
+module Profiler
+  # What a session recorded, or a pprof file held. Immutable, and safe to share between threads.
+  # Its `write` method is in output/output.rb, because the formats depend on this class.
+  class Profile
+    # The input cannot be read as a profile.
+    class FormatError < Error; end
+
+    class << self
+      # Reads a pprof file, gzipped or not. Raises FormatError, naming the file and the cause.
+      def load(path)
+        parse(read(path))
+      rescue FormatError, SystemCallError => e
+        raise FormatError, "#{File.path(path).inspect[1..-2]}: #{e.message.scrub.sub(/ @ .*/m, "")}"
+      end
+
+      def parse(bytes)
+        new(Native::Document.decode(bytes)).tap { |profile| profile.__send__(:header).check_version }
+      rescue Error => e
+        raise FormatError, e.message
+      end
+
+      # One profile with the sample types of all; equal samples are summed.
+      def merge(profiles)
+        list = profiles.to_a
+        raise ArgumentError, "merge needs one or more profiles" if list.empty? || !list.all?(Profile)
+
+        new(Merge.new(list.map { |profile| profile.__send__(:document) }).document)
+      end
+
+      private :new
+
+      private
+
+      def read(path)
+        limit = Native::Document::MAX_INPUT_BYTES
+        File.open(File.path(path), "rb") do |file|
+          raise FormatError, "over the limit of #{limit >> 20} MiB" if file.size > limit
+
+          # A pipe has no size. One byte past the limit is enough to have it refused.
+          (file.stat.file? ? file.read : file.read(limit + 1)) || ""
+        end
+      end
+    end
+
+    def initialize(document)
+      @document = document
+      @header = Header.of(document)
+      @contents = Contents.new(document, @header)
+      freeze
+    end
+
+    def sample_types = header.sample_types
+    def default_sample_type = header.default_sample_type
+    def started_at = Time.at(0, header.start_ns, :nanosecond)
+    def duration_ns = header.duration_ns
+    def period_ns = header.period_ns
+    def comments = header.comments
+    def totals = header.names.zip(document.totals).to_h { |name, total| [name, total || 0] }
+    def samples = @contents.samples
+    def gc_events = @contents.gc_events
+    def threads = @contents.threads
+    def timeline? = @contents.timeline?
+
+    # A copy with these labels on every sample, in place of any with the same keys.
+    def with_labels(labels)
+      added = Labels.normalize(labels)
+      copy = Copy.new(labels: ->(key) { Copy::UNCHANGED unless added.key?(key) }, added_labels: added)
+      Profile.__send__(:new, copy.call(document, header.new_document))
+    end
+
+    # The gzipped pprof bytes.
+    def to_pprof = document.encode
+
+    def inspect = "#<#{self.class} duration_ns=#{duration_ns} #{totals.map { |pair| pair.join("=") }.join(" ")}>"
+
+    private
+
+    attr_reader :document, :header
+  end
+end

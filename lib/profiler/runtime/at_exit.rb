@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+require "objspace"
+require_relative "../base/log"
+require_relative "../base/native"
+require_relative "core_hooks"
+
+module Profiler
+  # Saves the last profiles after every at_exit block, since Minitest and Sinatra run the whole program in one.
+  #
+  # Ruby runs those blocks last to first, and has no later hook at which threads still run. So if other blocks are
+  # left when ours gets its turn, we wait for the final one to begin, and add ours again. The list is empty at that
+  # moment, so ours comes after that block and after any that it adds.
+  module AtExit
+    @tasks = {}
+    @hooked = false
+    @trace = nil
+    @postponed_in = nil
+
+    class << self
+      # The block runs at the end of the process if `needed` gives true then. It takes a call of `hook` as well.
+      def task(needed, &work)
+        @tasks[work] = needed
+      end
+
+      # Call whenever a task becomes needed, which can be in an at_exit block that comes after ours.
+      def hook
+        return if @hooked
+
+        @hooked = true
+        at_exit { take_turn }
+      end
+
+      # Whether this process has begun to exit, and the tasks are waiting for other blocks.
+      def postponed? = @postponed_in == Process.pid
+
+      private
+
+      def take_turn
+        @hooked = false
+        @trace&.disable
+        return if @tasks.values.none?(&:call)
+
+        finish unless Log.contain("waiting for the other at_exit blocks") { final_block&.tap { postpone_until(_1) } }
+      end
+
+      def finish
+        @tasks.to_a.reverse_each { |work, needed| work.call if needed.call }
+      end
+
+      def postpone_until(block)
+        # One of the blocks may end the process with exit!, which would skip ours.
+        CoreHooks.before_immediate_exit { finish if postponed? } unless @postponed_in
+        @postponed_in = Process.pid
+        # It stays on until our next turn: Ruby 3.1 reads freed memory if a targeted TracePoint disables itself.
+        @trace = TracePoint.new(:b_call) { hook }.tap { |trace| trace.enable(target: block) }
+      end
+
+      # The last of the blocks that have yet to run, leaving out methods and C functions, which cannot be targeted.
+      def final_block
+        return if Ractor.count > 1 # The others would change the GC's roots while they are listed.
+
+        handlers = gc_roots.to_a.assoc("end_proc")&.last || [] # The Hash compares its keys by identity.
+        handlers.grep(Proc).reverse.find { |block| RubyVM::InstructionSequence.of(block) }
+      end
+
+      # The only view that Ruby gives of its at_exit blocks. It allocates as it walks, so the GC has to keep still.
+      def gc_roots
+        was_disabled = GC.disable
+        Native::MemoryHooks.unseen { ObjectSpace.reachable_objects_from_root }
+      ensure
+        GC.enable unless was_disabled
+      end
+    end
+  end
+  private_constant :AtExit
+end

@@ -1,0 +1,60 @@
+# frozen_string_literal: true
+
+require_relative "../output/output"
+require_relative "session"
+require_relative "spare_descriptor"
+
+module Profiler
+  # A session, and the file or IO that its last profile goes to.
+  class Capture
+    # Checks everything, so that a mistake shows before the work starts.
+    def initialize(out: nil, format: nil, **options)
+      raise ArgumentError, "unknown option :lenient" if options.key?(:lenient)
+
+      @output = Output.new(out, format) unless out.nil?
+      format = @output&.format || Formats.resolve("", format)
+      @session = Session.new(Options.new(timeline: format == :firefox, **options))
+      @spare = SpareDescriptor.new if @output&.path?
+    end
+
+    def start
+      @session.start
+      @spare&.hold
+    end
+
+    def flush = @session.flush
+    def writes? = !@output.nil?
+
+    # Nil in a forked child, which must not write over its parent's file.
+    def stop
+      stop_session&.tap { |profile| write(profile) }
+    end
+
+    # For a block whose session did not last to its end, as in a forked child.
+    def empty_profile = @session.empty_profile
+
+    private
+
+    def stop_session
+      @session.stop
+    ensure
+      @spare&.release
+    end
+
+    # The caller still gets the profile, so nothing is lost. Log.contain holds interrupts back, so it is not for a path
+    # or an IO, where a write can block for good.
+    def write(profile)
+      output = @output or return
+      output.foreign? ? Log.contain("cannot write the profile") { deliver(output, profile) } : deliver(output, profile)
+    end
+
+    def deliver(output, profile)
+      output.write(profile)
+    rescue Error => e
+      Log.failure(e.message)
+    rescue EncodingError, NoMemoryError => e
+      Log.failure("cannot write the profile: #{e.message} (#{e.class})")
+    end
+  end
+  private_constant :Capture
+end

@@ -1,0 +1,108 @@
+# frozen_string_literal: true
+
+require_relative "../base/log"
+require_relative "../base/native"
+
+module Profiler
+  # Every patch of a core method. None is in place until a session starts.
+  module CoreHooks
+    # Each of these takes the place of the core method, which stays as `<name>_without_profiler`. A prepended module
+    # would recurse for ever once a library aliases the method, and for a Delegator, which borrows Kernel's methods.
+    # steep:ignore:start
+    module Patches
+      # Kernel#fork, Process.fork and IO.popen("-") all go through `_fork`. Process.daemon does not.
+      def _fork
+        _fork_without_profiler.tap { |pid| CoreHooks.run(:after_fork) if pid.zero? }
+      end
+
+      def daemon(...)
+        CoreHooks.run(:before_daemon)
+        daemon_without_profiler(...).tap { CoreHooks.run(:after_fork) }
+      end
+
+      # An interval timer survives exec, and its signal would kill the new program. If exec fails, sampling goes on.
+      def exec(...)
+        CoreHooks.run(:before_exec)
+        Native.without_timer { exec_without_profiler(...) }
+      end
+
+      def exit!(...)
+        CoreHooks.run(:before_immediate_exit)
+        __send__(:"exit!_without_profiler", ...)
+      end
+
+      # The timer has to be off before its signal gets another handler, or the default one, which ends the process.
+      def trap(*arguments, &block)
+        return trap_without_profiler(*arguments, &block) unless CoreHooks.prof?(arguments.first)
+
+        Native.without_timer do
+          Native.give_up_signal
+          trap_without_profiler(*arguments, &block)
+        end
+      end
+    end
+    # steep:ignore:end
+
+    PATCHED = {
+      Process.singleton_class => %i[_fork daemon exec], Signal => %i[trap], Signal.singleton_class => %i[trap],
+      Kernel => %i[exec trap], Kernel.singleton_class => %i[exec trap]
+    }.freeze
+
+    @callbacks = { after_fork: [], before_exec: [], before_daemon: [], before_immediate_exit: [] }
+    @installed = false
+
+    class << self
+      def after_fork(&block) = @callbacks.fetch(:after_fork) << block
+      def before_exec(&block) = @callbacks.fetch(:before_exec) << block
+      def before_daemon(&block) = @callbacks.fetch(:before_daemon) << block
+
+      # Few processes need to know of exit!, so it is patched only for them.
+      def before_immediate_exit(&block)
+        @callbacks.fetch(:before_immediate_exit) << block
+        [Kernel, Kernel.singleton_class, Process.singleton_class].each { |owner| patch(owner, :exit!) }
+      end
+
+      def install
+        return if @installed
+
+        PATCHED.each { |owner, names| names.each { |name| patch(owner, name) } }
+        @installed = true
+      end
+
+      def run(event)
+        return unless Ractor.current == Ractor.main
+
+        @callbacks.fetch(event).each { |callback| Log.contain(event.to_s.tr("_", " "), &callback) }
+      end
+
+      def prof?(signal)
+        return signal == Signal.list["PROF"] if signal.is_a?(Integer)
+
+        %w[PROF SIGPROF].include?(signal.is_a?(Symbol) ? signal.name : String.try_convert(signal))
+      end
+
+      private
+
+      # Two threads may do this at once: whoever reads the patch as the original also finds the real one kept.
+      def patch(owner, name)
+        original = own_method(owner, name)
+        kept = :"#{name}_without_profiler"
+        return if original.nil? || owner.method_defined?(kept, false) || owner.private_method_defined?(kept, false)
+
+        owner.define_method(kept, original)
+        owner.define_method(name, Patches.instance_method(name))
+        owner.__send__(:private, kept)
+        owner.__send__(:private, name) unless owner.singleton_class?
+      end
+
+      # The method behind those of prepended modules.
+      def own_method(owner, name)
+        prepended = owner.ancestors.take_while { |ancestor| ancestor != owner }
+        found = owner.instance_method(name) # : UnboundMethod?
+        found = found.super_method while found && prepended.include?(found.owner)
+        found
+      end
+    end
+  end
+  private_constant :CoreHooks
+end

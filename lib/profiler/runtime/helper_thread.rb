@@ -1,0 +1,72 @@
+# frozen_string_literal: true
+
+require_relative "../base/log"
+require_relative "../base/native"
+
+module Profiler
+  # A thread of the profiler's own. It is left out of profiles, and it stays out of the program's way: joining it does
+  # not hang, and it does not hide a deadlock.
+  class HelperThread < Thread
+    # A deadlock is noticed this much later than without us.
+    DEADLOCK_CHECK_SECONDS = 1.0
+
+    def self.spawn(name)
+      thread = new do
+        own = Thread.current #: HelperThread
+        # A thread inherits the interrupt mask of the one that made it, which could keep it from ending at exit.
+        Thread.handle_interrupt(Object => :immediate) { yield own }
+      rescue StandardError, NoMemoryError => e
+        Log.failure("#{name} ended: #{e.message} (#{e.class})")
+      end
+      thread.name = name
+      thread.thread_variable_set(:fork_safe, true)
+      thread
+    end
+
+    def initialize
+      @bell = Native::Bell.new
+      @witness = Thread.main
+      super
+    end
+
+    # The real join. Nil if the thread is still alive.
+    alias await join
+
+    def join(_limit = nil) = self
+    def value = nil
+
+    # On this thread. Sleeps until `rouse`, or for `seconds`, or (with nil) for good.
+    def nap(seconds)
+      deadline = now + (seconds || Float::INFINITY)
+      loop do
+        @bell.park if program_deadlocked?
+        left = deadline - now
+        break if @bell.wait(left.clamp(0, DEADLOCK_CHECK_SECONDS), seconds && left) || now >= deadline
+      end
+    end
+
+    # From any thread, or a trap handler. If the thread is not napping, its next nap ends at once.
+    def rouse
+      @bell.ring if alive?
+    end
+
+    private
+
+    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
+    # Ruby reports a deadlock only when every thread sleeps for ever, so then ours have to as well.
+    def program_deadlocked?
+      return false if Thread.ignore_deadlock || can_wake?(@witness)
+
+      witness = Thread.list.find { |thread| !thread.is_a?(HelperThread) && can_wake?(thread) }
+      @witness = witness || Thread.main
+      witness.nil? && Thread.main.alive?
+    end
+
+    def can_wake?(thread)
+      thread.alive? && !Thread.instance_method(:to_s).bind_call(thread).b.end_with?(" sleep_forever>")
+    rescue EncodingError
+      true
+    end
+  end
+end

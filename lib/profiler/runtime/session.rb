@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+require_relative "../base/log"
+require_relative "../profile/profile"
+require_relative "core_hooks"
+require_relative "gc_hook_guard"
+require_relative "observer"
+require_relative "options"
+require_relative "site_names"
+
+module Profiler
+  # One view on the process's sampler. All its state is in C and changes without a thread switch, so it needs no lock
+  # and works in a trap handler. A forked child finds it ended.
+  class Session
+    # A Thread#raise or a kill waits while a session starts or is cut, which is brief, but not while it is encoded.
+    UNINTERRUPTED = { Object => :never }.freeze
+
+    # Any call ends the parent's sessions, whose hooks would otherwise go on slowing the child's allocations.
+    CoreHooks.after_fork { Native.run }
+
+    def initialize(options)
+      @options = options
+      @native = Native::Session.new(options.to_h, options.threads)
+    end
+
+    def start
+      CoreHooks.install
+      allocations = MemoryHooks.used_by?(@options.to_h)
+      GCHookGuard.install(allocations:) if allocations || (@options[:gc] && @options[:timeline])
+      Thread.handle_interrupt(UNINTERRUPTED) do
+        Log.failure("there is no memory to start a session") unless @native.start
+        Native::MemoryHooks.unseen { Observer.follow_sampler }
+      end
+      report_trouble
+      self
+    end
+
+    def flush = profile_of(take_window(stop: false))
+    def stop = profile_of(take_window(stop: true))
+    def empty_profile = profile_of(@native.empty_window)
+    def running? = @native.running?
+    def stats = @native.stats
+    def reset_stats = @native.reset_stats
+
+    private
+
+    # The mask comes first: an interrupt before it would leave the session running for good.
+    def take_window(stop:)
+      window = Thread.handle_interrupt(UNINTERRUPTED) { Native::MemoryHooks.unseen { cut(stop) } if running? }
+      report_trouble if window
+      window
+    end
+
+    def cut(stop)
+      Native.keeping_pending_error { @native.take_window(stop) }
+    ensure
+      @native.drop if stop
+      Observer.follow_sampler
+    end
+
+    def profile_of(window) = window && Native::MemoryHooks.unseen { export(window) }
+
+    def export(window)
+      MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
+      document = Native.keeping_pending_error { window.to_document { |sites| SiteNames.guess(sites) } }
+      document ? Profile.__send__(:new, document) : Log.failure("a profile was lost for lack of memory")
+    end
+
+    def report_trouble
+      trouble = Native.trouble
+      Log.once(trouble, "sampling with the #{Native.stats[:trigger]} trigger: #{trouble}") if trouble
+      NativeFrames.report_trouble if @options[:native] && (trouble || running?)
+    end
+  end
+  private_constant :Session
+end

@@ -1,0 +1,103 @@
+# frozen_string_literal: true
+
+require_relative "../base/check"
+require_relative "../base/deadline"
+require_relative "outbox"
+require_relative "process_events"
+require_relative "run"
+require_relative "tally"
+
+module Profiler
+  # Profiles in the background and hands an exporter one Profile for each period.
+  #
+  #   Profiler::Worker.new(exporter: Profiler::Exporters::Directory.new("tmp/profiles")).start
+  #
+  # Every method may be called from any thread and from a trap handler.
+  class Worker
+    DEFAULT_OVERHEAD_TARGET_PERCENTAGE = 2.0
+    Plan = Struct.new(:exporter, :period, :queue_limit, :export_timeout, :options)
+    private_constant :DEFAULT_OVERHEAD_TARGET_PERCENTAGE, :Plan, :Outbox, :ProcessEvents, :Run, :Tally
+
+    def initialize(exporter:, period: 60, queue_limit: 5, export_timeout: 120, **session_options)
+      @plan = Plan.new(Check.callable(:exporter, exporter), Check.seconds(:period, period),
+                       Check.count(:queue_limit, queue_limit), Check.seconds(:export_timeout, export_timeout),
+                       options_from(session_options))
+      @switch = Mutex.new
+      @run = Run.new(@plan, nil)
+    end
+
+    # Sampling has begun when this returns. If it cannot begin, or ends later, on_failure_proc gets the exception.
+    def start(on_failure_proc: nil)
+      Check.callable(:on_failure_proc, on_failure_proc) if on_failure_proc
+      run = exclusively { begin_run(on_failure_proc) unless @run.wanted? } unless @switch.owned?
+      run&.report_failed_start
+      # From Ruby 3.3 on, the ticker cannot reach this thread until the new ones have had a turn.
+      Thread.pass if run
+      self
+    end
+
+    # Sends the last, partial window, waiting at most two seconds.
+    def stop
+      run = @switch.owned? ? @run.request_stop : exclusively { @run.request_stop }
+      run.await_stop
+      self
+    end
+
+    def running? = @run.running?
+
+    # The exception that ended the worker, or nil.
+    def failure = @run.failure
+
+    def wait_until_running(timeout_seconds: 5)
+      Deadline.new(Check.seconds(:timeout_seconds, timeout_seconds, min: 0)).met? { running? || failure }
+      return true if running?
+
+      error = failure
+      raise Error, "the worker failed: #{error.message} (#{error.class})", cause: error if error
+
+      raise Error, "the worker is not running after #{timeout_seconds} s: it was stopped or never started"
+    end
+
+    def stats = @run.stats
+
+    def stats_and_reset = @run.stats_and_reset
+
+    # In a child process, drops what came from the parent and goes on if the parent was running. Anywhere else, and
+    # the second time, it does nothing. After fork and Process.daemon it has been called already.
+    def reset_after_fork
+      inherited = @run
+      return self unless inherited.inherited?
+
+      exclusively { @run = Run.new(@plan, nil) if @run.equal?(inherited) } unless @switch.owned?
+      inherited.disown ? start(on_failure_proc: inherited.on_failure) : self
+    end
+
+    # Leaves out the exporter, which may hold credentials.
+    def inspect = "#<#{self.class} #{running? ? "running" : "stopped"}, period: #{@plan.period}>"
+
+    private
+
+    def options_from(given)
+      raise ArgumentError, "a worker has an exporter in place of out: and format:" if given[:out] || given[:format]
+
+      Options.new(overhead_target_percentage: DEFAULT_OVERHEAD_TARGET_PERCENTAGE, **given, lenient: true)
+    end
+
+    def begin_run(on_failure)
+      run = @run = Run.new(@plan, on_failure)
+      ProcessEvents.watch(run) { reset_after_fork }
+      run.start { ProcessEvents.forget(run) }
+    end
+
+    # A trap handler may not wait in Mutex#lock, but it may try. One that has interrupted this very section finds
+    # the switch its own already, which callers check. Thread#raise and Timeout wait until the section is over.
+    def exclusively
+      Thread.handle_interrupt(Session::UNINTERRUPTED) do
+        sleep(Deadline::POLL_SECONDS) until @switch.try_lock
+        yield
+      ensure
+        @switch.unlock if @switch.owned?
+      end
+    end
+  end
+end
