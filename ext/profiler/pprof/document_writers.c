@@ -1,5 +1,5 @@
 // The methods that make a new document out of others. All run with the GVL, except where the name says otherwise.
-// lib/profiler/profile/copy.rb prepares their arguments.
+// lib/profiler/profile/documents/copy.rb prepares their arguments.
 #include "pprof/copier.h"
 #include "pprof/document_object.h"
 
