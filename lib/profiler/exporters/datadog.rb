@@ -19,14 +19,14 @@ module Profiler
         "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space
       }.freeze
       # Datadog has no state for a thread that lacks a core. Its "blocked" means a lock, so the general "waiting" fits.
+      STATES = { States::RUNNING => "had cpu", States::GC => "had cpu", States::CPU_WAIT => "waiting" }.freeze
       LABEL_RULES = {
-        "state" => { values: { "running" => "had cpu", "gc" => "had cpu", "waiting for cpu" => "waiting" } },
-        "span id" => { numbers: :keep }, "local root span id" => { numbers: :keep },
-        "end_timestamp_ns" => { numbers: :keep }
+        Labels::STATE => { values: STATES }, Labels::SPAN_ID => { numbers: :keep },
+        Labels::ROOT_SPAN_ID => { numbers: :keep }, Labels::END_TIMESTAMP => { numbers: :keep }
       }.freeze
       OTHER_LABELS = { numbers: :decimal }.freeze
       TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%9NZ"
-      private_constant :SAMPLE_TYPES, :LABEL_RULES, :OTHER_LABELS, :TIME_FORMAT, :Agent, :Tags
+      private_constant :SAMPLE_TYPES, :STATES, :LABEL_RULES, :OTHER_LABELS, :TIME_FORMAT, :Agent, :Tags
 
       def initialize(url: nil, service: nil, env: nil, version: nil, tags: {}, timeout: nil, retries: 2, backoff: 0.5,
                      ca_file: nil)

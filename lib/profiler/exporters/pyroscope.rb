@@ -58,7 +58,7 @@ module Profiler
           projection([:cpu], ["cpu", "nanoseconds", profile.period_ns.to_i], labels),
           projection([:wall], ["wall", "nanoseconds", profile.period_ns.to_i], labels),
           # Class times thread would make too many series.
-          projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except("thread name", "state"))
+          projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except(Labels::THREAD_NAME, Labels::STATE))
         ]
       end
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "copy"
+require_relative "documents/copy"
 require_relative "frame_table"
 require_relative "gc_event"
 require_relative "labels"
@@ -21,14 +21,7 @@ module Profiler
       def samples = samples_and_gc_events[0]
       def gc_events = samples_and_gc_events[1]
       def timeline? = @document.label_keys.key?(Labels::END_TIMESTAMP)
-
-      def threads
-        @threads ||= begin
-          clocks = @header.sample_types.select { |type| type.unit == "nanoseconds" }.map(&:name)
-          groups = thread_totals.group_by { |sample| sample.labels.values_at(Labels::THREAD_ID, Labels::PID) }
-          groups.filter_map { |(id, _pid), group| ThreadSummary.new(group, clocks, @header.comments) if id }.freeze
-        end
-      end
+      def threads = @threads ||= ThreadSummary.all(thread_totals, @header.sample_types, @header.comments)
 
       private
 
@@ -47,8 +40,8 @@ module Profiler
 
       # C sums away the stacks and the other labels, which leaves a few samples a thread.
       def thread_totals
-        copy = Copy.new(labels: ->(key) { Copy::UNCHANGED if THREAD_LABELS.include?(key) }, max_depth: 0)
-        read(copy.call(@document, @header.new_document))
+        kept = ->(key) { Documents::Copy::UNCHANGED if THREAD_LABELS.include?(key) }
+        read(Documents::Copy.new(labels: kept, max_depth: 0).call(@document, @header.new_document))
       end
 
       def read(document)

@@ -12,8 +12,8 @@ module Profiler
       attr_reader :reason, :duration_ns, :end_timestamp_ns, :thread_id, :pid
 
       def initialize(labels)
-        @reason = labels["gc reason"]&.to_s
-        @major = labels["gc type"] == "major"
+        @reason = labels[Labels::GC_REASON]&.to_s
+        @major = labels[Labels::GC_TYPE] == "major"
         @duration_ns = Integer(labels.fetch(Labels::GC_DURATION))
         @end_timestamp_ns = Integer(labels.fetch(Labels::END_TIMESTAMP))
         @thread_id = labels[Labels::THREAD_ID]

@@ -3,16 +3,15 @@
 require_relative "../base/error"
 require_relative "../base/native"
 require_relative "contents"
-require_relative "copy"
-require_relative "header"
+require_relative "documents"
 require_relative "labels"
-require_relative "merge"
-require_relative "thread_summary"
 
 module Profiler
   # What a session recorded, or a pprof file held. Immutable, and safe to share between threads.
   # Its `write` method is in output/output.rb, because the formats depend on this class.
   class Profile
+    include Documents::Owner
+
     # The input cannot be read as a profile.
     class FormatError < Error; end
 
@@ -25,7 +24,7 @@ module Profiler
       end
 
       def parse(bytes)
-        new(Native::Document.decode(bytes)).tap { |profile| profile.__send__(:header).check_version }
+        new(Native::Document.decode(bytes).tap { |document| Documents::Header.of(document).check_version })
       rescue Error => e
         raise FormatError, e.message
       end
@@ -35,7 +34,7 @@ module Profiler
         list = profiles.to_a
         raise ArgumentError, "merge needs one or more profiles" if list.empty? || !list.all?(Profile)
 
-        new(Merge.new(list.map { |profile| profile.__send__(:document) }).document)
+        new(Documents::Merge.new(list.map { |profile| Documents.of(profile) }).document)
       end
 
       private :new
@@ -55,18 +54,18 @@ module Profiler
 
     def initialize(document)
       @document = document
-      @header = Header.of(document)
+      @header = Documents::Header.of(document)
       @contents = Contents.new(document, @header)
       freeze
     end
 
-    def sample_types = header.sample_types
-    def default_sample_type = header.default_sample_type
-    def started_at = Time.at(0, header.start_ns, :nanosecond)
-    def duration_ns = header.duration_ns
-    def period_ns = header.period_ns
-    def comments = header.comments
-    def totals = header.names.zip(document.totals).to_h { |name, total| [name, total || 0] }
+    def sample_types = @header.sample_types
+    def default_sample_type = @header.default_sample_type
+    def started_at = Time.at(0, @header.start_ns, :nanosecond)
+    def duration_ns = @header.duration_ns
+    def period_ns = @header.period_ns
+    def comments = @header.comments
+    def totals = @header.names.zip(document.totals).to_h { |name, total| [name, total || 0] }
     def samples = @contents.samples
     def gc_events = @contents.gc_events
     def threads = @contents.threads
@@ -75,17 +74,13 @@ module Profiler
     # A copy with these labels on every sample, in place of any with the same keys.
     def with_labels(labels)
       added = Labels.normalize(labels)
-      copy = Copy.new(labels: ->(key) { Copy::UNCHANGED unless added.key?(key) }, added_labels: added)
-      Profile.__send__(:new, copy.call(document, header.new_document))
+      kept = ->(key) { Documents::Copy::UNCHANGED unless added.key?(key) }
+      Documents.to_profile(Documents::Copy.new(labels: kept, added_labels: added).call(document, @header.new_document))
     end
 
     # The gzipped pprof bytes.
     def to_pprof = document.encode
 
     def inspect = "#<#{self.class} duration_ns=#{duration_ns} #{totals.map { |pair| pair.join("=") }.join(" ")}>"
-
-    private
-
-    attr_reader :document, :header
   end
 end

@@ -26,35 +26,33 @@ module Profiler
   # max_depth::    A deeper stack keeps both its ends, with "(truncated)" between.
   # keep_zeros::   Keep samples whose chosen values are all zero, as those of GC events are. False by default.
   class Projection
-    Copy = Profile.const_get(:Copy)
-    Header = Profile.const_get(:Header)
     NO_PERIOD = ["", "", 0].freeze
 
     def initialize(sample_types: nil, period: nil, labels: nil, added_labels: {}, max_depth: nil, keep_zeros: false)
       @sample_types = sample_types
       @period = period.is_a?(Symbol) ? NO_PERIOD : period
-      @copy = Copy.new(labels:, added_labels:, max_depth:, keep_zeros:)
+      @copy = Documents::Copy.new(labels:, added_labels:, max_depth:, keep_zeros:)
     end
 
     # The label keys that occur in a profile, found without building its samples.
-    def self.label_keys(profile) = profile.__send__(:document).label_keys.keys
+    def self.label_keys(profile) = Documents.of(profile).label_keys.keys
 
     # The reshaped Profile, or nil if it would have no sample type.
     def call(profile)
-      document = project(profile.__send__(:document))
-      Profile.__send__(:new, document) if document
+      document = project(Documents.of(profile))
+      Documents.to_profile(document) if document
     end
 
     # The same as gzipped pprof.
     def to_pprof(profile)
-      document = project(profile.__send__(:document))
+      document = project(Documents.of(profile))
       discarding(document, &:encode) if document
     end
 
     # Gzipped pprof strings that together hold every sample; none if no sample is left. `max_bytes` counts bytes
     # before compression. A single sample that is larger gets a part to itself.
     def parts(profile, max_samples: nil, max_bytes: nil)
-      document = project(profile.__send__(:document)) or return []
+      document = project(Documents.of(profile)) or return []
       discarding(document) do
         next [] if document.sample_count.zero?
 
@@ -71,7 +69,7 @@ module Profiler
     end
 
     def project(source)
-      header = Header.of(source)
+      header = Documents::Header.of(source)
       chosen = chosen_types(header)
       return if chosen.empty?
 
@@ -86,8 +84,8 @@ module Profiler
     def new_document(header, chosen)
       units = header.sample_types.to_h { |type| [type.name, type.unit] }
       types = chosen.map { |new_name, name| [new_name, units.fetch(name)] } # : Array[[String, String]]
-      Header.new(types, chosen.key(header.default_sample_type).to_s, @period || header.period,
-                 [header.start_ns, header.duration_ns], header.comments).new_document
+      Documents::Header.new(types, chosen.key(header.default_sample_type).to_s, @period || header.period,
+                            [header.start_ns, header.duration_ns], header.comments).new_document
     end
 
     def encode(document, max_bytes)
@@ -104,10 +102,10 @@ module Profiler
     def split(document, count, &block)
       return yield(document) if count == 1
 
-      header = Header.of(document)
+      header = Documents::Header.of(document)
       size = pieces(document.sample_count, count)
       (0...document.sample_count).step(size).flat_map do |first|
-        discarding(Copy.new.call(document, header.new_document, first:, count: size), &block)
+        discarding(Documents::Copy.new.call(document, header.new_document, first:, count: size), &block)
       end
     end
   end

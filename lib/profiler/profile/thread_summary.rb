@@ -12,16 +12,23 @@ module Profiler
 
       attr_reader :id, :pid, :name, :cpu_ns, :wall_ns, :gc_ns, :gvl_wait_ns, :blocked_ns, :cpu_wait_ns
 
+      # One summary for each thread that the samples name.
+      def self.all(samples, sample_types, comments)
+        clocks = sample_types.select { |type| type.unit == "nanoseconds" }.map(&:name)
+        samples.group_by { |sample| Labels.thread_key(sample.labels) }
+               .filter_map { |(_pid, id), group| new(group, clocks, comments) if id }.freeze
+      end
+
       # `samples` are all of one thread; `clocks` says which of :cpu and :wall they measure.
       def initialize(samples, clocks, comments)
         @id = latest(samples, Labels::THREAD_ID)
         @pid = latest(samples, Labels::PID)
         @name = latest(samples, Labels::THREAD_NAME)&.to_s
         @cpu_ns = total(samples, :cpu) if clocks.include?(:cpu)
-        @gc_ns = total(samples, clocks.include?(:wall) ? :wall : :cpu, "gc")
+        @gc_ns = total(samples, clocks.include?(:wall) ? :wall : :cpu, States::GC)
         add_wall_times(samples) if clocks.include?(:wall)
-        @gc_ns = nil if comments.include?("not measured: gc")
-        @gvl_wait_ns = nil if comments.include?("not measured: waiting for gvl")
+        @gc_ns = nil if comments.include?("not measured: #{States::GC}")
+        @gvl_wait_ns = nil if comments.include?("not measured: #{States::GVL_WAIT}")
         freeze
       end
 
@@ -31,10 +38,10 @@ module Profiler
 
       def add_wall_times(samples)
         @wall_ns = total(samples, :wall)
-        @gvl_wait_ns = total(samples, :wall, "waiting for gvl")
-        cpu_wait_ns = total(samples, :wall, "waiting for cpu")
+        @gvl_wait_ns = total(samples, :wall, States::GVL_WAIT)
+        cpu_wait_ns = total(samples, :wall, States::CPU_WAIT)
         @cpu_wait_ns = cpu_wait_ns
-        @blocked_ns = total(samples, :wall, "blocked") + cpu_wait_ns
+        @blocked_ns = total(samples, :wall, States::BLOCKED) + cpu_wait_ns
       end
 
       def latest(samples, key) = samples.filter_map { |sample| sample.labels[key] }.last

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../profile/frame_name"
+require_relative "../profile/labels"
 require_relative "origin"
 require_relative "selection"
 
@@ -8,7 +9,7 @@ module Profiler
   module Report
     # Which samples and frames a report is about. Values of one kind are alternatives; the kinds must all hold.
     class Filter
-      STATE_ALIASES = { "gvl" => "waiting for gvl", "cpu wait" => "waiting for cpu" }.freeze
+      STATE_ALIASES = { "gvl" => States::GVL_WAIT, "cpu wait" => States::CPU_WAIT }.freeze
 
       def initialize
         @threads = []
@@ -25,7 +26,7 @@ module Profiler
 
       def state(name)
         state = name.downcase.tr("_-", " ")
-        label("state", STATE_ALIASES.fetch(state, state))
+        label(Labels::STATE, STATE_ALIASES.fetch(state, state))
       end
 
       # A thread's time is read from its clocks. How it divides among stacks and labels is sampled.
@@ -42,7 +43,7 @@ module Profiler
       private
 
       def labels_match?(labels)
-        names = labels.values_at("thread name", "thread id").compact.map(&:to_s)
+        names = labels.values_at(Labels::THREAD_NAME, Labels::THREAD_ID).compact.map(&:to_s)
         (@threads.empty? || @threads.intersect?(names)) &&
           @labels.all? { |key, values| labels.key?(key) && values.include?(labels[key].to_s) }
       end

@@ -25,8 +25,8 @@ module Profiler
         private
 
         def by_thread(samples)
-          samples.group_by { |sample| sample.labels.values_at("thread id", "pid") }.map do |(id, pid), members|
-            name = members.reverse_each.lazy.filter_map { |sample| sample.labels["thread name"] }.first
+          samples.group_by { |sample| Labels.thread_key(sample.labels) }.map do |(pid, id), members|
+            name = members.reverse_each.lazy.filter_map { |sample| sample.labels[Labels::THREAD_NAME] }.first
             ["Thread #{thread_title(name, id, pid)}", members]
           end
         end

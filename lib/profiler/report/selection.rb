@@ -18,18 +18,9 @@ module Profiler
       def period_ns = @profile.period_ns
       def comments = @profile.comments
       def timeline? = @profile.timeline?
+      def threads = @threads ||= Profile::ThreadSummary.all(samples, sample_types, comments)
 
-      def totals
-        @profile.sample_types.to_h { |type| [type.name, samples.sum { |sample| sample.values.fetch(type.name, 0) }] }
-      end
-
-      def threads
-        @threads ||= begin
-          clocks = @profile.sample_types.select { |type| type.unit == "nanoseconds" }.map(&:name)
-          samples.group_by { |sample| sample.labels.values_at("thread id", "pid") }
-                 .filter_map { |(id, _pid), members| Profile::ThreadSummary.new(members, clocks, comments) if id }
-        end
-      end
+      def totals = sample_types.to_h { |type| [type.name, samples.sum { |sample| sample.values.fetch(type.name, 0) }] }
 
       def gc_events
         kept = threads.group_by { |thread| [thread.id, thread.pid] }

@@ -63,7 +63,7 @@ module Profiler
     def export(window)
       MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
       document = Native.keeping_pending_error { window.to_document { |sites| SiteNames.guess(sites) } }
-      document ? Profile.__send__(:new, document) : Log.failure("a profile was lost for lack of memory")
+      document ? Documents.to_profile(document) : Log.failure("a profile was lost for lack of memory")
     end
 
     def report_trouble

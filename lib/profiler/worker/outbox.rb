@@ -60,7 +60,7 @@ module Profiler
 
       def drop_oldest
         oldest = @windows.shift or return
-        oldest.__send__(:document).discard
+        Documents.of(oldest).discard
         @tally.lose(:dropped_windows, "the exporter is too slow")
       end
 

@@ -18,6 +18,11 @@ RSpec.describe Profiler::Profile do
     end
   end
 
+  it "keeps its constructor and its document to itself" do
+    expect { described_class.new(nil) }.to raise_error(NoMethodError, /private/)
+    expect { ProfileBuilder.build.document }.to raise_error(NoMethodError, /protected/)
+  end
+
   it "tells its types, window, period, comments and totals" do
     expect(profile).to be_frozen.and have_attributes(
       default_sample_type: :cpu, started_at: Time.at(1_700_000_000), duration_ns: 10**9, period_ns: 9_000_000,

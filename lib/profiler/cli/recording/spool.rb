@@ -46,7 +46,7 @@ module Profiler
       def names(extension) = Dir.glob("*.#{extension}", base: directory)
 
       def take_part(name)
-        Parts::Part.new(name.to_i, Profile.load(path(name)).with_labels("pid" => name.to_i))
+        Parts::Part.new(name.to_i, Profile.load(path(name)).with_labels(Labels::PID => name.to_i))
       rescue Error => e
         @problems << "lost samples of process #{name.to_i}: #{e.message}"
         nil

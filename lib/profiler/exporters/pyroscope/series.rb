@@ -14,12 +14,13 @@ module Profiler
         MAX_VALUE_BYTES = 2048
         # Links from traces use the id of the root span.
         OWN_RULES = {
-          "thread name" => { key: "thread_name" }, "state" => { key: "state" },
-          "trace endpoint" => { key: "span_name" }, "allocation class" => { key: "allocation_class" },
-          "local root span id" => { key: "span_id", numbers: :hex }
+          Labels::THREAD_NAME => { key: "thread_name" }, Labels::STATE => { key: "state" },
+          Labels::ENDPOINT => { key: "span_name" }, Labels::ALLOCATION_CLASS => { key: "allocation_class" },
+          Labels::ROOT_SPAN_ID => { key: "span_id", numbers: :hex }
         }.freeze
         # Each value of these would make a series.
-        DROPPED = ["thread id", "span id", "end_timestamp_ns", "gc duration_ns", "gc reason", "gc type"].freeze
+        DROPPED = [Labels::THREAD_ID, Labels::SPAN_ID, Labels::END_TIMESTAMP,
+                   Labels::GC_DURATION, Labels::GC_REASON, Labels::GC_TYPE].freeze
         RESERVED = ["service_name", "profile_id", "pyroscope_spy", *OWN_RULES.values.map { |rule| rule[:key] }].freeze
 
         def initialize(service, tags)

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../../profile/labels"
+
 module Profiler
   module Formats
     class Firefox
@@ -14,10 +16,11 @@ module Profiler
         BLOCKED = 4
         GVL = 5
         CPU_WAIT = 6
-        BY_STATE = { "gc" => GC, "blocked" => BLOCKED, "waiting for gvl" => GVL, "waiting for cpu" => CPU_WAIT }.freeze
+        BY_STATE = { States::GC => GC, States::BLOCKED => BLOCKED, States::GVL_WAIT => GVL,
+                     States::CPU_WAIT => CPU_WAIT }.freeze
 
         def self.of_frame(frame) = frame.native? || frame.file.empty? ? NATIVE : RUBY
-        def self.of_state(sample) = BY_STATE[sample.labels["state"].to_s]
+        def self.of_state(sample) = BY_STATE[sample.labels[Labels::STATE].to_s]
       end
     end
   end

@@ -6,9 +6,6 @@ module Profiler
       # The distinct sets of labels, as pairs of text: JavaScript's numbers cannot hold a span id.
       # A thread's id and name become one label, whose value is the thread's title.
       class LabelSets
-        THREAD_ID = "thread id"
-        THREAD_NAME = "thread name"
-
         # Ids mean nothing from one run to the next, so a diff knows threads `by_name` alone.
         def initialize(profile, by_name:)
           threads = profile.threads
@@ -18,7 +15,7 @@ module Profiler
           @ids = {}
         end
 
-        def id(labels) = @ids[labels.except("end_timestamp_ns")] ||= @ids.size
+        def id(labels) = @ids[labels.except(Labels::END_TIMESTAMP)] ||= @ids.size
         def to_a = @ids.keys.map { |labels| pairs(labels) }
 
         def thread_title(pid, id, name = nil)
@@ -30,8 +27,8 @@ module Profiler
         private
 
         def pairs(labels)
-          title = thread_title(labels["pid"], labels[THREAD_ID], labels[THREAD_NAME])
-          labels.except(THREAD_NAME).merge(THREAD_ID => title).compact.map { |key, value| [key, value.to_s] }
+          title = thread_title(labels[Labels::PID], labels[Labels::THREAD_ID], labels[Labels::THREAD_NAME])
+          labels.except(Labels::THREAD_NAME).merge(Labels::THREAD_ID => title).compact.transform_values(&:to_s).to_a
         end
       end
       private_constant :LabelSets

@@ -21,7 +21,7 @@ module Profiler
         private
 
         def end_of(sample)
-          timestamp = sample.labels["end_timestamp_ns"]
+          timestamp = sample.labels[Labels::END_TIMESTAMP]
           timestamp - @start_ns if timestamp.is_a?(Integer)
         end
 

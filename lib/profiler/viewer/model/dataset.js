@@ -3,6 +3,14 @@
 // The value of this label is the title of the thread, as Formats::Html::LabelSets wrote it.
 export const THREAD = "thread id";
 export const STATE = "state";
+// Each value of the state label with its colour in the theme, from the bottom of a timeline track to its top.
+export const STATES = {
+  running: "running",
+  gc: "gc",
+  "waiting for cpu": "cpu-wait",
+  "waiting for gvl": "gvl",
+  blocked: "blocked",
+};
 export const NANOSECONDS = { nanoseconds: 1, microseconds: 1e3, milliseconds: 1e6, seconds: 1e9 };
 
 export function openDataset(data) {

@@ -1,8 +1,5 @@
-import { STATE, THREAD } from "./dataset.js";
+import { STATE, STATES, THREAD } from "./dataset.js";
 import { acceptedLabelSets } from "./selection.js";
-
-// Bottom to top, as a track stacks them.
-export const TRACK_STATES = ["running", "gc", "waiting for cpu", "waiting for gvl", "blocked"];
 
 // One track for each thread that passes the filters: { thread, spans: [{ start, end, state }], collections }.
 export function buildTracks(dataset, filters) {
@@ -17,7 +14,7 @@ export function buildTracks(dataset, filters) {
   samples.end.forEach((end, sample) => {
     if (end === null || !accepted[samples.labelSet[sample]]) return;
     const labels = labelSets[samples.labelSet[sample]];
-    const state = Math.max(0, TRACK_STATES.indexOf(labels.get(STATE)));
+    const state = Math.max(0, Object.keys(STATES).indexOf(labels.get(STATE)));
     trackOf(labels.get(THREAD)).spans.push({ start: end - samples.span[sample], end, state });
   });
   for (const collection of timeline.collections) {
@@ -28,7 +25,7 @@ export function buildTracks(dataset, filters) {
 
 // Cuts the range into equal columns and gives, for each state, the nanoseconds spent in each column.
 export function timeByColumn({ spans }, [from, to], columns) {
-  const times = TRACK_STATES.map(() => new Float64Array(columns));
+  const times = Object.keys(STATES).map(() => new Float64Array(columns));
   const step = (to - from) / columns;
   for (const { start, end, state } of spans) {
     const last = Math.min(columns, Math.ceil((end - from) / step));

@@ -1,6 +1,6 @@
 import { filterBy } from "../model/changes.js";
-import { THREAD } from "../model/dataset.js";
-import { TRACK_STATES, timeByColumn } from "../model/tracks.js";
+import { STATES, THREAD } from "../model/dataset.js";
+import { timeByColumn } from "../model/tracks.js";
 import { byId, element, fill } from "./dom.js";
 import { formatMoment, formatShare, formatTime } from "./format.js";
 import { RowCanvas } from "./row_canvas.js";
@@ -123,9 +123,8 @@ export class Timeline {
 function describeStates(track, range) {
   const times = timeByColumn(track, range, 1).map(([time]) => time);
   const whole = times.reduce((sum, time) => sum + time);
-  return times.map(
-    (time, state) => time && `${TRACK_STATES[state]}: ${formatTime(time)} (${formatShare(time, whole)})`,
-  );
+  const describe = (name, time) => time && `${name}: ${formatTime(time)} (${formatShare(time, whole)})`;
+  return Object.keys(STATES).map((name, state) => describe(name, times[state]));
 }
 
 function describeCollections({ collections }, [from, to]) {

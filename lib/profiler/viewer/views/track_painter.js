@@ -1,3 +1,4 @@
+import { STATES } from "../model/dataset.js";
 import { timeByColumn } from "../model/tracks.js";
 import { themeColors } from "./dom.js";
 import { fitText } from "./row_canvas.js";
@@ -8,8 +9,7 @@ const MARK_PX = 6;
 // Samples only estimate when a state began and ended; columns of one pixel would show that noise.
 const COLUMN_PX = 4;
 const BAND_PX = TRACK_PX - MARK_PX - 1;
-// In the order of TRACK_STATES.
-const STATE_COLORS = ["running", "gc", "cpu-wait", "gvl", "blocked"];
+const STATE_COLORS = Object.values(STATES);
 
 // Gives a function that paints one thread. `brush` is the pair of x positions being dragged over, if any.
 export function trackPainter(range, width, brush) {

@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "sample_type"
+require_relative "../sample_type"
 
 module Profiler
-  class Profile
+  module Documents
     # All that a document says apart from its samples.
     class Header
       FORMAT_VERSION = 1
@@ -54,9 +54,8 @@ module Profiler
           name = "#{name}#{units.size + 1}" while units.key?(name)
           units[name] = unit
         end
-        units.map { |name, unit| SampleType.new(name.to_sym, unit) }
+        units.map { |name, unit| Profile::SampleType.new(name.to_sym, unit) }
       end
     end
-    private_constant :Header
   end
 end

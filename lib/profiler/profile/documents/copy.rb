@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "labels"
+require_relative "../labels"
 
 module Profiler
-  class Profile
+  module Documents
     # One way of copying samples between documents. The work is done in C, without the GVL.
     # Projection describes the arguments.
     class Copy
@@ -48,6 +48,5 @@ module Profiler
         end
       end
     end
-    private_constant :Copy
   end
 end

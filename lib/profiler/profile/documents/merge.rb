@@ -4,7 +4,7 @@ require_relative "copy"
 require_relative "header"
 
 module Profiler
-  class Profile
+  module Documents
     # Sums several documents into a new one.
     class Merge
       LONGEST_NS = (1 << 63) - 1
@@ -55,6 +55,5 @@ module Profiler
         end
       end
     end
-    private_constant :Merge
   end
 end
