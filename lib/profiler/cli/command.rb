@@ -32,6 +32,12 @@ module Profiler
       # Arguments are parsed as bytes, since a file name need not be valid in the locale's encoding.
       def text(argument) = String.new(argument, encoding: Encoding::UTF_8)
 
+      def declare_limit(parser, description)
+        parser.on("-n", "--limit N", OptionParser::DecimalInteger, "#{description} (default #{@limit})") do |limit|
+          @limit = number_at_least(1, limit)
+        end
+      end
+
       def number_at_least(minimum, value)
         raise OptionParser::InvalidArgument, "#{value} (the least is #{minimum})" if value < minimum
 

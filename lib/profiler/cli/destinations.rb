@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "rendered_output"
 require_relative "status"
 
 module Profiler
@@ -25,7 +24,7 @@ module Profiler
 
       # Each path with its output, checked at once so that no work is done for a file that cannot be written.
       def open(default = nil)
-        (paths.empty? ? [default].compact : paths).to_h { |path| [path, RenderedOutput.new(path, format)] }
+        (paths.empty? ? [default].compact : paths).to_h { |path| [path, Output.new(path, format)] }
       rescue ArgumentError => e
         raise UsageError, e.message
       end

@@ -18,9 +18,7 @@ module Profiler
       private
 
       def declare_view(parser, rows)
-        parser.on("-n", "--limit N", OptionParser::DecimalInteger, "#{rows} (default #{@limit})") do |limit|
-          @limit = number_at_least(1, limit)
-        end
+        declare_limit(parser, rows)
         parser.on("--metric NAME", "Show and rank by this sample type: cpu, wall,",
                   "alloc_objects, ... Repeatable") do |name|
           @metrics |= [text(name).scrub.to_sym]

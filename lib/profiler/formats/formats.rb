@@ -1,19 +1,17 @@
 # frozen_string_literal: true
 
 # All are loaded now: a trap handler cannot require, and neither can a process that has no file descriptors left.
+require_relative "../report/summary"
 require_relative "firefox"
 require_relative "folded"
 require_relative "html"
-require_relative "pprof"
 require_relative "speedscope"
-require_relative "text"
 
 module Profiler
-  # The output formats. Each is a class with `.new(profile).render`.
+  # The output formats. Only pprof can be loaded again.
   module Formats
-    CLASS_NAMES = { pprof: :Pprof, firefox: :Firefox, speedscope: :Speedscope, folded: :Folded, html: :Html,
-                    text: :Text }.freeze
-    NAMES = CLASS_NAMES.keys.freeze
+    NAMES = %i[pprof firefox speedscope folded html text].freeze
+    RENDERERS = { firefox: Firefox, speedscope: Speedscope, folded: Folded, html: Html }.freeze
     # The first match wins.
     EXTENSIONS = { ".speedscope.json" => :speedscope, ".speedscope" => :speedscope, ".json" => :firefox,
                    ".firefox" => :firefox, ".folded" => :folded, ".collapsed" => :folded, ".html" => :html,
@@ -27,7 +25,13 @@ module Profiler
           raise(ArgumentError, "unknown format #{format.inspect}; use one of #{NAMES.join(", ")}")
       end
 
-      def render(format, profile) = const_get(CLASS_NAMES.fetch(format), false).new(profile).render
+      def render(format, profile)
+        case format
+        when :pprof then profile.to_pprof
+        when :text then Report::Summary.new(Report::Analysis.new(profile)).render
+        else RENDERERS.fetch(format).new(profile).render
+        end
+      end
 
       # In lower case; empty for a stream without a name.
       def file_name(target)

@@ -19,11 +19,8 @@ module Profiler
       reporting_failure { @destination.check }
     end
 
-    def write(profile)
-      bytes = Formats.render(format, profile)
-      reporting_failure { @destination.write(@gzip ? Native.gzip(bytes) : bytes) }
-    end
-
+    def write(profile) = write_bytes(Formats.render(format, profile))
+    def write_bytes(bytes) = reporting_failure { @destination.write(@gzip ? Native.gzip(bytes) : bytes) }
     def path? = @destination.is_a?(Path)
 
     # Whether writing runs code of the program's, which can raise anything.

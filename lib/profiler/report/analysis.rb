@@ -26,9 +26,7 @@ module Profiler
 
       # Pairs of a title and its methods, the largest first; nil unless groups were asked for.
       def groups(columns = metrics)
-        key = @by
-        return unless key
-
+        key = @by or return
         tallies = Grouping.split(profile.samples, key).map { |title, samples| group(title, samples, columns) }
         tallies.sort_by { |title, tally| [-share(tally), title] }
       end

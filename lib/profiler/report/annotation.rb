@@ -66,13 +66,7 @@ module Profiler
       def warning(source, numbers)
         return [@style.note("  No Ruby source found here; see --source-directory.")] unless source
 
-        if numbers.all? do |number|
-          number <= source.size
-        end
-          []
-        else
-          [@style.note("  The file has changed since the profile.")]
-        end
+        numbers.all?(..source.size) ? [] : [@style.note("  The file has changed since the profile.")]
       end
 
       # The line numbers to show, in unbroken runs.

@@ -6,7 +6,6 @@ module Profiler
     module Origin
       GEM_PATH = %r{/gems/[^/]+-\d[^/]*/|/bundler/gems/}
       STDLIB_PATH = %r{\A<internal:|/ruby/(?:\d+\.\d+\.\d+[^/]*|site_ruby|vendor_ruby)/|\A/usr/share/ruby(?:gems)?/}
-      private_constant :GEM_PATH, :STDLIB_PATH
 
       class << self
         # Returns :app, :gem, :stdlib, :c (a method written in C), :native (a machine frame) or :marker.

@@ -12,7 +12,6 @@ module Profiler
       RUBY_NAME = /\.(?:rb|rbw|rake|ru|gemspec|thor|jbuilder|builder|haml|slim|html\.erb)\z|\A(?:Rakefile|Gemfile)\z/i
       RUBY_SHEBANG = /\A#![^\n]*\bruby/
       SHEBANG_BYTES = 128
-      private_constant :MAX_BYTES, :MAX_PATH_BYTES, :RUBY_NAME, :RUBY_SHEBANG, :SHEBANG_BYTES
 
       def initialize(source_directory: nil)
         @directory = source_directory && File.expand_path(source_directory)

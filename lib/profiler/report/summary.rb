@@ -49,9 +49,7 @@ module Profiler
       end
 
       def groups
-        all = @analysis.groups
-        return unless all
-
+        all = @analysis.groups or return
         sections = all.first(@limit).filter_map do |title, tally|
           method_section("#{title}: #{group_totals(tally)}", tally, tally.hottest(@limit), &:own)
         end
@@ -95,12 +93,9 @@ module Profiler
 
       def threads
         timed = @analysis.threads.select { |thread| thread.cpu_ns || thread.wall_ns }
-        if timed.empty?
-          []
-        else
-          [[@style.heading("Threads (CPU without GC)"),
-            *ThreadTable.new(timed).lines(@style, @limit)]]
-        end
+        return [] if timed.empty?
+
+        [[@style.heading("Threads (CPU without GC)"), *ThreadTable.new(timed).lines(@style, @limit)]]
       end
     end
   end

@@ -69,9 +69,7 @@ module Profiler
 
       # The largest share in any metric, so that what only waits ranks beside what only computes.
       def share(values)
-        values.each_with_index.map do |value, index|
-          totals[index].zero? ? 0.0 : value.fdiv(totals[index]).abs
-        end.max || 0.0
+        values.each_with_index.map { |value, at| totals[at].zero? ? 0.0 : value.fdiv(totals[at]).abs }.max || 0.0
       end
 
       private

@@ -15,9 +15,8 @@ module Profiler
       end
 
       def lines(style, limit)
-        table = Table.new(numbers: [*(@wall ? ["Wall"] : []), *@columns.keys.flat_map do |title|
-          [title, ""]
-        end], texts: ["Thread"])
+        titles = @columns.keys.flat_map { |title| [title, ""] }
+        table = Table.new(numbers: @wall ? ["Wall", *titles] : titles, texts: ["Thread"])
         @threads.first(limit).each_with_index { |thread, index| table.add(cells(thread, index)) }
         rest = @threads.size - limit
         table.lines(style) + (rest.positive? ? [style.note("  and #{Units.count(rest)} more")] : [])
@@ -37,9 +36,7 @@ module Profiler
         cpu_ns = thread.cpu_ns
         return [cpu_ns - thread.gc_ns.to_i, 0].max if cpu_ns
 
-        thread.wall_ns&.then do |wall_ns|
-          wall_ns - thread.gc_ns.to_i - thread.gvl_wait_ns.to_i - thread.blocked_ns.to_i
-        end
+        thread.wall_ns&.-(thread.gc_ns.to_i + thread.gvl_wait_ns.to_i + thread.blocked_ns.to_i)
       end
 
       def cells(thread, index)

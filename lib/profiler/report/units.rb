@@ -1,11 +1,12 @@
 # frozen_string_literal: true
 
+require_relative "../profile/documents"
+
 module Profiler
   module Report
     # Amounts as people read them.
     module Units
-      NANOSECONDS = { "nanoseconds" => 1, "microseconds" => 1_000, "milliseconds" => 1_000_000,
-                      "seconds" => 1_000_000_000 }.freeze
+      NANOSECONDS = Documents::Header::NANOSECONDS_PER
       BYTE_SCALES = { "GiB" => 1 << 30, "MiB" => 1 << 20, "KiB" => 1 << 10 }.freeze
 
       class << self

@@ -2,7 +2,6 @@
 
 require_relative "../../report/comparison_report"
 require_relative "../reading_command"
-require_relative "../rendered_output"
 
 module Profiler
   class CLI
@@ -62,23 +61,18 @@ module Profiler
       end
 
       def open_output(path)
-        output = RenderedOutput.new(path)
-        raise UsageError, "a diff is written as .html or .txt, not as #{path}" unless %i[html
-                                                                                         text].include?(output.format)
+        output = Output.new(path)
+        return output if %i[html text].include?(output.format)
 
-        output
+        raise UsageError, "a diff is written as .html or .txt, not as #{path}"
       end
 
       def render(format, report, before, after)
-        return report.render(Report::Style.new) if format == :text
-
-        page(after, baseline: before)
+        format == :text ? report.render(Report::Style.new) : page(after, baseline: before)
       end
 
       def verdict(comparisons)
-        limit = @fail_above
-        return SUCCESS unless limit
-
+        limit = @fail_above or return SUCCESS
         failed = comparisons.select { |comparison| comparison.total.grew_above?(limit) }
         failed.each do |comparison|
           percent = comparison.total.percent

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../base/deadline"
 require_relative "../../report/summary"
 require_relative "../command"
 require_relative "../destinations"
@@ -38,9 +39,7 @@ module Profiler
 
       def declare(parser)
         @destinations.declare(parser, "Where the profile goes (default #{DEFAULT_FILE})")
-        parser.on("-n", "--limit N", OptionParser::DecimalInteger, "Rows in each table (default #{@limit})") do |limit|
-          @limit = number_at_least(1, limit)
-        end
+        declare_limit(parser, "Rows in each table")
         parser.on("-q", "--quiet", "Print no summary") { @quiet = true }
         parser.on("--wait", "Wait for daemons and children that outlive the command") { @wait = true }
         @flags.declare(parser)
@@ -64,7 +63,7 @@ module Profiler
         injection = Injection.new(spool.directory, options, flush_seconds)
         parts = collect(spool) do
           child.run(injection.environment, injection.command(command))
-          linger(child, spool)
+          wait_for_descendants(child, spool)
         end
         spool.notes.each { |note| @console.say(note) }
         raise Error, "no profile: no Ruby process of #{command.first} left any samples" if parts.empty?
@@ -83,12 +82,11 @@ module Profiler
         @console.progress("Reading the samples") { spool.take }
       end
 
-      def linger(child, spool)
-        deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + GRACE_SECONDS
+      def wait_for_descendants(child, spool)
+        deadline = Deadline.new(GRACE_SECONDS)
         signals = child.signal_count
         @console.say("waiting for the processes that are still running") if @wait && !@quiet && spool.in_use?
-        sleep(0.02) while spool.in_use? && child.signal_count == signals &&
-                          (@wait || Process.clock_gettime(Process::CLOCK_MONOTONIC) < deadline)
+        sleep(0.02) while spool.in_use? && child.signal_count == signals && (@wait || !deadline.passed?)
       end
 
       # The summary goes to standard error: standard output is the command's.

@@ -37,9 +37,9 @@ module Profiler
           @host = uri.hostname.to_s
           @port = uri.port.to_i
           @path = uri.path.to_s.sub(%r{/+\z}, "")
-          # An "@" further on means that a "/", "?" or "#" in a password has been taken for the end of the host.
-          raise URI::Error if host.empty? || !port.between?(1,
-                                                            65_535) || path.include?("@") || uri.query || uri.fragment
+          raise URI::Error if host.empty? || !port.between?(1, 65_535)
+          # These mean that an unescaped "/", "?" or "#" in a password has been taken for the end of the host.
+          raise URI::Error if path.include?("@") || uri.query || uri.fragment
 
           @credentials = [uri.user, uri.password].map { |part| decode(part.to_s) } if uri.userinfo
         end

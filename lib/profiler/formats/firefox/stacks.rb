@@ -57,8 +57,7 @@ module Profiler
 
         def add_frame(frame, category)
           file = string(frame.file) unless frame.file.empty?
-          function = @functions[[string(frame.name), file, frame.first_line.nonzero?,
-                                 !frame.native?]] ||= @functions.size
+          function = @functions[[string(frame.name), file, frame.first_line.nonzero?, !frame.native?]] ||= @functions.size
           @frames[[function, frame.line.nonzero?, category || Categories.of_frame(frame)]] ||= @frames.size
         end
 

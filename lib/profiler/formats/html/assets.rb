@@ -22,7 +22,6 @@ module Profiler
         STYLE = Dir.glob("styles/*.css", base: DIRECTORY).map { |path| read(path) }.join("\n").freeze
         SCRIPT = inline(File.join(DIRECTORY, "main.js"), []).freeze
       end
-      private_constant :Assets
     end
   end
 end

@@ -45,7 +45,6 @@ module Profiler
           end
         end
       end
-      private_constant :FileTable
     end
   end
 end

@@ -53,7 +53,6 @@ module Profiler
         # File.basename refuses some of the strings that a profile can hold.
         def base_name(path) = path.rpartition("/").last
       end
-      private_constant :FrameTable
     end
   end
 end

@@ -31,7 +31,6 @@ module Profiler
           labels.except(Labels::THREAD_NAME).merge(Labels::THREAD_ID => title).compact.transform_values(&:to_s).to_a
         end
       end
-      private_constant :LabelSets
     end
   end
 end

@@ -34,9 +34,7 @@ module Profiler
         private
 
         def shared_types
-          baseline = @baseline
-          return @profile.sample_types unless baseline
-
+          baseline = @baseline or return @profile.sample_types
           types = @profile.sample_types & baseline.sample_types
           types.empty? ? raise(Error, "the two profiles have no sample type in common") : types
         end
@@ -55,14 +53,11 @@ module Profiler
         end
 
         def baseline_columns
-          baseline = @baseline
-          return unless baseline
-
+          baseline = @baseline or return
           @frames.match_moved_files
           columns(baseline)
         end
       end
-      private_constant :Payload
     end
   end
 end

@@ -34,7 +34,6 @@ module Profiler
           @frames.size - 1
         end
       end
-      private_constant :StackTree
     end
   end
 end

@@ -42,7 +42,6 @@ module Profiler
           [first, [moments.max || 0, first + 1000].max]
         end
       end
-      private_constant :Timeline
     end
   end
 end
