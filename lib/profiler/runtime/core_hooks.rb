@@ -4,10 +4,11 @@ require_relative "../base/log"
 require_relative "../base/native"
 
 module Profiler
-  # Every patch of a core method. None is in place until a session starts.
+  # Every patch that the gem makes to a core method, and the callbacks that the patches run. Loading the gem patches
+  # nothing: that waits until a session or the GC tracker starts.
   module CoreHooks
-    # Each of these takes the place of the core method, which stays as `<name>_without_profiler`. A prepended module
-    # would recurse for ever once a library aliases the method, and for a Delegator, which borrows Kernel's methods.
+    # Each of these replaces the core method, which is kept as `<name>_without_profiler`. A prepended module would
+    # recurse for ever once a library aliases the method, and in a Delegator, which copies Kernel's methods.
     # steep:ignore:start
     module Patches
       # Kernel#fork, Process.fork and IO.popen("-") all go through `_fork`. Process.daemon does not.
@@ -43,20 +44,34 @@ module Profiler
     end
     # steep:ignore:end
 
+    # Prepended to Ractor's singleton class.
+    module RactorPatch
+      def new(...)
+        CoreHooks.run(:before_ractor)
+        super
+      end
+    end
+
     PATCHED = {
       Process.singleton_class => %i[_fork daemon exec], Signal => %i[trap], Signal.singleton_class => %i[trap],
       Kernel => %i[exec trap], Kernel.singleton_class => %i[exec trap]
     }.freeze
 
-    @callbacks = { after_fork: [], before_exec: [], before_daemon: [], before_immediate_exit: [] }
+    @callbacks = { after_fork: [], before_exec: [], before_daemon: [], before_immediate_exit: [], before_ractor: [] }
     @installed = false
 
     class << self
       def after_fork(&block) = @callbacks.fetch(:after_fork) << block
       def before_exec(&block) = @callbacks.fetch(:before_exec) << block
       def before_daemon(&block) = @callbacks.fetch(:before_daemon) << block
+      def before_ractor(&block) = @callbacks.fetch(:before_ractor) << block
 
-      # Few processes need to know of exit!, so it is patched only for them.
+      # The before_ractor callbacks run only after this call. Nil if it was made already.
+      def patch_ractor_new
+        Ractor.singleton_class.prepend(RactorPatch) unless Ractor.is_a?(RactorPatch)
+      end
+
+      # Few processes need a callback before exit!, so it is patched only when one is added.
       def before_immediate_exit(&block)
         @callbacks.fetch(:before_immediate_exit) << block
         [Kernel, Kernel.singleton_class, Process.singleton_class].each { |owner| patch(owner, :exit!) }
@@ -83,7 +98,7 @@ module Profiler
 
       private
 
-      # Two threads may do this at once: whoever reads the patch as the original also finds the real one kept.
+      # Safe if two threads race: one that reads the patch as `original` also finds `kept` defined, and returns.
       def patch(owner, name)
         original = own_method(owner, name)
         kept = :"#{name}_without_profiler"
@@ -95,7 +110,7 @@ module Profiler
         owner.__send__(:private, name) unless owner.singleton_class?
       end
 
-      # The method behind those of prepended modules.
+      # The owner's own method, skipping those of prepended modules.
       def own_method(owner, name)
         prepended = owner.ancestors.take_while { |ancestor| ancestor != owner }
         found = owner.instance_method(name) # : UnboundMethod?
