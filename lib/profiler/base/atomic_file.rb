@@ -7,7 +7,7 @@ module Profiler
       # A symbolic link is followed, and an existing file keeps its permissions. Raises SystemCallError.
       def write(path, bytes)
         target = File.realdirpath(path)
-        # A Random of our own leaves the program's sequence alone. Random.urandom can need a file descriptor.
+        # Random.bytes would advance the program's random sequence, and Random.urandom can need a file descriptor.
         draft = File.join(File.dirname(target), ".profiler-#{Random.new.bytes(8).unpack1("H*")}.tmp")
         File.open(draft, "wbx") do |file|
           file.chmod(File.stat(target).mode & 0o777) if File.file?(target)

@@ -13,12 +13,12 @@ module Profiler
 
     def passed? = now >= @at
 
-    # Moves on by whole periods, so that lateness neither adds up nor causes a burst.
+    # Moves the deadline on by whole periods, so that a late caller causes neither drift nor a burst of catching up.
     def advance(period)
       @at += period * (((now - @at) / period).floor + 1) if passed?
     end
 
-    # Waits for the block to come true, and says whether it did in time. It polls: a trap handler may take no lock.
+    # Whether the block returns true before the deadline. It polls, because a trap handler cannot take a lock.
     def met?
       until yield
         return false if passed?

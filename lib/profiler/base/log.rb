@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
 module Profiler
-  # Everything that the profiler has to say goes through here. It never raises.
+  # All of the profiler's log messages go through here. It never raises.
   module Log
-    # The logger until the program sets one. It spares us the logger gem, which the program's Bundler has yet to choose.
+    # The default logger. Requiring the logger gem would fix its version before the program's Bundler chooses one.
     class StandardErrorStream
       def debug(_message = nil) = nil
       def info(_message = nil) = nil
@@ -16,11 +16,11 @@ module Profiler
 
     # Keys for `once` can hold a path or a host, so they need a bound.
     REMEMBERED_KEYS = 1000
-    # An error that the program sends with Thread#raise must wait outside a `rescue` of ours, or it would be lost.
-    ERRORS_WAIT = { StandardError => :never }.freeze
+    # Defers the program's Thread#raise until we are outside our own `rescue`, which would otherwise swallow it.
+    DEFER_ERRORS = { StandardError => :never }.freeze
 
     @logger = StandardErrorStream.new
-    @said = {}
+    @logged = {}
     @failures = 0
 
     class << self
@@ -31,7 +31,7 @@ module Profiler
           raise ArgumentError, "the logger must be a Logger or nil, not #{logger.inspect}"
         end
 
-        @said.clear
+        @logged.clear
         @logger = logger
       end
 
@@ -39,14 +39,14 @@ module Profiler
       def warn(message) = say(:warn, message)
 
       def once(key, message)
-        return if @said.key?(key)
+        return if @logged.key?(key)
 
-        @said.clear if @said.size >= REMEMBERED_KEYS
-        @said[key] = true
+        @logged.clear if @logged.size >= REMEMBERED_KEYS
+        @logged[key] = true
         warn(message)
       end
 
-      # Counts every time, and speaks once.
+      # Counts each failure, and logs each message only once.
       def failure(message)
         @failures += 1
         once(message, message)
@@ -54,7 +54,7 @@ module Profiler
 
       # The block's value. If it raises, that counts as a failure of `what`, and the value is nil.
       def contain(what)
-        Thread.handle_interrupt(ERRORS_WAIT) do
+        Thread.handle_interrupt(DEFER_ERRORS) do
           yield
         rescue StandardError => e
           failure("#{what}: #{e.message} (#{e.class})")
@@ -64,7 +64,7 @@ module Profiler
       private
 
       def say(level, message)
-        Thread.handle_interrupt(ERRORS_WAIT) do
+        Thread.handle_interrupt(DEFER_ERRORS) do
           line = message.encode(Encoding::UTF_8, invalid: :replace, undef: :replace)
           @logger&.public_send(level, "profiler: #{line.gsub(/[[:cntrl:]]/) { |character| character.dump[1..-2] }}")
           nil

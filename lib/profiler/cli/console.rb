@@ -23,7 +23,7 @@ module Profiler
         @out.flush
       end
 
-      # Nobody reading standard error is no reason to lose a profile or an exit status.
+      # Writes to standard error. Errors are ignored, so that a closed pipe cannot lose a profile or an exit status.
       def aside(text)
         @err.binmode.write(text)
       rescue SystemCallError

@@ -11,7 +11,7 @@ module Profiler
     # The command line is wrong.
     class UsageError < Error; end
 
-    # Ending as a process does that a signal killed.
+    # Exits in the way of a process that a signal killed.
     module Signalled
       SHELL_OFFSET = 128
       # Ruby keeps its own handlers for these.

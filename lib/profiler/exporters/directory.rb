@@ -41,7 +41,7 @@ module Profiler
         named ? File.expand_path(path) : raise(ArgumentError, "path must name a directory, not #{path.inspect}")
       end
 
-      # The new file always stays. A failure here is no loss of a profile, so it is not raised.
+      # Never deletes the new file. A failure here loses no profile, so it is only logged.
       def prune(new_name, bytes)
         own_files.except(new_name).sort.reverse.each_with_index do |(name, size), index|
           bytes += size

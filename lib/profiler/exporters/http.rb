@@ -13,7 +13,7 @@ module Profiler
     class HTTP
       # The longest that a Retry-After header, or doubling, can make a pause.
       MAX_PAUSE_SECONDS = 10
-      PASSING_STATUSES = [408, 429, *500..599].freeze
+      RETRYABLE_STATUSES = [408, 429, *500..599].freeze
 
       attr_reader :address
 
@@ -33,7 +33,7 @@ module Profiler
           return unless error
           raise error if error.is_a?(Rejected) || (attempts += 1) > @retries
 
-          # At random within a range, or a whole fleet would come back at the same moment.
+          # Exponential backoff with jitter, so that a whole fleet does not retry at the same moment.
           pause = @backoff * (2**(attempts - 1)) * Random.new.rand(0.5..1.0)
           sleep([pause, retry_after].max.clamp(0, MAX_PAUSE_SECONDS))
         end
@@ -59,7 +59,7 @@ module Profiler
 
       def judge(response)
         status = response.code.to_i
-        kind = PASSING_STATUSES.include?(status) ? Unavailable : Rejected
+        kind = RETRYABLE_STATUSES.include?(status) ? Unavailable : Rejected
         [(kind.new("#{address} answered #{status}") unless status.between?(200, 299)), response["Retry-After"].to_i]
       end
 

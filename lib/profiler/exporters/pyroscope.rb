@@ -25,7 +25,7 @@ module Profiler
         raise ArgumentError, "tenant must be printable ASCII" if tenant && !@tenant.to_s.b.match?(/\A[!-~]+\z/)
       end
 
-      # One refused part does not keep the others back.
+      # Sends every part, even after the server refuses one, and then raises the first refusal.
       def call(profile)
         path = "/ingest?#{query(profile)}"
         refusals = projections(profile).flat_map do |projection|
@@ -57,7 +57,7 @@ module Profiler
         [
           projection([:cpu], ["cpu", "nanoseconds", profile.period_ns.to_i], labels),
           projection([:wall], ["wall", "nanoseconds", profile.period_ns.to_i], labels),
-          # Class times thread would make too many series.
+          # A series for each pair of allocation class and thread would be too many.
           projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except(Labels::THREAD_NAME, Labels::STATE))
         ]
       end

@@ -44,7 +44,7 @@ module Profiler
           sampleUnits: { time: "ms", eventDelay: "ms", threadCPUDelta: "ns" } }
       end
 
-      # Samples that a full timeline had no room for get a track of their own, so that they claim no false time.
+      # Samples taken after the timeline filled up have no timestamp. They get their own track, with made-up times.
       def threads_of(track)
         timed = track.timed_samples.select { |sample, _end_ns| @scale.counts?(sample) }
         untimed = @scale.end_to_end(track.untimed_samples.select { |sample| @scale.counts?(sample) })

@@ -15,7 +15,7 @@ module Profiler
         @baseline = baseline
         @source_directory = source_directory
         @live = live
-        # A Random of our own leaves the program's sequence alone. Random.urandom can need a file descriptor.
+        # Random.bytes would advance the program's random sequence, and Random.urandom can need a file descriptor.
         @nonce = Random.new.bytes(16).unpack1("H*").to_s
       end
 

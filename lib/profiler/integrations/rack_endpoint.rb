@@ -10,7 +10,7 @@ module Profiler
     PATH_BYTE_LIMIT = 1024
     SEGMENT_LIMIT = 6
 
-    # The name until the application knows better.
+    # The first name, which applies until the application has routed the request.
     def self.from_path(env) = "#{request_method(env)} #{path_pattern(env)}"
 
     # A better name once the application has returned, or nil. `status` is nil if it raised.

@@ -56,7 +56,7 @@ module Profiler
       respond(env, 200, headers, out.string)
     end
 
-    # A streamed body does its work as it is read. It never reaches the server, so reading it falls to us.
+    # A streamed body does its work as it is read. The server gets the profile instead, so read the body here.
     def run_to_end(env)
       status, _headers, body = @app.call(env)
       body.each(&:itself) if body.respond_to?(:each)

@@ -5,7 +5,7 @@ require_relative "../../profiler"
 module Profiler
   # An OpenTelemetry span processor that labels samples with the ids of the innermost open span of their fiber.
   class SpanProcessor
-    # Kept on the trace that a span put in force. `outer` is the trace before it, and `base` the one before any span.
+    # Stored on the trace that a span made current. `outer` is the trace before it, and `base` the one before any span.
     Entry = Struct.new(:span, :outer, :base, :depth)
     # Spans that overlap for ever, or are never finished, must not pile up.
     DEPTH_LIMIT = 1024
@@ -14,7 +14,7 @@ module Profiler
 
     def on_start(span, parent_context)
       span_id = span.context.span_id.unpack1("Q>") #: Integer
-      # A remote parent, like no parent, never passed through here.
+      # A span whose parent is remote or missing finds no root id there, and so becomes the local root.
       root_id = OpenTelemetry::Trace.current_span(parent_context).instance_variable_get(:@profiler_root_id) || span_id
       span.instance_variable_set(:@profiler_root_id, root_id)
       leave_finished_spans
@@ -46,7 +46,7 @@ module Profiler
       Context.current_trace&.instance_variable_set(:@span_entry, entry)
     end
 
-    # Spans may finish out of order, or on another fiber, so the one in force is asked whether it still runs.
+    # Spans may finish out of order or on another fiber, so pop entries until the current span is still recording.
     def leave_finished_spans
       while (entry = current_entry) && !entry.span.recording?
         Context.restore(entry.outer)

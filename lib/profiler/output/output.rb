@@ -23,7 +23,7 @@ module Profiler
     def write_bytes(bytes) = reporting_failure { @destination.write(@gzip ? Native.gzip(bytes) : bytes) }
     def path? = @destination.is_a?(Path)
 
-    # Whether writing runs code of the program's, which can raise anything.
+    # Whether writing calls the program's own code, which can raise anything.
     def foreign? = @destination.foreign?
 
     private

@@ -16,7 +16,7 @@ module Profiler
       end
 
       def write(bytes)
-        # Bytes that claim the stream's own encoding pass through it unconverted.
+        # Tag the bytes with the stream's encoding, so that it does not transcode them.
         encoding = @io.external_encoding if @io.respond_to?(:external_encoding)
         @io.write(encoding ? String.new(bytes, encoding:) : bytes)
         @io.flush if @io.respond_to?(:flush)

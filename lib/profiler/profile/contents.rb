@@ -38,7 +38,7 @@ module Profiler
           sample.values.values.all?(0)
       end
 
-      # C sums away the stacks and the other labels, which leaves a few samples a thread.
+      # Sums the samples in C without their stacks and other labels, so that Ruby reads only a few for each thread.
       def thread_totals
         kept = ->(key) { Documents::Copy::UNCHANGED if THREAD_LABELS.include?(key) }
         read(Documents::Copy.new(labels: kept, max_depth: 0).call(@document, @header.new_document))

@@ -65,7 +65,7 @@ module Profiler
         end
       end
 
-      # C code goes with the Ruby code that called it. A stack with nothing left keeps its time under a marker.
+      # C methods and native frames are hidden with their Ruby caller. A stack with no frame left becomes "(hidden)".
       def visible(frames)
         caller_hidden = false
         kept = frames.reverse.reject do |frame|

@@ -15,7 +15,7 @@ module Profiler
 
       private
 
-      # What one sample stands for. Nothing records that for memory, where the smallest value is the best evidence.
+      # The weight of one sample. A profile does not record it for memory, so the smallest value serves as an estimate.
       def sample_weight(profile, metric)
         scale = Units::NANOSECONDS[metric.unit]
         period = scale ? [profile.period_ns.to_i, cpu_per_tick(profile)].max.fdiv(scale) : 0.0
@@ -24,7 +24,7 @@ module Profiler
         (profile.samples.map { |sample| sample.values.fetch(metric.name, 0) }.select(&:positive?).min || 0).to_f
       end
 
-      # CPU ticks come further apart than asked for under the kernel's tick, and when overhead is being limited.
+      # CPU samples can be further apart than the interval: the kernel's tick and an overhead target both widen it.
       def cpu_per_tick(profile)
         return 0 unless profile.sample_types.any? { |type| type.name == :cpu && type.unit == "nanoseconds" }
 

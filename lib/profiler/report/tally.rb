@@ -67,7 +67,7 @@ module Profiler
       def hottest(limit) = top(limit, &:own)
       def heaviest(limit) = top(limit, &:total)
 
-      # The largest share in any metric, so that what only waits ranks beside what only computes.
+      # The largest share in any metric, so that a method that only waits can rank as high as one that only uses CPU.
       def share(values)
         values.each_with_index.map { |value, at| totals[at].zero? ? 0.0 : value.fdiv(totals[at]).abs }.max || 0.0
       end

@@ -9,8 +9,8 @@ module Profiler
   # Saves the last profiles after every at_exit block, since Minitest and Sinatra run the whole program in one.
   #
   # Ruby runs those blocks last to first, and has no later hook at which threads still run. So if other blocks are
-  # left when ours gets its turn, we wait for the final one to begin, and add ours again. The list is empty at that
-  # moment, so ours comes after that block and after any that it adds.
+  # left when ours runs, a TracePoint waits for the final one to begin, and registers ours again. The list is empty at
+  # that moment, so ours runs after that block and after any that it adds.
   module AtExit
     @tasks = {}
     @hooked = false
@@ -18,7 +18,7 @@ module Profiler
     @postponed_in = nil
 
     class << self
-      # The block runs at the end of the process if `needed` gives true then. It takes a call of `hook` as well.
+      # Runs the block at the end of the process, if `hook` has been called and `needed` returns true at that time.
       def task(needed, &work)
         @tasks[work] = needed
       end
@@ -28,7 +28,7 @@ module Profiler
         return if @hooked
 
         @hooked = true
-        at_exit { take_turn }
+        at_exit { on_exit }
       end
 
       # Whether this process has begun to exit, and the tasks are waiting for other blocks.
@@ -36,7 +36,7 @@ module Profiler
 
       private
 
-      def take_turn
+      def on_exit
         @hooked = false
         @trace&.disable
         return if @tasks.values.none?(&:call)
@@ -52,7 +52,7 @@ module Profiler
         # One of the blocks may end the process with exit!, which would skip ours.
         CoreHooks.before_immediate_exit { finish if postponed? } unless @postponed_in
         @postponed_in = Process.pid
-        # It stays on until our next turn: Ruby 3.1 reads freed memory if a targeted TracePoint disables itself.
+        # `on_exit` disables it later, because Ruby 3.1 reads freed memory if a targeted TracePoint disables itself.
         @trace = TracePoint.new(:b_call) { hook }.tap { |trace| trace.enable(target: block) }
       end
 
@@ -64,7 +64,7 @@ module Profiler
         handlers.grep(Proc).reverse.find { |block| RubyVM::InstructionSequence.of(block) }
       end
 
-      # The only view that Ruby gives of its at_exit blocks. It allocates as it walks, so the GC has to keep still.
+      # Ruby exposes its at_exit blocks only as GC roots. Listing the roots allocates, so the GC must be off meanwhile.
       def gc_roots
         was_disabled = GC.disable
         Native::MemoryHooks.unseen { ObjectSpace.reachable_objects_from_root }

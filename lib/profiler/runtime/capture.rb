@@ -41,8 +41,8 @@ module Profiler
       @spare&.release
     end
 
-    # The caller still gets the profile, so nothing is lost. Log.contain holds interrupts back, so it is not for a path
-    # or an IO, where a write can block for good.
+    # A failed write is only logged, since the caller still gets the profile. Log.contain defers interrupts, so it is
+    # not used for a path or an IO, where a write can block for ever.
     def write(profile)
       output = @output or return
       output.foreign? ? Log.contain("cannot write the profile") { deliver(output, profile) } : deliver(output, profile)

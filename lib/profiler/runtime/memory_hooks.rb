@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
-require "objspace" # for the live heap, and now, since a trap handler cannot load it
+require "objspace" # The live heap needs it, and a trap handler could not load it later.
 require_relative "../base/log"
 require_relative "gc_hook_guard"
 
 module Profiler
-  # Whether this Ruby can take the hooks behind `allocations:` and `heap:`, and what to say when it cannot.
+  # Checks that the hooks behind `allocations:` and `heap:` are safe on this Ruby, and reports when they are not.
   module MemoryHooks
     OPTIONS = %i[allocations heap].freeze
     ALWAYS_CRASH = RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/)

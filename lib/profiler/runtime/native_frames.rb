@@ -8,7 +8,7 @@ module Profiler
   # What `native: true` depends on: optional libraries, and SIGPROF.
   module NativeFrames
     class << self
-      # Whether there can be native frames. Unless `lenient`, it raises instead of saying no.
+      # True if native frames are available. Otherwise it raises, or with `lenient` logs and returns false.
       def prepare(signals:, lenient:)
         raise ArgumentError, "native: true needs SIGPROF, which signals: false rules out" if signals == false
 

@@ -9,13 +9,13 @@ require_relative "options"
 require_relative "site_names"
 
 module Profiler
-  # One view on the process's sampler. All its state is in C and changes without a thread switch, so it needs no lock
-  # and works in a trap handler. A forked child finds it ended.
+  # One recording from the sampler, which all sessions of a process share. Its state is in C and changes without a
+  # thread switch, so it needs no lock and works in a trap handler. In a forked child it is stopped.
   class Session
-    # A Thread#raise or a kill waits while a session starts or is cut, which is brief, but not while it is encoded.
+    # Defers Thread#raise and Thread#kill during a start or a flush, which are brief. Encoding stays interruptible.
     UNINTERRUPTED = { Object => :never }.freeze
 
-    # Any call ends the parent's sessions, whose hooks would otherwise go on slowing the child's allocations.
+    # The first native call in a child ends the parent's sessions. Make it now, or their hooks would slow allocations.
     CoreHooks.after_fork { Native.run }
 
     def initialize(options)
@@ -44,7 +44,7 @@ module Profiler
 
     private
 
-    # The mask comes first: an interrupt before it would leave the session running for good.
+    # Interrupts are masked before anything else, because one that came earlier would leave the session running.
     def take_window(stop:)
       window = Thread.handle_interrupt(UNINTERRUPTED) { Native::MemoryHooks.unseen { cut(stop) } if running? }
       report_trouble if window

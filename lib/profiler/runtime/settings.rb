@@ -3,7 +3,7 @@
 require_relative "settings/values"
 
 module Profiler
-  # Reads options from environment variables. A bad value costs one line in the log and leaves the default in force.
+  # Reads options from environment variables. A bad value is logged, and the default applies.
   module Settings
     # Each option is read from the variable of its name in capitals, after "PROFILER_", by this method of Values.
     SESSION_OPTIONS = {
@@ -18,7 +18,7 @@ module Profiler
         options = {} # : Hash[Symbol, untyped]
         SESSION_OPTIONS.each do |option, kind|
           read(env, "PROFILER_#{option.upcase}", kind) do |value|
-            # Whether this Ruby supports a feature is for the session or worker to say, each in its own way.
+            # Switches are checked later: a session refuses a feature that this Ruby lacks, and a worker only logs it.
             Options.new(option => value) unless kind == :boolean
             options[option] = value
           end

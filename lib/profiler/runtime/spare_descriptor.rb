@@ -22,7 +22,7 @@ module Profiler
       nil # There is none to spare now, and the write may still find one.
     end
 
-    # A program that closes descriptors by number may have a file of its own under ours by now, which must stay open.
+    # The program may have closed our descriptor and reused its number, so close it only if it is still our pipe.
     def release
       pipe, original = SpareDescriptor.held.delete(self)
       return unless pipe && original && pipe.stat.then { |now| now.dev == original.dev && now.ino == original.ino }

@@ -1,7 +1,7 @@
 import { openDataset } from "./model/dataset.js";
 
 const POLL_INTERVAL_MS = 1000;
-// The server shares its machine with the program being measured, so a slow answer earns it a longer rest.
+// The server shares its machine with the profiled program, so poll less often when its answers are slow.
 const REST_PER_ANSWER_TIME = 4;
 
 // Asks for the next data only after the last has been drawn, so a slow page or server builds no queue.

@@ -10,7 +10,7 @@ module Profiler
       UNFINISHED = "the exporter did not finish before the worker or its own thread ended"
 
       # Whether the program looked deadlocked right after the latest export.
-      attr_reader :woke_nobody
+      attr_reader :program_stuck
 
       def initialize(plan, tally)
         @exporter = plan.exporter
@@ -18,7 +18,7 @@ module Profiler
         @export_timeout = plan.export_timeout
         @tally = tally
         @windows = []
-        @busy = @closed = @woke_nobody = false
+        @busy = @closed = @program_stuck = false
       end
 
       def open
@@ -32,7 +32,7 @@ module Profiler
         interrupt("the exporter took more than export_timeout") if @export_by&.passed?
         @windows.push(profile)
         drop_oldest if size > @limit
-        # While an exporter resists being killed, no thread is added to it.
+        # A killed exporter may still be in an ensure clause. Start a new thread only once the old one has ended.
         self.open unless @thread&.alive?
         @thread&.rouse
       end
@@ -86,7 +86,7 @@ module Profiler
         @busy = true
         profile = @windows.shift
         export(profile) if profile
-        @woke_nobody = thread.__send__(:program_deadlocked?)
+        @program_stuck = thread.__send__(:program_deadlocked?)
         @busy = false
       end
 

@@ -2,7 +2,7 @@
 
 module Profiler
   class Worker
-    # Carries the running workers through exit, exec, fork and Process.daemon.
+    # Sends the last windows before exit, exec and Process.daemon, and restarts the workers in a forked child.
     module ProcessEvents
       # A child that is forked only to exec has nothing to report, and should not wait for a backend.
       MIN_SECONDS_BEFORE_EXEC = 1
@@ -36,7 +36,7 @@ module Profiler
 
         # Sampling goes on, as exec and Process.daemon can fail.
         def send_windows
-          sending = runs.select(&:running?).each(&:request_cut)
+          sending = runs.select(&:running?).each(&:request_flush)
           Deadline.new(Run::STOP_SECONDS).met? { sending.all?(&:sent?) }
         end
 

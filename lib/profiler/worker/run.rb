@@ -2,15 +2,15 @@
 
 module Profiler
   class Worker
-    # A worker from one start to its stop, in one process: a session, and the thread that cuts it into windows.
-    # Other threads only set a request and rouse that thread, so nothing here needs a lock.
+    # A worker from one start to its stop, in one process: a session, and the thread that flushes it each period.
+    # Other threads only set a request and wake that thread, so nothing here needs a lock.
     class Run
-      # The promise is two seconds. What is left of them is for giving up on the exporter.
+      # Worker#stop returns within two seconds. The time after the grace period is for killing the exporter.
       EXPORT_GRACE_SECONDS = 1.75
       STOP_SECONDS = 1.9
       # One failed flush loses a window. This many in a row mean that the session is beyond use.
       MAX_FAILED_FLUSHES = 3
-      # With a longer period, a deadlock would be reported too late if the next export had to come first.
+      # The longest that `wait` may delay the report of a deadlock, by waiting for the next export first.
       MAX_AWAITED_PERIOD_SECONDS = 5
 
       attr_reader :failure, :on_failure
@@ -22,9 +22,9 @@ module Profiler
         @session = Session.new(plan.options)
         @tally = Tally.new
         @outbox = Outbox.new(plan, @tally)
-        @bell = Native::Bell.new
+        @wakeup = Native::Bell.new
         @failed_flushes = 0
-        @started = @cut_requested = false
+        @started = @flush_requested = false
       end
 
       # The block is called once the run is over.
@@ -39,7 +39,7 @@ module Profiler
         @failure = e
         self
       ensure
-        wind_up(on_end) unless @thread
+        finish(on_end) unless @thread
       end
 
       def report_failed_start
@@ -48,7 +48,7 @@ module Profiler
 
       def inherited? = @pid != Process.pid
 
-      def wanted? = going_on? && !inherited?
+      def wanted? = active? && !inherited?
 
       def running? = wanted? && !@thread.nil?
 
@@ -67,17 +67,17 @@ module Profiler
       end
 
       # Ends the window now, and goes on sampling.
-      def request_cut
-        @cut_requested = true
+      def request_flush
+        @flush_requested = true
         rouse
       end
 
-      def sent? = !running? || current_thread? || (!@cut_requested && @outbox.idle?)
+      def sent? = !running? || current_thread? || (!@flush_requested && @outbox.idle?)
 
-      # In a child: lets go of the parent's windows. True if the parent was running.
+      # In a forked child, drops the parent's queued windows. True if the parent was running.
       def disown
         @outbox.disown
-        going_on?.tap { request_stop }
+        active?.tap { request_stop }
       end
 
       def stats = @session.stats.merge(@tally.to_h, queued_windows: @outbox.size)
@@ -90,7 +90,7 @@ module Profiler
 
       private
 
-      def going_on? = @started && @stop_by.nil? && @failure.nil?
+      def active? = @started && @stop_by.nil? && @failure.nil?
 
       def work(thread, on_end)
         @thread = thread
@@ -99,34 +99,34 @@ module Profiler
         @failure = e
       ensure
         @failure ||= Error.new("the worker's thread was killed") if @stop_by.nil? && Thread.main.alive?
-        wind_up(on_end)
+        finish(on_end)
         report_failure
       end
 
       def step(thread)
-        requested = @cut_requested
-        return rest(thread) unless requested || @due.passed?
+        requested = @flush_requested
+        return wait(thread) unless requested || @due.passed?
 
-        # Whoever asked is waiting for the queue to empty, which a short period might never let it do.
+        # The requester waits for the queue to empty. Delay the next window, or a short period could keep refilling it.
         @due = Deadline.new([@period, STOP_SECONDS].max) if requested
         @due.advance(@period)
-        cut
-        @cut_requested = false if requested
+        flush
+        @flush_requested = false if requested
       end
 
-      # A program whose threads all wait may be waiting for the exporter, as in `queue.pop`. A nap would let Ruby
-      # call that a deadlock, so naps begin only when an export has woken nobody.
-      def rest(thread)
-        awaited = @period <= MAX_AWAITED_PERIOD_SECONDS && !@outbox.woke_nobody
-        awaited ? @bell.wait(@due.remaining, @due.remaining) : thread.nap(@due.remaining)
+      # A program whose threads all sleep may be waiting for the exporter, as in `queue.pop`. HelperThread#nap would let
+      # Ruby report that as a deadlock, so use it only once the program has stayed stuck through an export.
+      def wait(thread)
+        awaited = @period <= MAX_AWAITED_PERIOD_SECONDS && !@outbox.program_stuck
+        awaited ? @wakeup.wait(@due.remaining, @due.remaining) : thread.nap(@due.remaining)
       end
 
       def rouse
-        @bell.ring
+        @wakeup.ring
         @thread&.rouse
       end
 
-      def cut
+      def flush
         @outbox.push(@session.flush || raise(Error, "the session gave no profile"))
         @failed_flushes = 0
       rescue StandardError, NoMemoryError => e
@@ -135,7 +135,7 @@ module Profiler
       end
 
       # Once the main thread has ended, Ruby is killing the others, and nothing more can be exported.
-      def wind_up(on_end)
+      def finish(on_end)
         last = @session.stop if Thread.main.alive?
         @outbox.push(last) if last && current_thread?
       rescue StandardError, NoMemoryError => e

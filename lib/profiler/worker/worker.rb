@@ -22,23 +22,23 @@ module Profiler
       @plan = Plan.new(Check.callable(:exporter, exporter), Check.seconds(:period, period),
                        Check.count(:queue_limit, queue_limit), Check.seconds(:export_timeout, export_timeout),
                        options_from(session_options))
-      @switch = Mutex.new
+      @lock = Mutex.new
       @run = Run.new(@plan, nil)
     end
 
     # Sampling has begun when this returns. If it cannot begin, or ends later, on_failure_proc gets the exception.
     def start(on_failure_proc: nil)
       Check.callable(:on_failure_proc, on_failure_proc) if on_failure_proc
-      run = exclusively { begin_run(on_failure_proc) unless @run.wanted? } unless @switch.owned?
+      run = exclusively { begin_run(on_failure_proc) unless @run.wanted? } unless @lock.owned?
       run&.report_failed_start
-      # From Ruby 3.3 on, the ticker cannot reach this thread until the new ones have had a turn.
+      # From Ruby 3.3 on, the ticker cannot sample this thread until the new threads have held the GVL once.
       Thread.pass if run
       self
     end
 
     # Sends the last, partial window, waiting at most two seconds.
     def stop
-      run = @switch.owned? ? @run.request_stop : exclusively { @run.request_stop }
+      run = @lock.owned? ? @run.request_stop : exclusively { @run.request_stop }
       run.await_stop
       self
     end
@@ -68,7 +68,7 @@ module Profiler
       inherited = @run
       return self unless inherited.inherited?
 
-      exclusively { @run = Run.new(@plan, nil) if @run.equal?(inherited) } unless @switch.owned?
+      exclusively { @run = Run.new(@plan, nil) if @run.equal?(inherited) } unless @lock.owned?
       inherited.disown ? start(on_failure_proc: inherited.on_failure) : self
     end
 
@@ -89,14 +89,14 @@ module Profiler
       run.start { ProcessEvents.forget(run) }
     end
 
-    # A trap handler may not wait in Mutex#lock, but it may try. One that has interrupted this very section finds
-    # the switch its own already, which callers check. Thread#raise and Timeout wait until the section is over.
+    # Polls with try_lock, because Mutex#lock raises in a trap handler. A handler that interrupts this section owns
+    # the lock already, so callers check `owned?` first. Thread#raise and Timeout are deferred until the section ends.
     def exclusively
       Thread.handle_interrupt(Session::UNINTERRUPTED) do
-        sleep(Deadline::POLL_SECONDS) until @switch.try_lock
+        sleep(Deadline::POLL_SECONDS) until @lock.try_lock
         yield
       ensure
-        @switch.unlock if @switch.owned?
+        @lock.unlock if @lock.owned?
       end
     end
   end

@@ -109,7 +109,7 @@ module Profiler
         false
       end
 
-      # The run may have been long, and may itself have removed the directory.
+      # Saves to a temporary folder when no output could be written, as when the command removed the directory.
       def rescue_copy(profile)
         path = File.join(Dir.mktmpdir("profile-"), DEFAULT_FILE)
         @console.say("kept the profile as #{path}") if write(profile, path, Output.new(path, :pprof))

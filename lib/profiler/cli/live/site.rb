@@ -43,8 +43,8 @@ module Profiler
 
       private
 
-      # A web page can point a name of its own at this address, but the browser then sends that name.
-      # The port is free, for tunnels.
+      # Guards against DNS rebinding: a web page can point its own name at this address, but the browser then sends
+      # that name. Any port is accepted, so that tunnels work.
       def our_host?(header)
         host = header.downcase.sub(/:\d+\z/, "")
         LOCAL_HOSTS.include?(host) || host == @server.host.downcase || (!@server.loopback? && NUMERIC_HOST.match?(host))

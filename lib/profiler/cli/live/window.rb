@@ -36,7 +36,7 @@ module Profiler
       # Nil until the first part has come. The same object until another comes.
       def profile = @mutex.synchronize { @profile ||= merge(@arrivals) }
 
-      # Waits, then gives only what came meanwhile.
+      # Sleeps for `duration` seconds, and merges only the parts that arrived in that time.
       def upcoming(duration)
         start = now
         sleep(duration)

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../status"
-require_relative "witness"
+require_relative "group_signal_detector"
 
 module Profiler
   class CLI
@@ -25,7 +25,7 @@ module Profiler
       # No signal ends this process while the block runs, so that a second Ctrl-C cannot cost the profile.
       def relaying_signals
         previous = SIGNALS.to_h { |name| [name, Signal.trap(name) { receive(name) }] }
-        # What we were started ignoring, as under nohup, the command must inherit as ignored.
+        # A signal that was ignored at our start, as under nohup, must stay ignored so that the command inherits that.
         previous.each { |name, handler| Signal.trap(name, handler) if "IGNORE".eql?(handler) }
         yield
       ensure
@@ -33,18 +33,18 @@ module Profiler
       end
 
       def run(environment, command)
-        witness = Witness.new
+        detector = GroupSignalDetector.new
         pid = start(environment, command)
         waiter = Thread.new { Process.wait2(pid).tap { @signals.close } }
         while (name = @signals.pop)
-          relay(name, pid) unless witness.signalled?
+          relay(name, pid) unless detector.signalled?
         end
         @status = waiter.value.last
       ensure
-        witness&.close
+        detector&.close
       end
 
-      # Ends as the command ended. `ours` counts only where the command succeeded.
+      # Repeats the command's exit status or fatal signal. Our own status applies only if the command succeeded.
       def exit_status(ours)
         signal = @status&.termsig
         return Signalled.pass_on(signal) if signal
@@ -63,7 +63,7 @@ module Profiler
 
       def start(environment, command)
         program, *arguments = command
-        # The pair keeps a shell out of it.
+        # The [program, argv0] form keeps Ruby from running the command through a shell.
         spawn(environment, [program, program], *arguments) # steep:ignore UnresolvedOverloading
       rescue SystemCallError => e
         cause = e.is_a?(Errno::ENOENT) ? "command not found" : e.message.scrub.partition(" - ").first

@@ -5,7 +5,7 @@ require_relative "../../runtime/settings"
 
 module Profiler
   class CLI
-    # What makes every Ruby process of a command load preload/profiler_run.rb, and what it tells them.
+    # The environment and arguments that make each Ruby process of a command load preload/profiler_run.rb.
     class Injection
       PRELOAD = File.expand_path("../preload/profiler_run.rb", __dir__.to_s)
 

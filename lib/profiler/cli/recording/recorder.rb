@@ -48,7 +48,7 @@ module Profiler
 
     def restart = guarded { start }
 
-    # For when the process is about to vanish, but may not: `exec` can fail.
+    # Saves before exec or Process.daemon. Sampling goes on, because those calls can fail.
     def checkpoint = guarded { save_last(@session&.flush) }
 
     def finish = guarded { save_last(@session&.stop) }
@@ -64,7 +64,7 @@ module Profiler
       end
     end
 
-    # A part that the streaming thread is still writing would go down with the process. No lock: this can be a trap.
+    # Waits for the streaming thread, or the part that it is writing would be lost. It polls, for trap handlers.
     def save_last(profile)
       SETTLE_POLLS.times { @streaming ? sleep(0.01) : break }
       save(profile)

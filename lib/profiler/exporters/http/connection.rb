@@ -42,7 +42,7 @@ module Profiler
           @socket = Net::BufferedIO.new(limited)
         end
 
-        # Each address gets a share of the time, so that a dead one does not use up the turn of the next.
+        # Each address gets a share of the timeout, so that a dead one leaves time to try the next.
         def dial_host
           ips = resolve
           ips.each_with_index do |ip, index|

@@ -10,7 +10,7 @@ module Profiler
 
         def self.read(path) = File.read(File.expand_path(path, DIRECTORY), mode: "rt:UTF-8:UTF-8")
 
-        # Each import gives way to its module, the first time. All share one scope, so top-level names must differ.
+        # Replaces the first import of each module with its source. All share one scope, so top-level names must differ.
         def self.inline(path, included)
           return "" if included.include?(path)
 

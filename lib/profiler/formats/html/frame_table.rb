@@ -23,7 +23,7 @@ module Profiler
 
         def id(frame) = @ids[frame] ||= add(frame)
 
-        # From now on, a known method is also found in another folder: each release or gem version has its own.
+        # After this call, known methods also match by file name alone, since each release or gem version has a folder.
         def match_moved_files
           @moved_ids = @method_ids.transform_keys { |name, path| [name, base_name(path)] }
         end

@@ -5,7 +5,7 @@ module Profiler
     class Html
       # Stacks as a prefix tree. Node 0 is the empty stack, and a parent comes before its children.
       class StackTree
-        # Leaves the key of a node a small Integer, which hashes fastest.
+        # Small enough that a node's key is a fixnum, which hashes fastest.
         FRAME_BITS = 30
 
         def initialize(frame_table)

@@ -4,7 +4,7 @@ require_relative "../labels"
 
 module Profiler
   module Documents
-    # One way of copying samples between documents. The work is done in C, without the GVL.
+    # Copies samples from one document to another, changing their labels and depth. It runs in C, without the GVL.
     # Projection describes the arguments.
     class Copy
       UNLIMITED = (1 << 32) - 1

@@ -4,7 +4,7 @@ require_relative "../sample_type"
 
 module Profiler
   module Documents
-    # All that a document says apart from its samples.
+    # A document's metadata: sample types, period, time window and comments.
     class Header
       FORMAT_VERSION = 1
       NANOSECONDS_PER = { "nanoseconds" => 1, "microseconds" => 1000, "milliseconds" => 1_000_000,

@@ -5,16 +5,16 @@ module Profiler
     # Tells a signal sent to the whole process group, such as Ctrl-C, from one sent to this process alone. The command
     # has had the first kind already, and a second copy would make RSpec or Puma quit without cleaning up. Ruby does
     # not say who sent a signal, so an idle `cat` sits in the group, and dies of whatever the group gets.
-    class Witness
+    class GroupSignalDetector
       def initialize
-        @cat = summon
+        @cat = start_cat
       end
 
       def signalled?
         return false if alive?
 
         close
-        @cat = summon
+        @cat = start_cat
         true
       end
 
@@ -22,7 +22,7 @@ module Profiler
 
       private
 
-      def summon = IO.popen(["cat"], "r+b", rlimit_core: 0) # steep:ignore UnresolvedOverloading
+      def start_cat = IO.popen(["cat"], "r+b", rlimit_core: 0) # steep:ignore UnresolvedOverloading
 
       # A process with a fatal signal pending cannot answer, even if it has not died yet.
       def alive?
