@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../profile/frame"
 require_relative "../profile/frame_name"
 require_relative "../profile/labels"
 require_relative "origin"
@@ -8,8 +9,10 @@ require_relative "selection"
 module Profiler
   module Report
     # Which samples and frames a report is about. Values of one kind are alternatives; the kinds must all hold.
+    # viewer/model/selection.js must give the same answers. The specs of both run spec/support/filter_cases.rb.
     class Filter
       STATE_ALIASES = { "gvl" => States::GVL_WAIT, "cpu wait" => States::CPU_WAIT }.freeze
+      HIDDEN_FRAME = Profile::Frame.new("(hidden)", "", [0, 0], nil, nil)
 
       def initialize
         @threads = []
@@ -74,10 +77,8 @@ module Profiler
 
           origin != :marker && (caller_hidden || @hidden.include?(origin))
         end
-        kept.empty? ? [hidden_frame] : kept.reverse
+        kept.empty? ? [HIDDEN_FRAME] : kept.reverse
       end
-
-      def hidden_frame = @hidden_frame ||= Profile::Frame.new("(hidden)", "", [0, 0], nil, nil)
     end
   end
 end

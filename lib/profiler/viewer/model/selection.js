@@ -5,9 +5,10 @@
 
 import { NANOSECONDS } from "./dataset.js";
 
+const RUBY_ORIGINS = ["app", "gem", "stdlib"];
+
 export function selectSamples(dataset, { metric, filters, range, hidden, normalize }) {
-  const shown = (stack) => stack === 0 || !hidden.includes(dataset.methods[dataset.stackMethod[stack]].origin);
-  const links = linkStacks(dataset.stacks.parent, shown);
+  const links = linkStacks(dataset.stacks.parent, shownStacks(dataset, hidden));
   const accepted = acceptedLabelSets(dataset, filters);
   const weigh = (samples) => {
     const shareOf = (sample) => {
@@ -27,13 +28,27 @@ export function acceptedLabelSets(dataset, filters) {
   return dataset.labelSets.map((labels) => filters.every(([key, value]) => labels.get(key) === value));
 }
 
+// Whether each stack's leaf frame is shown. Hiding gems or the standard library also hides the C methods and native
+// frames that they call, as in Report::Filter. The specs of both run the cases in spec/support/filter_cases.rb.
+function shownStacks({ stacks, methods, stackMethod }, hidden) {
+  const [shown, inHiddenLibrary] = Array.from({ length: 2 }, () => new Uint8Array(stacks.parent.length));
+  for (let stack = 1; stack < shown.length; stack++) {
+    const { origin } = methods[stackMethod[stack]];
+    inHiddenLibrary[stack] = RUBY_ORIGINS.includes(origin)
+      ? origin !== "app" && hidden.includes(origin)
+      : inHiddenLibrary[stacks.parent[stack]];
+    shown[stack] = origin === "marker" || !(inHiddenLibrary[stack] || hidden.includes(origin));
+  }
+  return shown;
+}
+
 // A hidden frame gives its time and its callees to the nearest caller that is shown: its owner.
 function linkStacks(parents, shown) {
   const [owner, parent, firstChild, nextSibling] = Array.from({ length: 4 }, () => new Int32Array(parents.length));
   for (let stack = 1; stack < parents.length; stack++) {
     const caller = owner[parents[stack]];
     parent[stack] = caller;
-    owner[stack] = shown(stack) ? stack : caller;
+    owner[stack] = shown[stack] ? stack : caller;
     if (owner[stack] !== stack) continue;
     nextSibling[stack] = firstChild[caller];
     firstChild[caller] = stack;

@@ -88,12 +88,13 @@ RSpec.describe "profiler report" do
     expect(output_of("report", "--thread", "nobody", "a.pb.gz")).to include("No samples")
   end
 
-  it "charges hidden gems, and the C methods they call, to their callers" do
-    expect(self_wall("--hide-gems")).to eq("Set#add" => 300, "App#show" => 140, "deflate" => 20, "(hidden)" => 5)
-  end
-
-  it "hides the standard library and native frames" do
-    expect(self_wall("--hide-stdlib", "--hide-native")).to include("Job#run" => 300, "Zlib.deflate" => 20)
+  FilterCases::ALL.each do |filter, expected|
+    it "gives the same self times as the viewer for #{filter}" do
+      write_file("a.pb.gz", FilterCases.profile.to_pprof)
+      hiding = { gem: "--hide-gems", stdlib: "--hide-stdlib", native: "--hide-native" }.values_at(*filter[:hide])
+      choosing = filter.except(:hide).flat_map { |kind, values| Array(values).map { "--#{kind}=#{_1}" } }
+      expect(self_wall(*hiding, *choosing)).to eq(expected.transform_values { ms(_1) })
+    end
   end
 
   it "groups by thread or by label" do
