@@ -9,20 +9,18 @@ module Profiler
     PREFIX = "PROFILER_RUN_"
     SETTLE_POLLS = 500
 
-    class << self
-      def install(directory)
-        settings = ENV.select { |name, _| name.start_with?(PREFIX) }.transform_keys { _1.sub(PREFIX, "PROFILER_") }
-        options = Options.new(**Settings.session_options(settings))
-        recorder = new(directory, options, settings["PROFILER_FLUSH_SECONDS"]&.to_f)
-        CoreHooks.after_fork { recorder.restart }
-        CoreHooks.before_exec { recorder.checkpoint }
-        CoreHooks.before_daemon { recorder.checkpoint }
-        # exit! skips at_exit, and is how many forking libraries end their children.
-        CoreHooks.before_immediate_exit { recorder.finish }
-        recorder.start
-        AtExit.task(-> { true }) { recorder.finish }
-        AtExit.hook
-      end
+    def self.install(directory)
+      settings = ENV.select { |name, _| name.start_with?(PREFIX) }.transform_keys { _1.sub(PREFIX, "PROFILER_") }
+      options = Options.new(**Settings.session_options(settings))
+      recorder = new(directory, options, settings["PROFILER_FLUSH_SECONDS"]&.to_f)
+      CoreHooks.after_fork { recorder.restart }
+      CoreHooks.before_exec { recorder.checkpoint }
+      CoreHooks.before_daemon { recorder.checkpoint }
+      # exit! skips at_exit, and is how many forking libraries end their children.
+      CoreHooks.before_immediate_exit { recorder.finish }
+      recorder.start
+      AtExit.task(-> { true }) { recorder.finish }
+      AtExit.hook
     end
 
     def initialize(directory, options, flush_seconds)

@@ -8,6 +8,7 @@ module Profiler
       # Where a backend listens. Neither its text nor its errors show the credentials that a URL can hold.
       class Address
         EXPECTED = "url must look like http://host:port, https://user:password@host/path or unix:///path"
+        PORTS = (1..65_535)
 
         attr_reader :host, :port, :path, :socket_path, :credentials
 
@@ -37,9 +38,8 @@ module Profiler
           @host = uri.hostname.to_s
           @port = uri.port.to_i
           @path = uri.path.to_s.sub(%r{/+\z}, "")
-          raise URI::Error if host.empty? || !port.between?(1, 65_535)
-          # These mean that an unescaped "/", "?" or "#" in a password has been taken for the end of the host.
-          raise URI::Error if path.include?("@") || uri.query || uri.fragment
+          # An "@" further on means that a "/", "?" or "#" in a password has been taken for the end of the host.
+          raise URI::Error if host.empty? || !PORTS.cover?(port) || path.include?("@") || uri.query || uri.fragment
 
           @credentials = [uri.user, uri.password].map { |part| decode(part.to_s) } if uri.userinfo
         end

@@ -57,7 +57,8 @@ module Profiler
 
         def add_frame(frame, category)
           file = string(frame.file) unless frame.file.empty?
-          function = @functions[[string(frame.name), file, frame.first_line.nonzero?, !frame.native?]] ||= @functions.size
+          row = [string(frame.name), file, frame.first_line.nonzero?, !frame.native?]
+          function = @functions[row] ||= @functions.size
           @frames[[function, frame.line.nonzero?, category || Categories.of_frame(frame)]] ||= @frames.size
         end
 
