@@ -2,4 +2,30 @@
 
 require "rails"
 require_relative "active_job"
-require_relative "integrations/railtie"
+require_relative "rack"
+
+module Profiler
+  # Labels a Rails application's requests with `Controller#action`.
+  # `config.profiler` takes the options of RackMiddleware.
+  class Railtie < Rails::Railtie
+    config.profiler = ActiveSupport::OrderedOptions.new
+
+    initializer "profiler.middleware", after: :load_config_initializers do |app|
+      options = app.config.profiler.to_h
+      unknown = options.keys - %i[permit on_gc profile]
+      raise ArgumentError, "config.profiler.#{unknown.first} is not one of permit, on_gc, profile" if unknown.any?
+
+      app.middleware.unshift(RackMiddleware, on_gc: options[:on_gc])
+      # Last, where `permit` can see the session and the signed-in user.
+      app.middleware.use(RequestProfiler, permit: options[:permit], **options[:profile].to_h) if options[:permit]
+    end
+
+    initializer "profiler.endpoint" do
+      ActiveSupport::Notifications.subscribe("start_processing.action_controller") do |*, payload|
+        # The first action names the request, even if an error page's controller follows it.
+        endpoint = payload[:request].env[RackEndpoint::KEY] ||= "#{payload[:controller]}##{payload[:action]}"
+        Context.current_trace&.endpoint = endpoint
+      end
+    end
+  end
+end
