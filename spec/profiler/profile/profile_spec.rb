@@ -68,8 +68,9 @@ RSpec.describe Profiler::Profile do
   describe "#threads" do
     it "splits each thread's time by state" do
       expect(profile.threads.map(&:to_h)).to eq [
-        { id: 1, pid: nil, name: "main", cpu_ns: 45, wall_ns: 246, gc_ns: 6, gvl_wait_ns: 0, blocked_ns: 200 },
-        { id: 2, pid: nil, name: nil, cpu_ns: 0, wall_ns: 70, gc_ns: 0, gvl_wait_ns: 70, blocked_ns: 0 }
+        { id: 1, pid: nil, name: "main", cpu_ns: 45, wall_ns: 246, gc_ns: 6, gvl_wait_ns: 0, blocked_ns: 200,
+          cpu_wait_ns: 0 },
+        { id: 2, pid: nil, name: nil, cpu_ns: 0, wall_ns: 70, gc_ns: 0, gvl_wait_ns: 70, blocked_ns: 0, cpu_wait_ns: 0 }
       ]
     end
 

@@ -26,7 +26,7 @@ RSpec.describe Profiler::Profile, "stored in format 1" do
   it "has its thread" do
     expect(profile.threads.map(&:to_h)).to eq [
       { id: 24, pid: nil, name: "worker", cpu_ns: 21_524_721, wall_ns: 58_069_072, gc_ns: 10_117_293,
-        gvl_wait_ns: 1082, blocked_ns: 36_543_269 }
+        gvl_wait_ns: 1082, blocked_ns: 36_543_269, cpu_wait_ns: 0 }
     ]
   end
 
