@@ -75,8 +75,8 @@ RSpec.describe Profiler::RSpec do
 
     it "counts a method's blocks, also where the method itself is not on the stack" do
       def Shop.later = -> { price }
-      expect { Shop.later.call }.to spend_cpu_in("Shop.later").at_least(55).percent
-        .and spend_cpu_in(/\AShop\.later \(block at line \d+\)\z/).at_least(55).percent
+      in_the_block = spend_cpu_in(/\AShop\.later \(block at line \d+\)\z/).at_least(55).percent
+      expect { Shop.later.call }.to spend_cpu_in("Shop.later").at_least(55).percent.and(in_the_block)
     end
 
     it "leaves out other threads on request" do
