@@ -6,17 +6,20 @@
 #include <ruby/thread.h>
 #include <ruby/version.h>
 
+#include "collect/cpu_samples.h"
 #include "collect/exact_ticks.h"
+#include "collect/late_ticks.h"
 #include "collect/lifetimes.h"
 #include "collect/native_ticks.h"
-#include "collect/observer.h"
+#include "collect/snapshots.h"
+#include "collect/source.h"
 #include "collect/ticks.h"
 #include "collect/waits.h"
 #include "platform/job.h"
+#include "platform/quick_clock.h"
 #include "platform/scheduler.h"
 #include "session/native_samples.h"
 #include "session/other_threads.h"
-#include "session/sessions.h"
 #include "store/short_threads.h"
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
@@ -43,6 +46,7 @@ typedef struct {
   char stack;
   bool asked_for_gvl;
   VALUE context;
+  remembered_stack remembered;
   struct {
     struct RArray array;
     VALUE items[3];
@@ -67,6 +71,10 @@ static struct {
   int stack_reads;
 } world;
 
+extern const source cpu_source, waits_source, gc_time_source;
+const source *const sources[] = {&cpu_source, &waits_source, &gc_time_source, NULL};
+
+static rb_event_hook_func_t switch_hook;
 static session the_session;
 static recording *finished;
 static meter_readings ledger_meters;
@@ -116,6 +124,7 @@ rb_internal_thread_event_hook_t *rb_internal_thread_add_event_hook(rb_internal_t
   gvl_hook = callback;
   return (rb_internal_thread_event_hook_t *)&gvl_hook;
 }
+bool rb_internal_thread_remove_event_hook(rb_internal_thread_event_hook_t *hook) { return hook != NULL; }
 // The event's data is a struct of one VALUE, or void on Ruby 3.2.
 #define FIRE(event) gvl_hook(RUBY_INTERNAL_THREAD_EVENT_##event, (const void *)&(VALUE){(VALUE)acting()}, NULL)
 #else
@@ -152,11 +161,12 @@ void start(options chosen) {
                                               .gc = true,
                                               .interval_ns = to_ns(INTERVAL_MS)};
   threads_init(NULL);
-  gc_time_init();
+  SOURCES_CALL(init, Qnil, Qnil);
+  waits_listener = (struct waits_listener){.on_resume = ignore, .on_sampled = ignore, .drain = ignore};
+  SOURCES_CALL(prepare, &the_session);
   if (!session_open(&the_session, world.wall_ns)) abort();
-  gc_time_start(!chosen.gc_unmeasured);
-  waits_start(ignore, ignore);
   sessions_add(&the_session);
+  SOURCES_CALL(start, &the_session);
   set_interval(INTERVAL_MS);
   begin_thread(MAIN, 0);
 }
@@ -165,19 +175,17 @@ void begin_thread(int thread, int origin) {
   world.acting = world.holder = thread;
   acting()->context = Qnil;
   acting()->stack = 'a';
+  acting()->remembered.frames = 0;
   FIRE(READY);
-  tracked_thread *added = acting()->record = threads_add((VALUE)acting(), thread, CPU_HANDLE_NONE);
-  added->origin = origin;
+  tracked_thread *added = acting()->record = threads_add((VALUE)acting(), thread, origin, CPU_HANDLE_NONE);
   threads_bind(added);
-  waits_begin_running(added);
+  waits_begin(added, GVL_HELD);
   run_delay_start(&added->run_delay, &added->meters, added->native_clock, origin == 0);
-  observer_begin(added);
   sessions_add_thread(added);
 }
 
 void end_thread(void) {
   lifetimes_settle(record(), world.wall_ns);
-  waits_end_running(record());
   sessions_end_thread(record(), Qnil);
   threads_remove(record());
   acting()->record = NULL;
@@ -195,7 +203,7 @@ static void end_window(void (*close_thread)(tracked_thread *thread, recording *n
 }
 
 static void settle_and_close(tracked_thread *thread, recording *next) {
-  if (!VM_HAS_GVL_HOOKS && thread != record()) observer_look_at(thread, world.wall_ns);
+  if (thread != record()) waits_prepare_cut(thread);
   lifetimes_settle(thread, world.wall_ns);
   session_cut_thread(&the_session, thread, next, world.wall_ns);
 }
@@ -232,14 +240,14 @@ void wait_for_core(double ms) {
 }
 
 void collect_garbage(double ms) {
-  gc_time_note_marking();
+  gc_time_source.mark();
   world.gc_ns += to_ns(ms);
   burn(ms);
 }
 
 void collect_in_other_ractor(double ms) {
   world.in_other_ractor = true;
-  gc_time_note_marking();
+  gc_time_source.mark();
   world.in_other_ractor = false;
   world.gc_ns += to_ns(ms);
 }
@@ -249,15 +257,14 @@ void collect_in_other_ractor(double ms) {
 static void run_job(void) {
   int earlier = world.acting;
   world.acting = world.holder;
-  if (world.holder != NOBODY) ticks_serve(record(), false);
+  if (world.holder != NOBODY) late_ticks_sample(record(), false);
   world.acting = earlier;
 }
 
 static void look(void) {
   int earlier = world.acting;
   world.acting = SCRIPTED_THREADS - 1; // the observer, which is not tracked
-  ticks_discard_unclaimed();
-  observer_look(NULL);
+  waits_observe();
   world.acting = earlier;
 }
 
@@ -280,13 +287,16 @@ void send_sigprof(void) {
 
 void interrupt_for_observer(void) {
   if (VM_HAS_GVL_HOOKS) return;
-  observer_note_held(world.threads[world.holder].record, 0);
+  int earlier = world.acting;
+  world.acting = world.holder;
+  switch_hook(RUBY_INTERNAL_EVENT_SWITCH, Qnil, Qnil, 0, Qnil);
+  world.acting = earlier;
   world.threads[world.holder].sleeps++;
   look();
 }
 
 void set_interval(double ms) {
-  if (!VM_HAS_GVL_HOOKS) observer_rewind();
+  waits_on_new_interval();
   world.ticked_until_ns = min_ns(world.ticked_until_ns, world.wall_ns);
   sessions_set_interval(to_ns(ms));
 }
@@ -310,7 +320,11 @@ void wait_at(char stack, double ms) {
 // Single modules.
 
 static int64_t cpu_reading_ns(double ms) { return ms == UNKNOWN ? CPU_UNKNOWN : CPU_ZERO_NS + to_ns(ms); }
-void restart_meters(double cpu_clock) { meters_start(&record()->meters, world.wall_ns, cpu_reading_ns(cpu_clock)); }
+void restart_meters(double cpu_clock) {
+  meters_start(&record()->meters, world.wall_ns, cpu_reading_ns(cpu_clock));
+  record()->meters.waits_are_untimed = waits_need_observer;
+}
+
 void check_meters(void) { meters_check(&record()->meters, world.wall_ns, cpu_clock_own_ns()); }
 
 void check_meters_at(double wall_clock, double cpu_clock) {
@@ -518,6 +532,7 @@ int __wrap_pthread_setspecific(pthread_key_t key, void *value) {
 // Clocks. A thread's handle is its number.
 int64_t clock_kernel_tick_ns(void) { return to_ns(4); }
 int64_t quick_clock_read_anew(quick_clock *self) { return world.wall_ns; }
+void cpu_clock_choose(bool force_getrusage) {}
 bool cpu_clock_is_per_thread(void) { return true; }
 int64_t cpu_clock_own_ns(void) { return cpu_handle_read_ns(world.acting); }
 int64_t cpu_clock_process_ns(void) { return 0; }
@@ -533,7 +548,7 @@ int64_t scheduler_run_delay_ns(cpu_handle thread) {
   return world.hides_run_delay ? CPU_UNKNOWN : DELAY_ZERO_NS + world.threads[thread].delay_ns;
 }
 
-// Ruby. A symbol is its name's second letter, which tells apart the three that are asked for.
+// Ruby. The only method that is called is GC.measure_total_time.
 VALUE rb_eLoadError;
 ID(rb_intern)(const char *name) { return name[1]; }
 ID rb_intern2(const char *name, long length) { return name[1]; }
@@ -544,9 +559,17 @@ VALUE rb_thread_current(void) { return (VALUE)acting(); }
 VALUE rb_thread_main(void) { return (VALUE)&world.threads[MAIN]; }
 int ruby_stack_check(void) { return 0; }
 int ruby_native_thread_p(void) { return 1; }
+gc_phase objects_gc_phase(void) { return world.phase; }
 int rb_during_gc(void) { return world.phase != GC_NONE; }
 size_t rb_gc_stat(VALUE key) { return 900 + (world.gc_ns / MILLISECOND_NS); }
-VALUE rb_gc_latest_gc_info(VALUE key) { return world.phase == GC_SWEEPING ? rb_intern("sweeping") : Qnil; }
+VALUE rb_mGC;
+VALUE(rb_funcallv)(VALUE receiver, ID method, int count, const VALUE *arguments) {
+  return world.options.gc_unmeasured ? Qfalse : Qtrue;
+}
+VALUE(rb_funcall)(VALUE receiver, ID method, int count, ...) { return rb_funcallv(receiver, method, 0, NULL); }
+void rb_add_event_hook(rb_event_hook_func_t hook, rb_event_flag_t events, VALUE data) {
+  if (events == RUBY_INTERNAL_EVENT_SWITCH) switch_hook = hook;
+}
 rb_ractor_local_key_t rb_ractor_local_storage_value_newkey(void) { return NULL; }
 void rb_ractor_local_storage_value_set(rb_ractor_local_key_t key, VALUE value) {}
 VALUE rb_ractor_local_storage_value(rb_ractor_local_key_t key) { return world.in_other_ractor ? Qnil : Qtrue; }
@@ -558,14 +581,18 @@ vm_thread vm_gvl_holder(void) { return NULL; }
 VALUE labels_of(VALUE thread) { return scripted(thread)->context; }
 stack walk_current_thread(const tracked_thread *thread) { return stack_of(scripted(thread->thread)->stack); }
 stack walk_other_thread(const tracked_thread *thread) { return walk_current_thread(thread); }
-stack walk_remembered(const tracked_thread *thread) { return stack_of((char)RARRAY_AREF(thread->seen_stack, 0)); }
+bool walk_reaches_other_threads(void) { return true; }
+remembered_stack *walk_memory_of(const tracked_thread *thread) { return &scripted(thread->thread)->remembered; }
+stack walk_remembered(const tracked_thread *thread) {
+  return stack_of((char)RARRAY_AREF(walk_memory_of(thread)->frames, 0));
+}
 bool walk_remember(tracked_thread *thread) {
   static struct RArray arrays[UCHAR_MAX + 1];
   static VALUE letters[UCHAR_MAX + 1];
   unsigned char letter = scripted(thread->thread)->stack;
   letters[letter] = letter;
-  thread->seen_stack = make_array(&arrays[letter], &letters[letter], 1);
-  thread->seen_context = labels_of(thread->thread);
+  walk_memory_of(thread)->frames = make_array(&arrays[letter], &letters[letter], 1);
+  walk_memory_of(thread)->context = labels_of(thread->thread);
   world.stack_reads++;
   return true;
 }
@@ -581,18 +608,22 @@ void cpu_timer_remove_thread(uint32_t slot) {}
 void cpu_timer_check_ownership(void) {}
 bool conflicts_note_signal(const void *context) { return false; }
 void job_request(void) {}
+void wakeup_init(wakeup *self) {}
+bool helper_thread_wait(wakeup *waker, int64_t deadline_ns, int64_t latest_ns) { return true; }
 void wakeup_send(wakeup *self) {}
 void helper_threads_note_progress(int64_t now_ns) {}
 
 // Features that stay off: exact ticks, native frames and the heap.
-bool exact_ticks_on(void) { return false; }
+bool native_ticks_wanted(void) { return false; }
+bool snapshots_are_on(void) { return false; }
 bool exact_ticks_on_signal(tracked_thread *thread, const void *context) { abort(); }
 bool exact_ticks_on_wall_tick(tracked_thread *holder, int64_t tick_ns) { abort(); }
 void captures_release(capture *first) {}
 bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) { return false; }
 void native_ticks_capture_other(bool on_ruby_thread, const void *context) {}
 int64_t native_samples_record(session *target, const sample *seen) { abort(); }
-int64_t native_others_charge(recording *window, int64_t cpu_ns) { abort(); }
+void other_threads_record(session *target, const sample *seen) { abort(); }
+bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uint32_t row, int64_t weight) { abort(); }
 heap *heap_new(void) { abort(); }
 void heap_free(heap *self) {}
 heap_snapshot *heap_take_snapshot(heap *self) { abort(); }

@@ -10,7 +10,7 @@ RSpec.describe "Starting other programs" do
 
   it "execs in every spelling at the highest rate", :forks do
     rounds = count(2, 143)
-    fates = result_of(<<~RUBY)
+    endings = result_of(<<~RUBY)
       require "delegate"
       program = #{program}
       wrapper = Class.new(SimpleDelegator) { def run(program) = exec(*program) }
@@ -19,20 +19,20 @@ RSpec.describe "Starting other programs" do
                    -> { Thread.new { exec(*program) }.join },
                    -> { trap("USR1") { exec(*program) } && Process.kill("USR1", $$) && sleep }]
       (spellings * #{rounds}).map do |spelling|
-        fate_of do
+        ending_of do
           Profiler.start(**SIGNALS)
           beside_busy_threads(1) { burn(rand * 0.005) || spelling.call }
         end
       end.tally
     RUBY
-    note fates
-    expect(fates).to eq(7 => 7 * rounds)
+    note endings
+    expect(endings).to eq(7 => 7 * rounds)
   end
 
   it "is killed through a Method taken before the first session, but only by the process's timer", :forks do
     expect(result_of(<<~RUBY)).to eq ["PROF", ENV["PROFILER_PORTABLE"] ? "PROF" : 7, 7]
       saved = Process.method(:exec)
-      [NATIVE, *TRIGGERS].map { |options| fate_of { Profiler.start(**options) && saved.call("sh", "-c", #{program.last.sub("20000", "200000").inspect}) } }
+      [NATIVE, *TRIGGERS].map { |options| ending_of { Profiler.start(**options) && saved.call("sh", "-c", #{program.last.sub("20000", "200000").inspect}) } }
     RUBY
   end
 
@@ -44,10 +44,10 @@ RSpec.describe "Starting other programs" do
       def ours = Profiler.start(**SIGNALS)
       $stdout.sync = true
       [%i[by_alias ours], %i[ours by_alias], %i[by_prepend ours], %i[ours by_prepend]].map do |steps|
-        fate_of do
+        ending_of do
           steps.each { send(_1) }
           trap("USR1") {}
-          fate_of { exit!(0) }
+          ending_of { exit!(0) }
           exec(*#{program})
         end
       end

@@ -7,7 +7,7 @@ RSpec.describe "Ending without stop" do
 
   it "ends in each way with the status that it would have had", :forks do
     rounds = count(1, 20)
-    fates = result_of(<<~RUBY)
+    endings = result_of(<<~RUBY)
       $stderr.reopen(File::NULL)
       ways = { end: -> {}, exit: -> { exit 3 }, exit!: -> { exit! 4 }, abort: -> { abort }, raise: -> { raise "x" },
                term: -> { Process.kill("TERM", $$) && sleep }, kill_main: -> { Thread.new { Thread.main.kill } && sleep },
@@ -17,7 +17,7 @@ RSpec.describe "Ending without stop" do
                finalizer: -> { ObjectSpace.define_finalizer($kept = Object.new, proc { Profiler.flush && burn(0.01) }) } }
       ways.transform_values do |way|
         (TRIGGERS * #{rounds}).map do |options|
-          fate_of do
+          ending_of do
             Profiler.start(**options)
             Profiler::Worker.new(exporter: :to_pprof.to_proc, period: 0.01, **options).start
             Thread.new { loop { Thread.new { burn(0.0005) }.join } }
@@ -28,7 +28,7 @@ RSpec.describe "Ending without stop" do
         end.uniq
       end
     RUBY
-    expect(fates).to eq(end: [0], exit: [3], exit!: [4], abort: [1], raise: [1], term: ["TERM"], kill_main: [0],
+    expect(endings).to eq(end: [0], exit: [3], exit!: [4], abort: [1], raise: [1], term: ["TERM"], kill_main: [0],
                         in_trap: [5], in_fiber: [6], in_at_exit: [8], finalizer: [0])
   end
 

@@ -7,10 +7,10 @@ RSpec.describe "Forking", :forks do
 
   it "forks beside busy threads, and each child can profile and end" do
     forks = count(60, 10_000)
-    fates = result_of(<<~RUBY)
+    endings = result_of(<<~RUBY)
       NATIVE_TRIGGERS.flat_map do |options|
         Profiler.start(**options)
-        fates = beside_busy_threads do
+        endings = beside_busy_threads do
           Array.new(#{forks / 2}) do |turn|
             Profiler.flush if turn % 20 == 0
             child = lambda do
@@ -18,14 +18,14 @@ RSpec.describe "Forking", :forks do
               Profiler.profile(**TRIGGERS.sample) { Thread.new { burn(0.001) }.join } if turn % 3 == 0
               exit!(0) if turn % 5 > 0
             end
-            turn.even? ? fate_of { child.call } : Thread.new { fate_of { child.call } }.value
+            turn.even? ? ending_of { child.call } : Thread.new { fate_of { child.call } }.value
           end
         end
-        [*fates, sampling?].tap { Profiler.stop }
+        [*endings, sampling?].tap { Profiler.stop }
       end.tally
     RUBY
-    note fates
-    expect(fates).to eq(0 => forks, true => 2)
+    note endings
+    expect(endings).to eq(0 => forks, true => 2)
   end
 
   it "forks while other threads start, flush and stop sessions" do
@@ -34,7 +34,7 @@ RSpec.describe "Forking", :forks do
       2.times { Thread.new { loop { Profiler.profile(**TRIGGERS.sample) { Thread.pass } } } }
       Array.new(#{forks}) do
         Thread.pass
-        fate_of do
+        ending_of do
           Profiler.profile(**SIGNALS) { sleep 0.001 }
           exit!(Profiler.running? ? 1 : 0)
         end
@@ -48,7 +48,7 @@ RSpec.describe "Forking", :forks do
       profile = Profiler.profile(**SIGNAL_FREE) { 500.times { |turn| Profiler.with_labels(turn:) { burn(0.0002) } } }
       profile = Profiler::Profile.merge(Array.new(20) { |copy| profile.with_labels("copy" => copy) })
       3.times { Thread.new { loop { profile.with_labels("pid" => 1) } } }
-      Array.new(#{forks}) { Thread.pass || fate_of { GC.start || exit!(0) } }.tally
+      Array.new(#{forks}) { Thread.pass || ending_of { GC.start || exit!(0) } }.tally
     RUBY
   end
 
@@ -56,7 +56,7 @@ RSpec.describe "Forking", :forks do
     idle, profiling, in_child = result_of(<<~RUBY)
       def hooks = TracePoint.stat.values.sum(&:first)
       Profiler.profile { nil }
-      [hooks, Profiler.start(**SIGNAL_FREE) && hooks, fate_of { exit!(hooks) }]
+      [hooks, Profiler.start(**SIGNAL_FREE) && hooks, ending_of { exit!(hooks) }]
     RUBY
     expect([profiling, in_child]).to match [be > idle, idle]
   end
@@ -66,8 +66,8 @@ RSpec.describe "Forking", :forks do
       def parent_work = burn(0.2)
       Profiler.start(out: "parent.pb.gz", **SIGNALS)
       parent_work
-      fate_of { Profiler.stop }
-      fate_of do
+      ending_of { Profiler.stop }
+      ending_of do
         started = cpu
         profile = Profiler.profile(**SIGNALS) { burn(0.05) }
         File.write("child", [samples_in(profile, "parent_work").size, profile.threads.map(&:cpu_ns).max / 1e9, cpu - started].join(" "))
@@ -81,7 +81,7 @@ RSpec.describe "Forking", :forks do
     expect(result_of(<<~RUBY)).to eq [0] * 3
       ballast = Array.new(#{count(2000, 10_000)}) { "x" * 100_000 }
       Profiler.start(**SIGNALS)
-      Array.new(3) { fate_of { exit!(ballast.empty? ? 1 : 0) } }
+      Array.new(3) { ending_of { exit!(ballast.empty? ? 1 : 0) } }
     RUBY
   end
 
@@ -96,7 +96,7 @@ RSpec.describe "Forking", :forks do
       Array.new(4) { Thread.new { profile = Profiler.profile {}; loop { exporter.call(profile) rescue nil } } }
       Array.new(#{forks}) do
         sleep 0.002
-        fate_of { exit!(Addrinfo.tcp("localhost", 80).ip? ? 0 : 1) }
+        ending_of { exit!(Addrinfo.tcp("localhost", 80).ip? ? 0 : 1) }
       end.tally
     RUBY
   end
@@ -105,7 +105,7 @@ RSpec.describe "Forking", :forks do
     expect(result_of(<<~RUBY)).to eq "false true true"
       reader, writer = IO.pipe
       home = Dir.pwd
-      fate_of do
+      ending_of do
         Profiler.start(out: "parent.pb.gz", **SIGNALS)
         worker = Profiler::Worker.new(exporter: Profiler::Exporters::Directory.new("profiles"), **SIGNALS).start
         beside_busy_threads { Process.daemon(false, true) }

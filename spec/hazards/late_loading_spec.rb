@@ -114,7 +114,7 @@ RSpec.describe "Working where Ruby cannot load code" do
       before = descriptors
       Profiler.start(out: "default.pb.gz")
       (Profiler.start(out: "refused.pb.gz") rescue nil)
-      in_child = Profiler.profile(out: "block.pb.gz") { break fate_of { exit!(descriptors - before) } }
+      in_child = Profiler.profile(out: "block.pb.gz") { break ending_of { exit!(descriptors - before) } }
       Profiler.stop
       [in_child, descriptors - before]
     RUBY

@@ -89,7 +89,7 @@ RSpec.describe "Running out of things" do
       def limit_memory(room) = Process.setrlimit(:DATA, (File.read("/proc/self/status")[/VmData:\\s*(\\d+)/, 1].to_i << 10) + room)
 
       [32 << 20, 1 << 30].map do |room|
-        fate_of do
+        ending_of do
           profile = Profiler.profile(**NATIVE) do
             Signals.enough_in { Burner.inner(100) }
             limit_memory(room)

@@ -20,7 +20,7 @@ RSpec.describe "Sharing SIGPROF" do
       ways = [->(*all) { trap(*all) }, ->(*all) { Signal.trap(*all) }, ->(*all) { Kernel.trap(*all) }].cycle
       (handlers * #{count(1, 20)}).map do |handler|
         name, way = names.next, ways.next
-        fate_of do
+        ending_of do
           Profiler.start(**SIGNALS)
           beside_busy_threads { burn(0.005) || way.call(name, handler) }
           exit!(sampling? ? 0 : 1)

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "command"
 require_relative "../report/filter"
+require_relative "command"
 
 module Profiler
   class CLI
@@ -18,9 +18,7 @@ module Profiler
       private
 
       def declare_view(parser, rows)
-        parser.on("-n", "--limit N", OptionParser::DecimalInteger, "#{rows} (default #{@limit})") do |limit|
-          @limit = number_at_least(1, limit)
-        end
+        declare_limit(parser, rows)
         parser.on("--metric NAME", "Show and rank by this sample type: cpu, wall,",
                   "alloc_objects, ... Repeatable") do |name|
           @metrics |= [text(name).scrub.to_sym]
@@ -39,7 +37,7 @@ module Profiler
         parser.separator("\nFilters (repeat one to allow several values):")
         parser.on("--thread NAME_OR_ID", "Only this thread") { |thread| @filter.thread(text(thread)) }
         parser.on("--label KEY=VALUE", "Only samples with this label") { |pair| label(text(pair).scrub) }
-        parser.on("--state STATE", "running, blocked, gvl or gc") { |state| @filter.state(text(state).scrub) }
+        parser.on("--state STATE", "running, blocked, gvl, cpu-wait or gc") { |state| @filter.state(text(state).scrub) }
         parser.on("--method TEXT", "Only stacks through a method with TEXT in its name") do |name|
           @filter.through(text(name))
         end

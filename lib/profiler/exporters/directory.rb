@@ -26,7 +26,7 @@ module Profiler
       # Returns the path of the new file.
       def call(profile)
         name = "profiler-#{profile.started_at.getutc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Process.pid}.pb.gz"
-        bytes = profile.with_labels("pid" => Process.pid).to_pprof
+        bytes = profile.with_labels(Labels::PID => Process.pid).to_pprof
         FileUtils.mkdir_p(path)
         File.join(path, name).tap do |file|
           AtomicFile.write(file, bytes)
@@ -41,7 +41,7 @@ module Profiler
         named ? File.expand_path(path) : raise(ArgumentError, "path must name a directory, not #{path.inspect}")
       end
 
-      # The new file always stays. A failure here is no loss of a profile, so it is not raised.
+      # Never deletes the new file. A failure here loses no profile, so it is only logged.
       def prune(new_name, bytes)
         own_files.except(new_name).sort.reverse.each_with_index do |(name, size), index|
           bytes += size

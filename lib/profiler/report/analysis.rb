@@ -2,6 +2,7 @@
 
 require_relative "grouping"
 require_relative "metric"
+require_relative "sample_count"
 require_relative "tally"
 
 module Profiler
@@ -25,15 +26,14 @@ module Profiler
 
       # Pairs of a title and its methods, the largest first; nil unless groups were asked for.
       def groups(columns = metrics)
-        key = @by
-        return unless key
-
+        key = @by or return
         tallies = Grouping.split(profile.samples, key).map { |title, samples| group(title, samples, columns) }
         tallies.sort_by { |title, tally| [-share(tally), title] }
       end
 
       def threads = profile.threads.sort_by { |thread| [-thread.cpu_ns.to_i, -thread.wall_ns.to_i] }
 
+      def too_few_samples = SampleCount.warning(profile, metrics)
       def total(metric) = (@totals ||= profile.totals).fetch(metric.name, 0)
 
       private

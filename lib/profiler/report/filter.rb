@@ -1,14 +1,18 @@
 # frozen_string_literal: true
 
-require_relative "../frame_name"
+require_relative "../profile/frame"
+require_relative "../profile/frame_name"
+require_relative "../profile/labels"
 require_relative "origin"
 require_relative "selection"
 
 module Profiler
   module Report
     # Which samples and frames a report is about. Values of one kind are alternatives; the kinds must all hold.
+    # viewer/model/selection.js must give the same answers. The specs of both run spec/support/filter_cases.rb.
     class Filter
-      STATE_ALIASES = { "gvl" => "waiting for gvl" }.freeze
+      STATE_ALIASES = { "gvl" => States::GVL_WAIT, "cpu wait" => States::CPU_WAIT }.freeze
+      HIDDEN_FRAME = Profile::Frame.new("(hidden)", "", [0, 0], nil, nil)
 
       def initialize
         @threads = []
@@ -25,7 +29,7 @@ module Profiler
 
       def state(name)
         state = name.downcase.tr("_-", " ")
-        label("state", STATE_ALIASES.fetch(state, state))
+        label(Labels::STATE, STATE_ALIASES.fetch(state, state))
       end
 
       # A thread's time is read from its clocks. How it divides among stacks and labels is sampled.
@@ -42,7 +46,7 @@ module Profiler
       private
 
       def labels_match?(labels)
-        names = labels.values_at("thread name", "thread id").compact.map(&:to_s)
+        names = labels.values_at(Labels::THREAD_NAME, Labels::THREAD_ID).compact.map(&:to_s)
         (@threads.empty? || @threads.intersect?(names)) &&
           @labels.all? { |key, values| labels.key?(key) && values.include?(labels[key].to_s) }
       end
@@ -64,7 +68,7 @@ module Profiler
         end
       end
 
-      # C code goes with the Ruby code that called it. A stack with nothing left keeps its time under a marker.
+      # C methods and native frames are hidden with their Ruby caller. A stack with no frame left becomes "(hidden)".
       def visible(frames)
         caller_hidden = false
         kept = frames.reverse.reject do |frame|
@@ -73,10 +77,8 @@ module Profiler
 
           origin != :marker && (caller_hidden || @hidden.include?(origin))
         end
-        kept.empty? ? [hidden_frame] : kept.reverse
+        kept.empty? ? [HIDDEN_FRAME] : kept.reverse
       end
-
-      def hidden_frame = @hidden_frame ||= Profile::Frame.new("(hidden)", "", [0, 0], nil, nil)
     end
   end
 end

@@ -16,7 +16,8 @@ module Profiler
 
       def render
         body = @analysis.profile.samples.empty? ? [["No samples."]] : [*(groups || overview), *threads]
-        "#{[[headline], *body].map { |lines| lines.join("\n") }.join("\n\n")}\n"
+        warning = @analysis.too_few_samples&.then { |text| @style.paint(Style.escape(text), :yellow) }
+        "#{[[headline, *warning], *body].map { |lines| lines.join("\n") }.join("\n\n")}\n"
       end
 
       private
@@ -25,7 +26,8 @@ module Profiler
         profile = @analysis.profile
         shown = (@analysis.metrics + @analysis.metrics_among(Metric::ALLOCATIONS + Metric::HEAP)).uniq(&:name)
         totals = shown.map { |metric| "#{metric.title} #{metric.show(@analysis.total(metric))}" }
-        "#{@style.heading(totals.join("   "))}   #{@style.note(extent(profile).join(", "))}".strip
+        notes = [*extent(profile), *profile.period_ns&.nonzero?&.then { |period| "#{Units.duration(period)} interval" }]
+        "#{@style.heading(totals.join("   "))}   #{@style.note(notes.join(", "))}".strip
       end
 
       def extent(profile)
@@ -47,9 +49,7 @@ module Profiler
       end
 
       def groups
-        all = @analysis.groups
-        return unless all
-
+        all = @analysis.groups or return
         sections = all.first(@limit).filter_map do |title, tally|
           method_section("#{title}: #{group_totals(tally)}", tally, tally.hottest(@limit), &:own)
         end
@@ -93,12 +93,9 @@ module Profiler
 
       def threads
         timed = @analysis.threads.select { |thread| thread.cpu_ns || thread.wall_ns }
-        if timed.empty?
-          []
-        else
-          [[@style.heading("Threads (CPU without GC)"),
-            *ThreadTable.new(timed).lines(@style, @limit)]]
-        end
+        return [] if timed.empty?
+
+        [[@style.heading("Threads (CPU without GC)"), *ThreadTable.new(timed).lines(@style, @limit)]]
       end
     end
   end

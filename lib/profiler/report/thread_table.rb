@@ -9,19 +9,14 @@ module Profiler
     class ThreadTable
       def initialize(threads)
         @threads = threads
-        @columns = {
-          "CPU" => threads.map { |thread| mutator_ns(thread) }, "GC" => threads.map(&:gc_ns),
-          "GVL wait" => threads.map(&:gvl_wait_ns), "CPU wait" => threads.map { |thread| thread.cpu_wait_ns&.nonzero? },
-          "Blocked" => threads.map { |thread| thread.blocked_ns&.-(thread.cpu_wait_ns.to_i) }
-        }.select { |_, values| values.any? }
+        @columns = columns(threads).select { |_, values| values.any? }
         @wall = threads.any?(&:wall_ns)
         @several_processes = threads.map(&:pid).uniq.size > 1
       end
 
       def lines(style, limit)
-        table = Table.new(numbers: [*(@wall ? ["Wall"] : []), *@columns.keys.flat_map do |title|
-          [title, ""]
-        end], texts: ["Thread"])
+        titles = @columns.keys.flat_map { |title| [title, ""] }
+        table = Table.new(numbers: @wall ? ["Wall", *titles] : titles, texts: ["Thread"])
         @threads.first(limit).each_with_index { |thread, index| table.add(cells(thread, index)) }
         rest = @threads.size - limit
         table.lines(style) + (rest.positive? ? [style.note("  and #{Units.count(rest)} more")] : [])
@@ -29,14 +24,19 @@ module Profiler
 
       private
 
+      # `blocked_ns` includes the CPU wait, which has a column of its own here.
+      def columns(threads)
+        { "CPU" => threads.map { |thread| mutator_ns(thread) }, "GC" => threads.map(&:gc_ns),
+          "GVL wait" => threads.map(&:gvl_wait_ns), "CPU wait" => threads.map { |thread| thread.cpu_wait_ns&.nonzero? },
+          "Blocked" => threads.map { |thread| thread.blocked_ns&.-(thread.cpu_wait_ns.to_i) } }
+      end
+
       # Without GC, so that the parts add up to the thread's wall time.
       def mutator_ns(thread)
         cpu_ns = thread.cpu_ns
         return [cpu_ns - thread.gc_ns.to_i, 0].max if cpu_ns
 
-        thread.wall_ns&.then do |wall_ns|
-          wall_ns - thread.gc_ns.to_i - thread.gvl_wait_ns.to_i - thread.blocked_ns.to_i
-        end
+        thread.wall_ns&.-(thread.gc_ns.to_i + thread.gvl_wait_ns.to_i + thread.blocked_ns.to_i)
       end
 
       def cells(thread, index)

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../../profiler"
-require_relative "../../settings"
+require_relative "../../runtime/settings"
 
 module Profiler
   # Runs inside each profiled process, and leaves its samples in the directory of CLI::Spool.
@@ -9,20 +9,18 @@ module Profiler
     PREFIX = "PROFILER_RUN_"
     SETTLE_POLLS = 500
 
-    class << self
-      def install(directory)
-        settings = ENV.select { |name, _| name.start_with?(PREFIX) }.transform_keys { _1.sub(PREFIX, "PROFILER_") }
-        options = Options.new(**Settings.session_options(settings))
-        recorder = new(directory, options, settings["PROFILER_FLUSH_SECONDS"]&.to_f)
-        CoreHooks.after_fork { recorder.restart }
-        CoreHooks.before_exec { recorder.checkpoint }
-        CoreHooks.before_daemon { recorder.checkpoint }
-        # exit! skips at_exit, and is how many forking libraries end their children.
-        CoreHooks.before_immediate_exit { recorder.finish }
-        recorder.start
-        AtExit.task(-> { true }) { recorder.finish }
-        AtExit.hook
-      end
+    def self.install(directory)
+      settings = ENV.select { |name, _| name.start_with?(PREFIX) }.transform_keys { _1.sub(PREFIX, "PROFILER_") }
+      options = Options.new(**Settings.session_options(settings))
+      recorder = new(directory, options, settings["PROFILER_FLUSH_SECONDS"]&.to_f)
+      CoreHooks.after_fork { recorder.restart }
+      CoreHooks.before_exec { recorder.checkpoint }
+      CoreHooks.before_daemon { recorder.checkpoint }
+      # exit! skips at_exit, and is how many forking libraries end their children.
+      CoreHooks.before_immediate_exit { recorder.finish }
+      recorder.start
+      AtExit.task(-> { true }) { recorder.finish }
+      AtExit.hook
     end
 
     def initialize(directory, options, flush_seconds)
@@ -48,7 +46,7 @@ module Profiler
 
     def restart = guarded { start }
 
-    # For when the process is about to vanish, but may not: `exec` can fail.
+    # Saves before exec or Process.daemon. Sampling goes on, because those calls can fail.
     def checkpoint = guarded { save_last(@session&.flush) }
 
     def finish = guarded { save_last(@session&.stop) }
@@ -64,7 +62,7 @@ module Profiler
       end
     end
 
-    # A part that the streaming thread is still writing would go down with the process. No lock: this can be a trap.
+    # Waits for the streaming thread, or the part that it is writing would be lost. It polls, for trap handlers.
     def save_last(profile)
       SETTLE_POLLS.times { @streaming ? sleep(0.01) : break }
       save(profile)

@@ -10,7 +10,7 @@ module Profiler
 
         def self.read(path) = File.read(File.expand_path(path, DIRECTORY), mode: "rt:UTF-8:UTF-8")
 
-        # Each import gives way to its module, the first time. All share one scope, so top-level names must differ.
+        # Replaces the first import of each module with its source. All share one scope, so top-level names must differ.
         def self.inline(path, included)
           return "" if included.include?(path)
 
@@ -22,7 +22,6 @@ module Profiler
         STYLE = Dir.glob("styles/*.css", base: DIRECTORY).map { |path| read(path) }.join("\n").freeze
         SCRIPT = inline(File.join(DIRECTORY, "main.js"), []).freeze
       end
-      private_constant :Assets
     end
   end
 end

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../report/sample_count"
 require_relative "file_table"
 require_relative "frame_table"
 require_relative "label_sets"
@@ -17,7 +18,7 @@ module Profiler
           @baseline = baseline
           @types = shared_types
           @files = FileTable.new(source_directory)
-          @frames = FrameTable.new(@files)
+          @frames = FrameTable.new(@files, diff: !baseline.nil?)
           @stacks = StackTree.new(@frames)
           @labels = LabelSets.new(profile, by_name: !baseline.nil?)
         end
@@ -33,9 +34,7 @@ module Profiler
         private
 
         def shared_types
-          baseline = @baseline
-          return @profile.sample_types unless baseline
-
+          baseline = @baseline or return @profile.sample_types
           types = @profile.sample_types & baseline.sample_types
           types.empty? ? raise(Error, "the two profiles have no sample type in common") : types
         end
@@ -43,25 +42,22 @@ module Profiler
         def header
           { types: @types.map { |type| { name: type.name, unit: type.unit } },
             defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
-            startedAtMs: @profile.started_at.to_f * 1000 }
+            startedAtMs: @profile.started_at.to_f * 1000, enoughSamples: Report::SampleCount::ENOUGH }
         end
 
         def columns(profile)
           samples = profile.samples
-          { stack: samples.map { |sample| @stacks.id(sample.frames) },
+          { intervalNs: profile.period_ns, stack: samples.map { |sample| @stacks.id(sample.frames) },
             labelSet: samples.map { |sample| @labels.id(sample.labels) },
             values: @types.map { |type| samples.map { |sample| sample.values.fetch(type.name, 0) } } }
         end
 
         def baseline_columns
-          baseline = @baseline
-          return unless baseline
-
+          baseline = @baseline or return
           @frames.match_moved_files
           columns(baseline)
         end
       end
-      private_constant :Payload
     end
   end
 end

@@ -21,7 +21,7 @@ module Profiler
         private
 
         def end_of(sample)
-          timestamp = sample.labels["end_timestamp_ns"]
+          timestamp = sample.labels[Labels::END_TIMESTAMP]
           timestamp - @start_ns if timestamp.is_a?(Integer)
         end
 
@@ -42,7 +42,6 @@ module Profiler
           [first, [moments.max || 0, first + 1000].max]
         end
       end
-      private_constant :Timeline
     end
   end
 end

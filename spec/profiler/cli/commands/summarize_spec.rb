@@ -32,6 +32,17 @@ RSpec.describe "profiler report" do
     expect(report[:threads]).to include(include(name: "job", wall_ns: 300, gvl_wait_ns: 300))
   end
 
+  it "gives the interval, and says when the chosen metric and filters leave too few samples" do
+    write_profile("slow.pb.gz", period_ns: ms(40)) do |builder|
+      builder.sample(["work"], samples: 4, cpu: ms(160), wall: ms(160))
+      builder.sample(["sleep"], samples: 200, wall: ms(8000))
+    end
+    expect(json_of("report", "slow.pb.gz")).to include(interval_ns: ms(40), too_few_samples: include("(CPU 4)"))
+    expect(json_of("report", "--metric", "wall", "slow.pb.gz")).not_to include(:too_few_samples)
+    expect(json_of("report", "--metric", "wall", "--method", "work", "slow.pb.gz"))
+      .to include(too_few_samples: include("(Wall 4)"))
+  end
+
   it "merges files" do
     write_profile("b.pb.gz", sample_types: %i[cpu]) { |builder| builder.sample(["App#show app.rb:3"], cpu: 1000) }
     expect(json_of("report", "a.pb.gz",
@@ -53,16 +64,37 @@ RSpec.describe "profiler report" do
     end
   end
 
+  it "tells a wait for a core from other waits" do
+    write_profile("a.pb.gz") do |builder|
+      builder.sample(["work"], wall: 30, labels: { "thread id" => 1, "state" => "waiting for cpu" })
+      builder.sample(["sleep"], wall: 70, labels: { "thread id" => 1, "state" => "blocked" })
+    end
+    expect(["cpu-wait", "waiting for cpu"].map { self_wall("--state", _1) }).to all eq("work" => 30)
+    expect(self_wall("--state", "blocked")).to eq("sleep" => 70)
+    expect(json_of("report", "a.pb.gz")[:threads]).to match [include(blocked_ns: 100, cpu_wait_ns: 30)]
+    expect(output_of("report", "a.pb.gz")).to match(/CPU wait +Blocked +Thread\n.* 30 ns +30.0% +70 ns +70.0%/)
+  end
+
+  it "takes --method to cover the method's blocks, and a view by the name of its compiled method" do
+    write_profile("a.pb.gz") do |builder|
+      builder.sample([{ name: "Cart#total (block at line 12)", file: "cart.rb" }], wall: 30)
+      builder.sample([{ name: "app/views/carts/show.html.erb", file: "show.html.erb" }], wall: 70)
+    end
+    expect(["Cart#total", "block at line 12"].map { self_wall("--method", _1).values }).to all eq([30])
+    expect(%w[carts/show _app_views_carts_show_html_erb].map { self_wall("--method", _1).values }).to all eq([70])
+  end
+
   it "says so when a filter leaves nothing" do
     expect(output_of("report", "--thread", "nobody", "a.pb.gz")).to include("No samples")
   end
 
-  it "charges hidden gems, and the C methods they call, to their callers" do
-    expect(self_wall("--hide-gems")).to eq("Set#add" => 300, "App#show" => 140, "deflate" => 20, "(hidden)" => 5)
-  end
-
-  it "hides the standard library and native frames" do
-    expect(self_wall("--hide-stdlib", "--hide-native")).to include("Job#run" => 300, "Zlib.deflate" => 20)
+  FilterCases::ALL.each do |filter, expected|
+    it "gives the same self times as the viewer for #{filter}" do
+      write_file("a.pb.gz", FilterCases.profile.to_pprof)
+      hiding = { gem: "--hide-gems", stdlib: "--hide-stdlib", native: "--hide-native" }.values_at(*filter[:hide])
+      choosing = filter.except(:hide).flat_map { |kind, values| Array(values).map { "--#{kind}=#{_1}" } }
+      expect(self_wall(*hiding, *choosing)).to eq(expected.transform_values { ms(_1) })
+    end
   end
 
   it "groups by thread or by label" do
