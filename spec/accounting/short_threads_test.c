@@ -64,6 +64,14 @@ CASE(lends_no_waiting_stack_to_cpu_time) {
   EXPECT_TEXT(profile_of(2), "? running 3");
 }
 
+CASE(lends_none_from_a_thread_that_ran_for_two_intervals) {
+  start_and_wait();
+  sampled_thread(1, LINE, 'x', 20);
+  unsampled_thread(2, LINE, 3);
+  flush();
+  EXPECT_TEXT(profile_of(2), "? running 3");
+}
+
 CASE(lends_none_to_the_next_window) {
   start_and_wait();
   sampled_thread(1, LINE, 'x', 1);

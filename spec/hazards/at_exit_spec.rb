@@ -59,7 +59,7 @@ RSpec.describe "The last profile of a program that runs in an at_exit block" do
   it "follows the forks of such a block, but does not hold up a child's exit!", :forks do
     survive(<<~RUBY)
       #{work}
-      at_exit { ending_of { second } && fate_of { exit!(0) } && first }
+      at_exit { ending_of { second } && ending_of { exit!(0) } && first }
       require "profiler/auto"
     RUBY
     expect(saved.map { names(_1) }).to contain_exactly(["Object#first"], ["Object#second"])

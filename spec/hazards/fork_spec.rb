@@ -18,7 +18,7 @@ RSpec.describe "Forking", :forks do
               Profiler.profile(**TRIGGERS.sample) { Thread.new { burn(0.001) }.join } if turn % 3 == 0
               exit!(0) if turn % 5 > 0
             end
-            turn.even? ? ending_of { child.call } : Thread.new { fate_of { child.call } }.value
+            turn.even? ? ending_of { child.call } : Thread.new { ending_of { child.call } }.value
           end
         end
         [*endings, sampling?].tap { Profiler.stop }

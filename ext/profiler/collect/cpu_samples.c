@@ -5,14 +5,10 @@
 #include "session/sessions.h"
 #include "trigger/cpu_timer.h"
 
-// See `discount_stopped` in collect/exact_ticks.c.
-enum { STOPPED_DIVISOR = 64 };
-
 static _Atomic int64_t rest_until_ns;
 
 // Each trigger estimates the thread's CPU by itself, and their mean has half the variance. Only signals have C stacks.
 static int64_t cpu_weight_ns(tick_weights weights) {
-  weights.ticker_ns -= weights.stopped_ns - (weights.stopped_ns / STOPPED_DIVISOR);
   if (!cpu_timer_running()) return weights.signal_ns + weights.ticker_ns;
   return native_ticks_wanted() ? weights.signal_ns : (weights.signal_ns + weights.ticker_ns) / 2;
 }

@@ -138,14 +138,11 @@ static void record(snapshot *taken, sample *seen) {
 }
 
 // On a crowded machine, a thread without a core stands where the scheduler stopped it. That is far more often in
-// certain system calls than their share of the time, so those ticks only serve where there are no better ones.
-static void discount_stopped(snapshot *taken) {
+// certain system calls than their share of the time, so those ticks only serve where there are no signals.
+static void drop_stopped(snapshot *taken) {
   bool has_signals =
       cpu_timer_running() && taken->at_ns - last_signal_ns < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
-  if (!run_delay_is_crowded(taken->at_ns)) taken->weights.stopped_ns = 0;
-  if (!has_signals) return;
-  taken->weights.ticker_ns -= taken->weights.stopped_ns;
-  taken->weights.stopped_ns = 0;
+  if (has_signals && run_delay_is_crowded(taken->at_ns)) taken->weights.ticker_ns -= taken->weights.stopped_ns;
 }
 
 // Takes the snapshots from `first` on that are of the same thread.
@@ -158,9 +155,8 @@ static void drain_thread(uint32_t first) {
   for (uint32_t index = first; index < snapshots_count(); index++) {
     snapshot *taken = snapshots_at(index);
     if (!belongs_to(taken, thread)) continue;
-    tick_weights in_full = {.signal_ns = taken->weights.signal_ns, .ticker_ns = taken->weights.ticker_ns};
-    gc_ns += cpu_samples_weigh(thread, in_full, taken->phase).ns[TIME_GC];
-    discount_stopped(taken);
+    gc_ns += weigh(taken).ns[TIME_GC];
+    drop_stopped(taken);
     sample seen = weigh(taken);
     for (int kind = 0; kind < TIME_KIND_COUNT; kind++) later_ns[kind] += seen.ns[kind];
   }

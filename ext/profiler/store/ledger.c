@@ -109,6 +109,8 @@ void ledger_add_exact(ledger *self, recording *window, const meter_readings *now
 void ledger_share_stacks(const ledger *self, recording *window, const meter_readings *now, uint32_t origin) {
   for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
     const account *own = &self->accounts[kind];
+    // A thread that could not have escaped the ticks says nothing about those that did.
+    if (now->ns[kind] >= 2 * window->interval_ns) continue;
     int64_t weight_ns = total_weight_ns(own);
     int64_t surplus_ns = weight_ns - owed_ns(self, now, kind);
     for (uint32_t index = 0; index < own->waiting; index++) {

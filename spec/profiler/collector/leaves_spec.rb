@@ -11,7 +11,7 @@ RSpec.describe "Self time", unless: ENV["PROFILER_PORTABLE"] == "1" do
     require "profiler"
 
     class Work
-      NAME, SAME_NAME = Array.new(2) { "n" * 900_000 }
+      NAME, SAME_NAME = Array.new(2) { "n" * 2_000_000 }
       INDEX = (1..50).to_h { [_1.to_s, _1] }
       RECORDS = "#{"r" * 200_000};" * 4
 
@@ -42,7 +42,7 @@ RSpec.describe "Self time", unless: ENV["PROFILER_PORTABLE"] == "1" do
 
     # On a loaded machine neither time nor ticks alone promise enough samples. The CPU clock is not read, because a
     # crowded core stops threads in that call: see docs/architecture.md.
-    def run(program, samples: 35)
+    def run(program, samples: 60)
       work = Work.new
       deadline = now + (samples * Profiler.stats[:effective_interval_ms] / 1000.0)
       20.times { work.send(program) } until now > deadline && Profiler.stats[:samples] >= samples
@@ -98,7 +98,7 @@ RSpec.describe "Self time", unless: ENV["PROFILER_PORTABLE"] == "1" do
           require "profiler/rspec"
           extend Profiler::RSpec
           { "Work#match" => 0.8, "Work#idle" => 0.2 }.to_h do |name, least|
-            [name, spend_cpu_in(name, threads: :current).at_least(least).matches?(-> { run(:match, samples: 60) })]
+            [name, spend_cpu_in(name, threads: :current).at_least(least).matches?(-> { run(:match) })]
           end
         RUBY
       end
