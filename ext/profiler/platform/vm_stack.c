@@ -72,19 +72,23 @@ static ptrdiff_t depth_of(const reader *self, vm_fiber fiber) {
   return ((self->end - top) / vm_stack_layout.frame_words) - 1;
 }
 
+// Reading a cache line of a running thread delays its next write to it, and so makes brief states last longer. To keep
+// that from showing in the profile, the control frames are read in one burst, leaf first, before any pointer is
+// followed.
 static void copy_levels(const reader *self, raw_frame *frames, int from, int until) {
   uintptr_t jit_returns = 0;
-  for (int level = from; level < until; level++) {
+  for (int level = until - 1; level >= from; level--) {
     const uintptr_t *control = control_frame(self, level);
     uintptr_t environment = load(&control[CONTROL_ENVIRONMENT]);
     frames[level] = (raw_frame){.code = load(&control[CONTROL_CODE]),
                                 .pc = load(&control[CONTROL_PC]),
                                 .environment = environment,
                                 .outer = environment};
-    find_method(self, &frames[level]);
+    __builtin_prefetch((const void *)environment);
     // A control frame ends with the address that YJIT's code returns to.
     jit_returns |= load(&control[vm_stack_layout.frame_words - 1]);
   }
+  for (int level = until - 1; level >= from; level--) find_method(self, &frames[level]);
   if (jit_returns && !jit_seen) jit_seen = true;
 }
 

@@ -6,15 +6,17 @@
   X(THREAD_NAME, "thread name")                                                                                        \
   X(STATE, "state")                                                                                                    \
   X(PID, "pid")                                                                                                        \
-  X(SPAN_ID, "span id") X(ROOT_SPAN_ID, "local root span id") X(ENDPOINT, "trace endpoint")                            \
-      X(ALLOCATION_CLASS, "allocation class") X(END_TIMESTAMP, "end_timestamp_ns") X(DROPPED, "labels dropped")        \
-          X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type")
+  X(SPAN_ID, "span id")                                                                                                \
+  X(ROOT_SPAN_ID, "local root span id") X(ENDPOINT, "trace endpoint") X(ALLOCATION_CLASS, "allocation class")          \
+      X(END_TIMESTAMP, "end_timestamp_ns") X(DROPPED, "labels dropped") X(GC_DURATION, "gc duration_ns")               \
+          X(GC_REASON, "gc reason") X(GC_TYPE, "gc type")
 #define THREAD_STATES(X)                                                                                               \
   X(RUNNING, "running")                                                                                                \
   X(GC, "gc")                                                                                                          \
   X(BLOCKED, "blocked")                                                                                                \
-  X(GVL_WAIT, "waiting for gvl") X(CPU_WAIT, "waiting for "                                                            \
-                                             "cpu")
+  X(GVL_WAIT, "waiting for gvl")                                                                                       \
+  X(CPU_WAIT, "waiting for "                                                                                           \
+              "cpu")
 
 #define AS_KEY(name, text) KEY_##name,
 #define AS_STATE(name, text) STATE_##name,
