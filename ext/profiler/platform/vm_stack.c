@@ -9,8 +9,8 @@ enum { ENVIRONMENT_METHOD = -2, ENVIRONMENT_OUTER = -1, ENVIRONMENT_FLAGS = 0, P
 enum { KIND_MASK = 0x7fff0001, KIND_PLACEHOLDER = 0x79990001 };
 // Ends the search for a method if stale pointers form a loop.
 enum { NESTING_LIMIT = 256 };
-// The frames that a running thread is likely to change within a microsecond. They are read last.
-enum { BUSY_FRAMES = 8 };
+// The frames that a running thread is likely to change within microseconds. They are read first.
+enum { BUSY_FRAMES = 16, BUSY_BYTES = 512, CACHE_LINE_BYTES = 64 };
 
 vm_layout vm_stack_layout;
 static _Atomic bool jit_seen;
@@ -92,21 +92,35 @@ static void copy_levels(const reader *self, raw_frame *frames, int from, int unt
   if (jit_returns && !jit_seen) jit_seen = true;
 }
 
-// Reads the frames again, from the leaf. A frame whose `pc` has moved on is no longer the caller of those above it.
-static int unchanged_depth(const reader *self, const raw_frame *frames, int depth) {
-  for (int level = depth - 1; level >= 0; level--) {
-    const uintptr_t *control = control_frame(self, level);
-    const raw_frame *copy = &frames[level];
-    if (load(&control[CONTROL_CODE]) != copy->code || load(&control[CONTROL_ENVIRONMENT]) != copy->environment) {
-      depth = level;
-    } else if (load(&control[CONTROL_PC]) != copy->pc) {
-      depth = level + 1;
-    }
+// Where the last copy of a running thread ended; ticker only. In a hot loop the next one ends there too, and fetching
+// all of those lines at once makes the burst shorter still.
+static raw_frame last_leaf;
+static uintptr_t last_leaf_at;
+
+// Inlined by force, because GCC drops a call to a function that only prefetches.
+__attribute__((always_inline)) static inline void prefetch_last_leaf(vm_fiber fiber) {
+  __builtin_prefetch(fiber);
+  for (uintptr_t offset = 0; offset < BUSY_BYTES; offset += CACHE_LINE_BYTES) {
+    __builtin_prefetch((const void *)(last_leaf_at + offset - (BUSY_BYTES / 4)));
+    __builtin_prefetch((const void *)(last_leaf.environment - offset + (BUSY_BYTES / 4)));
   }
-  return depth;
+}
+
+// Copies the busy frames and then their callers. False if the outermost busy frame has returned meanwhile, since the
+// callers may then be another's.
+static bool copy_running(const reader *self, raw_frame *frames, int depth) {
+  int base = depth > BUSY_FRAMES ? depth - BUSY_FRAMES : 0;
+  copy_levels(self, frames, base, depth);
+  last_leaf = frames[depth - 1];
+  last_leaf_at = (uintptr_t)control_frame(self, depth - 1);
+  copy_levels(self, frames, 0, base);
+  const uintptr_t *control = control_frame(self, base);
+  return load(&control[CONTROL_CODE]) == frames[base].code &&
+         load(&control[CONTROL_ENVIRONMENT]) == frames[base].environment;
 }
 
 int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit) {
+  if (state == STACK_RUNNING) prefetch_last_leaf(fiber);
   peeker guard = {0};
   reader self = {.start = fiber ? (const uintptr_t *)load(&fiber[FIBER_STACK]) : NULL,
                  .guard = state == STACK_AT_SAFEPOINT ? NULL : &guard,
@@ -114,15 +128,9 @@ int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limi
   if (!self.start) return 0;
   self.end = self.start + load(&fiber[FIBER_STACK_WORDS]);
   ptrdiff_t depth = depth_of(&self, fiber);
-  int copied = 0;
-  if (state == STACK_RUNNING && depth > BUSY_FRAMES && depth <= limit) {
-    copied = (int)depth - BUSY_FRAMES;
-    copy_levels(&self, frames, 0, copied);
-    depth = depth_of(&self, fiber);
-  }
   if (depth > limit) return -1;
-  copy_levels(&self, frames, copied, (int)depth);
-  if (state == STACK_RUNNING) depth = unchanged_depth(&self, frames, (int)depth);
+  if (state != STACK_RUNNING) copy_levels(&self, frames, 0, (int)depth);
+  if (state == STACK_RUNNING && depth > 0 && !copy_running(&self, frames, (int)depth)) return 0;
 
   // Guarded reads are slow, and an environment outside the stack outlives its frame, so those come last.
   self.stays_here = false;

@@ -54,7 +54,7 @@ vm_fiber vm_fiber_of(vm_thread thread);
 vm_thread vm_gvl_holder(void);
 
 // Fills `frames` from the root, and gives their number, or -1 if there are more than `limit`.
-// Of a running thread, frames that returned during the copy are left out, so their time goes to the calling line.
+// Of a running thread it gives 0 if much of the stack changed meanwhile. A small change can join frames of two moments.
 int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit);
 
 // Whether some copy has met a frame of JIT code.

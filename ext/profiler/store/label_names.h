@@ -7,9 +7,11 @@
   X(STATE, "state")                                                                                                    \
   X(PID, "pid")                                                                                                        \
   X(SPAN_ID, "span id")                                                                                                \
-  X(ROOT_SPAN_ID, "local root span id") X(ENDPOINT, "trace endpoint") X(ALLOCATION_CLASS, "allocation class")          \
-      X(END_TIMESTAMP, "end_timestamp_ns") X(DROPPED, "labels dropped") X(GC_DURATION, "gc duration_ns")               \
-          X(GC_REASON, "gc reason") X(GC_TYPE, "gc type")
+  X(ROOT_SPAN_ID, "local root span id")                                                                                \
+  X(ENDPOINT, "trace endpoint")                                                                                        \
+  X(ALLOCATION_CLASS, "allocation class")                                                                              \
+  X(END_TIMESTAMP, "end_timestamp_ns")                                                                                 \
+  X(DROPPED, "labels dropped") X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type")
 #define THREAD_STATES(X)                                                                                               \
   X(RUNNING, "running")                                                                                                \
   X(GC, "gc")                                                                                                          \
