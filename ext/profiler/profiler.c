@@ -13,7 +13,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE native = rb_define_module_under(profiler, "Native");
   objects_init();
   gc_pauses_init();
-  sampler_init(profiler, native);
+  sampler_init();
   document_object_define(native);
   file_sizes_define(native);
   gc_tracker_define(native);

@@ -144,6 +144,16 @@ CASE(does_not_infer_it_from_under_a_third_of_a_core) {
   EXPECT_TEXT(profile(), "a running 46, z blocked 94");
 }
 
+CASE(does_not_infer_it_from_work_between_short_waits) {
+  START();
+  for (int round = 0; round < 20; round++) {
+    run_at('a', 10);
+    wait_at('z', 10);
+  }
+  cut();
+  EXPECT_TEXT(profile(), "a running 200, z blocked 200");
+}
+
 CASE(does_not_infer_it_while_signals_would_report_it) {
   START(.signals = true);
   burn_without_gvl(1, 10);

@@ -161,7 +161,7 @@ void start(options chosen) {
                                               .gc = true,
                                               .interval_ns = to_ns(INTERVAL_MS)};
   threads_init(NULL);
-  SOURCES_CALL(init, Qnil, Qnil);
+  SOURCES_CALL(init);
   waits_listener = (struct waits_listener){.on_resume = ignore, .on_sampled = ignore, .drain = ignore};
   SOURCES_CALL(prepare, &the_session);
   if (!session_open(&the_session, world.wall_ns)) abort();

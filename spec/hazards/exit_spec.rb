@@ -29,7 +29,7 @@ RSpec.describe "Ending without stop" do
       end
     RUBY
     expect(endings).to eq(end: [0], exit: [3], exit!: [4], abort: [1], raise: [1], term: ["TERM"], kill_main: [0],
-                        in_trap: [5], in_fiber: [6], in_at_exit: [8], finalizer: [0])
+                          in_trap: [5], in_fiber: [6], in_at_exit: [8], finalizer: [0])
   end
 
   it "ends while Ruby frees everything" do

@@ -59,7 +59,8 @@ RSpec.describe "Threads" do
         end
       RUBY
       note result
-      # The heap's table grows with the objects that wait for a collection, up to its limit of about 3 MB.
+      # No tighter bound can hold with `heap: true`: its table grows with the objects that wait for a collection, up to
+      # its limit of about 3 MB.
       expect(result).to all match([true, ruby_leaks ? anything : be < 100, be < 4_000_000])
     end
   end

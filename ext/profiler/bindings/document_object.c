@@ -1,7 +1,7 @@
 #include "bindings/document_object.h"
 
 #include "pprof/decoder.h"
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 #include "pprof/encoder.h"
 #include "pprof/input_limits.h"
 

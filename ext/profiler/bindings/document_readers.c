@@ -1,6 +1,6 @@
 // The methods that turn a document's tables into Ruby arrays. All run with the GVL.
 #include "bindings/document_object.h"
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 
 static VALUE text(const document *source, uint32_t id) {
   size_t length = 0;

@@ -111,9 +111,8 @@ static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
   set_hooks(allowed && (counts || follows), allowed && follows);
 }
 
-static void start(session *added) {
+static void start(const session *added) {
   if (!wants(added)) return;
-  added->allocations_seen = 0;
   follow_sessions(NULL);
   allocation_pacer_restart(&pacer, clock_wall_ns());
 }
@@ -168,10 +167,11 @@ static VALUE retired(RB_UNUSED_VAR(VALUE self)) { return is_retired ? Qtrue : Qf
 static VALUE was_cut_short(RB_UNUSED_VAR(VALUE self)) { return cut_short ? Qtrue : Qfalse; }
 static VALUE heap_restarted(RB_UNUSED_VAR(VALUE self)) { return heap_has_restarted() ? Qtrue : Qfalse; }
 
-static void init(VALUE profiler, VALUE native) {
+static void init(void) {
+  VALUE profiler = rb_define_module("Profiler");
   state_offset = threads_reserve_state(sizeof(thread_allocations));
   heap_init();
-  VALUE hooks = rb_define_module_under(native, "MemoryHooks");
+  VALUE hooks = rb_define_module_under(rb_define_module_under(profiler, "Native"), "MemoryHooks");
   rb_define_singleton_method(hooks, "unseen", unseen, 0);
   rb_define_singleton_method(hooks, "retire", retire, 1);
   rb_define_singleton_method(hooks, "retired?", retired, 0);

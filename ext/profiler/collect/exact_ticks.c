@@ -216,9 +216,7 @@ static void on_fiber_switch(VM_HOOK_PARAMETERS) {
   if (thread) note_current_context(thread);
 }
 
-static void init(RB_UNUSED_VAR(VALUE profiler), RB_UNUSED_VAR(VALUE native)) {
-  state_offset = threads_reserve_state(sizeof(fiber_labels));
-}
+static void init(void) { state_offset = threads_reserve_state(sizeof(fiber_labels)); }
 
 // The hook stays for good: on Ruby 3.1, changing a hook throws away JIT code.
 static void prepare(const session *added) {
@@ -228,7 +226,7 @@ static void prepare(const session *added) {
 }
 
 // `exact: false` is a promise, so it wins over every other session's wish.
-static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
+static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
   exact_ticks_drain();
   if (!sessions_active) return;
   bool was_on = snapshots_are_on();
@@ -244,8 +242,6 @@ static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
   THREADS_EACH(thread) note_current_context(thread);
 }
 
-static void start(session *added) { follow_sessions(added); }
-
 static void mark(void) {
   THREADS_EACH(thread) rb_gc_mark(noted(thread)->context);
   snapshots_mark(sessions_active && snapshots_are_on() ? waits_gvl_holder() : NULL);
@@ -253,7 +249,7 @@ static void mark(void) {
 
 const source exact_source = {.init = init,
                              .prepare = prepare,
-                             .start = start,
+                             .start = follow_sessions,
                              .stop = follow_sessions,
                              .begin_thread = note_current_context,
                              .settle = exact_ticks_drain,

@@ -10,7 +10,7 @@ static void record(const gc_collection *ended) {
   if (thread) sessions_record(&(sample){.kind = SAMPLE_COLLECTION, .thread = thread, .collection = &collection});
 }
 
-static void start(session *added) {
+static void start(const session *added) {
   gc_pauses_on_collection(record);
   if (added->settings.gc && added->settings.timeline) gc_pauses_acquire();
 }

@@ -30,7 +30,7 @@ static own_reading latest;
 
 static int64_t total_ns(void) { return (int64_t)rb_gc_stat(time_symbol) * MILLISECOND_NS; }
 
-static void init(RB_UNUSED_VAR(VALUE profiler), RB_UNUSED_VAR(VALUE native)) {
+static void init(void) {
   claims_left_offset = threads_reserve_state(sizeof(int));
   time_symbol = ID2SYM(rb_intern("time"));
   total_ns(); // the first call makes symbols, which the job must not
@@ -52,7 +52,7 @@ static void prepare(RB_UNUSED_VAR(const session *added)) {
   is_measured = RTEST(rb_funcall(rb_mGC, rb_intern("measure_total_time"), 0));
 }
 
-static void start(session *added) {
+static void start(const session *added) {
   if (added->next) return;
   cycle_is_foreign = total_is_shared = false;
   total_read_ns = total_ns();

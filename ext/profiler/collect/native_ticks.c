@@ -68,14 +68,12 @@ void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
 
 bool native_ticks_wanted(void) { return wanted; }
 
-static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
+static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
   bool any = false;
   for (const session *each = sessions_first(); each; each = each->next) any |= each->native;
   if (any != wanted) captures_release(captures_take(&others));
   wanted = any;
 }
-
-static void start(session *added) { follow_sessions(added); }
 
 static void record_others(void) {
   if (!others && !lost) return;
@@ -93,5 +91,8 @@ static void after_fork(void) {
   captures_forget_parent();
 }
 
-const source native_source = {
-    .start = start, .stop = follow_sessions, .poll = poll_others, .settle = record_others, .after_fork = after_fork};
+const source native_source = {.start = follow_sessions,
+                              .stop = follow_sessions,
+                              .poll = poll_others,
+                              .settle = record_others,
+                              .after_fork = after_fork};

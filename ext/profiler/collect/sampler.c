@@ -202,7 +202,7 @@ static void await_ticker(RB_UNUSED_VAR(void *record)) {
   snapshots_unlock();
 }
 
-void sampler_init(VALUE profiler, VALUE native) {
+void sampler_init(void) {
   static const rb_data_type_t root_type = {
       .wrap_struct_name = "Profiler::Sampler",
       .function = {.dmark = mark, .dfree = shut_down},
@@ -211,7 +211,7 @@ void sampler_init(VALUE profiler, VALUE native) {
   threads_init(await_ticker);
   walk_init();
   conflicts_init();
-  SOURCES_CALL(init, profiler, native);
+  SOURCES_CALL(init);
   rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &runs));
   waits_listener = (struct waits_listener){
       .on_resume = on_resume, .on_sampled = poll_in_hook, .drain = exact_ticks_drain, .on_ended = lifetimes_reap};

@@ -5,7 +5,7 @@
 #include "session/session.h"
 
 // At load.
-void sampler_init(VALUE profiler, VALUE native);
+void sampler_init(void);
 
 // Call first in every method that Ruby can reach: in a forked child, it ends the sessions of the parent.
 void sampler_forget_parent(void);

@@ -6,9 +6,9 @@
 
 // All but the last run with the GVL. Only `init` and `prepare` may call Ruby.
 typedef struct {
-  void (*init)(VALUE profiler, VALUE native);  // at load
+  void (*init)(void);                          // at load
   void (*prepare)(const session *added);       // before a session starts
-  void (*start)(session *added);               // after it has joined the running ones
+  void (*start)(const session *added);         // after it has joined the running ones
   void (*stop)(const session *removed);        // after it has left them
   void (*begin_thread)(tracked_thread *added); // a thread is tracked from now on
   void (*poll)(bool in_job);                   // now and then, in the job or else in the RESUMED hook

@@ -1,8 +1,9 @@
 // Every source of samples, in the order that they are called.
 #include "collect/source.h"
 
-extern const source cpu_source, exact_source, native_source, waits_source, gc_time_source, gc_events_source,
-    allocations_source;
+#define EACH_SOURCE(X) X(cpu) X(exact) X(native) X(waits) X(gc_time) X(gc_events) X(allocations)
 
-const source *const sources[] = {&cpu_source,     &exact_source,     &native_source,      &waits_source,
-                                 &gc_time_source, &gc_events_source, &allocations_source, NULL};
+#define DECLARE(name) extern const source name##_source;
+#define LIST(name) &name##_source,
+EACH_SOURCE(DECLARE)
+const source *const sources[] = {EACH_SOURCE(LIST) NULL};

@@ -39,17 +39,15 @@ bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   return waits_on_wall_tick(&tick);
 }
 
-static void init(RB_UNUSED_VAR(VALUE profiler), RB_UNUSED_VAR(VALUE native)) {
+static void init(void) {
   pending_ticks_offset = threads_reserve_state(sizeof(thread_ticks));
   cpu_clock_choose(false);
 }
 
-static void choose_clock(RB_UNUSED_VAR(const session *removed)) {
+static void choose_clock(RB_UNUSED_VAR(const session *changed)) {
   bool force_getrusage = false;
   for (const session *each = sessions_first(); each; each = each->next) force_getrusage |= each->force_getrusage;
   if (sessions_active) cpu_clock_choose(force_getrusage);
 }
 
-static void start(session *added) { choose_clock(added); }
-
-const source cpu_source = {.init = init, .start = start, .stop = choose_clock};
+const source cpu_source = {.init = init, .start = choose_clock, .stop = choose_clock};

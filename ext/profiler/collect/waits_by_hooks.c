@@ -333,11 +333,9 @@ void waits_on_job(tracked_thread *thread, bool just_bound) {
   }
 }
 
-static void init(RB_UNUSED_VAR(VALUE profiler), RB_UNUSED_VAR(VALUE native)) {
-  state_offset = threads_reserve_state(sizeof(wait_state));
-}
+static void init(void) { state_offset = threads_reserve_state(sizeof(wait_state)); }
 
-static void start(session *added) {
+static void start(const session *added) {
   if (added->next) return;
   random_state += (uint64_t)clock_wall_ns();
   holder = last_to_ask = NULL;

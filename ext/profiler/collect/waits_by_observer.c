@@ -94,7 +94,8 @@ bool waits_on_wall_tick(const wall_tick *tick) {
     state_of(tick->holder)->held_until_ns = tick->until_ns;
     state_of(tick->holder)->held_ns += tick->until_ns - tick->from_ns;
   }
-  int reads_left = unclaimed.total_ns == 0 ? TICK_CLOCK_READS : 0;
+  // The job compares these readings with its own, to tell whether its thread was asleep in a C call.
+  int reads_left = !tick->is_exact && unclaimed.total_ns == 0 ? TICK_CLOCK_READS : 0;
   THREADS_EACH(thread) {
     if (is_parked(thread)) continue;
     if (reads_left-- == 0) break;
@@ -259,13 +260,6 @@ thread_meters waits_peek(tracked_thread *thread, int64_t now_ns) {
   return meters;
 }
 
-// Whether the thread did most of its running after the last tick, and so was waiting for the GVL at that tick.
-static bool ran_after_tick(const observed_state *state, int64_t cpu_ns) {
-  int64_t tick_cpu_ns = state->tick_cpu_ns;
-  if (state->seen_cpu_ns == CPU_UNKNOWN || tick_cpu_ns < state->seen_cpu_ns || state->tick_ns < looked_ns) return false;
-  return tick_cpu_ns - state->seen_cpu_ns < cpu_ns - tick_cpu_ns;
-}
-
 static bool same_stacks(VALUE left, VALUE right) {
   if (!left || RARRAY_LEN(left) != RARRAY_LEN(right)) return false;
   for (long at = 0; at < RARRAY_LEN(left); at++) {
@@ -320,10 +314,7 @@ static bool look_at(tracked_thread *thread, int64_t until_ns) {
   int64_t burnt_ns = state->seen_cpu_ns == CPU_UNKNOWN ? 0 : cpu_ns - state->seen_cpu_ns;
   meters_check(thread_meters_of(thread), clock_wall_ns(),
                cpu_ns == CPU_UNKNOWN ? thread_published_cpu_ns(thread) : cpu_ns);
-  // A thread that woke only just now spent the missed ticks on its old stack. That is not assumed for a busy thread or
-  // for a tick or two, since it may have been through other waits.
-  bool queued_long = since_seen_ns >= UNSEEN_TICKS * sessions_interval_ns && 2 * burnt_ns < since_seen_ns;
-  sample_wait_until(thread, queued_long && ran_after_tick(state, cpu_ns) ? until_ns : state->still_until_ns);
+  sample_wait_until(thread, state->still_until_ns);
   VALUE earlier_stack = walk_memory_of(thread)->frames;
   if (!read_stack(thread)) return false;
 
@@ -386,7 +377,7 @@ static void on_thread_event(VM_HOOK_PARAMETERS) { pending_ticks_take(&unclaimed)
 
 static void reset_wakeup(void) { wakeup_init(&next_tick); }
 
-static void init(RB_UNUSED_VAR(VALUE profiler), RB_UNUSED_VAR(VALUE native)) {
+static void init(void) {
   state_offset = threads_reserve_state(sizeof(observed_state));
   reset_wakeup();
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 #include "store/short_threads.h"
 
 // The profiler's own labels, and the markers that can follow a stack of full depth.

@@ -1,6 +1,6 @@
 #include "pprof/decoder.h"
 
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 #include "pprof/field_reader.h"
 #include "pprof/gzip.h"
 #include "pprof/input_limits.h"

@@ -1,5 +1,5 @@
 #include "base/utf8.h"
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "pprof/encoder.h"
 
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 #include "pprof/gzip.h"
 #include "pprof/wire.h"
 

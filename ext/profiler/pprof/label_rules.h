@@ -2,7 +2,7 @@
 // Needs no GVL. When memory runs out, the target document fails.
 #pragma once
 
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 
 typedef enum { NUMBERS_KEEP, NUMBERS_DROP, NUMBERS_SIGNED, NUMBERS_UNSIGNED, NUMBERS_HEX } number_style;
 

@@ -3,7 +3,7 @@
 bool session_open(session *self, int64_t now_ns) {
   self->window = recording_new(self->settings, now_ns);
   self->process_cpu_ns = cpu_clock_process_ns();
-  self->unexplained_ns = 0;
+  self->unexplained_ns = self->allocations_seen = 0;
   if (self->window && recording_has(self->window, VALUE_INUSE_OBJECTS)) {
     self->heap = heap_new();
     if (!self->heap) session_close(self);

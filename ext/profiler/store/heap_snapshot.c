@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "pprof/document_tables.h"
+#include "pprof/document.internal.h"
 
 heap_snapshot *heap_snapshot_new(heap_snapshot *previous, uint32_t capacity) {
   heap_snapshot *self = calloc(1, sizeof *self);

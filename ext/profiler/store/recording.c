@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "platform/clock.h"
-#include "store/short_threads.h"
 
 enum {
   ROW_LIMIT = 1 << 19,          // 40 MB when full
@@ -34,7 +33,6 @@ recording *recording_new(recording_settings settings, int64_t now_ns) {
   table_init(&self->collections, sizeof(int64_t), sizeof(recorded_collection), COLLECTION_LIMIT);
   table_init(&self->leaves, sizeof(uint32_t), sizeof(leaf), ROW_LIMIT);
   table_init(&self->classes, sizeof(VALUE), sizeof(recorded_class), UINT16_MAX);
-  short_threads_init(&self->sampled_stacks);
   return self;
 }
 

@@ -13,12 +13,10 @@ typedef struct {
 
 static uint64_t group_of(uint32_t origin, const row_key *key) { return ((uint64_t)origin << 32U) | key->state; }
 
-void short_threads_init(table *sampled_stacks) {
-  table_init(sampled_stacks, offsetof(sampled_stack, surplus_ns), sizeof(sampled_stack), SAMPLED_STACK_LIMIT);
-}
-
 void short_threads_add_stack(recording *self, uint32_t origin, uint32_t row_index, int64_t surplus_ns) {
   if (origin == 0 || row_index == TABLE_NONE) return;
+  if (self->sampled_stacks.limit == 0)
+    table_init(&self->sampled_stacks, offsetof(sampled_stack, surplus_ns), sizeof(sampled_stack), SAMPLED_STACK_LIMIT);
   const row *sampled = table_at(&self->rows, row_index);
   sampled_stack key = {.group = group_of(origin, &sampled->key), .stack = sampled->key.stack};
   uint32_t index = table_intern(&self->sampled_stacks, &key);

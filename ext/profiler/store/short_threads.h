@@ -6,7 +6,6 @@
 
 #include "store/recording.h"
 
-void short_threads_init(table *sampled_stacks);
 // With the GVL, as a sampled thread ends.
 void short_threads_add_stack(recording *self, uint32_t origin, uint32_t row_index, int64_t surplus_ns);
 // Once, when the window is over; needs no GVL. Rewrites rows in place, so they cannot be looked up afterwards.

@@ -78,6 +78,14 @@ RSpec.describe "many sessions", :collector do
     expect(Profiler).not_to be_running
   end
 
+  it "does not hand the other sessions a sample of every thread when one ends" do
+    with_parked_thread do
+      inner = nil
+      outer = Profiler.profile(timeline: true) { 50.times { inner = Profiler.profile { sleep 0.001 } } }
+      expect([inner, outer].map { samples_in(_1, :pop, "state" => "blocked").size }).to match [be_positive, be < 5]
+    end
+  end
+
   it "covers just the threads in a list" do
     with_parked_thread do |parked|
       expect(Profiler.profile(threads: [parked]) { job.parse(0.05) }.threads.map(&:name)).to eq(["parked"])
@@ -91,6 +99,7 @@ RSpec.describe "many sessions", :collector do
       stats = Profiler.stats
     end
     expect(stats).to include(effective_interval_ms: be > 1, skipped_samples: be_positive)
+    expect(profile.period_ns).to be_between(250_000, 1_000_000_000)
     expect(seconds_in(profile, :parse, :cpu)).to be_within(0.06).of(0.8)
   end
 end

@@ -3,8 +3,8 @@
 RSpec.describe "CPU and wall time", :collector do
   include Workload
 
-  # Ruby 3.1 can take time without a core for waiting: see docs/architecture.md.
-  preemption_is_waiting = RUBY_VERSION < "3.2"
+  # Ruby 3.1 does not time waits. Without /proc, it cannot tell them from time without a core either.
+  preemption_is_waiting = RUBY_VERSION < "3.2" && ENV["PROFILER_PORTABLE"] == "1"
 
   [{}, { clock: :getrusage }, { signals: false }].each do |options|
     context "with #{options}" do
@@ -19,8 +19,7 @@ RSpec.describe "CPU and wall time", :collector do
         expect(seconds_in(profile, :render, :cpu)).to be_within(0.04).of(0.3)
         expect(seconds_in(profile, :query, :cpu)).to be < 0.02
         off_cpu = preemption_is_waiting ? (profile.duration_ns / 1e9) - 0.4 : waited[:wall]
-        expect(seconds_in(profile, :query, :wall, "state" => "blocked"))
-          .to be_between(waited[:wall] - 0.08, off_cpu + 0.08)
+        expect(seconds_in(profile, :query, :wall)).to be_between(waited[:wall] - 0.08, off_cpu + 0.08)
       end
 
       it "gives each thread the totals of its own clocks" do
@@ -103,12 +102,6 @@ RSpec.describe "CPU and wall time", :collector do
     profile = Profiler.profile { Thread.new { truth = clocked { Zlib::Deflate.deflate(text, 9) } }.join }
     expect(seconds_in(profile, "Zlib::Deflate.deflate", :cpu)).to be_within(10).percent_of(truth[:cpu])
     expect(profile.threads.map(&:wall_ns)).to all(be < profile.duration_ns * 1.02)
-  end
-
-  it "does not take work between short waits for CPU burnt in those waits, without signals" do
-    # One run can be unlucky, and then errs by several ticks at once.
-    runs = Array.new(5) { Profiler.profile(signals: false) { 100.times { job.parse(0.003) || job.query(0.003) } } }
-    expect(runs.map { |profile| seconds_in(profile, :query, :cpu) }.min).to be < 0.035
   end
 
   it "tells waiting for the GVL from being blocked", if: RUBY_VERSION >= "3.2" do

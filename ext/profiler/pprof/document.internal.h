@@ -1,4 +1,4 @@
-// The inside of a document, for the files of this folder. Needs no GVL.
+// The inside of a document, for the modules that read and write its tables. Needs no GVL.
 // Functions, mappings and locations have ids from 1: one more than their place in their table.
 #pragma once
 

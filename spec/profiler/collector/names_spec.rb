@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+require "json"
+
+RSpec.describe "The names of frames", unless: ENV["PROFILER_PORTABLE"] == "1" do
+  include UserProgram
+
+  # Each piece of code waits and works at one line, under a label of its own.
+  let(:program) { <<~'RUBY' }
+    require "erb"
+    require "json"
+    require "profiler"
+    def spend(kind) = Profiler.with_labels(kind:) { sleep(0.03) && (seen = Profiler.stats[:samples]; nil until Profiler.stats[:samples] > seen + 5) }
+    module Lender; def lent = spend(:borrowed); end
+    module Loud; refine(String) { def shout = spend(:refined) }; end
+    using Loud
+    class Invoice
+      define_method(:tax) { spend(:defined) }
+      define_method(:borrowed, Lender.instance_method(:lent))
+      def first = [1].each { spend(:block) }
+      def apply(path) = instance_eval(File.read(path), path)
+      def render = ERB.new("\n<% spend(:template) %>").tap { _1.filename = "app/views/bill.html.erb" }.result(binding)
+    end
+    tasks = [-> { spend(:import) },
+             -> { spend(:export) }]
+    File.write("discounts.rb", "\n\nspend(:evaluated)")
+    File.write("loaded.rb", "spend(:top_level)")
+    profile = Profiler.profile(interval_ms: 1) do
+      Invoice.new.then { [_1.tax, _1.borrowed, _1.first, _1.apply("discounts.rb"), _1.render] }
+      "a".shout
+      tasks.each(&:call)
+      load "./loaded.rb"
+      Thread.new { spend(:thread) }.join
+    end
+    rows = profile.samples.select { _1.labels["kind"] }.filter_map do |sample|
+      at = sample.frames.index { _1.name == "Object#spend" } or next
+      frame = sample.frames[at + 1]
+      [sample.labels["kind"], "#{frame.name} at #{File.basename(frame.file)}:#{frame.line}", sample.labels["thread name"]]
+    end
+    puts JSON.generate(rows.uniq)
+  RUBY
+
+  it "tells each kind of code apart, whether it runs or waits" do
+    rows = Dir.mktmpdir do |folder|
+      File.write(File.join(folder, "names.rb"), program)
+      JSON.parse(run!(RbConfig.ruby, "-I#{UserProgram::ROOT}/lib", "names.rb", chdir: folder))
+    end
+
+    expect(rows).to contain_exactly(
+      ["defined", "Invoice#tax at names.rb:9", "main"],
+      ["borrowed", "Invoice#borrowed at names.rb:5", "main"],
+      ["block", "Invoice#first (block at line 11) at names.rb:11", "main"],
+      ["evaluated", "Invoice#apply (eval discounts.rb) at discounts.rb:3", "main"],
+      ["template", "app/views/bill.html.erb at bill.html.erb:2", "main"],
+      ["refined", "String#shout (refined in Loud) at names.rb:6", "main"],
+      ["import", "block in <main> (names.rb:15) at names.rb:15", "main"],
+      ["export", "block in <main> (names.rb:16) at names.rb:16", "main"],
+      ["top_level", "<top (required)> (loaded.rb) at loaded.rb:1", "main"],
+      ["thread", "block (2 levels) in <main> (names.rb:24) at names.rb:24", "thread at names.rb:24"]
+    )
+  end
+end
