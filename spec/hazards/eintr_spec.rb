@@ -46,7 +46,8 @@ RSpec.describe "C code that does not retry after EINTR" do
 
   # Ruby does not retry readdir.
   it "lets Dir.children read a slow file system beside thread churn", if: per_thread do
-    expect(result_of(<<~RUBY, env: { "LD_PRELOAD" => [*ENV["LD_PRELOAD"], Hazard.extension("slow_readdir")].join(" ") })).to eq [["file"]]
+    env = { "LD_PRELOAD" => "#{ENV.fetch("LD_PRELOAD", "")} #{Hazard.extension("slow_readdir")}" }
+    expect(result_of(<<~RUBY, env:)).to eq [["file"]]
       Dir.mkdir("slow")
       File.write("slow/file", "")
       Profiler.start

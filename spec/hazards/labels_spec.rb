@@ -34,7 +34,8 @@ RSpec.describe "Labels" do
 
   # Under YJIT, an interrupt that is pending at a switch makes Ruby skip the FIBER_SWITCH hook.
   it "stay on the samples of fibers that switch beside a stream of interrupts" do
-    expect(result_of(<<~RUBY, flags: RubyVM.const_defined?(:YJIT) ? %w[--yjit --yjit-call-threshold=1] : [])).to be < 0.01
+    flags = RubyVM.const_defined?(:YJIT) ? %w[--yjit --yjit-call-threshold=1] : []
+    expect(result_of(<<~RUBY, flags:)).to be < 0.01
       TEXT, SAME_TEXT = Array.new(2) { "t" * 2_000_000 }
       def compare = TEXT == SAME_TEXT
       def task = loop { Fiber.yield(compare) }

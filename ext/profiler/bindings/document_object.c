@@ -82,8 +82,7 @@ static void *decode_without_gvl(void *data) {
   return NULL;
 }
 
-static VALUE decode(VALUE klass, VALUE bytes) {
-  (void)klass;
+static VALUE decode(RB_UNUSED_VAR(VALUE klass), VALUE bytes) {
   VALUE input = rb_str_new_frozen(StringValue(bytes));
   VALUE object = document_object_wrap(document_new());
   decoding job = {document_object_get(object), (const uint8_t *)RSTRING_PTR(input), (size_t)RSTRING_LEN(input)};

@@ -22,8 +22,8 @@ static document_value_type value_type(document *target, VALUE pair) {
   return (document_value_type){.type = type, .unit = intern(target, item(pair, 1))};
 }
 
-static VALUE create(VALUE klass, VALUE types, VALUE default_type, VALUE period, VALUE window, VALUE comments) {
-  (void)klass;
+static VALUE create(RB_UNUSED_VAR(VALUE klass), VALUE types, VALUE default_type, VALUE period, VALUE window,
+                    VALUE comments) {
   VALUE object = document_object_wrap(document_new());
   document *target = document_object_get(object);
   for (long at = 0; at < size_of(types); at++) {

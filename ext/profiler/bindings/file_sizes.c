@@ -59,8 +59,7 @@ static VALUE release(VALUE data) {
   return Qnil;
 }
 
-static VALUE file_sizes(VALUE self, VALUE path) {
-  (void)self;
+static VALUE file_sizes(RB_UNUSED_VAR(VALUE self), VALUE path) {
   listing job = {.path = rb_get_path(path)};
   job.name = StringValueCStr(job.path);
   return rb_ensure(list, (VALUE)&job, release, (VALUE)&job);

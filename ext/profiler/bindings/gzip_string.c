@@ -38,8 +38,7 @@ static VALUE release(VALUE data) {
   return Qnil;
 }
 
-static VALUE gzip_string(VALUE self, VALUE bytes) {
-  (void)self;
+static VALUE gzip_string(RB_UNUSED_VAR(VALUE self), VALUE bytes) {
   StringValue(bytes);
   compression job = {0};
   size_t length = (size_t)RSTRING_LEN(bytes);

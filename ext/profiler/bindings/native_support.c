@@ -20,7 +20,7 @@ static VALUE explain_libdw(const char *reason) {
   return rb_utf8_str_new_cstr(message);
 }
 
-static VALUE prepare(void) {
+static VALUE prepare(RB_UNUSED_VAR(VALUE self)) {
   static bool names_ready;
   const char *reason = libdw_load();
   if (reason) return explain_libdw(reason);
@@ -33,7 +33,7 @@ static VALUE prepare(void) {
 
 #else
 
-static VALUE prepare(void) {
+static VALUE prepare(RB_UNUSED_VAR(VALUE self)) {
   return rb_utf8_str_new_cstr(
       "the gem was built without them. They need Linux on x86-64 or ARM64, glibc 2.35 or later, and libdw: "
       "install libdw-dev (apt) or elfutils-devel (dnf), then run `gem pristine profiler`");
@@ -41,11 +41,4 @@ static VALUE prepare(void) {
 
 #endif
 
-static VALUE prepare_native_frames(VALUE self) {
-  (void)self;
-  return prepare();
-}
-
-void native_support_define(VALUE native) {
-  rb_define_singleton_method(native, "prepare_native_frames", prepare_native_frames, 0);
-}
+void native_support_define(VALUE native) { rb_define_singleton_method(native, "prepare_native_frames", prepare, 0); }

@@ -4,8 +4,7 @@
 #include "bindings/bindings.h"
 
 // With the GVL.
-static VALUE keeping_pending_error(VALUE self) {
-  (void)self;
+static VALUE keeping_pending_error(RB_UNUSED_VAR(VALUE self)) {
   VALUE pending = rb_errinfo();
   VALUE result = rb_yield_values(0);
   if (rb_errinfo() != pending) rb_set_errinfo(pending);

@@ -134,25 +134,21 @@ static VALUE session_reset_stats(VALUE self) {
   return Qnil;
 }
 
-static VALUE native_stats(VALUE self) {
-  (void)self;
+static VALUE native_stats(RB_UNUSED_VAR(VALUE self)) {
   sampler_forget_parent();
   return stats_of(NULL);
 }
 
-static VALUE native_run(VALUE self) {
-  (void)self;
+static VALUE native_run(RB_UNUSED_VAR(VALUE self)) {
   sampler_forget_parent();
   return sampler_run() ? ULL2NUM(sampler_run()) : Qnil;
 }
 
-static VALUE native_observe(VALUE self, VALUE run) {
-  (void)self;
+static VALUE native_observe(RB_UNUSED_VAR(VALUE self), VALUE run) {
   return sampler_observe(NUM2ULL(run)) ? Qtrue : Qfalse;
 }
 
-static VALUE native_trouble(VALUE self) {
-  (void)self;
+static VALUE native_trouble(RB_UNUSED_VAR(VALUE self)) {
   const char *trouble = pacing_trouble();
   return trouble ? rb_utf8_str_new_cstr(trouble) : Qnil;
 }

@@ -122,7 +122,7 @@ static void start(const session *added) {
 static void review(bool may_allocate) {
   if (new_hooked) allocation_pacer_review(&pacer, clock_wall_ns());
   if (!new_hooked || !may_allocate) return;
-  // The objects may have been another Ractor's, so one of our own settles it.
+  // The unseen objects may have been another Ractor's. Allocating one here tests whether the hook still fires.
   if (!fired && allocated != objects_allocated()) {
     probing = true;
     rb_ary_new();

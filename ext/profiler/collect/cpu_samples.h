@@ -15,7 +15,7 @@ typedef struct {
 
 // A sample with only its thread, its times and its count of ticks filled in.
 sample cpu_samples_weigh(tracked_thread *thread, tick_weights weights, gc_phase phase);
-// Before the thread's meters are checked. Without signals, nothing else advances the clocks that depend on ticks.
+// Before the thread's meters are checked. Where its CPU clock cannot be read, SIGPROF advances it, or else this does.
 void cpu_samples_advance_clock(tracked_thread *thread);
 
 // `count` samples have cost this much. If each took over half an interval, ticks are skipped for as long again.

@@ -43,6 +43,7 @@ static fiber_labels *noted(const tracked_thread *thread) { return thread_state_a
 
 static bool needs_job(const snapshot *taken) {
   if (!vm_stack_has_seen_jit() || snapshots_half_full() || capture_count >= CAPTURES_BEFORE_JOB) return true;
+  if (waits_need_observer && threads_count() > 1) return true; // the observer interrupts the thread anyway
   // Under a JIT, Ruby can skip the FIBER_SWITCH hook. The job then notes the new fiber's labels.
   return taken->fiber != noted(taken->thread)->fiber || !thread_is_bound(taken->thread) || helper_threads_parked();
 }
@@ -137,8 +138,8 @@ static void record(snapshot *taken, sample *seen) {
   sessions_record(seen);
 }
 
-// On a crowded machine, a thread without a core stands where the scheduler stopped it. That is far more often in
-// certain system calls than their share of the time, so those ticks only serve where there are no signals.
+// On a crowded machine the scheduler mostly stops a thread inside certain system calls, so ticks that find it without a
+// core overcount those calls. They are dropped while SIGPROF supplies unbiased ones.
 static void drop_stopped(snapshot *taken) {
   bool has_signals =
       cpu_timer_running() && taken->at_ns - last_signal_ns < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;

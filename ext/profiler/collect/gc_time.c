@@ -62,7 +62,7 @@ static void start(const session *added) {
 
 const source gc_time_source = {.init = init, .prepare = prepare, .start = start, .mark = note_marking};
 
-// The most GC time that the profiled threads can still have to claim. The rest was a helper's.
+// The most GC time that profiled threads can still claim. Any more was spent by the profiler's own, and is dropped.
 static int64_t claimable_ns(void) {
   int64_t most_ns = 2 * clock_kernel_tick_ns(); // Ruby's figure moves in such steps
   if (threads_count() == 1) return most_ns;

@@ -50,7 +50,7 @@ static void walk_and_record(sample *seen) {
 void late_ticks_sample(tracked_thread *thread, bool just_bound) {
   taken_ticks signalled = pending_ticks_take(&pending_ticks_of(thread)->of_signal);
   taken_ticks ticked = waits_take_ticks(thread);
-  // The handler had no record to note this tick in.
+  // The signal that requested this job came before the thread was bound, so the handler could not count it.
   if (just_bound && cpu_timer_running() && !cpu_timer_is_per_thread() && !snapshots_are_on() && ticked.total_ns == 0) {
     signalled.total_ns += sessions_interval_ns;
   }

@@ -14,10 +14,7 @@
 
 static VALUE describe(VALUE thread) { return vm_ask_thread(thread, "to_s"); }
 
-static VALUE undescribed(VALUE unused, VALUE error) {
-  (void)error;
-  return unused;
-}
+static VALUE undescribed(VALUE unused, RB_UNUSED_VAR(VALUE error)) { return unused; }
 
 // Where the thread's block is written, as "path:line", or nil. Thread#to_s is the only way to learn that. It gives
 // "#<Thread:0x... path:line status>".

@@ -52,17 +52,12 @@ void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
 
 #else
 
-bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) {
-  (void)thread;
-  (void)list;
-  (void)context;
+bool native_ticks_capture(RB_UNUSED_VAR(const tracked_thread *thread), RB_UNUSED_VAR(capture_list *list),
+                          RB_UNUSED_VAR(const void *context)) {
   return false;
 }
 
-void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
-  (void)on_ruby_thread;
-  (void)context;
-}
+void native_ticks_capture_other(RB_UNUSED_VAR(bool on_ruby_thread), RB_UNUSED_VAR(const void *context)) {}
 
 #endif
 

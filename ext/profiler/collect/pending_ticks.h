@@ -7,7 +7,7 @@ typedef struct {
   _Atomic int64_t total_ns;
   _Atomic int64_t marking_ns; // the parts of that which landed in the garbage collector
   _Atomic int64_t sweeping_ns;
-  _Atomic int64_t since_ns; // wall clock at the first of them
+  _Atomic int64_t since_ns; // wall clock at the first of them; 0 for signals
 } pending_ticks;
 
 typedef struct {

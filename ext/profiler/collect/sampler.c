@@ -68,7 +68,7 @@ static void remove_session(session *removed) {
   session_close(removed);
   if (!sessions_first()) {
     pacing_stop();
-    THREADS_EACH(thread) threads_remove(thread);
+    threads_clear();
   }
   SOURCES_CALL(stop, removed);
   if (sessions_active) pacing_retune();

@@ -4,7 +4,8 @@
 
 #include "session/sessions.h"
 
-// All but the last run with the GVL. Only `init` and `prepare` may call Ruby.
+// All but `after_fork` run with the GVL, and `mark` in whichever Ractor collects. Only `init` and `prepare` may call
+// Ruby. `settle`, and `poll` in the job, may allocate objects.
 typedef struct {
   void (*init)(void);                          // at load
   void (*prepare)(const session *added);       // before a session starts

@@ -16,7 +16,7 @@ void ticks_on_signal(void *context) {
   bool on_ruby_thread = ruby_native_thread_p();
   tracked_thread *thread = on_ruby_thread ? threads_of_this_native_thread() : NULL;
   threads_note_cpu_tick(thread);
-  if (conflicts_note_signal(context) && thread) job_request(); // which stops the timer
+  if (conflicts_note_signal(context) && thread) job_request(); // the job stops the timer
   if (!thread) {
     native_ticks_capture_other(on_ruby_thread, context);
     if (on_ruby_thread && threads_unbound_on_this_native_thread()) job_request();

@@ -35,9 +35,10 @@ bool waits_observe(void);
 
 // Anywhere. NULL if no tracked thread holds the GVL, or if that is not known.
 tracked_thread *waits_gvl_holder(void);
-// Signal handler, on `thread`. Never GVL_WANTED.
+// Signal handler, on `thread`. GVL_HELD or GVL_RELEASED; with the observer, GVL_HELD or GVL_UNKNOWN.
 gvl_state waits_gvl_state(const tracked_thread *thread);
-// On the ticker. The first gives whether anything has run lately. The second reports a holder that lost its core.
+// On the ticker. The first gives false if nothing has run lately, so that the ticker can park. The second reports time
+// that the GVL's holder was runnable but off the CPU.
 bool waits_on_wall_tick(const wall_tick *tick);
 void waits_note_time_off_core(tracked_thread *holder, int64_t lost_ns);
 // The ticker is about to start afresh, with another interval.
@@ -50,7 +51,7 @@ void waits_on_job(tracked_thread *thread, bool just_bound);
 // Before CPU samples are recorded: brings the meters up to the end of the thread's latest run, and finds out how much
 // of its time off the CPU was spent waiting for a core.
 void waits_check_meters(tracked_thread *thread);
-// In the job: takes the ticker's pending ticks, and then does the above for them.
+// In the job. The first takes the ticker's pending ticks. The second does `waits_check_meters` for them.
 taken_ticks waits_take_ticks(tracked_thread *thread);
 late_check waits_check_late_ticks(tracked_thread *thread, taken_ticks ticks, int64_t now_ns);
 

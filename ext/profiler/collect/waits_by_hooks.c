@@ -6,6 +6,8 @@
 
 #if VM_HAS_GVL_HOOKS
 
+#include <ruby/thread.h>
+
 #include "base/random.h"
 #include "collect/source.h"
 #include "collect/waits.h"
@@ -170,7 +172,7 @@ void waits_finish(tracked_thread *thread) {
   meters_check(thread_meters_of(thread), state_of(thread)->suspended_ns, thread_published_cpu_ns(thread));
 }
 
-// A thread that ends gives up its record before it releases the GVL.
+// `holder` can be stale: an ending thread frees its record before SUSPENDED, which then cannot clear it.
 tracked_thread *waits_gvl_holder(void) {
   tracked_thread *thread = holder;
   return thread && thread_object(thread) ? thread : NULL;
@@ -225,7 +227,7 @@ static int64_t resumed_cpu_ns(tracked_thread *thread) {
   return thread_migrates(thread) ? thread_published_cpu_ns(thread) : threads_own_cpu_ns(thread);
 }
 
-// RESUMED hook. A short wait stands for all those that were not sampled.
+// RESUMED hook. A short wait is scaled up to a whole interval, to stand for the short waits that were skipped.
 __attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretch waited, int64_t now_ns,
                                                   bool short_wait) {
   sample seen = weigh(thread, waited, now_ns, resumed_cpu_ns(thread));
@@ -300,7 +302,7 @@ static void on_gvl_event(rb_event_flag_t event, const rb_internal_thread_event_d
   (void)unused;
   if (!LOAD(sessions_active)) return;
   bool is_exit = event == RUBY_INTERNAL_THREAD_EVENT_EXITED;
-  tracked_thread *thread = is_exit ? threads_of_this_native_thread() : subject_of(event, vm_gvl_event_thread(data));
+  tracked_thread *thread = is_exit ? threads_of_this_native_thread() : subject_of(event, VM_EVENT_THREAD(data));
   if (event == RUBY_INTERNAL_THREAD_EVENT_READY) {
     ready(thread);
   } else if (!thread) {

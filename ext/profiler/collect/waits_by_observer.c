@@ -8,7 +8,6 @@
 #include "collect/snapshots.h"
 #include "collect/source.h"
 #include "collect/waits.h"
-#include "platform/job.h"
 #include "threads/helper_thread.h"
 #include "threads/walk.h"
 #include "trigger/cpu_timer.h"
@@ -105,9 +104,7 @@ bool waits_on_wall_tick(const wall_tick *tick) {
   ticked_until_ns = tick->until_ns;
   if (!tick->is_exact) pending_ticks_add(&unclaimed, tick->until_ns - tick->from_ns, tick->now_ns);
   // Asking for the GVL interrupts its holder, so a lone thread is left alone while it runs.
-  bool is_alone = tick->holder && threads_count() == 1;
-  if (tick->holder && !is_alone) job_request();
-  if (!is_alone) wakeup_send(&next_tick);
+  if (!tick->holder || threads_count() > 1) wakeup_send(&next_tick);
   return true;
 }
 
@@ -234,8 +231,7 @@ void waits_settle(tracked_thread *thread, int64_t now_ns) {
   sample_open_wait(thread, now_ns);
 }
 
-// Ruby 3.1 does not say when the thread ended. It outlived its last sign of life by at least the CPU that it burnt
-// since.
+// Ruby 3.1 does not say when a thread ended. The estimate is its last sign of life, plus the CPU that it burnt since.
 void waits_finish(tracked_thread *thread) {
   thread_meters *meters = thread_meters_of(thread);
   int64_t alive_ns = max_ns(state_of(thread)->still_until_ns, meters->checked_ns + meters->cpu_lead_ns);
@@ -248,7 +244,7 @@ static bool has_stayed(const tracked_thread *thread, int64_t cpu_ns) {
   return cpu_ns != CPU_UNKNOWN && cpu_ns == state_of(thread)->seen_cpu_ns;
 }
 
-// A stack that the thread has left belongs to the earlier sessions alone.
+// If the thread has run since the last look, its wait so far goes to the earlier sessions and its stack is forgotten.
 thread_meters waits_peek(tracked_thread *thread, int64_t now_ns) {
   bool stayed = has_stayed(thread, cpu_handle_read_ns(thread_clock(thread)));
   thread_meters meters = *thread_meters_of(thread);
@@ -329,7 +325,7 @@ static bool look_at(tracked_thread *thread, int64_t until_ns) {
 
 void waits_prepare_cut(tracked_thread *thread) { look_at(thread, clock_wall_ns()); }
 
-// Goes round the threads of one sort from `*slot` on, and leaves there where to go on next time.
+// Looks at the parked threads, or at the others, round-robin from `*slot`. The next call resumes where this one stops.
 static void look_in_turn(uint32_t *slot, bool parked, int64_t deadline_ns) {
   int looks_left = parked ? PARKED_CHECKS : INT_MAX;
   int64_t until_ns = ticked_until_ns;
@@ -373,6 +369,7 @@ static void on_preemption(VM_HOOK_PARAMETERS) {
 }
 
 // THREAD_BEGIN and THREAD_END hook. The next thread to run would take the pending ticks for a stall of its own.
+// It must run before the hook in lifetimes.c, and does: it is added later, and Ruby calls the newest first.
 static void on_thread_event(VM_HOOK_PARAMETERS) { pending_ticks_take(&unclaimed); }
 
 static void reset_wakeup(void) { wakeup_init(&next_tick); }

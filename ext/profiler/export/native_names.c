@@ -121,10 +121,7 @@ void native_names_resolve(const stack_tree *stacks, named_frame *names, document
 
 #else
 
-void native_names_resolve(const stack_tree *stacks, named_frame *names, document *target) {
-  (void)stacks;
-  (void)names;
-  (void)target;
-}
+void native_names_resolve(RB_UNUSED_VAR(const stack_tree *stacks), RB_UNUSED_VAR(named_frame *names),
+                          RB_UNUSED_VAR(document *target)) {}
 
 #endif

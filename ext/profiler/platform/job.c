@@ -9,8 +9,7 @@ static void (*job)(void);
 
 // A safepoint can lie between a system call and the check of its errno. And a stack overflow inside a job skips the
 // program's own `rescue`.
-static void run_job(void *unused) {
-  (void)unused;
+static void run_job(RB_UNUSED_VAR(void *unused)) {
   int saved_errno = errno;
   if (!ruby_stack_check()) job();
   errno = saved_errno;

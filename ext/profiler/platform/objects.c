@@ -51,24 +51,11 @@ VALUE objects_class_of_new(VALUE object) {
 }
 
 const char *objects_internal_name(VALUE type) {
-  switch (FIX2INT(type)) {
-  case T_IMEMO:
-    return "(internal T_IMEMO)";
-  case T_ICLASS:
-    return "(internal T_ICLASS)";
-  case T_ARRAY:
-    return "(internal T_ARRAY)";
-  case T_HASH:
-    return "(internal T_HASH)";
-  case T_STRING:
-    return "(internal T_STRING)";
-  case T_DATA:
-    return "(internal T_DATA)";
-  case T_OBJECT:
-    return "(internal T_OBJECT)";
-  default:
-    return "(internal)";
-  }
+  static const char *const names[T_MASK + 1] = {
+      [T_IMEMO] = "(internal T_IMEMO)",  [T_ICLASS] = "(internal T_ICLASS)", [T_ARRAY] = "(internal T_ARRAY)",
+      [T_HASH] = "(internal T_HASH)",    [T_STRING] = "(internal T_STRING)", [T_DATA] = "(internal T_DATA)",
+      [T_OBJECT] = "(internal T_OBJECT)"};
+  return names[FIX2INT(type)] ? names[FIX2INT(type)] : "(internal)";
 }
 
 bool objects_have_one_ractor(void) { return rb_funcall(rb_cRactor, rb_intern("count"), 0) == INT2FIX(1); }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <ruby.h>
-#include <ruby/thread.h>
 #include <stdbool.h>
 
 // Ruby 3.2 and later tell us when a thread releases and takes the GVL. On 3.1 the observer stands in.
@@ -21,16 +20,10 @@
 
 // They also tell a GVL hook which thread it is about. Ruby 3.2 calls each hook on that thread instead.
 #define VM_NAMES_EVENT_THREADS VM_WALKS_OTHER_THREADS
-
-#if VM_HAS_GVL_HOOKS
-static inline VALUE vm_gvl_event_thread(const rb_internal_thread_event_data_t *data) {
 #if VM_NAMES_EVENT_THREADS
-  return data->thread;
+#define VM_EVENT_THREAD(data) ((data)->thread)
 #else
-  (void)data;
-  return 0;
-#endif
-}
+#define VM_EVENT_THREAD(data) ((void)(data), Qfalse)
 #endif
 
 // The parameters of an event hook, which need not use them.
@@ -38,8 +31,7 @@ static inline VALUE vm_gvl_event_thread(const rb_internal_thread_event_data_t *d
   RB_UNUSED_VAR(rb_event_flag_t event), RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(VALUE self),                          \
       RB_UNUSED_VAR(ID method), RB_UNUSED_VAR(VALUE owner)
 
-// With the GVL. Ruby's own walk, leaf first. `thread` is nil for the calling one. Gives -1 where it cannot walk
-// another.
+// With the GVL. Ruby's own walk, leaf first. `thread` is nil for the calling one. -1 where it cannot walk another.
 int vm_profile_frames(VALUE thread, int limit, VALUE *handles, int *lines);
 
 // Whether threads other than the main one move between native threads (RUBY_MN_THREADS=1).

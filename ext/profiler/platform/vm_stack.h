@@ -54,7 +54,8 @@ vm_fiber vm_fiber_of(vm_thread thread);
 vm_thread vm_gvl_holder(void);
 
 // Fills `frames` from the root, and gives their number, or -1 if there are more than `limit`.
-// Of a running thread it gives 0 if much of the stack changed meanwhile. A small change can join frames of two moments.
+// Of a running thread it gives 0 if the outermost of the top 16 frames changed during the copy. Those 16 are not
+// checked, so they can come from slightly different moments.
 int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit);
 
 // Whether some copy has met a frame of JIT code.

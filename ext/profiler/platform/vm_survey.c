@@ -115,8 +115,7 @@ static bool find_gvl_holder(void) {
   return false;
 }
 
-static VALUE run_program(VALUE unused) {
-  (void)unused;
+static VALUE run_program(RB_UNUSED_VAR(VALUE unused)) {
   VALUE subject = rb_obj_alloc(rb_cBasicObject);
   rb_define_singleton_method(subject, "probe", probe, 0);
   // The program may have patched these two.
@@ -127,11 +126,7 @@ static VALUE run_program(VALUE unused) {
 }
 
 // As when the program has removed one of the core methods above. Other exceptions may be the program's own.
-static VALUE fail(VALUE unused, VALUE error) {
-  (void)unused;
-  (void)error;
-  return Qfalse;
-}
+static VALUE fail(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { return Qfalse; }
 
 bool vm_survey_passes(void) {
   static bool surveyed;

@@ -1,5 +1,4 @@
-// Wakes one sleeping thread. A wakeup that is sent while nobody waits is kept for the next wait. Not for signal
-// handlers.
+// Wakes one sleeping thread. If nobody waits, the next wait ends at once. Not for signal handlers.
 #pragma once
 
 #include <pthread.h>

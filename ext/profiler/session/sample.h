@@ -8,7 +8,7 @@ typedef enum {
   SAMPLE_TIME,
   SAMPLE_ALLOCATION,
   SAMPLE_COLLECTION,    // a finished garbage collection, for the timeline; it has no stack
-  SAMPLE_OTHER_THREADS, // only `captures`, of threads that are not tracked, and as `ticks` those that found no room
+  SAMPLE_OTHER_THREADS, // C stacks of untracked threads, in `captures`; `ticks` counts those lost for lack of room
 } sample_kind;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
   capture *captures; // C stacks for its CPU time, which `sessions_record` releases
 
   int64_t ns[TIME_KIND_COUNT];       // its weight
-  int64_t later_ns[TIME_KIND_COUNT]; // the weight of samples that follow at once, whose time is on the meters too
+  int64_t later_ns[TIME_KIND_COUNT]; // that of samples recorded right after it, whose share the ledger holds back
   int64_t sweeping_ns;               // the part of the GC time that was not marking
   int64_t unsampled_ns;              // blocked time on the meter that belongs to a later sample
   bool is_wait;                      // it comes from the GVL hooks

@@ -28,7 +28,7 @@ void heap_note_free(VALUE object);
 // Before the window is cut: notes each object's size. It calls Ruby, so it can switch threads and raise, and meanwhile
 // the owner may free the heap and set `*owned` to NULL.
 void heap_measure(heap *const *owned);
-// As the window is cut. The caller holds the snapshot as its window. NULL when out of memory.
+// As the window is cut. The window owns the reference that is returned. NULL when out of memory.
 heap_snapshot *heap_take_snapshot(heap *self);
 // Sleeps a moment, and gives true, if another thread is exporting the latest snapshot, whose names the next one needs.
 // It can switch threads, after which `self` may be gone. Takes NULL.

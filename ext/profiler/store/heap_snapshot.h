@@ -31,10 +31,10 @@ typedef struct heap_snapshot {
   document_key *keys; // by entry, in `names`
 } heap_snapshot;
 
-// Held once, by its window. `previous` may be NULL. NULL when out of memory.
+// Starts with one reference, which is its window's. `previous` may be NULL. NULL when out of memory.
 heap_snapshot *heap_snapshot_new(heap_snapshot *previous, uint32_t capacity);
 heap_snapshot *heap_snapshot_hold(heap_snapshot *self);
-// These two take NULL. The second is the window's way to let go.
+// These two take NULL. The second drops the window's reference and marks the export as over.
 void heap_snapshot_release(heap_snapshot *self);
 void heap_snapshot_end_export(heap_snapshot *self);
 size_t heap_snapshot_bytes(const heap_snapshot *self);

@@ -1,30 +1,21 @@
 // The profiler's own label keys, and the values of "state". Ruby gets them as constants of Labels and States.
 #pragma once
 
-#define LABEL_KEYS(X)                                                                                                  \
-  X(THREAD_ID, "thread id")                                                                                            \
-  X(THREAD_NAME, "thread name")                                                                                        \
-  X(STATE, "state")                                                                                                    \
-  X(PID, "pid")                                                                                                        \
-  X(SPAN_ID, "span id")                                                                                                \
-  X(ROOT_SPAN_ID, "local root span id")                                                                                \
-  X(ENDPOINT, "trace endpoint")                                                                                        \
-  X(ALLOCATION_CLASS, "allocation class")                                                                              \
-  X(END_TIMESTAMP, "end_timestamp_ns")                                                                                 \
-  X(DROPPED, "labels dropped") X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type")
-#define THREAD_STATES(X)                                                                                               \
-  X(RUNNING, "running")                                                                                                \
-  X(GC, "gc")                                                                                                          \
-  X(BLOCKED, "blocked")                                                                                                \
-  X(GVL_WAIT, "waiting for gvl")                                                                                       \
-  X(CPU_WAIT, "waiting for "                                                                                           \
-              "cpu")
+// clang-format off
+#define LABEL_KEYS(X) \
+  X(THREAD_ID, "thread id") X(THREAD_NAME, "thread name") X(STATE, "state") X(PID, "pid") \
+  X(SPAN_ID, "span id") X(ROOT_SPAN_ID, "local root span id") X(ENDPOINT, "trace endpoint") \
+  X(ALLOCATION_CLASS, "allocation class") X(END_TIMESTAMP, "end_timestamp_ns") X(DROPPED, "labels dropped") \
+  X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type")
+#define THREAD_STATES(X) \
+  X(RUNNING, "running") X(GC, "gc") X(BLOCKED, "blocked") X(GVL_WAIT, "waiting for gvl") X(CPU_WAIT, "waiting for cpu")
+// clang-format on
 
 #define AS_KEY(name, text) KEY_##name,
 #define AS_STATE(name, text) STATE_##name,
 #define AS_TEXT(name, text) text,
 
-// A program may not set the keys before the GC's, which are only ever on GC events.
+// A program may not set the keys up to DROPPED. The GC_ keys appear only on GC events, so they are not reserved.
 typedef enum { LABEL_KEYS(AS_KEY) KEY_RESERVED_COUNT = KEY_GC_DURATION } label_key;
 typedef enum { STATE_NONE, THREAD_STATES(AS_STATE) } thread_state;
 

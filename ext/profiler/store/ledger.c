@@ -22,9 +22,8 @@ void ledger_open(ledger *self, uint32_t thread, const meter_readings *now) {
   for (int kind = 0; kind < TIME_KIND_COUNT; kind++) self->accounts[kind].charged_ns = now->ns[kind];
 }
 
-// The time of one kind that has not been charged yet. Meters can move time to another kind after it was charged, as
-// when a wait turns out to be a preemption. To charge nothing twice, this is capped by all uncharged time on, or off,
-// the CPU.
+// The uncharged time of one kind. Meters can move time to another kind after it was charged, as when a wait turns out
+// to be a preemption. To charge nothing twice, this is capped by all the uncharged time on, or off, the CPU.
 static int64_t owed_ns(const ledger *self, const meter_readings *now, time_kind kind) {
   int64_t left_ns = 0;
   for (time_kind other = 0; other < TIME_KIND_COUNT; other++) {
@@ -54,7 +53,8 @@ static uint32_t row_like(recording *window, uint32_t row_index, time_kind kind, 
   return recording_row(window, key);
 }
 
-// Divides the uncharged time of `kind` among the batch of `sampled`, which is mostly the same kind.
+// Divides the uncharged time of `kind` among the batch of kind `sampled`. The two differ only for stalls and
+// preemption, which follow the CPU samples.
 static void share_out(ledger *self, recording *window, const meter_readings *now, time_kind kind, time_kind sampled) {
   const account *samples = &self->accounts[sampled];
   int64_t weight_left = total_weight_ns(samples) + now->later_ns[sampled];
@@ -109,7 +109,7 @@ void ledger_add_exact(ledger *self, recording *window, const meter_readings *now
 void ledger_share_stacks(const ledger *self, recording *window, const meter_readings *now, uint32_t origin) {
   for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
     const account *own = &self->accounts[kind];
-    // A thread that could not have escaped the ticks says nothing about those that did.
+    // A thread that was long enough to be sure of a tick is not typical of the unsampled ones.
     if (now->ns[kind] >= 2 * window->interval_ns) continue;
     int64_t weight_ns = total_weight_ns(own);
     int64_t surplus_ns = weight_ns - owed_ns(self, now, kind);

@@ -15,7 +15,7 @@ typedef struct {
   uint32_t weight;   // how many objects it stands for
   uint32_t born;     // collections that had begun when it was allocated
   uint32_t line;     // a hash of its class and of the line that allocated it
-  uint32_t place;    // a row of the current window or, if `counted`, an entry of the latest snapshot
+  uint32_t place;    // a row of the current window or, if `counted`, an entry of the latest heap snapshot
   bool counted;
   uint64_t bytes; // when it was last measured; 0 before that
 } live_object;

@@ -76,10 +76,7 @@ static int set_label(VALUE key_object, VALUE value, VALUE argument) {
   return ST_CONTINUE;
 }
 
-static VALUE yield_nothing(VALUE unused) {
-  (void)unused;
-  return rb_yield_values(0);
-}
+static VALUE yield_nothing(RB_UNUSED_VAR(VALUE unused)) { return rb_yield_values(0); }
 
 // Not inlined, so that the draft is off the machine stack while the block runs.
 __attribute__((noinline)) static void enter_labels(VALUE outer, VALUE labels) {
@@ -89,8 +86,7 @@ __attribute__((noinline)) static void enter_labels(VALUE outer, VALUE labels) {
   put_in_force(&inner);
 }
 
-static VALUE with_labels(int count, VALUE *arguments, VALUE self) {
-  (void)self;
+static VALUE with_labels(int count, VALUE *arguments, RB_UNUSED_VAR(VALUE self)) {
   rb_check_arity(count, 0, 1);
   if (!rb_block_given_p()) rb_raise(rb_eArgError, "with_labels needs a block");
   if (count == 1 && !RB_TYPE_P(arguments[0], T_HASH)) rb_raise(rb_eArgError, "with_labels needs a Hash of labels");
@@ -150,8 +146,7 @@ static VALUE new_trace(VALUE outer_object, VALUE root_span_id, VALUE span_id, VA
   return object;
 }
 
-static VALUE current_trace(VALUE self) {
-  (void)self;
+static VALUE current_trace(RB_UNUSED_VAR(VALUE self)) {
   VALUE context = labels_of(rb_thread_current());
   return NIL_P(context) ? Qnil : RARRAY_AREF(context, CONTEXT_TRACE);
 }

@@ -121,6 +121,13 @@ void threads_remove(tracked_thread *self) {
   free_slots[free_count++] = self->slot;
 }
 
+// Highest first, so that the next run reuses the lowest slots: only those get CPU timers.
+void threads_clear(void) {
+  for (uint32_t slot = slot_count; slot > 0; slot--) {
+    if (threads_at(slot - 1)) threads_remove(records[slot - 1]);
+  }
+}
+
 tracked_thread *threads_of_this_native_thread(void) {
   tracked_thread *record = pthread_getspecific(native_key);
   return record && record->bound && pthread_equal(record->native, pthread_self()) ? record : NULL;

@@ -52,7 +52,7 @@ static inline cpu_handle thread_native_clock(const tracked_thread *self) { retur
 static inline int64_t thread_published_cpu_ns(const tracked_thread *self) { return self->published_cpu_ns; }
 static inline capture_list *thread_captures(tracked_thread *self) { return &self->captures; }
 static inline capture_list *thread_wait_captures(tracked_thread *self) { return &self->wait_captures; }
-// A module's own state, at the offset that `threads_reserve_state` gave. It is zero in a new record.
+// A module's own state, at the offset that `threads_reserve_state` gave. It starts zeroed: a VALUE is Qfalse.
 static inline void *thread_state_at(const tracked_thread *self, size_t offset) { return (char *)self->states + offset; }
 
 static inline int64_t thread_id(const tracked_thread *self) { return self->id; }
@@ -76,6 +76,7 @@ void threads_forget_captures(void);
 // NULL at the limit of 65,536, or out of memory. Calls no Ruby.
 tracked_thread *threads_add(VALUE thread, int64_t id, uint32_t origin, cpu_handle handle);
 void threads_remove(tracked_thread *self);
+void threads_clear(void);
 // A copy that can be brought up to date for one session without changing the record. It has no C stacks.
 void threads_copy(tracked_thread *copy, const tracked_thread *self, void *session);
 
