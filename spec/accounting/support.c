@@ -574,7 +574,7 @@ rb_ractor_local_key_t rb_ractor_local_storage_value_newkey(void) { return NULL; 
 void rb_ractor_local_storage_value_set(rb_ractor_local_key_t key, VALUE value) {}
 VALUE rb_ractor_local_storage_value(rb_ractor_local_key_t key) { return world.in_other_ractor ? Qnil : Qtrue; }
 bool vm_shares_native_threads(void) { return false; }
-bool vm_resumes_during_gc(void) { return false; }
+bool vm_has_loose_barrier(void) { return false; }
 vm_thread vm_gvl_holder(void) { return NULL; }
 
 // Stacks and labels.

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#define LARGE_BYTES SIZE_MAX // it checks only what comes from malloc
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define LARGE_BYTES SIZE_MAX // sanitizers lose track of what mremap moves
 #else
 #define LARGE_BYTES ((size_t)32 << 10U)
 #endif

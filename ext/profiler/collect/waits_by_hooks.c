@@ -308,7 +308,7 @@ static void on_gvl_event(rb_event_flag_t event, const rb_internal_thread_event_d
   } else if (!thread) {
     return;
   } else if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
-    if (vm_resumes_during_gc()) {
+    if (vm_has_loose_barrier()) {
       job_request(); // see waits_on_job
     } else {
       resume(thread);

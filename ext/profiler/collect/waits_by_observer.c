@@ -226,7 +226,10 @@ late_check waits_check_late_ticks(tracked_thread *thread, taken_ticks ticks, int
 }
 
 void waits_settle(tracked_thread *thread, int64_t now_ns) {
-  meters_check(thread_meters_of(thread), now_ns, threads_cpu_ns(thread));
+  // If this is a copy, the record must learn too that the thread lived until now: see `waits_finish`.
+  thread_meters *meters = thread_meters_of(threads_at(thread_slot(thread)));
+  meters_check(meters, now_ns, threads_cpu_ns(thread));
+  *thread_meters_of(thread) = *meters;
   if (thread_object(thread) == rb_thread_current()) classify(thread);
   sample_open_wait(thread, now_ns);
 }

@@ -11,12 +11,12 @@ static bool is_described_as(const char *feature) {
 bool vm_shares_native_threads(void) { return is_described_as("+MN"); }
 bool vm_uses_zjit(void) { return is_described_as("+ZJIT"); }
 
-#if VM_HAS_GVL_HOOKS && !VM_WALKS_OTHER_THREADS
-// NULL once a second Ractor has been made. Ruby 3.2 exports it for MJIT.
-extern void *ruby_single_main_ractor __attribute__((visibility("default")));
-bool vm_resumes_during_gc(void) { return ruby_single_main_ractor == NULL; }
+#if VM_WALKS_OTHER_THREADS
+bool vm_has_loose_barrier(void) { return false; }
 #else
-bool vm_resumes_during_gc(void) { return false; }
+// NULL once a second Ractor has been made. Ruby 3.1 and 3.2 export it for MJIT.
+extern void *ruby_single_main_ractor __attribute__((visibility("default")));
+bool vm_has_loose_barrier(void) { return ruby_single_main_ractor == NULL; }
 #endif
 
 int vm_profile_frames(VALUE thread, int limit, VALUE *handles, int *lines) {

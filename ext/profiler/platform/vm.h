@@ -37,9 +37,10 @@ int vm_profile_frames(VALUE thread, int limit, VALUE *handles, int *lines);
 // Whether threads other than the main one move between native threads (RUBY_MN_THREADS=1).
 bool vm_shares_native_threads(void);
 bool vm_uses_zjit(void);
-// In the RESUMED hook. Ruby 3.2 fires it before the Ractor counts as running, so another Ractor's collection does not
-// wait for it. While this is true, the hook must touch neither the heap nor anything that we mark.
-bool vm_resumes_during_gc(void);
+// True before Ruby 3.3, once there are other Ractors. A collection by one of them then does not wait for the RESUMED
+// hook, which must touch neither the heap nor anything that we mark. And it asks only one of our threads to stop: if
+// that one is just going to sleep, the collection waits until it wakes.
+bool vm_has_loose_barrier(void);
 
 // The functions below need the GVL and call Ruby, so they can switch threads and raise. Never use them in the job.
 

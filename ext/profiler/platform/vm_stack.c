@@ -18,8 +18,10 @@ static _Atomic bool jit_seen;
 bool vm_stack_has_seen_jit(void) { return jit_seen; }
 void vm_stack_assume_jit(void) { jit_seen = true; }
 
-// The thread may write the word at the same moment.
-static inline uintptr_t load(const uintptr_t *address) { return __atomic_load_n(address, __ATOMIC_ACQUIRE); }
+// The thread may write the word at the same moment. That race is by design: the words are checked later.
+__attribute__((no_sanitize("thread"))) static inline uintptr_t load(const uintptr_t *address) {
+  return __atomic_load_n(address, __ATOMIC_ACQUIRE);
+}
 
 vm_fiber vm_fiber_of(vm_thread thread) { return (vm_fiber)load(&thread[vm_stack_layout.fiber_word]); }
 vm_thread vm_gvl_holder(void) { return (vm_thread)load(vm_stack_layout.gvl_holder); }

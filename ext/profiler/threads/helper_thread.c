@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "platform/clock.h"
+#include "platform/vm.h"
 
 static VALUE helper_class;
 static VALUE parked;
@@ -40,7 +41,7 @@ static void *wait_blocking(void *argument) {
 static void unblock(void *waker) { wakeup_send(waker); }
 
 bool helper_thread_wait(wakeup *waker, int64_t deadline_ns, int64_t latest_ns) {
-  wait_call call = {waker, deadline_ns, latest_ns};
+  wait_call call = {waker, deadline_ns, vm_has_loose_barrier() ? deadline_ns : latest_ns};
   return rb_thread_call_without_gvl(wait_blocking, &call, unblock, waker) != NULL;
 }
 

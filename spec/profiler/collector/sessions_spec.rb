@@ -79,6 +79,8 @@ RSpec.describe "many sessions", :collector do
   end
 
   it "does not hand the other sessions a sample of every thread when one ends" do
+    skip "this build cannot tell that a parked thread has not moved" if ENV["PROFILER_PORTABLE"] == "1"
+
     with_parked_thread do
       inner = nil
       outer = Profiler.profile(timeline: true) { 50.times { inner = Profiler.profile { sleep 0.001 } } }
