@@ -32,21 +32,18 @@ RSpec.describe "Labels" do
     RUBY
   end
 
-  # Under YJIT, an interrupt that is pending at a switch makes Ruby skip the FIBER_SWITCH hook.
-  it "stay on the samples of fibers that switch beside a stream of interrupts" do
-    flags = RubyVM.const_defined?(:YJIT) ? %w[--yjit --yjit-call-threshold=1] : []
-    expect(result_of(<<~RUBY, flags:)).to be < 0.01
-      TEXT, SAME_TEXT = Array.new(2) { "t" * 2_000_000 }
+  # Ruby skips the FIBER_SWITCH hook when an interrupt raises in the fiber that is entered. Under a JIT no job follows.
+  it "stay on the samples of a fiber that is interrupted as it is entered" do
+    flags = ["-r", Hazard.extension("careless")]
+    flags += %w[--yjit --yjit-call-threshold=1] if RubyVM.const_defined?(:YJIT)
+    expect(result_of(<<~RUBY, flags:)).to eq ["kept"]
+      TEXT, SAME_TEXT = Array.new(2) { "t" * 20_000_000 }
       def compare = TEXT == SAME_TEXT
-      def task = loop { Fiber.yield(compare) }
-      trap("USR1") {}
-      fibers = Array.new(2) { |number| Fiber.new { Profiler.with_labels(task: number) { task } } }.each(&:resume)
-      parent = Process.pid
-      sender = spawn(RbConfig.ruby, "--disable-gems", "-e", "loop { Process.kill(:USR1, \#{parent}); sleep 0.0001 }")
-      profile = Profiler.profile(interval_ms: 0.2) { fibers.each(&:resume) until Profiler.stats[:samples] > 2000 }
-      Process.kill(:KILL, sender)
-      compared = samples_in(profile, "#compare")
-      seconds_of(compared.reject { _1.labels["task"] }, :cpu) / seconds_of(compared, :cpu)
+      def task = loop { begin; Fiber.yield; rescue IOError; compare; end }
+      fiber = Fiber.new { Profiler.with_labels(task: "kept") { task } }.tap(&:resume)
+      trap("USR1") { raise IOError }
+      profile = Profiler.profile(interval_ms: 0.2) { 100.times { Careless.signal_and_resume(fiber) } }
+      samples_in(profile, "#compare").map { _1.labels["task"] }.uniq
     RUBY
   end
 

@@ -97,13 +97,10 @@ RSpec.describe "The VM's moving parts" do
     RUBY
   end
 
-  it "leaves a stack overflow to the program's rescue, wherever in the profiler's code it falls" do
+  it "does not overflow the machine stack at a safepoint near its end" do
     expect(result_of(<<~RUBY, flags: ["-r", Hazard.extension("careless")])).to be true
-      def work = 20.times { Profiler.with_labels(a: 1) { 3000.times {} } }
-      def try(bytes_left) = begin; Careless.yield_at_stack_end(bytes_left) { work }; rescue SystemStackError; end
-      try = ->(bytes_left) { Thread.new { try(bytes_left) }.join }
       Profiler.start(interval_ms: 0.1, signals: false)
-      1024.step(12_000, #{count(64, 8)}, &try)
+      8000.step(2000, -#{count(200, 8)}) { |left| Thread.new { Careless.check_at_stack_end(left) }.join }
       sampling?
     RUBY
   end
