@@ -2,6 +2,7 @@
 
 # The version that the checkout's Gemfile installs.
 gem "railties", "~> 7.2"
+gem "json", "< 3" # Rails 7.2 passes an option that later versions refuse
 
 require "logger"
 require "securerandom"
