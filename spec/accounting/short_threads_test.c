@@ -72,6 +72,21 @@ CASE(lends_none_from_a_thread_that_ran_for_two_intervals) {
   EXPECT_TEXT(profile_of(2), "? running 3");
 }
 
+CASE(lends_no_short_wait_of_such_a_thread) {
+  start_and_wait();
+  begin_thread(1, LINE);
+  burn(20);
+  idle(1);
+  take_sample(TIME_BLOCKED, 10);
+  end_thread();
+  begin_thread(2, LINE);
+  idle(3);
+  note_wait(3, 0);
+  end_thread();
+  flush();
+  EXPECT_TEXT(profile_of(2), "? blocked 3");
+}
+
 CASE(lends_none_to_the_next_window) {
   start_and_wait();
   sampled_thread(1, LINE, 'x', 1);

@@ -110,7 +110,7 @@ void ledger_share_stacks(const ledger *self, recording *window, const meter_read
   for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
     const account *own = &self->accounts[kind];
     // A thread that was long enough to be sure of a tick is not typical of the unsampled ones.
-    if (now->ns[kind] >= 2 * window->interval_ns) continue;
+    if (max_ns(now->ns[kind], now->ns[TIME_RUNNING]) >= 2 * window->settings.interval_ns) continue;
     int64_t weight_ns = total_weight_ns(own);
     int64_t surplus_ns = weight_ns - owed_ns(self, now, kind);
     for (uint32_t index = 0; index < own->waiting; index++) {
