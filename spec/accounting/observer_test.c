@@ -51,6 +51,19 @@ CASE(keeps_a_long_wait_whole_when_a_long_call_follows) {
   EXPECT_TEXT(profile(), "a blocked 100, b blocked 10, x running 500");
 }
 
+CASE(keeps_a_long_wait_whole_when_its_thread_is_preempted_as_it_wakes) {
+  START();
+  wait_at('a', 10);
+  run_at('x', 10);
+  wait_at('b', 300);
+  move_to('a');
+  interrupt_for_observer();
+  run_at('x', 10);
+  wait_at('a', 10);
+  cut();
+  EXPECT(time_at('b'), 300);
+}
+
 static void lose_sight_at_b(double ms) {
   START();
   wait_at('a', 10);

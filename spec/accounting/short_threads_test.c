@@ -72,6 +72,7 @@ CASE(lends_none_from_a_thread_that_ran_for_two_intervals) {
   EXPECT_TEXT(profile_of(2), "? running 3");
 }
 
+#if VM_HAS_GVL_HOOKS
 CASE(lends_no_short_wait_of_such_a_thread) {
   start_and_wait();
   begin_thread(1, LINE);
@@ -86,6 +87,7 @@ CASE(lends_no_short_wait_of_such_a_thread) {
   flush();
   EXPECT_TEXT(profile_of(2), "? blocked 3");
 }
+#endif
 
 CASE(lends_none_to_the_next_window) {
   start_and_wait();

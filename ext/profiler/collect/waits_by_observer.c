@@ -367,6 +367,8 @@ static void on_preemption(VM_HOOK_PARAMETERS) {
   tracked_thread *thread = sessions_active ? threads_current() : NULL;
   if (!thread) return;
   waits_listener.drain();
+  // A ledger charges a wait only as far as the meters have counted it.
+  meters_check(thread_meters_of(thread), clock_wall_ns(), threads_own_cpu_ns(thread));
   take_held_ticks(thread);
   skip_held(thread, 0, ticked_until_ns);
 }
