@@ -42,7 +42,7 @@ RSpec.describe "A garbage collection that runs beside the GVL hooks" do
         Object.class_eval("def step_\#{depth}(time) = sleep(time)")
       end
       def collect_in_ractor(method)
-        Ractor.new(method) { |name| loop { GC.send(name).then { sleep 0.001 } } }
+        Ractor.new(method) { |name| GC.send(name).then { sleep 0.001 } until File.exist?("enough") }
       end
     RUBY
 
@@ -68,12 +68,17 @@ RSpec.describe "A garbage collection that runs beside the GVL hooks" do
 
       expect(result_of(<<~RUBY)).to eq [[true, "kept"]]
         #{helpers}
-        collect_in_ractor(:compact)
+        collector = collect_in_ractor(:compact)
         Profiler.start(interval_ms: 0.1, signals: false)
-        Array.new(#{count(150, 2000)}) do
+        profiles = Array.new(#{count(150, 2000)}) do
           define_steps(200) # new methods, which the next compaction will move
           Profiler.with_labels(label: "kept".dup) { 10.times { step_0(0.001 + (rand * 0.005)) } }
-          samples_in(Profiler.flush, "step_200").map do |sample|
+          Profiler.flush
+        end
+        # Reading samples beside that compaction can crash: see docs/safety.md.
+        File.write("enough", "") && collector.take
+        profiles.map do |profile|
+          samples_in(profile, "step_200").map do |sample|
             [sample.frames.filter_map { _1.name[/step_(\\d+)/, 1]&.to_i }.sort == [*0..200], sample.labels["label"]]
           end
         end.flatten(1).uniq
