@@ -96,8 +96,9 @@ bool waits_on_wall_tick(const wall_tick *tick) {
   // The job compares these readings with its own, to tell whether its thread was asleep in a C call.
   int reads_left = !tick->is_exact && unclaimed.total_ns == 0 ? TICK_CLOCK_READS : 0;
   THREADS_EACH(thread) {
+    if (reads_left == 0) break;
     if (is_parked(thread)) continue;
-    if (reads_left-- == 0) break;
+    reads_left--;
     state_of(thread)->tick_cpu_ns = cpu_handle_read_ns(thread_clock(thread));
     state_of(thread)->tick_ns = tick->now_ns;
   }
