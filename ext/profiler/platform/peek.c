@@ -1,6 +1,8 @@
 #define _GNU_SOURCE 1
 #include "platform/peek.h"
 
+enum { SMALLEST_PAGE_BYTES = 4096 };
+
 #ifdef HAVE_LINUX_THREAD_CLOCKS
 
 #include <errno.h>
@@ -8,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SMALLEST_PAGE_BYTES = 4096, KERNEL_SIGNAL_SET_BYTES = 8, NO_SUCH_OPERATION = -1 };
+enum { KERNEL_SIGNAL_SET_BYTES = 8, NO_SUCH_OPERATION = -1 };
 
 // The kernel copies the signal set in before it looks at the operation, so the call changes nothing, and its error
 // tells whether the copy worked.
@@ -50,7 +52,7 @@ bool peek_stack_has_room(void) {
   uintptr_t here = (uintptr_t)__builtin_frame_address(0);
   uintptr_t word = 0;
   for (uintptr_t page = 1; page <= 4; page++) {
-    if (!peek(&(peeker){0}, here - (page * 4096), &word)) return false;
+    if (!peek(&(peeker){0}, here - (page * SMALLEST_PAGE_BYTES), &word)) return false;
   }
   return true;
 }
