@@ -19,7 +19,8 @@ RSpec.describe "CPU and wall time", :collector do
         expect(seconds_in(profile, :render, :cpu)).to be_within(0.04).of(0.3)
         expect(seconds_in(profile, :query, :cpu)).to be < 0.02
         off_cpu = preemption_is_waiting ? (profile.duration_ns / 1e9) - 0.4 : waited[:wall]
-        expect(seconds_in(profile, :query, :wall)).to be_between(waited[:wall] - 0.08, off_cpu + 0.08)
+        expect(seconds_in(profile, :query, :wall, "state" => "blocked"))
+          .to be_between(waited[:wall] - 0.08, off_cpu + 0.08)
       end
 
       it "gives each thread the totals of its own clocks" do
