@@ -10,6 +10,7 @@ gem "rspec", "~> 3.12"
 
 # Libraries that the specs use and that newer Rubies no longer put on the load path.
 gem "logger"
+gem "minitest", "~> 5.15"
 gem "webrick"
 
 # Other profilers, which ours must live beside.
@@ -28,6 +29,13 @@ group :tools do
   gem "puma", ">= 6.4"
   gem "railties", "~> 7.2.0"
   gem "sidekiq", "~> 7.3"
+
+  # On Ruby 3.1 these take minutes to compile.
+  if Gem.ruby_version >= Gem::Version.new("3.2")
+    gem "activerecord", "~> 7.2.0"
+    gem "falcon"
+    gem "sqlite3", "~> 2.0"
+  end
 end
 
 group :lint do
