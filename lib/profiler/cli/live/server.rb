@@ -2,6 +2,7 @@
 
 require "socket"
 require "timeout"
+require_relative "../../base/deadline"
 
 module Profiler
   class CLI
@@ -12,6 +13,7 @@ module Profiler
       MAX_CONNECTIONS = 16
       READ_SECONDS = 5
       WRITE_SECONDS = 60
+      STOP_SECONDS = 10
       REASONS = { 200 => "OK", 204 => "No Content", 301 => "Moved Permanently", 400 => "Bad Request",
                   403 => "Forbidden", 404 => "Not Found",
                   405 => "Method Not Allowed", 500 => "Internal Server Error", 503 => "Service Unavailable" }.freeze
@@ -26,6 +28,7 @@ module Profiler
         @listener = TCPServer.new(address, port) # steep:ignore UnexpectedPositionalArgument
         @local = @listener.local_address
         @address = address
+        @answering = []
       rescue SystemCallError, SocketError => e
         raise Error, "cannot listen on #{address}, port #{port}: #{e.message}"
       end
@@ -44,7 +47,11 @@ module Profiler
         MAX_CONNECTIONS.times { Thread.new { accept(handler) } }
       end
 
-      def stop = @listener.close
+      # Lets the answers that are under way finish.
+      def stop
+        @listener.close
+        Deadline.new(STOP_SECONDS).met? { @answering.empty? }
+      end
 
       private
 
@@ -63,8 +70,11 @@ module Profiler
 
       def answer(socket, handler)
         request = parse(Timeout.timeout(READ_SECONDS) { socket.binmode.gets("\r\n\r\n", MAX_HEAD_BYTES) }.to_s)
+        @answering << socket
         response = request ? respond(request, handler) : Server.plain(400, "Bad request")
         Timeout.timeout(WRITE_SECONDS) { socket.write(head(response), request&.verb == "HEAD" ? "" : response.body) }
+      ensure
+        @answering.delete(socket)
       end
 
       def parse(text)

@@ -4,6 +4,7 @@ require "digest"
 require "securerandom"
 require "uri"
 require_relative "server"
+require_relative "waiting_pages"
 
 module Profiler
   class CLI
@@ -23,11 +24,15 @@ module Profiler
         @window = window
         @server = server
         @token = SecureRandom.hex(16)
+        @waiting_pages = WaitingPages.new
       end
 
       def url = "http://#{@server.host}:#{@server.port}/#{@token}/"
       def pprof_url = url + PPROF
       def firefox_url = "#{FIREFOX_ORIGIN}/from-url/#{URI.encode_www_form_component(url + FIREFOX)}"
+
+      # Hands the last data to the pages that are open.
+      def finish = @waiting_pages.release
 
       def call(request)
         return Server.plain(403, "Unknown host") unless our_host?(request.headers.fetch("host", ""))
@@ -54,7 +59,8 @@ module Profiler
         case name
         when nil then Server::Response.new(301, { "Location" => "/#{@token}/" }, "")
         when "" then page
-        when "data.json" then serve(current, "application/json") { |profile| Formats::Html.new(profile).data_json }
+        when "data.json" then data(current)
+        when "last.json" then @waiting_pages.wait ? data(@window.profile) : Server::Response.new(204, {}, "")
         when PPROF then pprof(query[/(?:\A|&)seconds=([^&]*)/, 1])
         when FIREFOX then serve(current, "application/json", FIREFOX_HEADERS) { Formats.render(:firefox, _1) }
         else Server.plain(404, "Not found")
@@ -66,6 +72,8 @@ module Profiler
         headers = { "Content-Security-Policy" => page&.content_security_policy.to_s, "X-Frame-Options" => "DENY" }
         serve(page, "text/html; charset=utf-8", headers, &:render)
       end
+
+      def data(profile) = serve(profile, "application/json") { Formats::Html.new(_1).data_json }
 
       # `go tool pprof -seconds N` asks for the next N seconds.
       def pprof(seconds)

@@ -10,22 +10,23 @@ module Profiler
 
       attr_reader :seconds
 
-      def initialize(spool, seconds)
-        @spool = spool
+      # `source.take` gives the parts that came since its last call, oldest first, and does not block.
+      def initialize(source, seconds)
+        @source = source
         @seconds = seconds
         @arrivals = []
         @profile = nil
         @slid = false
+        @ended = false
         @mutex = Mutex.new
       end
 
       # Takes in parts for as long as the block runs.
       def following
-        done = false
-        thread = Thread.new { sleep(POLL_SECONDS) && refresh until done }
+        thread = Thread.new { sleep(POLL_SECONDS) && refresh until @ended }
         yield
       ensure
-        done = true
+        @ended = true
         thread&.join
         refresh
       end
@@ -36,10 +37,10 @@ module Profiler
       # Nil until the first part has come. The same object until another comes.
       def profile = @mutex.synchronize { @profile ||= merge(@arrivals) }
 
-      # Sleeps for `duration` seconds, and merges only the parts that arrived in that time.
+      # Sleeps for `duration` seconds or until the end, and merges only the parts that arrived in that time.
       def upcoming(duration)
         start = now
-        sleep(duration)
+        sleep(POLL_SECONDS) until @ended || now >= start + duration
         refresh
         merge(@mutex.synchronize { @arrivals.select { |time, _| time > start } })
       end
@@ -52,7 +53,7 @@ module Profiler
       def refresh
         @mutex.synchronize do
           time = now
-          fresh = @spool.take
+          fresh = @source.take
           next if fresh.empty?
 
           @slid = true if @arrivals.reject! { |arrived, _| arrived < time - seconds }

@@ -45,6 +45,15 @@ RSpec.describe "profiler serve" do
     expect(Profiler::Profile.load(path("profile.pb.gz")).totals[:wall]).to be_positive
   end
 
+  it "hands its last samples to the pages that wait for them, and turns away the oldest of too many" do
+    answers = Queue.new
+    serving(code: "def farewell = sleep(0.1)\nat_exit { farewell }") do |url|
+      5.times { Thread.new { answers << get(url.merge("last.json")) } }
+      expect(answers.pop.code).to eq "204"
+    end
+    expect(Array.new(4) { answers.pop.body }).to all include("Object#farewell")
+  end
+
   it "answers only on loopback, to its token and its host" do
     serving do |url|
       expect([url.host, url.path]).to match(["127.0.0.1", %r{\A/\h{32}/\z}])
