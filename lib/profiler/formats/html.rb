@@ -8,13 +8,18 @@ module Profiler
   module Formats
     # The viewer as one page that holds its own code and data. The code is in lib/profiler/viewer.
     class Html
-      # With a `baseline`, the page shows what changed since then. A `live` page polls the relative URL "data.json",
-      # which must answer with the #data_json of the latest profile.
-      def initialize(profile, baseline: nil, source_directory: nil, live: false)
+      # baseline:: The page shows what changed since this profile.
+      # live::     The page polls the relative URL "data.json" for the #data_json of the latest profile, and waits at
+      #            "last.json" for that of the last.
+      # metric::   The name of the sample type to open on. Without it, the page picks the one that explains the time.
+      # names::    What to call the baseline, if there is one, and the profile: their files, as a rule.
+      # request::  What was profiled: `{ method:, path:, status:, error: }`. `error` is the text of what it raised.
+      def initialize(profile, baseline: nil, source_directory: nil, live: false, metric: nil, names: [], request: nil)
         @profile = profile
         @baseline = baseline
         @source_directory = source_directory
         @live = live
+        @context = { metric:, names: names.map { text(_1) }, request: request&.compact&.transform_values { text(_1) } }
         # Random.bytes would advance the program's random sequence, and Random.urandom can need a file descriptor.
         @nonce = Random.new.bytes(16).unpack1("H*").to_s
       end
@@ -33,7 +38,12 @@ module Profiler
         Assets::PAGE.gsub(/\{\{\w+\}\}/, parts)
       end
 
-      def data_json = Json.generate(Payload.new(@profile, @baseline, @source_directory).to_h)
+      def data_json = Json.generate(Payload.new(@profile, @baseline, @source_directory).to_h.merge(@context))
+
+      private
+
+      # File names and requests can hold any bytes.
+      def text(value) = String.new(value.to_s, encoding: Encoding::UTF_8).scrub
     end
   end
 end
