@@ -21,20 +21,25 @@ gem "vernier" if Gem.ruby_version >= Gem::Version.new("3.2.1")
 
 # What the specs tagged :tools run against.
 group :tools do
-  gem "actionpack", "~> 7.2.0"
-  gem "activejob", "~> 7.2.0"
   gem "async", "~> 2.0"
-  gem "connection_pool", "~> 2.5" # Sidekiq 7 allows 3.0, but cannot call it
   gem "opentelemetry-sdk", "~> 1.4"
   gem "puma", ">= 6.4"
-  gem "railties", "~> 7.2.0"
-  gem "sidekiq", "~> 7.3"
 
-  # On Ruby 3.1 these take minutes to compile.
+  # Two Rubies cover two generations of each framework.
   if Gem.ruby_version >= Gem::Version.new("3.2")
-    gem "activerecord", "~> 7.2.0"
+    %w[actionpack activejob activerecord railties].each { |name| gem name, "~> 8.0" }
+    gem "rack", "~> 3.1"
+    gem "sidekiq", "~> 8.0"
+
+    # On Ruby 3.1 these take minutes to compile.
     gem "falcon"
     gem "sqlite3", "~> 2.0"
+  else
+    %w[actionpack activejob railties].each { |name| gem name, "~> 7.2.0" }
+    gem "connection_pool", "~> 2.5" # Sidekiq 7 allows 3.0, but cannot call it
+    gem "rack", "~> 2.2"
+    %w[rack-session rackup].each { |name| gem name, "~> 1.0" } # The releases for Rack 2
+    gem "sidekiq", "~> 7.3"
   end
 end
 

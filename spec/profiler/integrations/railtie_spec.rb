@@ -4,7 +4,7 @@ RSpec.describe "profiler/railtie", :tools do
   include UserProgram
 
   def application(settings = "") = <<~RUBY
-    gem "railties", "~> 7.2"
+    #{BundledGems.activate("rack", "rack-session", "rackup", "railties")}
     require "logger"
     require "profiler/railtie"
     require "action_controller/railtie"

@@ -40,8 +40,8 @@ RSpec.describe "profiler/sidekiq", :tools do
       with_redis(folder) do |url|
         env = { "REDIS_URL" => url, "REDIS_PROVIDER" => nil, "PROFILER_EXPORTER" => "directory",
                 "PROFILER_DIRECTORY" => folder }
-        run_ruby('load Gem.activate_bin_path("sidekiq", "sidekiq", "~> 7.3")', "--", "-r", "./jobs.rb", "-c", "2",
-                 env:, chdir: folder)
+        run_ruby("#{BundledGems.activate("sidekiq")}load Gem.bin_path('sidekiq', 'sidekiq')",
+                 "--", "-r", "./jobs.rb", "-c", "2", env:, chdir: folder)
       end
       Profiler::Profile.merge(Dir["#{folder}/*.pb.gz"].map { |path| Profiler::Profile.load(path) })
     end
