@@ -7,6 +7,7 @@
 #include "platform/objects.h"
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
+#include "threads/traces.h"
 
 RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE profiler = rb_define_module("Profiler");
@@ -19,7 +20,8 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   gc_tracker_define(native);
   gzip_string_define(native);
   helper_thread_define(profiler, native);
-  labels_define(profiler, native, (labels_listener){sampler_note_context, sampler_name_endpoint});
+  labels_define(profiler, native);
+  traces_define(profiler);
   native_support_define(native);
   pending_error_define(native);
   session_object_define(native);

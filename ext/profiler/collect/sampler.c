@@ -1,6 +1,7 @@
 #include "collect/sampler.h"
 
 #include "collect/exact_ticks.h"
+#include "collect/label_events.h"
 #include "collect/late_ticks.h"
 #include "collect/lifetimes.h"
 #include "collect/pacing.h"
@@ -52,15 +53,6 @@ static void poll_in_hook(void) {
 // RESUMED hook.
 static void on_resume(void) {
   if (exact_ticks_drain_if_ready()) poll_in_hook();
-}
-
-void sampler_note_context(VALUE context) {
-  tracked_thread *thread = sessions_active && snapshots_are_on() ? threads_current() : NULL;
-  if (thread) exact_ticks_note_context(thread, context);
-}
-
-void sampler_name_endpoint(endpoint_owner owner, VALUE endpoint) {
-  if (sessions_active && threads_current()) sessions_name_endpoint(owner, endpoint);
 }
 
 static void remove_session(session *removed) {
@@ -211,6 +203,7 @@ void sampler_init(void) {
   threads_init(await_ticker);
   walk_init();
   conflicts_init();
+  label_events_init();
   SOURCES_CALL(init);
   rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &runs));
   waits_listener = (struct waits_listener){

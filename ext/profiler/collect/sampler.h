@@ -24,10 +24,6 @@ bool sampler_observe(uint64_t run);
 
 // Ends a session, if it still runs, and discards its window.
 void sampler_drop(session *dropped);
-// In any Ractor: the current fiber's labels are about to change.
-void sampler_note_context(VALUE context);
-// In any Ractor: a trace has been named.
-void sampler_name_endpoint(endpoint_owner owner, VALUE endpoint);
 // A number for this stretch of sampling, or 0 while no session runs.
 uint64_t sampler_run(void);
 size_t sampler_bytes(void);

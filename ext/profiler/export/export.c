@@ -31,6 +31,7 @@ typedef struct {
   size_t depth;
   document_label labels[OWN_LABEL_LIMIT + CONTEXT_LABEL_LIMIT];
   size_t label_count;
+  size_t row_columns; // the sample types of rows; those of the counts follow them
 } exporter;
 
 static uint32_t literal(exporter *self, const char *text) { return document_string(self->target, text, strlen(text)); }
@@ -99,7 +100,8 @@ static void start_labels(exporter *self, uint32_t thread, int64_t end_ns) {
   if (end_ns) add_number(self, KEY_END_TIMESTAMP, window->started_epoch_ns + (end_ns - window->started_ns));
 }
 
-static void add_context_labels(exporter *self, uint32_t id) {
+static void add_context_labels(exporter *self, const row_key *key) {
+  uint32_t id = key->labels;
   if (id == LABELS_DROPPED) add_own_text(self, KEY_DROPPED, literal(self, "true"));
   if (id == LABELS_DROPPED || id == LABELS_NONE) return;
   const label_sets *sets = &self->window->labels;
@@ -113,13 +115,15 @@ static void add_context_labels(exporter *self, uint32_t id) {
     add_number(self, KEY_SPAN_ID, (int64_t)set->span_id);
   }
   add_own_text(self, KEY_ENDPOINT, pooled(self, &sets->texts, label_sets_endpoint(sets, set->owner)));
+  int64_t slow_ns = key->allocated ? 0 : counts_slow_duration_ns(&self->window->counts, set->request);
+  if (slow_ns) add_number(self, KEY_SLOW_REQUEST, slow_ns);
 }
 
 static void describe_row(exporter *self, const row_key *key) {
   set_stack(self, key->stack);
   start_labels(self, key->thread, key->end_ns);
   if (key->state != STATE_NONE) add_own_text(self, KEY_STATE, literal(self, STATE_TEXTS[key->state]));
-  add_context_labels(self, key->labels);
+  add_context_labels(self, key);
   if (!key->allocated) return;
   const recorded_class *allocated = table_at(&self->window->classes, key->allocated - 1);
   add_own_text(self, KEY_ALLOCATION_CLASS, allocated->name);
@@ -133,7 +137,7 @@ static document_key key_of_row(void *data, uint32_t index) {
 }
 
 static void write_row(exporter *self, const row_key *key, const int64_t *all_values) {
-  int64_t values[VALUE_COUNT];
+  int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
   size_t count = 0;
   bool any = false;
   for (value_type type = 0; type < VALUE_COUNT; type++) {
@@ -153,14 +157,45 @@ static void write_collection(exporter *self, const recorded_collection *collecti
   add_own_text(self, KEY_GC_REASON, literal(self, collection->reason));
   add_own_text(self, KEY_GC_TYPE, literal(self, collection->major ? "major" : "minor"));
   add_number(self, KEY_GC_DURATION, collection->duration_ns);
-  const int64_t zeros[VALUE_COUNT] = {0};
+  const int64_t zeros[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
   document_add_sample(self->target, self->locations, self->depth, zeros, self->labels, self->label_count);
 }
 
-static void write_header(const recording *window, document *target) {
+// The stack and the other labels are set already.
+static void write_count(exporter *self, uint32_t endpoint, size_t column, int64_t count) {
+  add_own_text(self, KEY_ENDPOINT, pooled(self, &self->window->labels.texts, endpoint));
+  int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
+  values[column] = count;
+  document_add_sample(self->target, self->locations, self->depth, values, self->labels, self->label_count);
+  self->label_count = 0;
+}
+
+static void write_counts(exporter *self) {
+  const counts *all = &self->window->counts;
+  self->label_count = 0;
+  for (uint32_t index = 0; index < all->requests.count; index++) {
+    const request_count *each = table_at(&all->requests, index);
+    set_marker_stack(self, MARKER_REQUEST);
+    add_number(self, KEY_REQUEST_DURATION, each->duration_ns);
+    write_count(self, each->endpoint, self->row_columns, each->count);
+  }
+  for (uint32_t index = 0; index < all->queries.count; index++) {
+    const query_count *each = table_at(&all->queries, index);
+    set_stack(self, each->stack);
+    add_own_text(self, KEY_STATEMENT, pooled(self, &self->window->labels.texts, each->statement));
+    write_count(self, each->endpoint, self->row_columns + (all->requests.count > 0), each->count);
+  }
+}
+
+static void write_header(exporter *self) {
+  const recording *window = self->window;
+  document *target = self->target;
   for (value_type type = 0; type < VALUE_COUNT; type++) {
     if (recording_has(window, type)) document_add_sample_type(target, VALUE_TYPES[type].type, VALUE_TYPES[type].unit);
   }
+  self->row_columns = target->sample_type_count;
+  if (window->counts.requests.count > 0) document_add_sample_type(target, "requests", "count");
+  if (window->counts.queries.count > 0) document_add_sample_type(target, "queries", "count");
   const char *main_type = VALUE_TYPES[recording_has(window, VALUE_CPU) ? VALUE_CPU : VALUE_WALL].type;
   document_set_default_sample_type(target, main_type);
   document_set_period(target, main_type, "nanoseconds", recording_period_ns(window));
@@ -177,13 +212,15 @@ bool export_recording(recording *window, const named_frame *names, document *tar
   exporter self = {
       .window = window, .names = names, .target = target, .node_locations = block, .locations = block + node_count};
   short_threads_estimate(window);
-  write_header(window, target);
+  counts_finish(&window->counts);
+  write_header(&self);
   for (uint32_t index = 0; index < window->rows.count; index++) {
     const row *each = table_at(&window->rows, index);
     write_row(&self, &each->key, each->values);
   }
   write_row(&self, &UNPLACED, window->unplaced);
-  if (window->live_heap) heap_snapshot_export(window->live_heap, target, key_of_row, &self);
+  if (window->live_heap) heap_snapshot_export(window->live_heap, target, self.row_columns - 2, key_of_row, &self);
+  write_counts(&self);
   for (uint32_t index = 0; index < window->collections.count; index++) {
     write_collection(&self, table_at(&window->collections, index));
   }

@@ -7,6 +7,8 @@
 typedef enum {
   SAMPLE_TIME,
   SAMPLE_ALLOCATION,
+  SAMPLE_REQUEST, // a finished request; it has no stack
+  SAMPLE_QUERY,
   SAMPLE_COLLECTION,    // a finished garbage collection, for the timeline; it has no stack
   SAMPLE_OTHER_THREADS, // C stacks of untracked threads, in `captures`; `ticks` counts those lost for lack of room
 } sample_kind;
@@ -31,4 +33,6 @@ typedef struct {
   VALUE object; // that was allocated
   VALUE klass;
   const recorded_collection *collection;
+  const trace *request; // that has finished, or has made the query; it may be NULL for a query
+  VALUE statement;
 } sample;

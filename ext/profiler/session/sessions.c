@@ -73,6 +73,19 @@ static void record_allocation(session *target, uint32_t thread, const sample *se
   }
 }
 
+static void record_count(recording *window, const sample *seen) {
+  uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request ? seen->request->endpoint : Qnil);
+  if (seen->kind == SAMPLE_REQUEST) {
+    int64_t duration_ns = seen->end_ns - seen->request->started_ns;
+    window->dropped += !counts_add_request(&window->counts, seen->request->request, endpoint, duration_ns);
+    return;
+  }
+  query_count query = {.stack = stack_tree_intern(&window->stacks, &seen->stack, window->settings.max_depth),
+                       .statement = label_sets_intern_text(&window->labels, seen->statement),
+                       .endpoint = endpoint};
+  window->dropped += !counts_add_query(&window->counts, query);
+}
+
 // Gives the number of ticks that it counted.
 static int64_t record_in(session *target, const sample *seen) {
   if (seen->kind == SAMPLE_OTHER_THREADS) other_threads_record(target, seen);
@@ -80,6 +93,7 @@ static int64_t record_in(session *target, const sample *seen) {
   if (!covered) return 0;
   if (seen->kind == SAMPLE_TIME) return (target->native ? native_samples_record : time_samples_record)(target, seen);
   if (seen->kind == SAMPLE_ALLOCATION) record_allocation(target, covered->thread, seen);
+  if (seen->kind == SAMPLE_REQUEST || seen->kind == SAMPLE_QUERY) record_count(target->window, seen);
   if (seen->kind == SAMPLE_COLLECTION) recording_add_collection(target->window, covered->thread, *seen->collection);
   return 0;
 }

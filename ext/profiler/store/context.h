@@ -17,9 +17,11 @@ typedef struct {
 
 typedef struct {
   endpoint_owner owner;
+  endpoint_owner request; // the owner of the outermost trace that shares this endpoint
   uint64_t span_id;
-  VALUE endpoint; // a frozen String, or nil
-  VALUE named_by; // the enclosing trace that shares this endpoint, or nil
+  int64_t started_ns; // on the wall clock, while it is yet to be counted as a request; otherwise 0
+  VALUE endpoint;     // a frozen String, or nil
+  VALUE named_by;     // the enclosing trace that shares this endpoint, or nil
 } trace;
 
 static inline trace *context_trace(VALUE context) {

@@ -78,8 +78,8 @@ static void find_keys(heap_snapshot *self, document *target, document_key (*key_
   }
 }
 
-void heap_snapshot_export(heap_snapshot *self, document *target, document_key (*key_of_row)(void *data, uint32_t row),
-                          void *data) {
+void heap_snapshot_export(heap_snapshot *self, document *target, size_t column,
+                          document_key (*key_of_row)(void *data, uint32_t row), void *data) {
   self->keys = calloc((size_t)self->count + 1, sizeof *self->keys);
   self->names = document_new();
   if (!self->keys || !self->names) {
@@ -92,8 +92,8 @@ void heap_snapshot_export(heap_snapshot *self, document *target, document_key (*
   int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
   for (uint32_t at = 0; at < self->count && !document_failed(target); at++) {
     if (self->entries[at].objects == 0) continue;
-    values[target->sample_type_count - 2] = self->entries[at].objects;
-    values[target->sample_type_count - 1] = self->entries[at].bytes;
+    values[column] = self->entries[at].objects;
+    values[column + 1] = self->entries[at].bytes;
     document_add_values(target, self->keys[at].stack, self->keys[at].labels, values);
   }
   if (document_failed(target)) return;

@@ -43,7 +43,7 @@ size_t heap_snapshot_bytes(const heap_snapshot *self);
 void heap_snapshot_add(heap_snapshot *self, const heap_snapshot *previous, live_object *object, int64_t objects,
                        int64_t bytes);
 
-// Without the GVL. Adds the entries to the last two sample types of `target`.
+// Without the GVL. Adds the entries to the sample types `column` and the next of `target`.
 // `key_of_row` puts the stack and labels of a row, or of TABLE_NONE, into `target`.
-void heap_snapshot_export(heap_snapshot *self, document *target, document_key (*key_of_row)(void *data, uint32_t row),
-                          void *data);
+void heap_snapshot_export(heap_snapshot *self, document *target, size_t column,
+                          document_key (*key_of_row)(void *data, uint32_t row), void *data);

@@ -6,16 +6,19 @@
   X(THREAD_ID, "thread id") X(THREAD_NAME, "thread name") X(STATE, "state") X(PID, "pid") \
   X(SPAN_ID, "span id") X(ROOT_SPAN_ID, "local root span id") X(ENDPOINT, "trace endpoint") \
   X(ALLOCATION_CLASS, "allocation class") X(END_TIMESTAMP, "end_timestamp_ns") X(DROPPED, "labels dropped") \
-  X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type")
+  X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type") \
+  X(REQUEST_DURATION, "request duration_ns") X(SLOW_REQUEST, "slow request duration_ns") X(STATEMENT, "statement") \
+  X(RACTOR_ID, "ractor id")
 #define THREAD_STATES(X) \
-  X(RUNNING, "running") X(GC, "gc") X(BLOCKED, "blocked") X(GVL_WAIT, "waiting for gvl") X(CPU_WAIT, "waiting for cpu")
+  X(RUNNING, "running") X(GC, "gc") X(BLOCKED, "blocked") X(GVL_WAIT, "waiting for gvl") X(CPU_WAIT, "waiting for cpu") \
+  X(FIBER_WAIT, "waiting in a fiber")
 // clang-format on
 
 #define AS_KEY(name, text) KEY_##name,
 #define AS_STATE(name, text) STATE_##name,
 #define AS_TEXT(name, text) text,
 
-// A program may not set the keys up to DROPPED. The GC_ keys appear only on GC events, so they are not reserved.
+// A program may not set the keys up to DROPPED. It may set the others, which only some samples have.
 typedef enum { LABEL_KEYS(AS_KEY) KEY_RESERVED_COUNT = KEY_GC_DURATION } label_key;
 typedef enum { STATE_NONE, THREAD_STATES(AS_STATE) } thread_state;
 

@@ -33,7 +33,7 @@ size_t label_sets_bytes(const label_sets *self) {
   return pool_bytes(&self->texts) + pool_bytes(&self->sets) + table_bytes(&self->endpoints);
 }
 
-static uint32_t intern_text(label_sets *self, VALUE text) {
+uint32_t label_sets_intern_text(label_sets *self, VALUE text) {
   if (!RB_TYPE_P(text, T_STRING)) return TABLE_NONE;
   const char *bytes = RSTRING_PTR(text);
   size_t length = RSTRING_LEN(text);
@@ -53,7 +53,7 @@ void label_sets_name_endpoint(label_sets *self, endpoint_owner owner, VALUE endp
     self->recent[slot].owner = owner;
     self->recent[slot].endpoint = endpoint;
   } else {
-    ((endpoint_entry *)table_at(&self->endpoints, index))->text = intern_text(self, endpoint);
+    ((endpoint_entry *)table_at(&self->endpoints, index))->text = label_sets_intern_text(self, endpoint);
   }
 }
 
@@ -70,10 +70,11 @@ uint32_t label_sets_intern(label_sets *self, VALUE context) {
   const trace *sampled = context_trace(context);
   label_set set;
   set.owner = sampled ? sampled->owner : (endpoint_owner){0};
+  set.request = sampled ? sampled->request : (endpoint_owner){0};
   set.span_id = sampled ? sampled->span_id : 0;
   size_t count = RARRAY_LEN(context) - CONTEXT_FIRST_LABEL;
   for (size_t index = 0; index < count; index++) {
-    set.texts[index] = intern_text(self, RARRAY_AREF(context, CONTEXT_FIRST_LABEL + index));
+    set.texts[index] = label_sets_intern_text(self, RARRAY_AREF(context, CONTEXT_FIRST_LABEL + index));
     if (set.texts[index] == TABLE_NONE) return LABELS_DROPPED;
   }
   uint32_t id = pool_intern(&self->sets, &set, offsetof(label_set, texts) + (count * sizeof *set.texts));

@@ -13,6 +13,7 @@ enum { RECENT_ENDPOINT_COUNT = 256 };
 
 typedef struct {
   endpoint_owner owner; // all zero without a trace
+  endpoint_owner request;
   uint64_t span_id;
   uint32_t texts[2 * CONTEXT_LABEL_LIMIT]; // key, value, key, value... as far as the set's length goes
 } label_set;
@@ -33,6 +34,8 @@ void label_sets_mark(const label_sets *self);
 size_t label_sets_bytes(const label_sets *self);
 
 uint32_t label_sets_intern(label_sets *self, VALUE context);
+// TABLE_NONE for nil, and when there is no room.
+uint32_t label_sets_intern_text(label_sets *self, VALUE text);
 // Names a trace, for its earlier samples too.
 void label_sets_name_endpoint(label_sets *self, endpoint_owner owner, VALUE endpoint);
 

@@ -27,6 +27,7 @@ recording *recording_new(recording_settings settings, int64_t now_ns) {
   self->started_epoch_ns = clock_epoch_ns() - (clock_wall_ns() - now_ns);
   stack_tree_init(&self->stacks);
   label_sets_init(&self->labels);
+  counts_init(&self->counts);
   table_init(&self->rows, sizeof(row_key), sizeof(row), ROW_LIMIT);
   table_init(&self->threads, sizeof(int64_t), sizeof(recorded_thread), THREAD_LIMIT);
   pool_init(&self->thread_names, THREAD_LIMIT, THREAD_NAME_BYTE_LIMIT);
@@ -40,6 +41,7 @@ void recording_free(recording *self) {
   if (!self) return;
   stack_tree_clear(&self->stacks);
   label_sets_clear(&self->labels);
+  counts_clear(&self->counts);
   table_clear(&self->rows);
   table_clear(&self->threads);
   pool_clear(&self->thread_names);
@@ -65,7 +67,8 @@ void recording_mark(const recording *self) {
 size_t recording_bytes(const recording *self) {
   return sizeof *self + stack_tree_bytes(&self->stacks) + label_sets_bytes(&self->labels) + table_bytes(&self->rows) +
          table_bytes(&self->threads) + pool_bytes(&self->thread_names) + table_bytes(&self->collections) +
-         table_bytes(&self->leaves) + table_bytes(&self->sampled_stacks) + table_bytes(&self->classes);
+         table_bytes(&self->leaves) + table_bytes(&self->sampled_stacks) + table_bytes(&self->classes) +
+         counts_bytes(&self->counts);
 }
 
 void recording_note_interval(recording *self, int64_t interval_ns, int64_t now_ns) {

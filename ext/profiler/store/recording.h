@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "store/counts.h"
 #include "store/heap_snapshot.h"
 #include "store/label_names.h"
 #include "store/label_sets.h"
@@ -81,6 +82,7 @@ typedef struct {
   double intervals;          // how many had passed by then
   stack_tree stacks;
   label_sets labels;
+  counts counts;
   table rows;                    // row
   table threads;                 // recorded_thread
   pool thread_names;             // UTF-8

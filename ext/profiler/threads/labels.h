@@ -1,16 +1,25 @@
-// `with_labels` and `with_trace`. They keep a context (see store/context.h) in a fiber-local variable, and do nothing
-// else until a sample reads it.
+// `with_labels`, and the label of a query. They keep a context (see store/context.h) in a fiber-local variable, and do
+// nothing else until a sample reads it. Everything here needs the GVL of the calling Ractor.
 #pragma once
 
 #include "store/context.h"
 
-// Both are called with the GVL of the calling Ractor.
-typedef struct {
+// Set at load.
+extern struct labels_listener {
   void (*on_change)(VALUE context);                          // before the current fiber's context becomes this one
   void (*on_endpoint)(endpoint_owner owner, VALUE endpoint); // when a trace is named
+  void (*on_request)(const trace *finished);
+  void (*on_query)(VALUE statement);
 } labels_listener;
 
-void labels_define(VALUE profiler, VALUE native, labels_listener to_tell);
+void labels_define(VALUE profiler, VALUE native);
 
-// With the GVL; calls no Ruby. The context of the thread's current fiber.
+// Calls no Ruby. The context of the thread's current fiber.
 VALUE labels_of(VALUE thread);
+
+// For threads/traces.c. A trace is a Profiler::Trace or nil. The second gives the context to restore afterwards.
+VALUE labels_current_trace(void);
+VALUE labels_use_trace(VALUE object);
+VALUE labels_restore(VALUE context);
+// A frozen String in UTF-8.
+VALUE labels_text_of(VALUE object);

@@ -7,10 +7,11 @@ module Profiler
   class Profile
     # Where one thread's time went. A time that the profile did not measure is nil.
     # `cpu_wait_ns` is the part of `blocked_ns` in which the thread only lacked a core.
+    # `fiber_wait_ns` sums the waits of its fibers. They overlap, so they are no part of `wall_ns`.
     class ThreadSummary
       include Record
 
-      attr_reader :id, :pid, :name, :cpu_ns, :wall_ns, :gc_ns, :gvl_wait_ns, :blocked_ns, :cpu_wait_ns
+      attr_reader :id, :pid, :name, :cpu_ns, :wall_ns, :gc_ns, :gvl_wait_ns, :blocked_ns, :cpu_wait_ns, :fiber_wait_ns
 
       # One summary for each thread that the samples name.
       def self.all(samples, sample_types, comments)
@@ -32,12 +33,17 @@ module Profiler
         freeze
       end
 
-      def to_h = { id:, pid:, name:, cpu_ns:, wall_ns:, gc_ns:, gvl_wait_ns:, blocked_ns:, cpu_wait_ns: }
+      def to_h
+        times = { id:, pid:, name:, cpu_ns:, wall_ns:, gc_ns:, gvl_wait_ns:, blocked_ns:, cpu_wait_ns: }
+        fiber_wait_ns&.positive? ? { **times, fiber_wait_ns: } : times
+      end
 
       private
 
       def add_wall_times(samples)
-        @wall_ns = total(samples, :wall)
+        fiber_wait_ns = total(samples, :wall, States::FIBER_WAIT)
+        @fiber_wait_ns = fiber_wait_ns
+        @wall_ns = total(samples, :wall) - fiber_wait_ns
         @gvl_wait_ns = total(samples, :wall, States::GVL_WAIT)
         cpu_wait_ns = total(samples, :wall, States::CPU_WAIT)
         @cpu_wait_ns = cpu_wait_ns

@@ -1,0 +1,41 @@
+#include "collect/label_events.h"
+
+#include "collect/exact_ticks.h"
+#include "collect/snapshots.h"
+#include "session/sessions.h"
+#include "threads/labels.h"
+#include "threads/walk.h"
+
+// All of these run in any Ractor, with its GVL, and call no Ruby.
+
+static tracked_thread *profiled_thread(void) { return sessions_active ? threads_current() : NULL; }
+
+static void on_change(VALUE context) {
+  tracked_thread *thread = snapshots_are_on() ? profiled_thread() : NULL;
+  if (thread) exact_ticks_note_context(thread, context);
+}
+
+static void on_endpoint(endpoint_owner owner, VALUE endpoint) {
+  if (profiled_thread()) sessions_name_endpoint(owner, endpoint);
+}
+
+static void on_request(const trace *finished) {
+  tracked_thread *thread = profiled_thread();
+  if (!thread) return;
+  sessions_record(&(sample){.kind = SAMPLE_REQUEST, .thread = thread, .end_ns = clock_wall_ns(), .request = finished});
+}
+
+static void on_query(VALUE statement) {
+  tracked_thread *thread = profiled_thread();
+  if (!thread || thread_session_count(thread) == 0) return;
+  sessions_record(&(sample){.kind = SAMPLE_QUERY,
+                            .thread = thread,
+                            .stack = walk_current_thread(thread),
+                            .request = context_trace(labels_of(thread_object(thread))),
+                            .statement = statement});
+}
+
+void label_events_init(void) {
+  labels_listener = (struct labels_listener){
+      .on_change = on_change, .on_endpoint = on_endpoint, .on_request = on_request, .on_query = on_query};
+}

@@ -1,0 +1,95 @@
+#include "store/counts.h"
+
+#include <stddef.h>
+
+enum {
+  ENTRY_LIMIT = 1 << 17,
+  DETAILED_LIMIT = ENTRY_LIMIT - 4096, // the rest has room for every duration without an endpoint
+  ENDPOINT_LIMIT = 1024,               // of those whose slowest requests are kept
+  SLOWEST_KEPT = 3,
+  DURATION_BITS = 7, // a rounded duration is then within 0.8%
+};
+
+typedef struct {
+  endpoint_owner request;
+  int64_t duration_ns;
+} slow_request;
+
+typedef struct {
+  uint64_t endpoint;
+  slow_request requests[SLOWEST_KEPT];
+} slowest_of_endpoint;
+
+void counts_init(counts *self) {
+  table_init(&self->requests, offsetof(request_count, count), sizeof(request_count), ENTRY_LIMIT);
+  table_init(&self->queries, offsetof(query_count, count), sizeof(query_count), ENTRY_LIMIT);
+  table_init(&self->slowest, sizeof(uint64_t), sizeof(slowest_of_endpoint), ENDPOINT_LIMIT);
+  table_init(&self->slow_lengths, sizeof(endpoint_owner), sizeof(slow_request), ENDPOINT_LIMIT * SLOWEST_KEPT);
+}
+
+void counts_clear(counts *self) {
+  table_clear(&self->requests);
+  table_clear(&self->queries);
+  table_clear(&self->slowest);
+  table_clear(&self->slow_lengths);
+}
+
+size_t counts_bytes(const counts *self) {
+  return table_bytes(&self->requests) + table_bytes(&self->queries) + table_bytes(&self->slowest);
+}
+
+// The middle of the durations that have the same leading bits.
+static int64_t rounded_ns(uint64_t duration_ns) {
+  unsigned shift = 0;
+  while (duration_ns >> shift >> DURATION_BITS) shift++;
+  return (int64_t)((duration_ns >> shift << shift) + (UINT64_C(1) << shift >> 1U));
+}
+
+static uint32_t detailed_entry(table *entries, const void *key) {
+  return entries->count < DETAILED_LIMIT ? table_intern(entries, key) : table_find(entries, key);
+}
+
+static void keep_if_slow(counts *self, uint64_t endpoint, slow_request candidate) {
+  uint32_t index = table_intern(&self->slowest, &endpoint);
+  if (index == TABLE_NONE) return;
+  slow_request *kept = ((slowest_of_endpoint *)table_at(&self->slowest, index))->requests;
+  slow_request *fastest = kept;
+  for (int at = 1; at < SLOWEST_KEPT; at++) {
+    if (kept[at].duration_ns < fastest->duration_ns) fastest = &kept[at];
+  }
+  if (candidate.duration_ns > fastest->duration_ns) *fastest = candidate;
+}
+
+bool counts_add_request(counts *self, endpoint_owner request, uint32_t endpoint, int64_t duration_ns) {
+  keep_if_slow(self, endpoint, (slow_request){request, duration_ns});
+  request_count key = {.duration_ns = rounded_ns(duration_ns), .endpoint = endpoint};
+  uint32_t index = detailed_entry(&self->requests, &key);
+  bool is_whole = index != TABLE_NONE;
+  key.endpoint = TABLE_NONE;
+  if (!is_whole) index = table_intern(&self->requests, &key);
+  if (index != TABLE_NONE) ((request_count *)table_at(&self->requests, index))->count++;
+  return is_whole;
+}
+
+bool counts_add_query(counts *self, query_count query) {
+  uint32_t index = detailed_entry(&self->queries, &query);
+  bool is_whole = index != TABLE_NONE;
+  if (!is_whole) index = table_intern(&self->queries, &(query_count){TABLE_NONE, TABLE_NONE, TABLE_NONE, 0});
+  if (index != TABLE_NONE) ((query_count *)table_at(&self->queries, index))->count++;
+  return is_whole;
+}
+
+void counts_finish(counts *self) {
+  for (uint32_t endpoint = 0; endpoint < self->slowest.count; endpoint++) {
+    const slow_request *kept = ((slowest_of_endpoint *)table_at(&self->slowest, endpoint))->requests;
+    for (int at = 0; at < SLOWEST_KEPT && kept[at].duration_ns > 0; at++) {
+      uint32_t index = table_intern(&self->slow_lengths, &kept[at].request);
+      if (index != TABLE_NONE) *(slow_request *)table_at(&self->slow_lengths, index) = kept[at];
+    }
+  }
+}
+
+int64_t counts_slow_duration_ns(const counts *self, endpoint_owner request) {
+  uint32_t index = table_find(&self->slow_lengths, &request);
+  return index == TABLE_NONE ? 0 : ((slow_request *)table_at(&self->slow_lengths, index))->duration_ns;
+}

@@ -1,0 +1,131 @@
+#include "threads/traces.h"
+
+#include "platform/clock.h"
+#include "threads/labels.h"
+
+static VALUE trace_class;
+static _Atomic uint64_t last_serial;
+
+static void mark_trace(void *data) {
+  rb_gc_mark(((trace *)data)->endpoint);
+  rb_gc_mark(((trace *)data)->named_by);
+}
+
+static const rb_data_type_t trace_type = {
+    .wrap_struct_name = "Profiler::Trace",
+    .function = {.dmark = mark_trace, .dfree = RUBY_TYPED_DEFAULT_FREE},
+    .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED,
+};
+
+static trace *trace_of(VALUE object) { return rb_check_typeddata(object, &trace_type); }
+
+static uint64_t span_id_of(VALUE id, const char *name) {
+  if (RB_FIXNUM_P(id) && FIX2LONG(id) >= 0) return FIX2LONG(id);
+  if (RB_TYPE_P(id, T_BIGNUM) && RBIGNUM_POSITIVE_P(id) && rb_absint_size(id, NULL) <= 8) return rb_big2ull(id);
+  rb_raise(rb_eArgError, "%s must be an Integer from 0 to 2**64 - 1, not %+" PRIsVALUE, name, id);
+}
+
+static VALUE trace_set_endpoint(VALUE self, VALUE endpoint) {
+  VALUE text = NIL_P(endpoint) ? Qnil : labels_text_of(endpoint);
+  for (VALUE object = self; !NIL_P(object); object = trace_of(object)->named_by) {
+    RB_OBJ_WRITE(object, &trace_of(object)->endpoint, text);
+    labels_listener.on_endpoint(trace_of(object)->owner, text);
+  }
+  return endpoint;
+}
+
+static VALUE trace_endpoint(VALUE self) { return trace_of(self)->endpoint; }
+static VALUE trace_root_span_id(VALUE self) { return ULL2NUM(trace_of(self)->owner.root_span_id); }
+static VALUE trace_span_id(VALUE self) { return ULL2NUM(trace_of(self)->span_id); }
+
+// What is left out comes from the enclosing trace. The endpoint is shared with it too, unless this trace has a root
+// span of another request, or an endpoint of its own and no root span to share it through.
+static VALUE new_trace(VALUE outer_object, VALUE root_span_id, VALUE span_id, VALUE endpoint) {
+  trace outer = NIL_P(outer_object) ? (trace){.endpoint = Qnil} : *trace_of(outer_object);
+  uint64_t root = NIL_P(root_span_id) ? outer.owner.root_span_id : span_id_of(root_span_id, "root_span_id");
+  uint64_t span = NIL_P(span_id) ? outer.span_id : span_id_of(span_id, "span_id");
+  bool shares = !NIL_P(outer_object) && (outer.owner.root_span_id ? outer.owner.root_span_id == root : NIL_P(endpoint));
+
+  trace *inner = NULL;
+  VALUE object = TypedData_Make_Struct(trace_class, trace, &trace_type, inner);
+  inner->owner.root_span_id = root;
+  if (root == 0) inner->owner.serial = shares ? outer.owner.serial : ++last_serial;
+  inner->request = shares ? outer.request : inner->owner;
+  inner->span_id = span;
+  if (!shares || NIL_P(outer.endpoint)) inner->started_ns = clock_wall_ns();
+  RB_OBJ_WRITE(object, &inner->named_by, shares ? outer_object : Qnil);
+  RB_OBJ_WRITE(object, &inner->endpoint, shares ? outer.endpoint : Qnil);
+  if (!NIL_P(endpoint)) trace_set_endpoint(object, endpoint);
+  return object;
+}
+
+static VALUE current_trace(RB_UNUSED_VAR(VALUE self)) { return labels_current_trace(); }
+
+static VALUE use_trace(VALUE self, VALUE object) {
+  if (!NIL_P(object)) trace_of(object);
+  labels_use_trace(object);
+  return self;
+}
+
+static VALUE enter_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE span_id) {
+  VALUE outer = labels_current_trace();
+  labels_use_trace(new_trace(outer, root_span_id, span_id, Qnil));
+  return outer;
+}
+
+static VALUE within(RB_UNUSED_VAR(VALUE self), VALUE object) {
+  trace_of(object);
+  return rb_ensure(rb_yield, object, labels_restore, labels_use_trace(object));
+}
+
+static VALUE start_request(RB_UNUSED_VAR(VALUE self), VALUE endpoint) {
+  return new_trace(labels_current_trace(), Qnil, Qnil, endpoint);
+}
+
+// The enclosing traces that share the endpoint are the same request, so they do not count again.
+static VALUE finish_request(RB_UNUSED_VAR(VALUE self), VALUE object) {
+  const trace *finished = trace_of(object);
+  if (finished->started_ns == 0 || NIL_P(finished->endpoint)) return Qnil;
+  labels_listener.on_request(finished);
+  for (; !NIL_P(object); object = trace_of(object)->named_by) trace_of(object)->started_ns = 0;
+  return Qnil;
+}
+
+// It lives on the machine stack, where the garbage collector sees it.
+typedef struct {
+  VALUE trace;
+  VALUE outer_context;
+} trace_call;
+
+static VALUE leave_trace(VALUE argument) {
+  const trace_call *call = (trace_call *)argument;
+  finish_request(Qnil, call->trace);
+  return labels_restore(call->outer_context);
+}
+
+static VALUE with_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE span_id, VALUE endpoint) {
+  if (!rb_block_given_p()) rb_raise(rb_eArgError, "with_trace needs a block");
+  trace_call call = {.trace = new_trace(labels_current_trace(), root_span_id, span_id, endpoint)};
+  call.outer_context = labels_use_trace(call.trace);
+  return rb_ensure(rb_yield, call.trace, leave_trace, (VALUE)&call);
+}
+
+void traces_define(VALUE profiler) {
+  rb_ext_ractor_safe(true);
+  trace_class = rb_define_class_under(profiler, "Trace", rb_cObject);
+  rb_undef_alloc_func(trace_class);
+  rb_define_method(trace_class, "endpoint", trace_endpoint, 0);
+  rb_define_method(trace_class, "endpoint=", trace_set_endpoint, 1);
+  rb_define_method(trace_class, "root_span_id", trace_root_span_id, 0);
+  rb_define_method(trace_class, "span_id", trace_span_id, 0);
+
+  VALUE context = rb_define_module_under(profiler, "Context");
+  rb_define_singleton_method(context, "with_trace", with_trace, 3);
+  rb_define_singleton_method(context, "current_trace", current_trace, 0);
+  rb_define_singleton_method(context, "enter_trace", enter_trace, 2);
+  rb_define_singleton_method(context, "restore", use_trace, 1);
+  rb_define_singleton_method(context, "start_request", start_request, 1);
+  rb_define_singleton_method(context, "within", within, 1);
+  rb_define_singleton_method(context, "finish_request", finish_request, 1);
+  rb_ext_ractor_safe(false);
+}

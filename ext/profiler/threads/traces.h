@@ -1,0 +1,6 @@
+// `with_trace` and Profiler::Trace. A trace that brings its own endpoint counts as a request when it ends.
+#pragma once
+
+#include <ruby.h>
+
+void traces_define(VALUE profiler);

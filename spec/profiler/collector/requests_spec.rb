@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+RSpec.describe "counting requests", :collector do
+  include Workload
+
+  def requests_in(&) = Profiler.profile(&).totals[:requests]
+
+  it "counts each trace that has an endpoint, also one that raises or is named late" do
+    count = requests_in do
+      1000.times { Profiler.with_trace(endpoint: "GET /a") { nil } }
+      Profiler.with_trace(root_span_id: 1, span_id: 1) { |trace| trace.endpoint = "GET /b" }
+      Profiler.with_trace(root_span_id: 2, span_id: 2) { nil }
+      Profiler.with_trace(endpoint: "GET /c") { raise IOError }
+    rescue IOError
+      nil
+    end
+    expect(count).to eq(1002)
+  end
+
+  it "counts traces that share an endpoint once" do
+    named_outside = requests_in { Profiler.with_trace(endpoint: "a") { Profiler.with_trace(span_id: 2) { nil } } }
+    named_inside = requests_in { Profiler.with_trace(root_span_id: 1) { Profiler.with_trace(endpoint: "a") { nil } } }
+    expect([named_outside, named_inside]).to eq([1, 1])
+  end
+
+  it "has no such sample type without a request, nor for a thread that the session leaves out" do
+    profile = Profiler.profile(threads: :current) { Thread.new { Profiler.with_trace(endpoint: "a") { nil } }.join }
+    expect(profile.sample_types.map(&:name)).to eq(%i[samples cpu wall])
+  end
+
+  it "keeps the stacks of each endpoint's three slowest requests apart" do
+    took = nil
+    profile = Profiler.profile(interval_ms: 1) do
+      took = [0.02, 0.1, 0.02, 0.14, 0.06].map do |seconds|
+        clocked { Profiler.with_trace(endpoint: "a") { job.query(seconds) } }[:wall]
+      end
+      Profiler.with_trace(endpoint: "b") { job.fetch(0.02) }
+    end
+    kept = ->(method) { samples_in(profile, method).filter_map { _1.labels["slow request duration_ns"] }.uniq }
+    expect(kept[:query].map { _1 / 1e9 }.sort.zip(took.max(3).reverse)).to all(satisfy { |ours, own| ours <= own })
+    expect(kept[:query].size).to eq(3)
+    expect(kept[:query].min).to be >= 60_000_000
+    expect(kept[:fetch].size).to eq(1)
+  end
+end
