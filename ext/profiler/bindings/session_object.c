@@ -70,6 +70,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   self->settings.gc = RTEST(option(options, "gc"));
   self->native = RTEST(option(options, "native"));
   self->exact = RTEST(option(options, "exact"));
+  self->limits_fibers = option(options, "fibers") == symbol("current");
   return object;
 }
 

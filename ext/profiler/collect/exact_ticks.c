@@ -1,7 +1,5 @@
 #include "collect/exact_ticks.h"
 
-#include <ruby/debug.h>
-
 #include "collect/cpu_samples.h"
 #include "collect/gc_time.h"
 #include "collect/native_ticks.h"
@@ -12,6 +10,7 @@
 #include "platform/peek.h"
 #include "platform/scheduler.h"
 #include "platform/vm.h"
+#include "platform/vm_fibers.h"
 #include "platform/vm_survey.h"
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
@@ -211,19 +210,10 @@ static void note_current_context(tracked_thread *thread) {
   exact_ticks_note_context(thread, labels_of(thread_object(thread)));
 }
 
-// FIBER_SWITCH hook, on the fiber that is entered, with the GVL of its Ractor.
-static void on_fiber_switch(VM_HOOK_PARAMETERS) {
-  tracked_thread *thread = sessions_active && snapshots_are_on() ? threads_current() : NULL;
-  if (thread) note_current_context(thread);
-}
-
 static void init(void) { state_offset = threads_reserve_state(sizeof(fiber_labels)); }
 
-// The hook stays for good: on Ruby 3.1, changing a hook throws away JIT code.
 static void prepare(const session *added) {
-  if (!added->exact || !vm_survey_passes() || !snapshots_reserve() || is_possible) return;
-  rb_add_event_hook(on_fiber_switch, RUBY_EVENT_FIBER_SWITCH, Qnil);
-  is_possible = true;
+  if (added->exact && vm_survey_passes() && snapshots_reserve()) is_possible = true;
 }
 
 // `exact: false` is a promise, so it wins over every other session's wish.
@@ -239,6 +229,7 @@ static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
   }
   snapshots_configure(on, timeline);
   walk_read_vm_stacks(on);
+  vm_fibers_read(on);
   if (was_on) return;
   THREADS_EACH(thread) note_current_context(thread);
 }

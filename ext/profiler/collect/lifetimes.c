@@ -49,6 +49,7 @@ void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
 }
 
 static void retire(tracked_thread *thread, VALUE name) {
+  SOURCES_CALL(end_thread, thread);
   sessions_end_thread(thread, name);
   threads_remove(thread);
 }

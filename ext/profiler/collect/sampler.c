@@ -1,6 +1,7 @@
 #include "collect/sampler.h"
 
 #include "collect/exact_ticks.h"
+#include "collect/fibers.h"
 #include "collect/label_events.h"
 #include "collect/late_ticks.h"
 #include "collect/lifetimes.h"
@@ -10,8 +11,8 @@
 #include "collect/ticks.h"
 #include "collect/waits.h"
 #include "platform/job.h"
+#include "platform/vm_fibers.h"
 #include "threads/helper_thread.h"
-#include "threads/labels.h"
 #include "threads/walk.h"
 #include "trigger/conflicts.h"
 #include "trigger/cpu_timer.h"
@@ -36,7 +37,7 @@ static void run_job(void) {
   tracked_thread *thread = threads_current();
   if (!thread) return;
   waits_on_job(thread, just_bound);
-  exact_ticks_note_context(thread, labels_of(thread_object(thread)));
+  fibers_follow(thread);
   late_ticks_sample(thread, just_bound);
   SOURCES_CALL(poll, true);
   helper_threads_wake();
@@ -101,12 +102,14 @@ bool sampler_start(session *added) {
   added->governor.interval_ns = added->governor.requested_ns;
   sessions_add(added);
   SOURCES_CALL(start, added);
+  if (added->limits_fibers && vm_fibers_are_read()) fiber_scope_open(&added->scope, rb_thread_current());
   cover_tracked_threads(added, now_ns);
   pacing_retune();
 
   uint64_t run = runs;
   if (!discovered) lifetimes_discover();
   discovered |= run == runs;
+  SOURCES_CALL(discover, added);
   return true;
 }
 
@@ -140,6 +143,7 @@ static tracked_thread *settle_for(session *cut, tracked_thread *thread, tracked_
 
 recording *sampler_cut(session *cut, bool stop) {
   heap_measure(&cut->heap);
+  SOURCES_CALL(prepare_cut);
   do {
     prepare_cut(cut);
   } while (heap_await_export(cut->heap));
@@ -148,6 +152,7 @@ recording *sampler_cut(session *cut, bool stop) {
   int64_t now_ns = clock_wall_ns();
   recording *next = stop ? NULL : recording_new(cut->settings, now_ns);
   if (!stop && !next) return NULL;
+  SOURCES_CALL(cut, cut, now_ns);
   THREADS_EACH(thread) {
     tracked_thread copy;
     if (session_ledger(cut, thread)) session_cut_thread(cut, settle_for(cut, thread, &copy, now_ns), next, now_ns);

@@ -4,16 +4,20 @@
 
 #include "session/sessions.h"
 
-// All but `after_fork` run with the GVL, and `mark` in whichever Ractor collects. Only `init` and `prepare` may call
-// Ruby. `settle`, and `poll` in the job, may allocate objects.
+// All but `after_fork` run with the GVL, and `mark` in whichever Ractor collects. Only `init`, `prepare`, `discover`
+// and `prepare_cut` may call Ruby. `settle`, and `poll` in the job, may allocate objects.
 typedef struct {
   void (*init)(void);                          // at load
   void (*prepare)(const session *added);       // before a session starts
   void (*start)(const session *added);         // after it has joined the running ones
+  void (*discover)(const session *added);      // after that, once the threads that were there first are tracked
   void (*stop)(const session *removed);        // after it has left them
   void (*begin_thread)(tracked_thread *added); // a thread is tracked from now on
+  void (*end_thread)(tracked_thread *ended);   // its meters are final, and the sessions still cover it
   void (*poll)(bool in_job);                   // now and then, in the job or else in the RESUMED hook
+  void (*prepare_cut)(void);                   // before a window ends: do the slow part of `cut`
   void (*settle)(void);                        // before a session starts or a window ends: record all that is pending
+  void (*cut)(session *cut, int64_t now_ns);   // as it ends: record what is still going on
   void (*mark)(void);                          // during a collection
   void (*after_fork)(void);                    // in the child, inside fork, where next to nothing is allowed
 } source;

@@ -60,6 +60,30 @@ const char *objects_internal_name(VALUE type) {
 
 bool objects_have_one_ractor(void) { return rb_funcall(rb_cRactor, rb_intern("count"), 0) == INT2FIX(1); }
 
+// Exported for the objspace library. ObjectSpace.each_object leaves out most objects once there is a second Ractor.
+extern void rb_objspace_each_objects(int (*callback)(void *start, void *end, size_t stride, void *data), void *data)
+    __attribute__((visibility("default")));
+
+typedef struct {
+  const rb_data_type_t *type;
+  VALUE found;
+} heap_search;
+
+static int search_page(void *start, void *end, size_t stride, void *data) {
+  const heap_search *search = data;
+  for (VALUE object = (VALUE)start; object < (VALUE)end; object += stride) {
+    if (rb_typeddata_is_kind_of(object, search->type) && RBASIC_CLASS(object)) rb_ary_push(search->found, object);
+  }
+  return 0;
+}
+
+VALUE objects_like(VALUE example) {
+  heap_search search = {.type = RTYPEDDATA_TYPE(example), .found = rb_obj_hide(rb_ary_new())};
+  objects_finish_collection();
+  rb_objspace_each_objects(search_page, &search);
+  return search.found;
+}
+
 // Disabling the GC makes it finish the collection that is under way.
 void objects_finish_collection(void) {
   if (rb_gc_latest_gc_info(state_symbol) != none_symbol && !RTEST(rb_gc_disable())) rb_gc_enable();

@@ -28,6 +28,8 @@ const char *objects_internal_name(VALUE type);
 
 // Calls Ruby, so it can switch threads and raise.
 bool objects_have_one_ractor(void);
+// Not in hooks or during GC. Searches the heap, of every Ractor, for objects of the same C type, and gives an Array.
+VALUE objects_like(VALUE example);
 // Not in hooks or during GC. It may free objects. Afterwards no garbage awaits the sweep, with its parts perhaps gone.
 void objects_finish_collection(void);
 // Right after that, for an object that has not been freed. It calls ObjectSpace.memsize_of, so it can switch threads

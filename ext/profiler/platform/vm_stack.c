@@ -6,7 +6,6 @@
 
 // An environment is the part of a frame that blocks share. It moves off the stack, to malloc's memory, for a Proc.
 enum { ENVIRONMENT_METHOD = -2, ENVIRONMENT_OUTER = -1, ENVIRONMENT_FLAGS = 0, POINTER_TAG_BITS = 3 };
-enum { KIND_MASK = 0x7fff0001, KIND_PLACEHOLDER = 0x79990001 };
 // Ends the search for a method if stale pointers form a loop.
 enum { NESTING_LIMIT = 256 };
 // The frames that a running thread is likely to change within microseconds. They are read first.
@@ -25,6 +24,12 @@ __attribute__((no_sanitize("thread"))) static inline uintptr_t load(const uintpt
 
 vm_fiber vm_fiber_of(vm_thread thread) { return (vm_fiber)load(&thread[vm_stack_layout.fiber_word]); }
 vm_thread vm_gvl_holder(void) { return (vm_thread)load(vm_stack_layout.gvl_holder); }
+
+vm_fiber vm_fiber_resumer(vm_fiber fiber) {
+  int word = atomic_load_explicit(&vm_stack_layout.resumer_word, memory_order_acquire);
+  const uintptr_t *resumer = word && fiber ? (const uintptr_t *)load(&fiber[word]) : NULL;
+  return resumer ? resumer + vm_stack_layout.context_word : NULL;
+}
 
 // A VM stack: values grow up from `start`, and control frames down from `end`.
 typedef struct {
@@ -121,7 +126,7 @@ static bool copy_running(const reader *self, raw_frame *frames, int depth) {
          load(&control[CONTROL_ENVIRONMENT]) == frames[base].environment;
 }
 
-int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit) {
+static int copy_fiber(vm_fiber fiber, stack_state state, raw_frame *frames, int limit) {
   if (state == STACK_RUNNING) prefetch_last_leaf(fiber);
   peeker guard = {0};
   reader self = {.start = fiber ? (const uintptr_t *)load(&fiber[FIBER_STACK]) : NULL,
@@ -142,4 +147,23 @@ int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limi
     if ((frames[level].flags & KIND_MASK) != KIND_PLACEHOLDER) frames[kept++] = frames[level];
   }
   return kept;
+}
+
+int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit) {
+  vm_fiber resumers[RESUMER_LIMIT];
+  int count = 0;
+  for (vm_fiber each = vm_fiber_resumer(fiber); each && count < RESUMER_LIMIT; each = vm_fiber_resumer(each)) {
+    resumers[count++] = each;
+  }
+  int depth = 0;
+  for (int at = count - 1; at >= 0; at--) {
+    int added =
+        copy_fiber(resumers[at], state == STACK_RUNNING ? STACK_INTERRUPTED : state, frames + depth, limit - depth);
+    if (added < 0) return added;
+    depth += added;
+  }
+  int added = copy_fiber(fiber, state, frames + depth, limit - depth);
+  if (added < 0) return added;
+  bool has_yielded = count > 0 && vm_fiber_resumer(fiber) != resumers[0];
+  return state == STACK_RUNNING && (added == 0 || has_yielded) ? 0 : depth + added;
 }

@@ -23,11 +23,17 @@ typedef struct {
   int fiber_word;              // where a thread points to its running fiber
   int frame_words;             // the size of a control frame
   const uintptr_t *gvl_holder; // where Ruby 3.1 points to the thread that holds the main Ractor's GVL
+  int context_word;            // where the execution context begins in a Fiber's struct
+  _Atomic int resumer_word;    // where, from that context, the struct points to its resumer's; 0 if not to be read
 } vm_layout;
 extern vm_layout vm_stack_layout;
 
+// Of a longer chain of fibers that resumed each other, the outer ones are left out.
+enum { RESUMER_LIMIT = 64 };
+
 // Bits of a frame's flags.
 enum { FLAG_LOCAL = 0x02, FLAG_DEFINED_METHOD = 0x40, FLAG_C_FRAME = 0x80 };
+enum { KIND_MASK = 0x7fff0001, KIND_C_METHOD = 0x55550001, KIND_PLACEHOLDER = 0x79990001 };
 
 typedef struct {
   VALUE code;            // the instruction sequence
@@ -50,10 +56,13 @@ static inline vm_thread vm_thread_of(VALUE thread) { return RTYPEDDATA_DATA(thre
 // The rest may run anywhere. The caller must keep the thread and its fibers from being freed meanwhile.
 
 vm_fiber vm_fiber_of(vm_thread thread);
+// The fiber that waits in `resume` or `Enumerator#next` for this one, or NULL.
+vm_fiber vm_fiber_resumer(vm_fiber fiber);
 // Ruby 3.1 only. NULL while the GVL is free. The answer is only for comparing.
 vm_thread vm_gvl_holder(void);
 
-// Fills `frames` from the root, and gives their number, or -1 if there are more than `limit`.
+// Fills `frames` from the root, and gives their number, or -1 if there are more than `limit`. The frames of the
+// fiber's resumers come first.
 // Of a running thread it gives 0 if the outermost of the top 16 frames changed during the copy. Those 16 are not
 // checked, so they can come from slightly different moments.
 int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit);

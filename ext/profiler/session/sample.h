@@ -1,11 +1,11 @@
 // What a source hands to the sessions: a thread, its stack and labels, and what was measured there.
 #pragma once
 
-#include "store/recording.h"
-#include "threads/threads.h"
+#include "session/session.h"
 
 typedef enum {
   SAMPLE_TIME,
+  SAMPLE_FIBER_WAIT, // its weight is in TIME_BLOCKED
   SAMPLE_ALLOCATION,
   SAMPLE_REQUEST, // a finished request; it has no stack
   SAMPLE_QUERY,
@@ -29,6 +29,11 @@ typedef struct {
   bool is_wait;                      // it comes from the GVL hooks
   bool is_late;                      // its stack was read just now, at the safepoint after its ticks
   bool exact;                        // the times were measured, not estimated from ticks
+
+  vm_fiber fiber;       // that waited; it may be gone
+  int64_t started_ns;   // when that wait began
+  session *only;        // the one session that gets this wait, or NULL for all
+  uint32_t *stack_slot; // with `only`: holds the stack's number in that window plus one, so that it is interned once
 
   VALUE object; // that was allocated
   VALUE klass;

@@ -23,6 +23,7 @@ void session_close(session *self) {
   free((void *)self->ledgers);
   self->ledgers = NULL;
   self->ledger_slots = 0;
+  fiber_scope_close(&self->scope);
   heap_free(self->heap);
   self->heap = NULL;
   recording_free(self->window);
@@ -31,6 +32,7 @@ void session_close(session *self) {
 
 void session_mark(const session *self) {
   rb_gc_mark(self->threads);
+  rb_gc_mark(self->scope.thread);
   if (self->window) recording_mark(self->window);
 }
 
@@ -86,9 +88,24 @@ void session_add_thread(session *self, tracked_thread *thread, const thread_mete
   thread_count_sessions(thread, 1);
 }
 
+void session_cross_scope(session *self, const tracked_thread *thread, bool is_outside) {
+  meter_readings readings = session_read_meters(self, thread_meters_of(thread));
+  ledger *thread_ledger = session_ledger(self, thread);
+  if (self->scope.is_outside && thread_ledger) {
+    self->unexplained_ns -= ledger_skip(thread_ledger, &self->scope.left_at, &readings);
+  }
+  self->scope.is_outside = is_outside;
+  self->scope.left_at = readings;
+}
+
+static void skip_other_fibers(session *self, const tracked_thread *thread) {
+  if (fiber_scope_limits(&self->scope, thread)) session_cross_scope(self, thread, self->scope.is_outside);
+}
+
 void session_end_thread(session *self, tracked_thread *thread, VALUE name) {
   ledger *thread_ledger = session_ledger(self, thread);
   if (!thread_ledger) return;
+  skip_other_fibers(self, thread);
   meter_readings readings = session_read_meters(self, thread_meters_of(thread));
   ledger_share_stacks(thread_ledger, self->window, &readings, thread_origin(thread));
   ledger_close(thread_ledger, self->window, &readings, thread_meters_of(thread)->checked_ns);
@@ -97,6 +114,7 @@ void session_end_thread(session *self, tracked_thread *thread, VALUE name) {
 }
 
 void session_cut_thread(session *self, const tracked_thread *thread, recording *next, int64_t now_ns) {
+  skip_other_fibers(self, thread);
   ledger *thread_ledger = session_ledger(self, thread);
   meter_readings readings = session_read_meters(self, thread_meters_of(thread));
   ledger_close(thread_ledger, self->window, &readings, now_ns);

@@ -2,6 +2,7 @@
 // Needs the GVL, and calls no Ruby.
 #pragma once
 
+#include "session/fiber_scope.h"
 #include "store/heap.h"
 #include "store/recording.h"
 #include "threads/threads.h"
@@ -35,6 +36,7 @@ typedef struct session {
   bool force_getrusage;
   bool native;
   bool exact;
+  bool limits_fibers;
 
   recording *window;        // NULL unless it runs
   ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover
@@ -43,6 +45,7 @@ typedef struct session {
   int64_t unexplained_ns;   // CPU of the process that no profiled thread accounts for
   heap *heap;               // while it runs with `heap: true`
   int64_t allocations_seen; // by the sampler, since the session began
+  fiber_scope scope;
   sampling_stats stats;
 } session;
 
@@ -61,6 +64,9 @@ size_t session_bytes(const session *self);
 void session_add_thread(session *self, tracked_thread *thread, const thread_meters *now);
 // The thread has ended, and its meters are final. `name` is a String in UTF-8, or nil.
 void session_end_thread(session *self, tracked_thread *thread, VALUE name);
+
+// The thread of its fiber scope enters a fiber outside that scope, or inside it. Its meters are up to date.
+void session_cross_scope(session *self, const tracked_thread *thread, bool is_outside);
 
 meter_readings session_read_meters(const session *self, const thread_meters *meters);
 

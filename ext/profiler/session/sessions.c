@@ -86,11 +86,17 @@ static void record_count(recording *window, const sample *seen) {
   window->dropped += !counts_add_query(&window->counts, query);
 }
 
+static bool is_in_scope(const fiber_scope *scope, const sample *seen) {
+  if (!fiber_scope_limits(scope, seen->thread)) return true;
+  return seen->kind == SAMPLE_FIBER_WAIT ? fiber_scope_started(scope, seen->fiber) : !scope->is_outside;
+}
+
 // Gives the number of ticks that it counted.
 static int64_t record_in(session *target, const sample *seen) {
   if (seen->kind == SAMPLE_OTHER_THREADS) other_threads_record(target, seen);
   const ledger *covered = seen->thread ? session_ledger(target, seen->thread) : NULL;
-  if (!covered) return 0;
+  if (!covered || !is_in_scope(&target->scope, seen)) return 0;
+  if (seen->kind == SAMPLE_FIBER_WAIT) return time_samples_record_fiber_wait(target, seen);
   if (seen->kind == SAMPLE_TIME) return (target->native ? native_samples_record : time_samples_record)(target, seen);
   if (seen->kind == SAMPLE_ALLOCATION) record_allocation(target, covered->thread, seen);
   if (seen->kind == SAMPLE_REQUEST || seen->kind == SAMPLE_QUERY) record_count(target->window, seen);
@@ -100,7 +106,7 @@ static int64_t record_in(session *target, const sample *seen) {
 
 void sessions_record(const sample *seen) {
   int64_t most = 0;
-  session *only = seen->thread ? thread_copied_for(seen->thread) : NULL;
+  session *only = seen->thread && !seen->only ? thread_copied_for(seen->thread) : seen->only;
   for (session *each = only ? only : first; each; each = only ? NULL : each->next) {
     int64_t counted = record_in(each, seen);
     each->stats.samples += counted;

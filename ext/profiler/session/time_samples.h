@@ -5,5 +5,7 @@
 #include "session/sample.h"
 #include "session/session.h"
 
-// Gives the number of ticks that it counted.
+// Both give the number of ticks that they counted.
 int64_t time_samples_record(session *self, const sample *seen);
+// A fiber waits beside its thread, so its time goes past the ledger.
+int64_t time_samples_record_fiber_wait(session *self, const sample *seen);

@@ -22,6 +22,15 @@ void ledger_open(ledger *self, uint32_t thread, const meter_readings *now) {
   for (int kind = 0; kind < TIME_KIND_COUNT; kind++) self->accounts[kind].charged_ns = now->ns[kind];
 }
 
+int64_t ledger_skip(ledger *self, const meter_readings *from, const meter_readings *until) {
+  int64_t cpu_ns = 0;
+  for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
+    self->accounts[kind].charged_ns += until->ns[kind] - from->ns[kind];
+    if (time_is_on_cpu(kind)) cpu_ns += until->ns[kind] - from->ns[kind];
+  }
+  return cpu_ns;
+}
+
 // The uncharged time of one kind. Meters can move time to another kind after it was charged, as when a wait turns out
 // to be a preemption. To charge nothing twice, this is capped by all the uncharged time on, or off, the CPU.
 static int64_t owed_ns(const ledger *self, const meter_readings *now, time_kind kind) {

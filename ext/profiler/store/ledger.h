@@ -46,6 +46,8 @@ thread_state time_state(time_kind kind);
 
 // Time spent before `now` is never charged.
 void ledger_open(ledger *self, uint32_t thread, const meter_readings *now);
+// Nor is the time between these two readings. Gives how much of it was CPU time.
+int64_t ledger_skip(ledger *self, const meter_readings *from, const meter_readings *until);
 // A sample that stands for about `weight_ns`.
 void ledger_add_estimate(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
                          int64_t weight_ns);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "platform/vm.h"
+#include "platform/vm_fibers.h"
 #include "store/label_names.h"
 
 struct labels_listener labels_listener;
@@ -10,6 +11,7 @@ struct labels_listener labels_listener;
 static ID context_key;
 static VALUE context_class;
 static VALUE statement_key;
+static _Atomic bool ever_used; // until then, a fiber switch need not look for labels
 static size_t reserved_lengths[KEY_RESERVED_COUNT];
 
 // The program can write to any fiber-local variable.
@@ -17,10 +19,29 @@ static VALUE checked(VALUE context) {
   return RB_TYPE_P(context, T_ARRAY) && RBASIC_CLASS(context) == context_class ? context : Qnil;
 }
 
-VALUE labels_of(VALUE thread) { return checked(rb_thread_local_aref(thread, context_key)); }
+static VALUE own_context(void) { return checked(rb_thread_local_aref(rb_thread_current(), context_key)); }
+
+VALUE labels_of_fiber(vm_fiber fiber) {
+  VALUE context = Qnil;
+  for (int steps = 0; ever_used && fiber && NIL_P(context) && steps <= RESUMER_LIMIT; steps++) {
+    context = checked(vm_fiber_local(fiber, context_key));
+    fiber = vm_fiber_resumer(fiber);
+  }
+  return context;
+}
+
+static VALUE or_resumers(VALUE context, VALUE thread) {
+  if (!NIL_P(context) || !vm_fibers_are_read()) return context;
+  return labels_of_fiber(vm_fiber_resumer(vm_fiber_of(vm_thread_of(thread))));
+}
+
+VALUE labels_of(VALUE thread) {
+  return ever_used ? or_resumers(checked(rb_thread_local_aref(thread, context_key)), thread) : Qnil;
+}
 
 VALUE labels_restore(VALUE context) {
-  labels_listener.on_change(context);
+  if (!ever_used) ever_used = true;
+  labels_listener.on_change(or_resumers(context, rb_thread_current()));
   return rb_thread_local_aset(rb_thread_current(), context_key, context);
 }
 
@@ -93,18 +114,18 @@ static VALUE with_labels(int count, VALUE *arguments, RB_UNUSED_VAR(VALUE self))
   rb_check_arity(count, 0, 1);
   if (!rb_block_given_p()) rb_raise(rb_eArgError, "with_labels needs a block");
   if (count == 1 && !RB_TYPE_P(arguments[0], T_HASH)) rb_raise(rb_eArgError, "with_labels needs a Hash of labels");
-  VALUE outer = labels_of(rb_thread_current());
+  VALUE outer = own_context();
   if (count == 1) enter_labels(outer, arguments[0]);
   return rb_ensure(yield_nothing, Qnil, labels_restore, outer);
 }
 
 VALUE labels_current_trace(void) {
-  VALUE context = labels_of(rb_thread_current());
+  VALUE context = own_context();
   return NIL_P(context) ? Qnil : RARRAY_AREF(context, CONTEXT_TRACE);
 }
 
 __attribute__((noinline)) VALUE labels_use_trace(VALUE object) {
-  VALUE outer = labels_of(rb_thread_current());
+  VALUE outer = own_context();
   draft inner;
   copy(&inner, outer);
   inner.fields[CONTEXT_TRACE] = object;
@@ -119,9 +140,9 @@ static VALUE count_query(RB_UNUSED_VAR(VALUE self), VALUE statement) {
 
 // The program did not ask for this label, so it is left out where it would be one too many.
 static VALUE enter_query(VALUE self, VALUE statement) {
-  VALUE outer = labels_of(rb_thread_current());
+  VALUE outer = own_context();
   draft inner;
-  copy(&inner, outer);
+  copy(&inner, or_resumers(outer, rb_thread_current()));
   count_query(self, statement);
   if (inner.count < DRAFT_FIELDS) set_label(statement_key, statement, (VALUE)&inner);
   put_in_force(&inner);

@@ -2,6 +2,7 @@
 // nothing else until a sample reads it. Everything here needs the GVL of the calling Ractor.
 #pragma once
 
+#include "platform/vm_stack.h"
 #include "store/context.h"
 
 // Set at load.
@@ -14,12 +15,16 @@ extern struct labels_listener {
 
 void labels_define(VALUE profiler, VALUE native);
 
-// Calls no Ruby. The context of the thread's current fiber.
+// These call no Ruby. The context of the thread's current fiber or, if that has none, of the fiber that resumed it.
 VALUE labels_of(VALUE thread);
+// The same for any fiber, or nil for NULL. It needs platform/vm_fibers.h.
+VALUE labels_of_fiber(vm_fiber fiber);
+
+// Makes this the current fiber's own context.
+VALUE labels_restore(VALUE context);
 
 // For threads/traces.c. A trace is a Profiler::Trace or nil. The second gives the context to restore afterwards.
 VALUE labels_current_trace(void);
 VALUE labels_use_trace(VALUE object);
-VALUE labels_restore(VALUE context);
 // A frozen String in UTF-8.
 VALUE labels_text_of(VALUE object);

@@ -14,7 +14,7 @@
 #include "threads/run_delay.h"
 #include "unwind/captures.h"
 
-enum { THREAD_STATE_BYTES = 320 };
+enum { THREAD_STATE_BYTES = 384 };
 
 // The fields are private to this module. They are in the header so that the GVL hooks can inline their accessors.
 typedef struct tracked_thread {

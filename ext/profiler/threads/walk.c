@@ -39,10 +39,10 @@ static stack finish(int depth) {
 }
 
 // False if the stack does not fit.
-static bool read_vm_stack(const tracked_thread *thread, stack *walked) {
+static bool read_vm_stack(vm_fiber fiber, stack *walked) {
   int count = 0;
   do {
-    count = vm_stack_copy(vm_fiber_of(thread_vm(thread)), STACK_AT_SAFEPOINT, scratch, capacity);
+    count = vm_stack_copy(fiber, STACK_AT_SAFEPOINT, scratch, capacity);
   } while (count < 0 && grow());
   if (count >= 0) *walked = (stack){.frames = frames, .depth = vm_frames_resolve(scratch, count, true, frames)};
   return count >= 0;
@@ -63,14 +63,32 @@ static stack ask_ruby(VALUE thread) {
 
 stack walk_current_thread(const tracked_thread *thread) {
   stack walked;
-  return reads_vm_stacks && read_vm_stack(thread, &walked) ? walked : ask_ruby(Qnil);
+  return reads_vm_stacks && read_vm_stack(vm_fiber_of(thread_vm(thread)), &walked) ? walked : ask_ruby(Qnil);
 }
 
 stack walk_other_thread(const tracked_thread *thread) {
   stack walked;
-  if (reads_vm_stacks && read_vm_stack(thread, &walked)) return walked;
+  if (reads_vm_stacks && read_vm_stack(vm_fiber_of(thread_vm(thread)), &walked)) return walked;
   walked = ask_ruby(thread_object(thread));
   return walked.depth < 0 ? walk_remembered(thread) : walked;
+}
+
+stack walk_fiber(vm_fiber fiber) {
+  stack walked;
+  return read_vm_stack(fiber, &walked) ? walked : (stack){0};
+}
+
+stack walk_interned(const stack_tree *tree, uint32_t leaf) {
+  int depth = 0;
+  for (uint32_t at = leaf; at < tree->nodes.count; at = ((stack_node *)table_at(&tree->nodes, at))->parent) depth++;
+  while (depth >= capacity && grow()) continue;
+  for (int level = 0; level < depth && level < capacity; level++) {
+    const stack_node *node = table_at(&tree->nodes, leaf);
+    frames[level] = *stack_tree_frame(tree, node->frame);
+    frames[level].line = node->line;
+    leaf = node->parent;
+  }
+  return finish(depth < capacity ? depth : capacity);
 }
 
 stack walk_remembered(const tracked_thread *thread) {

@@ -1,7 +1,7 @@
 // Reads a stack at a safepoint, into one buffer that the next walk overwrites. Needs the GVL.
 #pragma once
 
-#include "store/stack.h"
+#include "store/stack_tree.h"
 #include "threads/threads.h"
 
 // At load.
@@ -14,6 +14,10 @@ bool walk_reaches_other_threads(void);
 // These call no Ruby, so they work in the job and in VM hooks. Never walk in a signal handler.
 stack walk_current_thread(const tracked_thread *thread);
 stack walk_other_thread(const tracked_thread *thread);
+// A fiber that is not running. It needs platform/vm_fibers.h.
+stack walk_fiber(vm_fiber fiber);
+// A stack that a tree has interned.
+stack walk_interned(const stack_tree *tree, uint32_t leaf);
 stack walk_remembered(const tracked_thread *thread);
 
 // Another thread's stack and labels as `walk_remember` last read them.

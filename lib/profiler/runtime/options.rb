@@ -10,13 +10,13 @@ module Profiler
     DEFAULTS = {
       interval_ms: 9, time_mode: :both, threads: :all, max_depth: 1024, signals: :auto, clock: :auto,
       overhead_target_percentage: nil, gc: true, timeline: false, allocations: false, heap: false, native: false,
-      exact: true
+      exact: true, fibers: :all
     }.freeze
 
     CHOICES = {
       time_mode: %i[both cpu wall], signals: [:auto, true, false], clock: %i[auto getrusage],
       gc: [true, false], timeline: [true, false], allocations: [true, false], heap: [true, false],
-      native: [true, false], exact: [true, false]
+      native: [true, false], exact: [true, false], fibers: %i[all current]
     }.freeze
 
     # Three frames are the least that hold a root, a leaf and the marker between them.

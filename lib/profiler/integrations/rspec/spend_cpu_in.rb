@@ -9,7 +9,7 @@ module Profiler
       include ::RSpec::Matchers::Composable
 
       # The blocks of a test are short, and need all the samples they can get.
-      SESSION_OPTIONS = { time_mode: :cpu, interval_ms: 1 }.freeze
+      SESSION_OPTIONS = { time_mode: :cpu, interval_ms: 1, fibers: :current }.freeze
       HOTTEST_SHOWN = 8
 
       def initialize(method, session_options)

@@ -1,0 +1,127 @@
+#include "collect/fibers.h"
+
+#include <ruby/debug.h>
+#include <ruby/fiber/scheduler.h>
+
+#include "collect/exact_ticks.h"
+#include "collect/lifetimes.h"
+#include "collect/parked_fibers.h"
+#include "collect/snapshots.h"
+#include "collect/source.h"
+#include "platform/vm.h"
+#include "platform/vm_fibers.h"
+#include "platform/vm_survey.h"
+#include "threads/labels.h"
+
+// A scheduler that starts a task by `resume` is the caller of that method.
+enum { RESUME_DEPTH = 2 };
+
+// A thread's current fiber.
+typedef struct {
+  vm_fiber fiber;
+  VALUE object;        // marked, so that it can still be read once it has been left
+  bool may_wait;       // it is a non-blocking fiber under a scheduler
+  parked_fiber *entry; // from an earlier wait, or NULL
+} running_fiber;
+
+static size_t state_offset;
+static int scope_count; // of the sessions that have a fiber scope
+
+static running_fiber *running(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
+
+static void note_running(tracked_thread *thread) {
+  *running(thread) = (running_fiber){0};
+  if (!vm_fibers_are_read()) return;
+  vm_fiber fiber = vm_fiber_of(thread_vm(thread));
+  *running(thread) = (running_fiber){.fiber = fiber,
+                                     .object = vm_fiber_object(fiber),
+                                     .may_wait = !NIL_P(rb_fiber_scheduler_current_for_thread(thread_object(thread)))};
+}
+
+// A scope's time is read from the clocks at each crossing, so it is exact however often the thread switches.
+static void follow_scopes(tracked_thread *thread, vm_fiber entered) {
+  bool is_settled = false;
+  for (session *each = sessions_first(); each; each = each->next) {
+    if (!fiber_scope_limits(&each->scope, thread)) continue;
+    if (entered && vm_fiber_is_empty(entered)) fiber_scope_note_new(&each->scope, entered);
+    bool is_outside = entered && !fiber_scope_has(&each->scope, entered);
+    if (is_outside == each->scope.is_outside) continue;
+    if (!is_settled) lifetimes_settle(thread, clock_wall_ns());
+    is_settled = true;
+    session_cross_scope(each, thread, is_outside);
+  }
+}
+
+// Any other fiber, such as an Enumerator's, borrows the labels of whichever fiber resumes it.
+static bool is_new_task(vm_fiber entered, VALUE scheduler) {
+  vm_fiber resumer = vm_fiber_resumer(entered);
+  return vm_fiber_is_empty(entered) && (!resumer || vm_fiber_was_left_by(resumer, scheduler, RESUME_DEPTH));
+}
+
+static void switch_under_scheduler(tracked_thread *thread, running_fiber left, VALUE scheduler) {
+  running_fiber *entered = running(thread);
+  entered->may_wait = !NIL_P(rb_fiber_scheduler_current());
+  VALUE inherited = is_new_task(entered->fiber, scheduler) ? labels_of_fiber(left.fiber) : Qnil;
+  if (!NIL_P(inherited) && !RB_OBJ_FROZEN(thread_object(thread))) labels_restore(inherited);
+
+  // A fiber that resumes another is on that one's stack, and does not wait by itself.
+  bool parks = left.may_wait && vm_fiber_resumer(entered->fiber) != left.fiber &&
+               parked_fibers_is_waiting(left.fiber, scheduler);
+  if (parks) parked_fibers_leave(left.entry, left.fiber, thread, clock_wall_ns());
+  if (entered->may_wait) entered->entry = parked_fibers_enter(entered->object);
+}
+
+void fibers_follow(tracked_thread *thread) {
+  exact_ticks_note_context(thread, labels_of(thread_object(thread)));
+  if (!vm_fibers_are_read()) return;
+  running_fiber left = *running(thread);
+  vm_fiber entered = vm_fiber_of(thread_vm(thread));
+  if (entered == left.fiber) return;
+  *running(thread) = (running_fiber){.fiber = entered, .object = vm_fiber_object(entered)};
+  if (scope_count > 0) follow_scopes(thread, entered);
+  VALUE scheduler = vm_scheduler_of(thread_vm(thread));
+  if (!NIL_P(scheduler)) switch_under_scheduler(thread, left, scheduler);
+  RB_GC_GUARD(left.object);
+}
+
+// FIBER_SWITCH hook, on the fiber that is entered.
+static void on_switch(VM_HOOK_PARAMETERS) {
+  tracked_thread *thread = sessions_active && snapshots_are_on() ? threads_current() : NULL;
+  if (thread) fibers_follow(thread);
+}
+
+static void init(void) { state_offset = threads_reserve_state(sizeof(running_fiber)); }
+
+// The hook stays for good: on Ruby 3.1, changing a hook throws away JIT code.
+static void prepare(const session *added) {
+  static bool installed;
+  if (!added->exact || !vm_survey_passes()) return;
+  vm_fibers_survey_passes();
+  if (!installed) rb_add_event_hook(on_switch, RUBY_EVENT_FIBER_SWITCH, Qnil);
+  installed = true;
+}
+
+// A session with `exact: false` stops the reading of fibers while it runs. A scope then has its whole thread.
+static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
+  static bool were_read;
+  scope_count = 0;
+  for (const session *each = sessions_first(); each; each = each->next) scope_count += each->limits_fibers;
+  if (were_read == vm_fibers_are_read()) return;
+  were_read = vm_fibers_are_read();
+  if (!were_read) parked_fibers_end_all();
+  THREADS_EACH(thread) {
+    note_running(thread);
+    if (!were_read) follow_scopes(thread, NULL);
+  }
+}
+
+static void mark(void) {
+  THREADS_EACH(thread) rb_gc_mark(running(thread)->object);
+}
+
+const source fibers_source = {.init = init,
+                              .prepare = prepare,
+                              .start = follow_sessions,
+                              .stop = follow_sessions,
+                              .begin_thread = note_running,
+                              .mark = mark};

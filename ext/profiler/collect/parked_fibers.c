@@ -1,0 +1,276 @@
+#include "collect/parked_fibers.h"
+
+#include "base/random.h"
+#include "collect/source.h"
+#include "platform/objects.h"
+#include "platform/vm_fibers.h"
+#include "threads/labels.h"
+#include "threads/walk.h"
+#include "trigger/fiber_pacer.h"
+
+enum {
+  SCHEDULER_DEPTH = 12, // a scheduler may call a selector, which calls others, before it switches
+  SAVES_PER_LOOK = 64,  // between two readings of the clock
+  FREED_DIVISOR = 8,    // the list is searched for freed fibers once they are this share of it
+};
+// Before a cut, other threads get a turn this often.
+#define GVL_SLICE_NS (3 * MILLISECOND_NS)
+
+struct parked_fiber {
+  parked_fiber *next; // in the ring of those that wait, oldest first; otherwise NULL
+  parked_fiber *previous;
+  vm_fiber fiber;
+  tracked_thread *thread;
+  int64_t left_ns;
+  _Atomic int64_t freed_ns; // 0 while the Fiber lives
+  _Atomic int holders;      // the Fiber and the ring; any Ractor can free the Fiber
+  bool is_saved;
+  uint32_t stack; // these two once it is saved
+  VALUE context;
+  double phase; // for the pacer
+};
+
+static parked_fiber ring = {.next = &ring, .previous = &ring};
+static parked_fiber *first_unsaved = &ring; // none after it is saved either
+static stack_tree *saved_stacks;
+static size_t count_offset; // of a thread's count of waiting fibers
+static uint32_t waiting_count;
+static _Atomic uint32_t freed_count;
+static bool is_discovered;
+static fiber_pacer pacer;
+static uint64_t random_state;
+static ID entry_key;
+
+// The loop's body may take `name` out of the ring.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
+#define RING_EACH(name) for (parked_fiber *name = ring.next, *after; after = name->next, name != &ring; name = after)
+
+static uint32_t *count_of(const tracked_thread *thread) { return thread_state_at(thread, count_offset); }
+
+static bool release(parked_fiber *self) {
+  bool is_last = --self->holders == 0;
+  if (is_last) free(self);
+  return is_last;
+}
+
+static void on_fiber_freed(void *data) {
+  parked_fiber *self = data;
+  if (self->holders > 1) self->freed_ns = clock_wall_ns();
+  if (!release(self)) freed_count++;
+}
+
+// A hidden object that only its Fiber points to, and so is freed with it.
+static const rb_data_type_t entry_type = {
+    .wrap_struct_name = "Profiler::ParkedFiber",
+    .function = {.dfree = on_fiber_freed},
+    .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED,
+};
+
+static parked_fiber *find_entry(VALUE object) {
+  VALUE holder = rb_attr_get(object, entry_key);
+  return NIL_P(holder) ? NULL : RTYPEDDATA_DATA(holder);
+}
+
+static parked_fiber *find_or_add_entry(VALUE object) {
+  parked_fiber *self = object ? find_entry(object) : NULL;
+  if (self || !object || RB_OBJ_FROZEN(object)) return self;
+  VALUE holder = rb_data_typed_object_wrap(0, NULL, &entry_type);
+  self = RTYPEDDATA_DATA(holder) = calloc(1, sizeof *self);
+  if (!self) return NULL;
+  self->holders = 1;
+  self->phase = (double)random_below(&random_state, INT32_MAX) / INT32_MAX;
+  rb_ivar_set(object, entry_key, holder);
+  return self;
+}
+
+static void take_out(parked_fiber *self) {
+  if (first_unsaved == self) first_unsaved = self->next;
+  self->previous->next = self->next;
+  self->next->previous = self->previous;
+  self->next = NULL;
+  waiting_count--;
+  --*count_of(self->thread);
+  release(self);
+}
+
+static sample sample_of(const parked_fiber *self, int64_t end_ns, int64_t weight_ns) {
+  int64_t interval_ns = sessions_interval_ns;
+  return (sample){.kind = SAMPLE_FIBER_WAIT,
+                  .thread = self->thread,
+                  .fiber = self->fiber,
+                  .context = self->is_saved ? self->context : labels_of_fiber(self->fiber),
+                  .started_ns = self->left_ns,
+                  .end_ns = end_ns,
+                  .ticks = (weight_ns + random_below(&random_state, interval_ns)) / interval_ns,
+                  .ns[TIME_BLOCKED] = weight_ns};
+}
+
+static void end_wait(parked_fiber *self, int64_t now_ns) {
+  int64_t end_ns = self->freed_ns ? min_ns(self->freed_ns, now_ns) : now_ns;
+  int64_t length_ns = max_ns(0, end_ns - self->left_ns);
+  int64_t weight_ns = fiber_pacer_weigh(&pacer, &self->phase, length_ns, now_ns, sessions_interval_ns);
+  if (weight_ns > 0 && thread_session_count(self->thread) > 0) {
+    int64_t started_ns = clock_wall_ns();
+    sample seen = sample_of(self, end_ns, weight_ns);
+    seen.stack = self->is_saved ? walk_interned(saved_stacks, self->stack) : walk_fiber(self->fiber);
+    sessions_record(&seen);
+    // Reading the CPU clock would cost as much as the sample. The cap keeps a preemption from counting.
+    sessions_note_sampling(min_ns(clock_wall_ns() - started_ns, 50 * MICROSECOND_NS), 1);
+  }
+  take_out(self);
+}
+
+static void end_waits_of_freed(int64_t now_ns) {
+  if (atomic_exchange(&freed_count, 0) == 0) return;
+  RING_EACH(each) {
+    if (each->freed_ns) end_wait(each, now_ns);
+  }
+}
+
+bool parked_fibers_is_waiting(vm_fiber fiber, VALUE scheduler) {
+  return vm_fiber_was_left_by(fiber, scheduler, SCHEDULER_DEPTH);
+}
+
+parked_fiber *parked_fibers_enter(VALUE object) {
+  parked_fiber *self = find_entry(object);
+  if (self && self->next) end_wait(self, clock_wall_ns());
+  return self;
+}
+
+void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *thread, int64_t now_ns) {
+  parked_fiber *self = entry ? entry : find_or_add_entry(vm_fiber_object(fiber));
+  if (freed_count > waiting_count / FREED_DIVISOR) end_waits_of_freed(now_ns);
+  if (!self || self->next) return;
+  self->fiber = fiber;
+  self->thread = thread;
+  self->left_ns = now_ns;
+  self->is_saved = false;
+  self->holders++;
+  self->next = &ring;
+  self->previous = ring.previous;
+  ring.previous = self->previous->next = self;
+  if (first_unsaved == &ring) first_unsaved = self;
+  waiting_count++;
+  ++*count_of(thread);
+}
+
+void parked_fibers_end_all(void) {
+  int64_t now_ns = clock_wall_ns();
+  RING_EACH(each) end_wait(each, now_ns);
+  stack_tree_clear(saved_stacks);
+  is_discovered = false;
+}
+
+static void save(uint32_t most) {
+  for (; most > 0 && first_unsaved != &ring; most--, first_unsaved = first_unsaved->next) {
+    stack walked = walk_fiber(first_unsaved->fiber);
+    first_unsaved->stack = stack_tree_intern(saved_stacks, &walked, INT_MAX);
+    first_unsaved->context = labels_of_fiber(first_unsaved->fiber);
+    first_unsaved->is_saved = true;
+  }
+}
+
+// Fibers that begin to wait meanwhile are left to `cut`, or this might never end.
+static void prepare_cut(void) {
+  int64_t slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
+  for (int64_t left = waiting_count; left > 0 && first_unsaved != &ring; left -= SAVES_PER_LOOK) {
+    save(SAVES_PER_LOOK);
+    if (clock_wall_ns() < slice_ends_ns) continue;
+    rb_thread_schedule();
+    slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
+  }
+}
+
+// Where a saved stack has gone during a cut. Each holds a number plus one.
+typedef struct {
+  uint32_t in_window;
+  uint32_t in_next_tree;
+} stack_places;
+
+// Thousands of fibers share a few stacks, so each stack is read once. Those still in use move to the other tree, which
+// lets go of the rest.
+static void cut(session *cut_session, int64_t now_ns) {
+  static stack_tree spare;
+  static stack_tree *next_tree = &spare;
+  end_waits_of_freed(now_ns);
+  save(UINT32_MAX);
+  uint32_t node_count = saved_stacks->nodes.count;
+  stack_places *all_places = calloc(node_count + 1, sizeof *all_places);
+  if (!all_places) return;
+  stack_tree_init(next_tree);
+  RING_EACH(each) {
+    stack_places *places = &all_places[each->stack < node_count ? each->stack : node_count];
+    sample seen = sample_of(each, now_ns, now_ns - each->left_ns);
+    seen.only = cut_session;
+    seen.stack_slot = &places->in_window;
+    if (!places->in_window || !places->in_next_tree) seen.stack = walk_interned(saved_stacks, each->stack);
+    if (!places->in_next_tree) places->in_next_tree = stack_tree_intern(next_tree, &seen.stack, INT_MAX) + 1;
+    each->stack = places->in_next_tree - 1;
+    sessions_record(&seen);
+  }
+  free(all_places);
+  stack_tree *emptied = saved_stacks;
+  stack_tree_clear(emptied);
+  saved_stacks = next_tree;
+  next_tree = emptied;
+}
+
+static void end_thread(tracked_thread *thread) {
+  if (*count_of(thread) == 0) return;
+  RING_EACH(each) {
+    if (each->thread == thread) end_wait(each, thread_meters_of(thread)->checked_ns);
+  }
+}
+
+static bool any_thread_has_scheduler(void) {
+  THREADS_EACH(thread) {
+    if (!NIL_P(vm_scheduler_of(thread_vm(thread)))) return true;
+  }
+  return false;
+}
+
+static void discover_fiber(VALUE object, int64_t since_ns) {
+  vm_fiber fiber = vm_fiber_of_object(object);
+  if (!fiber || RTEST(rb_funcall(object, rb_intern("blocking?"), 0)) || !vm_fibers_are_read()) return;
+  tracked_thread *thread = threads_find_by_vm_thread(vm_fiber_thread(fiber));
+  if (!thread || vm_fiber_of(thread_vm(thread)) == fiber) return;
+  VALUE scheduler = vm_scheduler_of(thread_vm(thread));
+  if (!NIL_P(scheduler) && parked_fibers_is_waiting(fiber, scheduler))
+    parked_fibers_leave(NULL, fiber, thread, since_ns);
+}
+
+// Only the heap knows the fibers that were waiting before the sampler began. A fiber scope has none of them.
+static void discover(const session *added) {
+  if (is_discovered || !added->window || added->limits_fibers || !vm_fibers_are_read()) return;
+  is_discovered = true;
+  int64_t since_ns = added->window->started_ns;
+  if (!any_thread_has_scheduler()) return;
+  VALUE all = objects_like(rb_fiber_current());
+  for (long at = 0; at < RARRAY_LEN(all); at++) discover_fiber(RARRAY_AREF(all, at), since_ns);
+  RB_GC_GUARD(all);
+}
+
+static void init(void) {
+  static stack_tree first_tree;
+  stack_tree_init(saved_stacks = &first_tree);
+  count_offset = threads_reserve_state(sizeof(uint32_t));
+  entry_key = rb_intern("__profiler_entry__");
+}
+
+static void stop(RB_UNUSED_VAR(const session *removed)) {
+  if (!sessions_first()) parked_fibers_end_all();
+}
+
+static void mark(void) {
+  save(UINT32_MAX);
+  stack_tree_mark(saved_stacks);
+  RING_EACH(each) rb_gc_mark(each->context);
+}
+
+const source parked_fibers_source = {.init = init,
+                                     .discover = discover,
+                                     .stop = stop,
+                                     .end_thread = end_thread,
+                                     .prepare_cut = prepare_cut,
+                                     .cut = cut,
+                                     .mark = mark};
