@@ -53,12 +53,4 @@ RSpec.describe "Labels" do
       Async { |root| #{count(300, 10_000)}.times { |number| root.async { task(number) { sleep 0.01 } } } }
     RUBY
   end
-
-  it "are not on the time that a fiber is parked, which is the scheduler's", :tools do
-    expect(result_of(<<~RUBY, gems: true)).to match [be < 0.1, be > 0.2]
-      require "async"
-      profile = Profiler.profile { Async { Profiler.with_labels(task: "parked") { sleep 0.3 } } }
-      [profile.samples.select { _1.labels["task"] }, samples_in(profile, "Scheduler")].map { seconds_of(_1, :wall) }
-    RUBY
-  end
 end

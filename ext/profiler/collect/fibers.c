@@ -13,8 +13,8 @@
 #include "platform/vm_survey.h"
 #include "threads/labels.h"
 
-// A scheduler that starts a task by `resume` is the caller of that method.
-enum { RESUME_DEPTH = 2 };
+// A scheduler that starts a task by `resume` calls that itself, or through `tap` and the like.
+enum { RESUME_DEPTH = 3 };
 
 // A thread's current fiber.
 typedef struct {
@@ -53,15 +53,17 @@ static void follow_scopes(tracked_thread *thread, vm_fiber entered) {
 }
 
 // Any other fiber, such as an Enumerator's, borrows the labels of whichever fiber resumes it.
-static bool is_new_task(vm_fiber entered, VALUE scheduler) {
-  vm_fiber resumer = vm_fiber_resumer(entered);
-  return vm_fiber_is_empty(entered) && (!resumer || vm_fiber_was_left_by(resumer, scheduler, RESUME_DEPTH));
+static bool is_new_task(const running_fiber *entered, VALUE scheduler) {
+  if (!vm_fiber_is_empty(entered->fiber)) return false;
+  vm_fiber resumer = vm_fiber_resumer(entered->fiber);
+  return !resumer ||
+         (vm_fiber_was_left_by(resumer, entered->object, 1) && vm_fiber_was_left_by(resumer, scheduler, RESUME_DEPTH));
 }
 
 static void switch_under_scheduler(tracked_thread *thread, running_fiber left, VALUE scheduler) {
   running_fiber *entered = running(thread);
   entered->may_wait = !NIL_P(rb_fiber_scheduler_current());
-  VALUE inherited = is_new_task(entered->fiber, scheduler) ? labels_of_fiber(left.fiber) : Qnil;
+  VALUE inherited = is_new_task(entered, scheduler) ? labels_of_fiber(left.fiber) : Qnil;
   if (!NIL_P(inherited) && !RB_OBJ_FROZEN(thread_object(thread))) labels_restore(inherited);
 
   // A fiber that resumes another is on that one's stack, and does not wait by itself.

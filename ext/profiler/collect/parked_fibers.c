@@ -200,6 +200,8 @@ static void cut(session *cut_session, int64_t now_ns) {
   stack_tree_init(next_tree);
   RING_EACH(each) {
     stack_places *places = &all_places[each->stack < node_count ? each->stack : node_count];
+    // On a timeline, waits that ended at the same moment would be summed, and read as one long one.
+    if (cut_session->settings.timeline) now_ns--;
     sample seen = sample_of(each, now_ns, now_ns - each->left_ns);
     seen.only = cut_session;
     seen.stack_slot = &places->in_window;

@@ -24,12 +24,12 @@ RSpec.describe "labels and traces", :collector do
       .to eq([%w[acme paid 3], ["acme", "free", nil], [nil, nil, nil]])
   end
 
-  it "keeps labels to their fiber, and to the text that they had" do
+  it "keeps labels from a fiber that is transferred to, and to the text that they had" do
     value = +"before"
     profile = Profiler.profile do
       Profiler.with_labels(note: value) do
         value.replace("after")
-        Fiber.new { job.parse(0.06) }.resume
+        Fiber.new { job.parse(0.06) }.transfer
         job.render(0.06)
       end
     end
