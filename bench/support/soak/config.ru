@@ -37,5 +37,8 @@ class Churn
   end
 end
 
+# The soak asks for a collection before it reads memory.
+trap("IO") { GC.start }
+
 use Churn
 run Shop::Application.tap(&:initialize!)

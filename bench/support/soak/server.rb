@@ -33,9 +33,14 @@ module Soak
       @clients = CLIENTS.map { |path, pause| Thread.new { request_until_stopped(URI(url + path), pause) } }
     end
 
-    # The median of some readings, since a window in flight comes and goes.
+    # The median of some readings, since a window in flight comes and goes. Exported windows are garbage that waits for
+    # a major collection, so each reading follows one.
     def rss_mb
-      readings = Array.new(9) { workers.take(WORKERS).map { |pid| rss_of(pid) }.tap { sleep 0.15 } }
+      readings = Array.new(9) do
+        workers.take(WORKERS).each { |pid| collect_garbage(pid) }
+        sleep 0.5
+        workers.take(WORKERS).map { |pid| rss_of(pid) }
+      end
       readings.transpose.map { |values| values.sort[values.size / 2].round(1) }
     end
 
@@ -61,6 +66,12 @@ module Soak
 
     def workers = log.scan(/Worker \d+ \(PID: (\d+)\) booted/).flatten
     def failures = @answers.except("200")
+
+    def collect_garbage(pid)
+      Process.kill("IO", Integer(pid))
+    rescue Errno::ESRCH
+      nil # `problems` reports its death.
+    end
 
     def rss_of(pid)
       File.read("/proc/#{pid}/status")[/VmRSS:\s*(\d+)/, 1].to_f / 1024
