@@ -50,7 +50,7 @@ RSpec.describe "allocations and the live heap, from the hooks to the readers" do
     let(:browser) { ViewerBrowser.shared }
 
     it "offers each measure" do
-      browser.show(StringIO.new.tap { |io| profile.write(io, format: :html) }.string, theme: "light")
+      browser.show(StringIO.new.tap { |io| profile.write(io, format: :html) }.string)
       browser.click("#metrics [value=inuse_objects]")
       expect(browser.texts("#metrics button")).to include("Allocations", "Heap objects", "Heap bytes")
       expect(browser.text("#total strong")).to eq profile.totals[:inuse_objects].to_s

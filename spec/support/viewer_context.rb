@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "uri"
+
 RSpec.shared_context "with the viewer" do
   let(:browser) { ViewerBrowser.shared }
   let(:ms) { 1_000_000 }
@@ -12,7 +14,7 @@ RSpec.shared_context "with the viewer" do
     Profiler.const_get(:Formats)::Html.new(profile, **options)
   end
 
-  def show(profile, theme: "light", **options) = browser.show(viewer(profile, **options).render, theme:)
+  def show(profile, at: "view=flame", **options) = browser.show(viewer(profile, **options).render, at:)
   def build(**options, &) = ProfileBuilder.build(default_sample_type: :cpu, **options, &)
   def total = browser.text("#total strong")
 

@@ -9,12 +9,12 @@ module Profiler
     # The viewer as one page that holds its own code and data. The code is in lib/profiler/viewer.
     class Html
       # baseline:: The page shows what changed since this profile.
-      # live::     The page polls the relative URL "data.json" for the #data_json of the latest profile, and waits at
-      #            "last.json" for that of the last.
+      # live::     When the program began, which is the timeline's zero however far the window has slid. The page polls
+      #            "data.json" for the #data_json of the latest profile, and waits at "last.json" for that of the last.
       # metric::   The name of the sample type to open on. Without it, the page picks the one that explains the time.
       # names::    What to call the baseline, if there is one, and the profile: their files, as a rule.
       # request::  What was profiled: `{ method:, path:, status:, error: }`. `error` is the text of what it raised.
-      def initialize(profile, baseline: nil, source_directory: nil, live: false, metric: nil, names: [], request: nil)
+      def initialize(profile, baseline: nil, source_directory: nil, live: nil, metric: nil, names: [], request: nil)
         @profile = profile
         @baseline = baseline
         @source_directory = source_directory
@@ -33,12 +33,15 @@ module Profiler
       def render
         # Without a "<", no text of the profile can close its script element or open a comment.
         parts = { "{{policy}}" => content_security_policy, "{{nonce}}" => @nonce, "{{style}}" => Assets::STYLE,
-                  "{{script}}" => Assets::SCRIPT, "{{live}}" => @live.to_s,
+                  "{{script}}" => Assets::SCRIPT, "{{live}}" => (!@live.nil?).to_s,
                   "{{data}}" => data_json.gsub("<") { "\\u003c" } }
         Assets::PAGE.gsub(/\{\{\w+\}\}/, parts)
       end
 
-      def data_json = Json.generate(Payload.new(@profile, @baseline, @source_directory).to_h.merge(@context))
+      def data_json
+        payload = Payload.new(@profile, @baseline, @source_directory, @live || @profile.started_at)
+        Json.generate(payload.to_h.merge(@context))
+      end
 
       private
 

@@ -12,11 +12,15 @@ RSpec.describe "The viewer's diff", :tools do
     end
   end
 
-  before { show(release(2, slower: 80, same: 20), baseline: release(1, slower: 10, same: 20, gone: 20)) }
+  before do
+    show(release(2, slower: 80, same: 20), baseline: release(1, slower: 10, same: 20, gone: 20),
+                                           names: %w[old.pb new.pb])
+  end
 
   it "paints what grew red and what shrank blue, across release folders" do
     redness = %w[slower same gone].map { |name| browser.frame(name)[:color].then { |red, _, blue| red - blue } }
     expect(redness).to match [be > 80, be_within(15).of(0), be < -80]
+    expect(browser.text("#subject")).to eq "old.pb → new.pb"
     expect(browser.tooltip("gone")).to include "20 ms → 0 (−20 ms)"
     expect(method_table.map do |name, row|
       [name, row.first]

@@ -9,8 +9,7 @@ RSpec.describe "The viewer's filters", :tools do
     browser.choose("#thread", browser.texts("#thread option").find { _1.start_with?("#{thread} #") }) if thread
     browser.choose("#state", state) if state
     Array(label).each do |pair|
-      browser.fill("#label", pair)
-      browser.press("Enter")
+      browser.enter("#label", pair)
     end
     hide.each { |origin| browser.click("#origins [value=#{origin}]") }
   end

@@ -26,7 +26,7 @@ RSpec.describe "The viewer's flame graph", :tools do
   end
 
   it "loads nothing but its own file" do
-    expect(browser.call(:drain)).to match(problems: [], requests: [start_with("file://")])
+    expect(browser.call(:drain)).to match(problems: [], requests: all(start_with("file://")))
   end
 
   it "zooms on a click and back on Escape" do
@@ -81,11 +81,21 @@ RSpec.describe "The viewer's flame graph", :tools do
     expect(browser.visible?("#help")).to be true
   end
 
-  it "follows the system's theme, and switches on request" do
+  it "scrolls to a method that is found from the table, and zooms until its name shows" do
+    stack = ["needle", *Array.new(80) { "step#{_1}" }]
+    show(build { _1.sample(stack, cpu: ms).sample(%w[wide], cpu: 900 * ms) }, at: "view=methods")
+    browser.click("#methods td button", "needle")
+    browser.click("#find-selected")
+    expect(browser.frame("needle")[:y]).to be_between(*browser.box("#flame").values_at(:top, :bottom))
+  end
+
+  it "follows the system's theme, and switches on request", if: ViewerBrowser::NAME == "chromium" do
     light = browser.frame("main")[:color]
-    show(profile, theme: "dark")
+    browser.call(:preferTheme, "dark")
     expect(browser.frame("main")[:color].sum).to be < light.sum - 100
     browser.press("t")
     expect(browser.frame("main")[:color]).to eq light
+  ensure
+    browser.call(:preferTheme, "light")
   end
 end

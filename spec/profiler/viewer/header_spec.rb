@@ -11,7 +11,7 @@ RSpec.describe "The viewer's header", :tools do
     end
   end
 
-  def warning = browser.texts("#too-few-samples:visible").first
+  def warning = browser.text("#too-few-samples")
 
   it "shows the interval" do
     show(profile)
@@ -19,7 +19,7 @@ RSpec.describe "The viewer's header", :tools do
   end
 
   it "says when the chosen measure and filters leave too few samples" do
-    show(profile)
+    show(profile, metric: :cpu)
     expect(warning).to eq "Too few samples to trust (CPU 4): a share can be off by 50 percentage points."
     expect(%w[alloc_objects wall].map { browser.click("#metrics [value=#{_1}]").then { warning } }).to all be_nil
     browser.choose("#state", "running")
@@ -30,5 +30,11 @@ RSpec.describe "The viewer's header", :tools do
     short, long = [36, 9000].map { |time| build(sample_types: %i[cpu]) { _1.sample(%w[work], cpu: time * ms) } }
     show(long, baseline: short)
     expect(warning).to include "(CPU 4)"
+  end
+
+  it "names the request, its status and what it raised, as text" do
+    show(profile, request: { method: "GET", path: "/orders?q=<b>\xFF", status: 500, error: "KeyError: <i>" })
+    expect(browser.texts("#subject, #status, #error"))
+      .to eq ["GET /orders?q=<b>\uFFFD", "500", "The application raised KeyError: <i>"]
   end
 end

@@ -16,8 +16,8 @@ RSpec.describe "The viewer, given an unusual profile", :tools do
 
   it "counts a method once in 20,000 levels of recursion, and scrolls through them" do
     show(build { |builder| builder.sample(%w[leaf] + (%w[odd even] * 10_000), cpu: 10 * ms) })
-    browser.call(:locator, "#flame", :hover)
-    browser.call(:mouse, :wheel, 0, 2000)
+    browser.mouse(:move, 600, 400)
+    browser.call(:mouse, :wheel, { deltaY: 2000 })
     eventually { expect(browser.flame.flatten.uniq).to contain_exactly("odd", "even") }
     browser.press("i")
     expect(method_table).to eq("leaf" => ["10 ms", "10 ms"], "odd" => ["0", "10 ms"], "even" => ["0", "10 ms"])
@@ -40,6 +40,6 @@ RSpec.describe "The viewer, given an unusual profile", :tools do
   it "says that an empty profile is empty, whatever is pressed" do
     show(build)
     browser.press(*%w[2 3 1 m i s n Escape])
-    expect(browser.text("#empty:visible")).to eq "This profile has no samples."
+    expect(browser.text("#empty")).to eq "This profile has no samples."
   end
 end

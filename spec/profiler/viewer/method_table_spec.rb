@@ -14,13 +14,8 @@ RSpec.describe "The viewer's method table", :tools do
     end
   end
 
-  def filter_by_label(text)
-    browser.fill("#label", text)
-    browser.press("Enter")
-  end
-
   it "gives self and total, sorted by the chosen column" do
-    show(profile)
+    show(profile, metric: :cpu)
     expect(method_table.to_a).to eq [["parse", ["30 ms", "30 ms"]], ["run", ["10 ms", "40 ms"]]]
     orders = %w[Total Total Method Method].map do |column|
       browser.click("th [value=#{column}]")
@@ -30,13 +25,13 @@ RSpec.describe "The viewer's method table", :tools do
   end
 
   it "switches between CPU, wall, allocations and heap" do
-    show(profile)
+    show(profile, metric: :cpu)
     expect(browser.texts("#metrics button")).to eq ["CPU", "Wall", "Allocations", "Heap bytes"]
     expect(Array.new(4) { browser.press("m") && total }).to eq ["1.54 s", "12,000", "3 MiB", "40 ms"]
   end
 
   it "filters by thread and state" do
-    show(profile)
+    show(profile, metric: :cpu)
     browser.click("#metrics [value=wall]")
     browser.choose("#thread", "pool #2")
     expect(method_table.keys).to eq %w[query run]
@@ -45,18 +40,18 @@ RSpec.describe "The viewer's method table", :tools do
   end
 
   it "filters by any label, with every digit of a span id" do
-    show(profile)
-    filter_by_label("tenant=a=b")
+    show(profile, metric: :cpu)
+    browser.enter("#label", "tenant=a=b")
     expect(browser.text("#total")).to eq "30 ms CPU · 75.0% of the profile"
-    filter_by_label("span id=18446744073709551615")
-    expect(browser.text("#empty:visible")).to start_with "No samples match"
+    browser.enter("#label", "span id=18446744073709551615")
+    expect(browser.text("#empty")).to start_with "No samples match"
     browser.click(".chip:first-child")
     browser.click("#metrics [value=wall]")
     expect(total).to eq "1.5 s"
   end
 
   it "tells threads with the same id in two processes apart" do
-    show(Profiler::Profile.merge([7, 8].map { |pid| profile.with_labels("pid" => pid) }))
+    show(Profiler::Profile.merge([7, 8].map { |pid| profile.with_labels("pid" => pid) }), metric: :cpu)
     browser.choose("#thread", "main #1 (pid 8)")
     expect(total).to eq "30 ms"
   end

@@ -34,6 +34,27 @@ RSpec.describe "The viewer's annotated source", :tools do
     browser.click_frame("main")
     browser.click("#show-source")
     expect(browser.texts("#code .selected td")).to eq ["", "40 ms", "400", "walk"]
-    expect(browser.call(:locator, "#code .selected", :boundingBox)[:y]).to be_between(100, 700)
+    expect(browser.box("#code .selected")[:y]).to be_between(100, 700)
+  end
+
+  it "ranks the lines, narrows them to a search, and follows the method that is chosen" do
+    browser.press("3")
+    expect(browser.texts("#lines button"))
+      .to eq %w[73.2%/srv/app/tree.rb:3 24.4%/srv/app/tree.rb:2 2.4%/srv/app/main.rb:9999]
+    opened = ["main", "Array#sort", "Integer#times"].map do |name|
+      browser.press("2")
+      browser.click("#methods td button", name)
+      browser.press("3")
+      browser.texts("#code th:last-child, #code .selected .muted")
+    end
+    expect(opened).to eq [%w[/srv/app/main.rb 400], %w[/srv/app/tree.rb 3], %w[/srv/app/tree.rb 2]]
+    browser.fill("#search", "main.rb")
+    expect(browser.texts("#files button")).to eq %w[2.4%/srv/app/main.rb]
+  end
+
+  it "gives the figures of a file whose text it does not have" do
+    show(build { _1.sample(["mail /srv/app/mail.text.erb:7"], cpu: 5 * ms) }, at: "view=source")
+    expect(browser.texts("#code td, #code .warning")).to match [/does not hold this file's text/, "5 ms", "5 ms", "7",
+                                                                "mail"]
   end
 end

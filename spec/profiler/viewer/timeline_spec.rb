@@ -19,7 +19,7 @@ RSpec.describe "The viewer's timeline", :tools do
   def at(milliseconds) = ProfileBuilder::START_NS + (milliseconds * ms)
 
   def point(thread, share)
-    ruler = browser.call(:locator, "#ruler", :boundingBox)
+    ruler = browser.box("#ruler")
     [ruler[:x] + (share * ruler[:width]), browser.painted("#tracks").find { |label| label[:text] == thread }[:y]]
   end
 
@@ -27,24 +27,24 @@ RSpec.describe "The viewer's timeline", :tools do
     show(profile)
     x, y = point("main #1", 0.25)
     expect(browser.tooltip_at(x, y)).to include(/\Arunning: /, "major GC (malloc): 10 ms")
-    expect(browser.call(:pixel, "#tracks", x, y - 13)).to eq [0xd9, 0x46, 0x7c]
-    expect(browser.call(:pixel, "#tracks", *point("pool #2", 0.2))).to eq [0xf2, 0xb4, 0x41]
+    expect(browser.probe(:pixel, "#tracks", x, y - 13)).to eq [0xd9, 0x46, 0x7c]
+    expect(browser.probe(:pixel, "#tracks", *point("pool #2", 0.2))).to eq [0xf2, 0xb4, 0x41]
     expect(browser.tooltip_at(30, y)).to include("running: 500 ms (50.0%)", "blocked: 500 ms (50.0%)")
   end
 
   it "gives a wait for a core its own colour" do
     labels = { "thread id" => 1, "state" => "waiting for cpu", "end_timestamp_ns" => at(1000) }
     show(build(default_sample_type: :wall) { |builder| builder.sample(%w[compute], wall: 1000 * ms, labels:) })
-    expect(browser.call(:pixel, "#tracks", *point("thread #1", 0.5))).to eq [0x8f, 0x7b, 0xe8]
+    expect(browser.probe(:pixel, "#tracks", *point("thread #1", 0.5))).to eq [0x8f, 0x7b, 0xe8]
     expect(browser.tooltip_at(30, point("thread #1", 0).last)).to include("waiting for cpu: 1 s (100.0%)")
   end
 
   it "keeps the samples in a dragged range" do
     show(profile)
-    browser.call(:mouse, :move, *point("main #1", 0.6))
-    browser.call(:mouse, :down)
-    browser.call(:mouse, :move, *point("main #1", 0.9))
-    browser.call(:mouse, :up)
+    browser.mouse(:move, *point("main #1", 0.6))
+    browser.mouse(:down)
+    browser.mouse(:move, *point("main #1", 0.9))
+    browser.mouse(:up)
     expect(browser.flame).to eq [%w[all], %w[sleep]]
     expect(total.to_f).to be_within(2).of(300)
     browser.click(".chip")
@@ -53,14 +53,15 @@ RSpec.describe "The viewer's timeline", :tools do
 
   it "counts only the part of a long sample that lies in the range" do
     show(profile)
-    browser.call(:locator, "#tracks", :press, "+")
+    browser.probe(:focus, "#tracks")
+    browser.press("+")
     expect(method_table.transform_values(&:first)).to eq("compute" => "250 ms", "sleep" => "250 ms",
                                                          "queue" => "150 ms")
   end
 
   it "filters by the thread whose name is clicked" do
     show(profile)
-    browser.call(:mouse, :click, 30, point("pool #2", 0).last)
+    browser.mouse(:click, 30, point("pool #2", 0).last)
     expect(browser.flame).to eq [%w[all], %w[queue]]
   end
 
@@ -70,5 +71,43 @@ RSpec.describe "The viewer's timeline", :tools do
     expect(browser.text("#timeline-note")).to start_with "Some samples have no time"
     show(untimed)
     expect(browser.visible?("#timeline")).to be false
+  end
+
+  it "lays the parts of a GC pause end to end, so that a range holds no more of a thread's time than its length" do
+    show(build(default_sample_type: :wall) do |builder|
+      [["work", 200, 200], ["mark", 300, 800], ["sweep", 300, 800], ["more", 200, 1000]].each do |name, length, finish|
+        builder.sample([name], wall: length * ms, labels: { "thread id" => 1, "end_timestamp_ns" => at(finish) })
+      end
+    end, at: "view=methods&range=#{400 * ms}_#{900 * ms}")
+    expect(method_table.transform_values(&:first)).to eq("mark" => "100 ms", "sweep" => "300 ms", "more" => "100 ms")
+  end
+
+  it "opens a range that is nearly all waiting on wall time" do
+    show(build do |builder|
+      builder.sample(%w[work], cpu: 700 * ms, wall: 700 * ms,
+                               labels: { "state" => "running", "end_timestamp_ns" => at(700) })
+      builder.sample(%w[sleep], wall: 300 * ms, labels: { "state" => "blocked", "end_timestamp_ns" => at(1000) })
+    end)
+    expect(browser.flame.last).to eq %w[work]
+    browser.probe(:focus, "#tracks")
+    browser.press(*%w[+ + ArrowRight ArrowRight ArrowRight ArrowRight ArrowRight ArrowRight])
+    expect([browser.flame.last, total]).to eq [%w[sleep], "250 ms"]
+  end
+
+  it "draws 10,000 waiting fibers as one track, and keeps their time apart from their thread's" do
+    show(build(default_sample_type: :wall) do |builder|
+      labels = { "thread id" => 1, "thread name" => "main", "trace endpoint" => "/" }
+      builder.sample(%w[work], wall: 1000 * ms,
+                               labels: { **labels, "state" => "running", "end_timestamp_ns" => at(1000) })
+      waiting = labels.merge("state" => "waiting in a fiber")
+      10_000.times do |fiber|
+        builder.sample(%w[read], wall: 500 * ms, labels: { **waiting, "end_timestamp_ns" => at(1000) - fiber })
+      end
+    end)
+    expect(browser.painted("#tracks").map { _1[:text] }).to eq ["main #1", "↳ up to 10,000 fibers"]
+    expect(browser.text("#total")).to eq "5,001 s Wall · 1 s in threads + 5,000 s in waiting fibers, 5,000 at a time"
+    expect(browser.tooltip_at(30, point("main #1", 0).last)).to eq ["main #1", "running: 1 s (100.0%)"]
+    browser.click("#fibers")
+    expect([total, browser.flame.last]).to eq ["1 s", %w[work]]
   end
 end

@@ -1,74 +1,42 @@
-// Drives headless Chromium for ViewerBrowser: one JSON command a line in, one JSON answer a line out.
+// Drives a headless browser for ViewerBrowser: one JSON command a line in, one JSON answer a line out.
 
-import { execSync } from "node:child_process";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { launch } from "../browser.mjs";
+import * as probes from "./probes.mjs";
 
-const executablePath = execSync("command -v chromium || command -v chromium-browser", { encoding: "utf8" }).trim();
-const browser = await chromium.launch({ executablePath });
-const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+const PROBES = new Map(Object.entries(probes));
+const browser = await launch(process.argv[2]);
+const page = await browser.newPage();
 let problems = [];
 let requests = [];
-page.on("pageerror", (error) => problems.push(error.stack));
+page.on("pageerror", (error) => problems.push(`${error.message}\n${error.stack}`));
 page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-page.on("request", (request) => requests.push(request.url()));
-
-// A canvas has no text to query, so note each label as it is painted. Setting the width wipes a canvas.
-await page.addInitScript(() => {
-  const { fillText } = CanvasRenderingContext2D.prototype;
-  CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
-    const point = this.getTransform().transformPoint({ x, y });
-    this.canvas.painted.push({ text, x: point.x, y: point.y });
-    fillText.call(this, text, x, y);
-  };
-  const width = Object.getOwnPropertyDescriptor(HTMLCanvasElement.prototype, "width");
-  Object.defineProperty(HTMLCanvasElement.prototype, "width", {
-    ...width,
-    set(value) {
-      this.painted = [];
-      width.set.call(this, value);
-    },
-  });
-});
+page.on("request", (request) => request.url().startsWith("data:") || requests.push(request.url()));
+await page.evaluateOnNewDocument(probes.recordPaintedText);
 
 const nextPaint = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+const thenPaint =
+  (action) =>
+  async (...args) => {
+    await action(...args);
+    await nextPaint();
+  };
 
 const commands = {
-  async visit(url, colorScheme) {
-    await page.emulateMedia({ colorScheme });
-    await page.goto(url);
-    await nextPaint();
-  },
+  visit: thenPaint((url) => page.goto(url)),
+  reload: thenPaint(() => page.reload()),
+  resize: thenPaint((width, height) => page.setViewport({ width, height }).then(nextPaint)),
+  // Firefox's driver cannot do this.
+  preferTheme: thenPaint((value) => page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }])),
   drain() {
     const seen = { problems, requests };
     [problems, requests] = [[], []];
     return seen;
   },
   nextPaint,
-  page: (method, ...args) => page[method](...args),
   mouse: (method, ...args) => page.mouse[method](...args),
   keyboard: (method, ...args) => page.keyboard[method](...args),
-  locator: (selector, method, ...args) => page.locator(selector)[method](...args),
-  rows: (selector) =>
-    page.$$eval(selector, (rows) =>
-      rows.map((row) => [...row.children].map((cell) => [...cell.childNodes].map((node) => node.textContent))),
-    ),
-  // Each label with its place on the page and the colour of its box.
-  painted: (selector) =>
-    page.$eval(`${selector} canvas`, (canvas) => {
-      const { left, top } = canvas.getBoundingClientRect();
-      const colorAt = (x, y) => [...canvas.getContext("2d").getImageData(x - 2, y, 1, 1).data].slice(0, 3);
-      return (canvas.painted ?? []).map(({ text, x, y }) => ({ text, x: left + x, y: top + y, color: colorAt(x, y) }));
-    }),
-  pixel: (selector, x, y) =>
-    page.$eval(
-      `${selector} canvas`,
-      (canvas, point) => {
-        const { left, top } = canvas.getBoundingClientRect();
-        return [...canvas.getContext("2d").getImageData(point.x - left, point.y - top, 1, 1).data].slice(0, 3);
-      },
-      { x, y },
-    ),
+  probe: (name, ...args) => page.evaluate(PROBES.get(name), ...args),
 };
 
 for await (const line of createInterface({ input: process.stdin })) {
@@ -76,7 +44,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   try {
     console.log(JSON.stringify({ value: await commands[name](...args) }));
   } catch (error) {
-    console.log(JSON.stringify({ error: error.message }));
+    console.log(JSON.stringify({ error: `${line}: ${error.message}` }));
   }
 }
 await browser.close();

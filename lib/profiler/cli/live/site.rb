@@ -68,12 +68,13 @@ module Profiler
       end
 
       def page
-        page = current&.then { |profile| Formats::Html.new(profile, live: true) }
+        page = current&.then { |profile| viewer(profile) }
         headers = { "Content-Security-Policy" => page&.content_security_policy.to_s, "X-Frame-Options" => "DENY" }
         serve(page, "text/html; charset=utf-8", headers, &:render)
       end
 
-      def data(profile) = serve(profile, "application/json") { Formats::Html.new(_1).data_json }
+      def data(profile) = serve(profile, "application/json") { viewer(_1).data_json }
+      def viewer(profile) = Formats::Html.new(profile, live: @window.began_at)
 
       # `go tool pprof -seconds N` asks for the next N seconds.
       def pprof(seconds)

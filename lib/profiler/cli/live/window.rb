@@ -9,12 +9,15 @@ module Profiler
       POLL_SECONDS = 0.2
 
       attr_reader :seconds
+      # The start of the first part, even after it has been dropped. Nil until it has come.
+      attr_reader :began_at
 
       # `source.take` gives the parts that came since its last call, oldest first, and does not block.
       def initialize(source, seconds)
         @source = source
         @seconds = seconds
         @arrivals = []
+        @began_at = nil
         @profile = nil
         @slid = false
         @ended = false
@@ -56,6 +59,7 @@ module Profiler
           fresh = @source.take
           next if fresh.empty?
 
+          @began_at ||= fresh.map { |part| part.profile.started_at }.min
           @slid = true if @arrivals.reject! { |arrived, _| arrived < time - seconds }
           fresh.each { |part| @arrivals << [time, part] }
           @profile = nil

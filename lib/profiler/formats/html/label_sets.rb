@@ -4,7 +4,8 @@ module Profiler
   module Formats
     class Html
       # The distinct sets of labels, as pairs of text: JavaScript's numbers cannot hold a span id.
-      # A thread's id and name become one label, whose value is the thread's title.
+      # A thread's id and name become one label, whose value is a key of #threads. A key stays the same from one live
+      # update to the next, while a title changes when the thread is named or the program forks.
       class LabelSets
         # Ids mean nothing from one run to the next, so a diff knows threads `by_name` alone.
         def initialize(profile, by_name:)
@@ -13,22 +14,31 @@ module Profiler
           @names = threads.to_h { |thread| [[thread.pid, thread.id], thread.name] }
           @many_processes = threads.uniq(&:pid).size > 1
           @ids = {}
+          @titles = {}
         end
 
         def id(labels) = @ids[labels.except(Labels::END_TIMESTAMP)] ||= @ids.size
-        def to_a = @ids.keys.map { |labels| pairs(labels) }
 
-        def thread_title(pid, id, name = nil)
-          return (name || (id && "unnamed"))&.to_s if @by_name || id.nil?
+        def to_h
+          sets = @ids.keys.map { |labels| pairs(labels) }
+          { labelSets: sets, threads: @titles.to_a }
+        end
 
-          "#{@names[[pid, id]] || "thread"} ##{id}#{" (pid #{pid})" if @many_processes && pid}"
+        def thread_key(pid, id, name = nil)
+          if @by_name || id.nil?
+            (name || (id && "unnamed"))&.to_s&.tap { |key| @titles[key] = key }
+          else
+            [*pid, id].join("-").tap { |key| @titles[key] ||= title(pid, id) }
+          end
         end
 
         private
 
+        def title(pid, id) = "#{@names[[pid, id]] || "thread"} ##{id}#{" (pid #{pid})" if @many_processes && pid}"
+
         def pairs(labels)
-          title = thread_title(labels[Labels::PID], labels[Labels::THREAD_ID], labels[Labels::THREAD_NAME])
-          labels.except(Labels::THREAD_NAME).merge(Labels::THREAD_ID => title).compact.transform_values(&:to_s).to_a
+          key = thread_key(labels[Labels::PID], labels[Labels::THREAD_ID], labels[Labels::THREAD_NAME])
+          labels.except(Labels::THREAD_NAME).merge(Labels::THREAD_ID => key).compact.transform_values(&:to_s).to_a
         end
       end
     end

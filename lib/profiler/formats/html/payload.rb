@@ -13,8 +13,9 @@ module Profiler
       # The data that the viewer reads. Long tables are parallel arrays, and refer to each other by index.
       # A profile and its baseline share every table but that of their samples.
       class Payload
-        def initialize(profile, baseline, source_directory)
+        def initialize(profile, baseline, source_directory, time_zero)
           @profile = profile
+          @time_zero = time_zero
           @baseline = baseline
           @types = shared_types
           @files = FileTable.new(source_directory)
@@ -25,10 +26,10 @@ module Profiler
 
         def to_h
           # Two runs have no time axis in common.
-          timeline = Timeline.new(@profile, @labels) if @profile.timeline? && !@baseline
+          timeline = Timeline.new(@profile, @labels, @time_zero) if @profile.timeline? && !@baseline
           samples = columns(@profile).merge(timeline&.columns || {})
           { **header, samples:, baseline: baseline_columns, timeline: timeline&.to_h, stacks: @stacks.to_h,
-                      **@frames.to_h, files: @files.to_a, labelSets: @labels.to_a }
+                      **@frames.to_h, files: @files.to_a, **@labels.to_h }
         end
 
         private

@@ -3,14 +3,16 @@
 module Profiler
   module Formats
     class Html
-      # When samples and collections happened, in nanoseconds since the start: epoch times lose digits in JavaScript.
+      # When samples and collections happened, in nanoseconds since `zero`: epoch times lose digits in JavaScript.
       class Timeline
-        def initialize(profile, label_sets)
+        def initialize(profile, label_sets, zero)
           @profile = profile
           @label_sets = label_sets
-          @start_ns = (profile.started_at.to_r * 1_000_000_000).to_i
+          @zero_ns = nanoseconds(zero)
+          @start = nanoseconds(profile.started_at) - @zero_ns
           @ends = profile.samples.map { |sample| end_of(sample) }
           @spans = profile.samples.map { |sample| [0, *sample.values.values_at(:wall, :cpu).compact].max || 0 }
+          samples_by_thread.each { |indexes| remove_overlaps(indexes) }
         end
 
         # To go beside the other columns of the samples.
@@ -20,22 +22,47 @@ module Profiler
 
         private
 
+        def nanoseconds(time) = (time.to_r * 1_000_000_000).to_i
+
         def end_of(sample)
           timestamp = sample.labels[Labels::END_TIMESTAMP]
-          timestamp - @start_ns if timestamp.is_a?(Integer)
+          timestamp - @zero_ns if timestamp.is_a?(Integer)
         end
 
+        # Waiting fibers do overlap, and so do the threads that Ruby does not know, which all have the id 0.
+        def samples_by_thread
+          threads = @profile.samples.each_index.group_by do |index|
+            labels = @profile.samples.fetch(index).labels
+            next if !@ends[index] || labels[Labels::STATE] == States::FIBER_WAIT
+
+            Labels.thread_key(labels) unless labels.fetch(Labels::THREAD_ID, 0).eql?(0)
+          end
+          threads.except(nil).values
+        end
+
+        # The parts of one sample, such as the marking and the sweeping of a GC pause, all end at its timestamp. A
+        # thread does one thing at a time, so each keeps its length and moves earlier, though not to before the start.
+        def remove_overlaps(indexes)
+          ordered = indexes.sort_by { |index| (end_at(index) * @ends.size) + index }
+          limit = end_at(ordered.fetch(-1))
+          ordered.reverse_each { |index| limit = (@ends[index] = [end_at(index), limit].min) - @spans.fetch(index) }
+          reached = @start
+          ordered.each { |index| reached = @ends[index] = [end_at(index), reached + @spans.fetch(index)].max }
+        end
+
+        def end_at(index) = @ends[index].to_i
+
         def collection(event)
-          { thread: @label_sets.thread_title(event.pid, event.thread_id).to_s, end: event.end_timestamp_ns - @start_ns,
+          { thread: @label_sets.thread_key(event.pid, event.thread_id).to_s, end: event.end_timestamp_ns - @zero_ns,
             duration: event.duration_ns, major: event.major?, reason: event.reason || "unknown reason" }
         end
 
         def range
-          moments = [0, @profile.duration_ns]
-          moments.clear if @start_ns.zero? # The profile does not say when it started.
+          moments = [@start, @start + @profile.duration_ns]
+          moments.clear if @zero_ns.zero? # The profile does not say when it started.
           @ends.zip(@spans) { |finish, span| moments.push(finish - span.to_i, finish) if finish }
           @profile.gc_events.each do |event|
-            finish = event.end_timestamp_ns - @start_ns
+            finish = event.end_timestamp_ns - @zero_ns
             moments.push(finish - event.duration_ns, finish)
           end
           first = moments.min || 0

@@ -1,6 +1,15 @@
 // The tree behind the flame graph. A node finds its children when first asked,
 // so the parts that are too narrow to draw cost nothing.
 
+import { keepStacks } from "./selection.js";
+
+// A zoom outlives a change of direction: the tree holds only the samples of the frame that `otherZoom` leads to in
+// the opposite tree. That frame is the root's `scope`.
+export function buildCallTree(selection, inverted, otherZoom) {
+  const scope = CallNode.root(selection, !inverted).follow(otherZoom);
+  return Object.assign(CallNode.root(scope.selection, inverted), { scope });
+}
+
 export class CallNode {
   #children;
   // The stacks merged into this node. In an inverted tree, `leaves` holds the stack that each one climbed from.
@@ -34,6 +43,16 @@ export class CallNode {
     return this.#children;
   }
 
+  get stacks() {
+    return this.#stacks;
+  }
+
+  // The samples that this node stands for.
+  get selection() {
+    const { selection, inverted } = this.tree;
+    return this.parent ? keepStacks(selection, inverted ? this.#leaves : this.#stacks, !inverted) : selection;
+  }
+
   // From the root to this node.
   get lineage() {
     const nodes = [];
@@ -43,6 +62,18 @@ export class CallNode {
 
   get path() {
     return this.lineage.slice(1).map((node) => node.method.key);
+  }
+
+  // The path to this node in a tree that has only the `shown` stacks.
+  pathAmong(shown) {
+    const { dataset, after } = this.tree.selection;
+    if (!this.parent) return [];
+    const weightAt = (index) =>
+      this.tree.inverted ? after.self[this.#leaves[index]] : after.total[this.#stacks[index]];
+    const heaviest = this.#stacks.reduce((best, _, index) => (weightAt(index) > weightAt(best) ? index : best), 0);
+    const own = this.#stacks[heaviest];
+    if (!this.tree.inverted) return keysUpFrom(dataset, own, 0, shown).reverse();
+    return keysUpFrom(dataset, this.#leaves[heaviest], dataset.stacks.parent[own], shown);
   }
 
   // The node at the end of the path, or the last one on the way that this tree has.
@@ -90,4 +121,13 @@ export class CallNode {
       for (let stack = 1; stack < parent.length; stack++) visit(stack, stack);
     }
   }
+}
+
+// The method keys of a stack, leaf first, up to its ancestor `end`.
+export function keysUpFrom({ methods, stackMethod, stacks }, leaf, end, shown) {
+  const keys = [];
+  for (let stack = leaf; stack !== end; stack = stacks.parent[stack]) {
+    if (shown[stack]) keys.push(methods[stackMethod[stack]].key);
+  }
+  return keys;
 }

@@ -1,9 +1,10 @@
 // The data that Formats::Html::Payload wrote, indexed for the views. Nothing here depends on the user's choices.
 
-// The value of this label is the title of the thread, as Formats::Html::LabelSets wrote it.
+// The value of this label is a key of the dataset's `threads`, as Formats::Html::LabelSets wrote it.
 export const THREAD = "thread id";
 export const STATE = "state";
-// Each value of the state label with its colour in the theme, from the bottom of a timeline track to its top.
+export const FIBER_WAIT = "waiting in a fiber";
+// Each state of a thread with its colour in the theme, from the bottom of a timeline track to its top.
 export const STATES = {
   running: "running",
   gc: "gc",
@@ -20,19 +21,45 @@ export function openDataset(data) {
     line,
     origin,
     file: data.files[file],
-    // Ids change from one live update to the next; keys do not.
-    key: `${name}\n${data.files[file]?.path}`,
+    key: methodKey(name, data.files[file]?.path),
   }));
   const labelSets = data.labelSets.map((pairs) => new Map(pairs));
+  const labelValues = collectLabelValues(labelSets);
   return {
     ...data,
     methods,
     labelSets,
+    labelValues,
+    threads: new Map(data.threads),
     methodsByKey: new Map(methods.map((method) => [method.key, method])),
     stackMethod: Int32Array.from(data.stacks.frame, (frame) => data.frames.method[frame] ?? -1),
     origins: new Set(methods.map((method) => method.origin)),
-    labelValues: collectLabelValues(labelSets),
+    hasFiberWaits: Boolean(labelValues.get(STATE)?.has(FIBER_WAIT)),
   };
+}
+
+// Ids change from one live update to the next, and the names on a deep stack would make a URL too long to send.
+// So a method's key is a hash, of 44 bits: two among 20,000 methods collide in one profile of 90,000.
+export function methodKey(name, path = "") {
+  const text = `${name}\n${path}`;
+  let [high, low] = [1, 2];
+  for (let index = 0; index < text.length; index++) {
+    high = Math.imul(high ^ (high >>> 15) ^ text.charCodeAt(index), 0x9e3779b1);
+    low = Math.imul(low ^ (low >>> 13) ^ text.charCodeAt(index), 0x85ebca6b);
+  }
+  return ((high >>> 10) * 2 ** 22 + (low >>> 10)).toString(36);
+}
+
+// An index into the dataset's types, or -1.
+export function typeIndex({ types }, name) {
+  return types.findIndex((type) => type.name === name);
+}
+
+// Whether the summary names any of the application's own lines or work.
+export function hasAnswer({ summary }) {
+  if (!summary) return false;
+  const { application, requests, queries, tests, leaks } = summary;
+  return [...Object.values(application), requests, queries, tests, leaks].some((entries) => entries.length > 0);
 }
 
 function collectLabelValues(labelSets) {

@@ -1,4 +1,4 @@
-// Self and total weight by method, file or line.
+// Self and total weight by method or line.
 
 // `keyOf(stack)` gives a number below `size`, or -1 to leave that frame's own weight with its caller.
 // A key that a stack holds many times, as in recursion, counts once.
@@ -27,42 +27,25 @@ export function tally({ parent, firstChild, nextSibling }, weights, size, keyOf)
   return { self, total };
 }
 
-// One row for each method, in the order of their ids.
-export function tallyMethods(selection) {
-  const { methods, stackMethod } = selection.dataset;
-  const count = (weights) => weights && tally(selection, weights, methods.length, (stack) => stackMethod[stack]);
-  const after = count(selection.after);
-  const before = count(selection.before);
-  return methods.map((method, id) => ({
-    method,
-    self: after.self[id],
-    total: after.total[id],
-    selfBefore: before?.self[id] ?? 0,
-    totalBefore: before?.total[id] ?? 0,
+// One row for each key, with both sides of a diff.
+export function tallyRows(selection, size, keyOf) {
+  const after = tally(selection, selection.after, size, keyOf);
+  const before = selection.before && tally(selection, selection.before, size, keyOf);
+  return Array.from({ length: size }, (_, key) => ({
+    self: after.self[key],
+    total: after.total[key],
+    selfBefore: before?.self[key] ?? 0,
+    totalBefore: before?.total[key] ?? 0,
   }));
 }
 
-// The others (C methods, Ruby's built-in ones, native frames and GC) count as the line that called them.
-function ownsItsLines({ file, origin }) {
-  return file !== undefined && origin !== "native" && !file.path.startsWith("<internal:");
+export function hasWeight(row) {
+  return Boolean(row.self || row.total || row.selfBefore || row.totalBefore);
 }
 
-export function tallyFiles(selection) {
-  const { files, methods, stackMethod } = selection.dataset;
-  const fileIds = new Map(files.map((file, id) => [file, id]));
-  const methodFiles = methods.map((method) => (ownsItsLines(method) ? fileIds.get(method.file) : -1));
-  const { self, total } = tally(selection, selection.after, files.length, (stack) => methodFiles[stackMethod[stack]]);
-  return files.map((file, id) => ({ file, self: self[id], total: total[id] }));
-}
-
-// Indexed by line number.
-export function tallyLines(selection, file) {
-  const { methods, stackMethod, stacks, frames } = selection.dataset;
-  const elsewhere = 0;
-  return tally(selection, selection.after, file.lines.length + 1, (stack) => {
-    const method = methods[stackMethod[stack]];
-    if (!ownsItsLines(method)) return -1;
-    const line = frames.line[stacks.frame[stack]];
-    return method.file === file && line > 0 && line <= file.lines.length ? line : elsewhere;
-  });
+// One row for each method, in the order of their ids.
+export function tallyMethods(selection) {
+  const { methods, stackMethod } = selection.dataset;
+  const rows = tallyRows(selection, methods.length, (stack) => stackMethod[stack]);
+  return rows.map((row, id) => ({ ...row, method: methods[id] }));
 }

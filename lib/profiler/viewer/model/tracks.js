@@ -1,38 +1,51 @@
-import { STATE, STATES, THREAD } from "./dataset.js";
-import { acceptedLabelSets } from "./selection.js";
+import { FIBER_WAIT, STATE, STATES, THREAD } from "./dataset.js";
 
-// One track for each thread that passes the filters: { thread, spans: [{ start, end, state }], collections }.
-export function buildTracks(dataset, filters) {
-  const { samples, labelSets, timeline } = dataset;
+// A track for each thread that passes the filters, and under it one for all of its waiting fibers:
+// { thread, title, fibers, spans: [{ start, end, state }], collections }.
+export function buildTracks(dataset, accepted, isFiltered) {
+  const { samples, labelSets, timeline, threads } = dataset;
   if (!timeline) return [];
-  const accepted = acceptedLabelSets(dataset, filters);
-  const tracks = new Map();
-  const trackOf = (thread = "") => {
-    if (!tracks.has(thread)) tracks.set(thread, { thread, spans: [], collections: [] });
-    return tracks.get(thread);
-  };
+  const pairs = new Map([...threads, ["", "all threads"]].map(([thread, title]) => [thread, newTracks(thread, title)]));
+  const states = labelSets.map((labels) => Math.max(0, Object.keys(STATES).indexOf(labels.get(STATE))));
   samples.end.forEach((end, sample) => {
-    if (end === null || !accepted[samples.labelSet[sample]]) return;
-    const labels = labelSets[samples.labelSet[sample]];
-    const state = Math.max(0, Object.keys(STATES).indexOf(labels.get(STATE)));
-    trackOf(labels.get(THREAD)).spans.push({ start: end - samples.span[sample], end, state });
+    const labelSet = samples.labelSet[sample];
+    if (end === null || !accepted[labelSet]) return;
+    const labels = labelSets[labelSet];
+    const track = pairs.get(labels.get(THREAD) ?? "")[Number(labels.get(STATE) === FIBER_WAIT)];
+    track.spans.push({ start: end - samples.span[sample], end, state: states[labelSet] });
   });
   for (const collection of timeline.collections) {
-    if (filters.length === 0 || tracks.has(collection.thread)) trackOf(collection.thread).collections.push(collection);
+    const [track] = pairs.get(collection.thread);
+    if (!isFiltered || track.spans.length > 0) track.collections.push(collection);
   }
-  return [...tracks.values()];
+  return [...pairs.values()].flat().filter(({ spans, collections }) => spans.length + collections.length > 0);
+}
+
+function newTracks(thread, title) {
+  return [false, true].map((fibers) => ({ thread, title, fibers, spans: [], collections: [] }));
 }
 
 // Cuts the range into equal columns and gives, for each state, the nanoseconds spent in each column.
+// A span costs the same however many columns it crosses, since thousands of fibers can wait through all of them.
 export function timeByColumn({ spans }, [from, to], columns) {
-  const times = Object.keys(STATES).map(() => new Float64Array(columns));
   const step = (to - from) / columns;
+  const rises = Object.keys(STATES).map(() => new Float64Array(columns + 2));
+  const rise = (state, moment, count) => {
+    const place = Math.min(Math.max((moment - from) / step, 0), columns);
+    const column = Math.floor(place);
+    rises[state][column] += count * (column + 1 - place);
+    rises[state][column + 1] += count * (place - column);
+  };
   for (const { start, end, state } of spans) {
-    const last = Math.min(columns, Math.ceil((end - from) / step));
-    for (let column = Math.max(0, Math.floor((start - from) / step)); column < last; column++) {
-      const left = from + column * step;
-      times[state][column] += Math.min(end, left + step) - Math.max(start, left);
-    }
+    if (end <= from || start >= to) continue;
+    rise(state, start, 1);
+    rise(state, end, -1);
   }
-  return times;
+  return rises.map((changes) => {
+    let level = 0;
+    return changes.subarray(0, columns).map((change) => {
+      level += change;
+      return Math.max(0, Math.round(level * step));
+    });
+  });
 }

@@ -29,6 +29,20 @@ export function fillIfChanged(parent, items, build) {
   fill(parent, items.map(build));
 }
 
+// Hides the element while it has nothing to say. A screen reader would repeat a text that was set again.
+export function showText(node, text) {
+  node.hidden = !text;
+  if (node.textContent !== (text || "")) node.textContent = text || "";
+}
+
+export function hasModifier({ altKey, ctrlKey, metaKey }) {
+  return altKey || ctrlKey || metaKey;
+}
+
+export function isTextField(node) {
+  return node.matches("input:not([type=checkbox])");
+}
+
 export function colorKey(color, text = "") {
   const key = element("span", { className: "key" }, text);
   key.dataset.color = color;
@@ -39,6 +53,13 @@ export function colorKey(color, text = "") {
 export function meterCell(share, ...children) {
   const cell = element("td", { className: "number meter" }, ...children);
   cell.style.setProperty("--share", `${Math.min(Math.abs(share) || 0, 1) * 100}%`);
+  return cell;
+}
+
+// The same for a change, which is a signed share.
+export function changeCell(share, text) {
+  const cell = meterCell(share, text);
+  cell.dataset.color = share > 0 ? "grew" : "shrank";
   return cell;
 }
 

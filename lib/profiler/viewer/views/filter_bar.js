@@ -1,6 +1,7 @@
 import { filterBy } from "../model/changes.js";
 import { STATE, THREAD } from "../model/dataset.js";
 import { byId, element, fillIfChanged } from "./dom.js";
+import { focusView } from "./focus.js";
 import { formatMoment } from "./format.js";
 
 const MENUS = new Map([
@@ -19,9 +20,11 @@ export class FilterBar {
     this.#update = update;
     for (const [key, { id }] of MENUS) {
       byId(id).addEventListener("change", ({ target }) => {
-        update(filterBy(scene.state, key, target.selectedIndex > 0 ? target.value : undefined));
+        update(filterBy(scene, key, target.selectedIndex > 0 ? target.value : undefined));
       });
     }
+    byId("fibers").addEventListener("change", ({ target }) => update({ noFibers: !target.checked }));
+    byId("idle").addEventListener("change", ({ target }) => update({ idle: target.checked }));
     byId("label").addEventListener("input", ({ target }) => target.setCustomValidity(""));
     byId("label").addEventListener("change", ({ target }) => this.#addLabel(target));
   }
@@ -33,6 +36,10 @@ export class FilterBar {
     );
     byId("label").hidden = suggestions.length === 0;
     fillIfChanged(byId("label-choices"), suggestions.sort(), (value) => element("option", { value }));
+    byId("fibers-option").hidden = !this.#scene.dataset.hasFiberWaits;
+    byId("fibers").checked = !this.#scene.state.noFibers;
+    byId("idle-option").hidden = !this.#scene.dataset.samples.idle || new Map(this.#scene.state.filters).has(THREAD);
+    byId("idle").checked = this.#scene.state.idle;
     this.#renderChips();
   }
 
@@ -41,13 +48,16 @@ export class FilterBar {
   }
 
   #renderMenu(key, { id, title }) {
-    const chosen = new Map(this.#scene.state.filters).get(key);
-    const values = new Set(this.#scene.dataset.labelValues.get(key));
+    const { dataset, state } = this.#scene;
+    const chosen = new Map(state.filters).get(key);
+    const values = new Set(dataset.labelValues.get(key));
     if (chosen !== undefined) values.add(chosen);
-    const sorted = [...values].sort(new Intl.Collator("en", { numeric: true }).compare);
+    const titleOf = (value) => (key === THREAD ? (dataset.threads.get(value) ?? `thread ${value}, not here`) : value);
+    const { compare } = new Intl.Collator("en", { numeric: true });
+    const choices = [...values].map((value) => [value, titleOf(value)]).sort((a, b) => compare(a[1], b[1]));
     const menu = byId(id);
-    fillIfChanged(menu, [title, ...sorted], (value) => element("option", { value }, value));
-    menu.selectedIndex = sorted.indexOf(chosen) + 1;
+    fillIfChanged(menu, [["", title], ...choices], ([value, text]) => element("option", { value }, text));
+    menu.selectedIndex = choices.findIndex(([value]) => value === chosen) + 1;
     menu.hidden = values.size === 0;
   }
 
@@ -62,15 +72,16 @@ export class FilterBar {
       return;
     }
     input.value = "";
-    this.#update(filterBy(this.#scene.state, key, valueFor(key)));
+    this.#update(filterBy(this.#scene, key, valueFor(key)));
+    focusView(this.#scene);
   }
 
   #renderChips() {
-    const { filters, range } = this.#scene.state;
-    const chips = filters.filter(([key]) => !MENUS.has(key)).map(([key, value]) => [`${key}=${value}`, key]);
+    const { state, range } = this.#scene;
+    const chips = state.filters.filter(([key]) => !MENUS.has(key)).map(([key, value]) => [`${key}=${value}`, key]);
     if (range) chips.push([range.map((moment) => formatMoment(moment, (range[1] - range[0]) / 100)).join(" – ")]);
     fillIfChanged(byId("chips"), chips, ([text, key]) => {
-      const onclick = () => this.#update(key === undefined ? { range: null } : filterBy(this.#scene.state, key));
+      const onclick = () => this.#update(key === undefined ? { range: null } : filterBy(this.#scene, key));
       return element("button", { className: "chip clipped", value: text, title: "Remove this filter", onclick }, text);
     });
   }

@@ -1,9 +1,10 @@
+import { NO_ZOOM } from "../model/changes.js";
 import { layOutFlame } from "../model/flame_layout.js";
-import { byId } from "./dom.js";
+import { byId, hasModifier, isTextField } from "./dom.js";
 import { FLAME_ROW_PX, flamePainter } from "./flame_painter.js";
-import { formatLocation, formatWeight, frameTitle } from "./format.js";
+import { formatLocation, formatWeight, nodeTitle } from "./format.js";
 import { RowCanvas } from "./row_canvas.js";
-import { hideTooltip, showTooltip } from "./tooltip.js";
+import { giveTooltip } from "./tooltip.js";
 
 // Rows further than this below the window are laid out when the user scrolls towards them.
 const ROWS_AHEAD = 200;
@@ -13,53 +14,59 @@ export class FlameGraph {
   #update;
   #surface;
   #rows = [];
+  #revealed = null;
   #box = byId("flame");
 
   constructor(scene, update) {
     this.#scene = scene;
     this.#update = update;
     this.#surface = new RowCanvas(this.#box, FLAME_ROW_PX, () => this.render());
-    this.#surface.canvas.addEventListener("pointermove", (event) => this.#describe(event));
+    giveTooltip(this.#surface.canvas, (point) => this.#describe(point));
     this.#surface.canvas.addEventListener("click", (event) => this.#zoomTo(this.#nodeAt(event)));
-    this.#box.addEventListener("keydown", (event) => this.#press(event));
+    document.addEventListener("keydown", (event) => this.#press(event));
   }
 
   render() {
-    if (this.#box.hidden) return;
-    const focus = this.#scene.callTree.follow(this.#scene.state.zoom);
-    this.#rows = layOutFlame(focus, this.#surface.width, this.#surface.lastRowInSight + ROWS_AHEAD);
-    this.#surface.paint(this.#rows, flamePainter(this.#scene, focus, this.#cursor));
+    if (this.#box.hidden) {
+      this.#revealed = null;
+      return;
+    }
+    const { focus, cursor, state } = this.#scene;
+    const lastRow = Math.max(this.#surface.lastRowInSight, cursor.depth);
+    this.#rows = layOutFlame(focus, this.#surface.width, lastRow + ROWS_AHEAD);
+    // Every change that moves the cursor makes a new path; a scroll or a live update does not.
+    const rowToReveal = state.cursor === this.#revealed ? undefined : cursor.depth;
+    this.#revealed = state.cursor;
+    this.#surface.paint(this.#rows, flamePainter(this.#scene), rowToReveal);
   }
 
-  get #cursor() {
-    return this.#scene.callTree.follow(this.#scene.state.cursor);
-  }
-
-  #nodeAt(event) {
-    const { x, row } = this.#surface.locate(event);
+  #nodeAt(point) {
+    const { x, row } = this.#surface.locate(point);
     return this.#rows[row]?.find((box) => x >= box.x && x < box.x + box.width)?.node;
   }
 
-  #describe(event) {
-    const node = this.#nodeAt(event);
+  #describe(point) {
+    const node = this.#nodeAt(point);
     this.#surface.canvas.style.cursor = node ? "pointer" : "";
-    if (!node) {
-      hideTooltip();
-      return;
-    }
+    if (!node) return [];
     const weight = formatWeight(this.#scene.selection, node.after, node.before);
-    showTooltip(event, frameTitle(node.method), [weight, node.method && formatLocation(node.method)]);
+    return [nodeTitle(node), weight, node.method && formatLocation(node.method)];
   }
 
+  // The top row undoes the zoom of this tree, and then that of the opposite one.
   #zoomTo(node) {
     if (!node) return;
-    hideTooltip();
-    this.#update({ zoom: node.path, cursor: node.path, selected: node.method?.key });
+    const { focus, zoomFields } = this.#scene;
+    const zoom = node.parent || focus.parent ? { [zoomFields[0]]: node.path, cursor: [] } : NO_ZOOM;
+    this.#update({ ...zoom, selected: node.method?.key ?? "" });
   }
 
+  // The arrows work from any control that has no use for them.
   #press(event) {
-    if (event.altKey || event.ctrlKey || event.metaKey) return;
-    const cursor = this.#cursor;
+    const { key, target } = event;
+    if (this.#box.hidden || hasModifier(event) || isTextField(target)) return;
+    if (target.closest("select, dialog, #tracks")) return;
+    const { cursor } = this.#scene;
     const row = this.#rows[cursor.depth]?.map((box) => box.node) ?? [];
     const moves = {
       ArrowUp: () => cursor.parent,
@@ -67,12 +74,13 @@ export class FlameGraph {
       ArrowLeft: () => row[row.indexOf(cursor) - 1],
       ArrowRight: () => row[row.indexOf(cursor) + 1],
     };
-    if (event.key === "Enter") this.#zoomTo(cursor);
-    if (!Object.hasOwn(moves, event.key)) return;
+    if (key === "Enter" && target === this.#box) this.#zoomTo(cursor);
+    if (!Object.hasOwn(moves, key)) return;
     event.preventDefault();
-    const node = moves[event.key]();
-    if (!node) return;
-    this.#update({ cursor: node.path, selected: node.method?.key });
-    this.#surface.reveal(node.depth);
+    this.#box.focus({ preventScroll: true });
+    const node = moves[key]();
+    // An empty path would mean the frame at full width, so the root's is a key that no method has.
+    if (node)
+      this.#update({ cursor: node.parent ? node.path : ["-"], selected: node.method?.key ?? "" }, { minor: true });
   }
 }

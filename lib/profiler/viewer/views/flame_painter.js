@@ -1,5 +1,5 @@
 import { themeColors } from "./dom.js";
-import { frameTitle, ORIGIN_TITLES } from "./format.js";
+import { nodeTitle, ORIGIN_TITLES } from "./format.js";
 import { fitText } from "./row_canvas.js";
 
 export const FLAME_ROW_PX = 20;
@@ -8,7 +8,7 @@ const LABEL_MARGIN_PX = 5;
 const FLAME_COLORS = [...Object.keys(ORIGIN_TITLES), "marker", "match", "unchanged", "grew", "shrank", "text"];
 
 // Gives a function that paints one row of the flame graph.
-export function flamePainter({ search, selection }, focus, cursor) {
+export function flamePainter({ search, selection, focus, cursor }) {
   const colors = themeColors(FLAME_COLORS);
   const isMatch = (node) => search?.found[node.method?.id];
   const fillOf = (node) => {
@@ -26,21 +26,21 @@ export function flamePainter({ search, selection }, focus, cursor) {
       context.beginPath();
       context.roundRect(x, 0, width > 2 ? width - 1 : width, FLAME_ROW_PX - 1, width > 6 ? 2 : 0);
       fillOf(node)(context, node, colors, opacity);
-      context.globalAlpha = Math.max(opacity, 0.65);
+      context.globalAlpha = 1;
       context.fillStyle = colors.text;
       if (width >= NARROWEST_LABEL_PX) {
-        const label = fitText(context, labelsFor(node.method), width - 2 * LABEL_MARGIN_PX);
+        const label = fitText(context, labelsFor(node), width - 2 * LABEL_MARGIN_PX);
         context.fillText(label, x + LABEL_MARGIN_PX, FLAME_ROW_PX / 2);
       }
-      if (node === cursor && node.parent) outlineBox(context, x, width, colors.text);
+      if (node === cursor && (node.parent || focus.parent)) outlineBox(context, x, width, colors.text);
     }
   };
 }
 
 // Longest first: "Shop::Cart#total", "Cart#total", "total".
-function labelsFor(method) {
-  const title = frameTitle(method);
-  if (!method || method.origin === "native") return [title];
+function labelsFor(node) {
+  const title = nodeTitle(node);
+  if (!node.method || node.method.origin === "native") return [title];
   const withoutModules = title.replace(/\b\w+::/g, "");
   return [title, withoutModules, withoutModules.replace(/^.*\w[#.](?=.)/, "")];
 }

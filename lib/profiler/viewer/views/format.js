@@ -9,6 +9,7 @@ const METRIC_TITLES = new Map([
   ["samples", "Samples"],
   ["cpu", "CPU"],
   ["wall", "Wall"],
+  ["fiber_wait", "Fiber wait"],
   ["alloc_objects", "Allocations"],
   ["alloc_space", "Allocated bytes"],
   ["inuse_objects", "Heap objects"],
@@ -31,6 +32,10 @@ export function formatValue(value, unit) {
   if (Object.hasOwn(NANOSECONDS, unit)) return formatTime(value * NANOSECONDS[unit]);
   if (unit === "bytes") return inSteps(value, BYTE_STEPS);
   return unit === "count" || !unit ? WHOLE_NUMBER.format(value) : `${WHOLE_NUMBER.format(value)} ${unit}`;
+}
+
+export function formatCount(count) {
+  return (count < 100 ? THREE_DIGITS : WHOLE_NUMBER).format(count);
 }
 
 export function formatTime(nanoseconds) {
@@ -71,7 +76,15 @@ export function formatLocation({ file, line }) {
   return line > 0 ? `${file.name}:${line}` : file.name;
 }
 
+// The top row of a flame graph names the frame that was zoomed to before the graph was turned over.
+export function nodeTitle({ method, scope }) {
+  if (method) return frameTitle(method);
+  if (!scope.parent) return "all";
+  if (!scope.tree.inverted) return `all inside ${frameTitle(scope.method)}`;
+  const [leaf, ...callers] = scope.lineage.slice(1).map((node) => frameTitle(node.method));
+  return `all that ends in ${leaf}${callers.length > 0 ? `, from ${callers.at(-1)}` : ""}`;
+}
+
 export function frameTitle(method) {
-  if (!method) return "all";
   return method.origin === "native" ? `${method.name} [native]` : method.name;
 }

@@ -1,5 +1,4 @@
-import { openSource } from "../model/changes.js";
-import { exactQuery } from "../model/search.js";
+import { findSelected, showView } from "../model/changes.js";
 import { byId, colorKey, element, fill } from "./dom.js";
 import { formatLocation, formatWeight, frameTitle } from "./format.js";
 
@@ -9,27 +8,27 @@ export class Inspector {
 
   constructor(scene, update) {
     this.#scene = scene;
-    byId("show-source").addEventListener("click", () => update(openSource(scene.selectedMethod)));
-    byId("find-selected").addEventListener("click", () => {
-      update({ view: "flame", zoom: [], query: exactQuery(scene.selectedMethod.name) });
-    });
+    byId("show-source").addEventListener("click", () => update(showView(scene, "source")));
+    byId("find-selected").addEventListener("click", () => update(findSelected(scene)));
   }
 
   render() {
-    const method = this.#scene.selectedMethod;
+    const { selectedMethod: method, view } = this.#scene;
     byId("find-selected").hidden = !method;
-    byId("show-source").hidden = !method?.file?.lines;
+    byId("show-source").hidden = !method || view === "source";
     const hint = element("span", { className: "muted" }, "Select a frame or a method for its figures and its source.");
-    fill(byId("inspector"), method ? this.#describe(method) : [hint]);
+    fill(byId("inspector"), method ? this.#describe(method).filter(Boolean) : [hint]);
   }
 
   #describe(method) {
-    const { methodRows, selection } = this.#scene;
+    const { methodRows, selection, view, cursor } = this.#scene;
     const row = methodRows[method.id];
+    const figure = (title, after, before) => element("span", {}, `${title} ${formatWeight(selection, after, before)}`);
     return [
       element("strong", {}, colorKey(method.origin), frameTitle(method)),
-      element("span", {}, `Self ${formatWeight(selection, row.self, row.selfBefore)}`),
-      element("span", {}, `Total ${formatWeight(selection, row.total, row.totalBefore)}`),
+      figure("Self", row.self, row.selfBefore),
+      figure("Total", row.total, row.totalBefore),
+      view === "flame" && cursor.method === method && figure("This frame", cursor.after, cursor.before),
       element("span", { className: "muted", title: method.file?.path ?? "" }, formatLocation(method)),
     ];
   }

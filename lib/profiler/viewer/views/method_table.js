@@ -1,5 +1,6 @@
-import { openSource } from "../model/changes.js";
-import { byId, colorKey, element, fill, meterCell } from "./dom.js";
+import { showView } from "../model/changes.js";
+import { hasWeight } from "../model/tally.js";
+import { byId, changeCell, colorKey, element, fill, meterCell } from "./dom.js";
 import { formatChange, formatLocation, formatShare, formatValue, frameTitle } from "./format.js";
 
 const ROWS_PER_PAGE = 200;
@@ -16,9 +17,7 @@ function weightColumn(title, sortKey, wholeOf = (selection) => selection.after.t
 function changeColumn(title, sortKey) {
   const cell = (row, { unit, before, after }) => {
     const change = sortKey(row);
-    const node = meterCell(change / Math.max(before.total[0], after.total[0]), formatChange(change, unit));
-    node.dataset.color = change > 0 ? "grew" : "shrank";
-    return node;
+    return changeCell(change / Math.max(before.total[0], after.total[0]), formatChange(change, unit));
   };
   return { title, sortKey, cell, numeric: true };
 }
@@ -28,15 +27,15 @@ const NAME_COLUMNS = [
     title: "Method",
     sortKey: ({ method }) => method.name,
     cell: ({ method }) => {
-      const name = element("button", { value: method.key, title: method.name }, frameTitle(method));
-      return element("td", { className: "clipped" }, colorKey(method.origin), name);
+      const name = element("button", { value: method.key }, colorKey(method.origin), frameTitle(method));
+      return element("td", { className: "name" }, name);
     },
   },
   {
     title: "Location",
     sortKey: ({ method }) => formatLocation(method),
     cell: ({ method }) =>
-      element("td", { className: "clipped muted", title: method.file?.path ?? "" }, formatLocation(method)),
+      element("td", { className: "location muted", title: method.file?.path ?? "" }, formatLocation(method)),
   },
 ];
 const SELF_COLUMN = weightColumn("Self", (row) => row.self);
@@ -67,7 +66,8 @@ export class MethodTable {
     if (this.#box.hidden) return;
     const { selection, state } = this.#scene;
     const columns = selection.before ? DIFF_COLUMNS : PLAIN_COLUMNS;
-    const sort = state.sort ?? { column: columns[0], descending: true };
+    const chosen = columns.find(({ title }) => [title, `-${title}`].includes(state.sort));
+    const sort = { column: chosen ?? columns[0], descending: !chosen || state.sort.startsWith("-") };
     const rows = this.#sortedRows(sort);
     fill(this.#box.querySelector("thead"), [element("tr", {}, ...columns.map((one) => this.#heading(one, sort)))]);
     const shown = rows.slice(0, this.#limit).map((row) => this.#row(row, columns));
@@ -79,14 +79,14 @@ export class MethodTable {
     const { methodRows, search } = this.#scene;
     const compare = numeric ? (a, b) => a - b : new Intl.Collator().compare;
     return methodRows
-      .filter((row) => (row.self || row.total || row.totalBefore) && (!search || search.found[row.method.id]))
+      .filter((row) => hasWeight(row) && (!search || search.found[row.method.id]))
       .sort((a, b) => (descending ? -1 : 1) * compare(sortKey(a), sortKey(b)) || b.total - a.total);
   }
 
   #heading(column, sort) {
     const current = column === sort.column;
     const descending = current ? !sort.descending : Boolean(column.numeric);
-    const onclick = () => this.#update({ sort: { column, descending } });
+    const onclick = () => this.#update({ sort: `${descending ? "-" : ""}${column.title}` });
     const button = element("button", { value: column.title, onclick }, column.title);
     const heading = element("th", { className: column.numeric ? "number" : "" }, button);
     if (current) heading.setAttribute("aria-sort", sort.descending ? "descending" : "ascending");
@@ -96,7 +96,8 @@ export class MethodTable {
   // A first click selects the method, a second opens its source.
   #row(row, columns) {
     const selected = row.method.key === this.#scene.state.selected;
-    const onclick = () => this.#update(selected ? openSource(row.method) : { selected: row.method.key });
+    const select = () => this.#update({ selected: row.method.key, cursor: [] }, { minor: true });
+    const onclick = selected ? () => this.#update(showView(this.#scene, "source")) : select;
     const cells = columns.map((column) => column.cell(row, this.#scene.selection));
     return element("tr", { className: selected ? "selected" : "", onclick }, ...cells);
   }

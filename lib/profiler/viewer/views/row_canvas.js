@@ -1,5 +1,4 @@
-import { element } from "./dom.js";
-import { hideTooltip } from "./tooltip.js";
+import { element, themeColors } from "./dom.js";
 
 // A canvas that scrolls over any number of rows. Browsers cap the size of a canvas,
 // so it stays as tall as its box and only the rows in sight are painted.
@@ -15,7 +14,6 @@ export class RowCanvas {
     this.#spacer = element("div", {}, this.canvas);
     scroller.append(this.#spacer);
     scroller.addEventListener("scroll", redraw);
-    this.canvas.addEventListener("pointerleave", hideTooltip);
     new ResizeObserver(() => requestAnimationFrame(redraw)).observe(scroller);
   }
 
@@ -27,9 +25,10 @@ export class RowCanvas {
     return Math.floor((this.#scroller.scrollTop + this.#scroller.clientHeight) / this.#rowHeight);
   }
 
-  // Calls `paintRow(context, row)` with the origin at the top left of each row in sight.
-  paint(rows, paintRow) {
+  // Calls `paintRow(context, row)` with the origin at the top left of each row in sight, having scrolled to `rowToReveal`.
+  paint(rows, paintRow, rowToReveal) {
     this.#spacer.style.height = `${rows.length * this.#rowHeight}px`;
+    if (rowToReveal !== undefined) this.#reveal(rowToReveal);
     const context = this.#clear(Math.min(this.#scroller.clientHeight, rows.length * this.#rowHeight));
     const { scrollTop } = this.#scroller;
     const last = Math.min(this.lastRowInSight, rows.length - 1);
@@ -46,10 +45,13 @@ export class RowCanvas {
     return { x: clientX - left, row: Math.floor((clientY - top) / this.#rowHeight) };
   }
 
-  reveal(row) {
+  // A row that was out of sight goes a third of the way down, where its callees show too.
+  #reveal(row) {
     const { scrollTop, clientHeight } = this.#scroller;
     const top = row * this.#rowHeight;
-    this.#scroller.scrollTop = Math.min(top, Math.max(scrollTop, top + this.#rowHeight - clientHeight));
+    if (top < scrollTop || top + this.#rowHeight > scrollTop + clientHeight) {
+      this.#scroller.scrollTop = top - (clientHeight - this.#rowHeight) / 3;
+    }
   }
 
   #clear(height) {
@@ -59,6 +61,8 @@ export class RowCanvas {
     canvas.style.height = `${height}px`;
     const context = canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
+    context.fillStyle = themeColors(["page"]).page;
+    context.fillRect(0, 0, width, height);
     context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
     context.textBaseline = "middle";
     return context;

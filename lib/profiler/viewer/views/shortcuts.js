@@ -1,42 +1,44 @@
-import { openSource, toggleInversion, toggleOrigin, toggleTheme } from "../model/changes.js";
-import { byId } from "./dom.js";
+import { findSelected, NO_ZOOM, showView, toggleInversion, toggleOrigin, toggleTheme } from "../model/changes.js";
+import { byId, hasModifier, isTextField } from "./dom.js";
+import { focusView } from "./focus.js";
 
 // Keys that work anywhere on the page. The flame graph and the timeline have more of their own.
 export function listenForShortcuts(scene, update) {
   const show = (change) => {
     update(change);
-    const targets = { flame: "#flame", methods: "#methods tbody button", source: "#code" };
-    document.querySelector(targets[scene.state.view])?.focus({ preventScroll: true });
+    focusView(scene);
   };
   const actions = {
-    1: () => show({ view: "flame" }),
-    2: () => show({ view: "methods" }),
-    3: () => show({ view: "source" }),
-    s: () => show(openSource(scene.selectedMethod)),
-    m: () => update({ metric: (scene.dataset.types[scene.metric + 1] ?? scene.dataset.types[0])?.name }),
-    i: () => update(toggleInversion(scene.state)),
-    n: () => update(toggleOrigin(scene.state, "native")),
-    t: () => update(toggleTheme(scene.state)),
-    "/": () => byId("search").select(),
+    0: () => scene.views.includes("summary") && show(showView(scene, "summary")),
+    1: () => show(showView(scene, "flame")),
+    2: () => show(showView(scene, "methods")),
+    3: () => show(showView(scene, "source")),
+    s: () => show(showView(scene, "source")),
+    f: () => show(findSelected(scene)),
+    m: () => update({ metric: (scene.dataset.types[scene.metric + 1] ?? scene.dataset.types[0])?.name ?? "" }),
+    i: () => update(toggleInversion(scene)),
+    n: () => update(toggleOrigin(scene, "native")),
+    t: () => update(toggleTheme(scene)),
+    "/": () => {
+      byId("search").focus();
+      byId("search").select();
+    },
     "?": () => byId("help").showModal(),
-    Escape: () => show(stepBack(scene.state)),
+    Escape: ({ target }) => show(target === byId("label") ? {} : stepBack(scene)),
   };
 
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
-    if (event.altKey || event.ctrlKey || event.metaKey || byId("help").open) return;
-    if (key === "Enter" && target === byId("search")) {
-      event.preventDefault();
-      show({});
-    }
-    const typing = target.matches("select, input:not([type=checkbox])");
-    if (!Object.hasOwn(actions, key) || (typing && !(key === "Escape" && target === byId("search")))) return;
+    if (hasModifier(event) || byId("help").open || !Object.hasOwn(actions, key)) return;
+    if (isTextField(target) && key !== "Escape") return;
     event.preventDefault();
-    actions[key]();
+    if (!event.repeat) actions[key](event);
   });
 }
 
-function stepBack({ query, zoom }) {
-  if (query) return { query: "" };
-  return zoom.length > 0 ? { zoom: [] } : { range: null };
+function stepBack({ state, zoomFields: [own, other], isEmpty }) {
+  if (isEmpty && state.range) return { range: null };
+  if (state.search) return { search: "" };
+  if (state[own].length > 0) return { [own]: [] };
+  return state[other].length > 0 ? NO_ZOOM : { range: null };
 }

@@ -1,15 +1,16 @@
 import { filterBy } from "../model/changes.js";
 import { STATES, THREAD } from "../model/dataset.js";
 import { timeByColumn } from "../model/tracks.js";
-import { byId, element, fill } from "./dom.js";
-import { formatMoment, formatShare, formatTime } from "./format.js";
+import { byId, element, fill, hasModifier, showText } from "./dom.js";
+import { formatCount, formatMoment, formatShare, formatTime } from "./format.js";
 import { RowCanvas } from "./row_canvas.js";
-import { hideTooltip, showTooltip } from "./tooltip.js";
-import { TRACK_NAME_PX, TRACK_PX, trackPainter } from "./track_painter.js";
+import { giveTooltip } from "./tooltip.js";
+import { TRACK_PX, trackPainter, trackTitle } from "./track_painter.js";
 
 const POINTER_SLACK_PX = 3;
 const SHORTEST_RANGE_NS = 1000;
-const RULER_STEPS = 5;
+const RULER_STEP_PX = 180;
+const NAME_PX = 170;
 // How far each key moves the two ends of the range, as shares of its length.
 const RANGE_KEYS = {
   "+": [0.25, -0.25],
@@ -24,6 +25,8 @@ export class Timeline {
   #update;
   #surface;
   #brush = null;
+  // The index of the track that the keyboard is on.
+  #current = null;
 
   constructor(scene, update) {
     this.#scene = scene;
@@ -31,26 +34,53 @@ export class Timeline {
     this.#surface = new RowCanvas(byId("tracks"), TRACK_PX, () => this.render());
     const { canvas } = this.#surface;
     canvas.addEventListener("pointerdown", (event) => this.#grab(event));
-    canvas.addEventListener("pointermove", (event) => (this.#brush ? this.#drag(event) : this.#describe(event)));
+    canvas.addEventListener("pointermove", (event) => this.#drag(event));
     canvas.addEventListener("lostpointercapture", () => this.#release());
     byId("tracks").addEventListener("keydown", (event) => this.#press(event));
-    byId("ruler").style.marginLeft = `${TRACK_NAME_PX}px`;
+    byId("tracks").addEventListener("blur", () => this.#moveTo(null));
+    byId("timeline-title").addEventListener("click", (event) => {
+      event.preventDefault();
+      update({ noTimeline: !scene.state.noTimeline });
+    });
+    giveTooltip(canvas, (point) => this.#describe(point));
   }
 
-  render() {
-    const { timeline, samples } = this.#scene.dataset;
-    byId("timeline").hidden = !timeline;
-    if (!timeline) return;
+  render(rowToReveal) {
+    const { dataset, state, view } = this.#scene;
+    const box = byId("timeline");
+    box.hidden = !dataset.timeline || view === "summary";
+    box.open = !state.noTimeline;
+    if (box.hidden || !box.open) return;
+    const { tracks } = this.#scene;
+    const layout = { range: this.#range, left: this.#left, width: this.#surface.width };
+    this.#surface.paint(tracks, trackPainter(layout, this.#brush, tracks[this.#current]), rowToReveal);
+    this.#renderRuler();
+    byId("fiber-key").hidden = !dataset.hasFiberWaits;
+    showText(byId("timeline-note"), this.#note);
+  }
+
+  #renderRuler() {
     const [from, to] = this.#range;
-    this.#surface.paint(this.#scene.tracks, trackPainter(this.#range, this.#surface.width, this.#brush));
-    const step = (to - from) / RULER_STEPS;
-    const moments = Array.from({ length: RULER_STEPS + 1 }, (_, index) => formatMoment(from + index * step, step / 10));
-    const marks = moments.map((moment) => element("span", {}, moment));
-    fill(byId("ruler"), marks);
-    const untimed = samples.values[this.#scene.metric]?.some((value, sample) => value && samples.end[sample] === null);
-    byId("timeline-note").textContent = untimed
-      ? "Some samples have no time: they are missing here and from any range."
-      : "Drag to select a range.";
+    const steps = Math.max(1, Math.floor((this.#surface.width - this.#left) / RULER_STEP_PX));
+    const step = (to - from) / steps;
+    const mark = (_, index) => element("span", {}, formatMoment(from + index * step, step / 10));
+    fill(byId("ruler"), Array.from({ length: steps + 1 }, mark));
+    byId("ruler").style.marginLeft = `${this.#left}px`;
+    byId("ruler").style.width = `${this.#surface.width - this.#left}px`;
+  }
+
+  get #note() {
+    const { tracks, metric, dataset } = this.#scene;
+    const track = tracks[this.#current];
+    if (track) return [trackTitle(track), ...describeTrack(track, this.#range)].filter(Boolean).join(" · ");
+    const { values, end } = dataset.samples;
+    const untimed = values[metric]?.some((value, sample) => value && end[sample] === null);
+    return untimed ? "Some samples have no time: they are missing here and from any range." : "Drag to select a range.";
+  }
+
+  // Where the names end and the tracks begin.
+  get #left() {
+    return Math.min(NAME_PX, Math.round(this.#surface.width / 3));
   }
 
   get #whole() {
@@ -58,30 +88,36 @@ export class Timeline {
   }
 
   get #range() {
-    return this.#scene.state.range ?? this.#whole;
+    return this.#scene.range ?? this.#whole;
   }
 
   #timeAt(x) {
     const [from, to] = this.#range;
-    return from + ((to - from) * (x - TRACK_NAME_PX)) / (this.#surface.width - TRACK_NAME_PX);
+    return from + ((to - from) * (x - this.#left)) / (this.#surface.width - this.#left);
   }
 
   #grab(event) {
     if (event.button !== 0) return;
     const { x, row } = this.#surface.locate(event);
-    const thread = this.#scene.tracks[row]?.thread;
-    hideTooltip();
-    if (x >= TRACK_NAME_PX) {
+    if (x >= this.#left) {
       this.#brush = [x, x];
       event.target.setPointerCapture(event.pointerId);
-    } else if (thread) {
-      const { state } = this.#scene;
-      this.#update(filterBy(state, THREAD, new Map(state.filters).has(THREAD) ? undefined : thread));
+    } else {
+      this.#pickThread(row);
     }
   }
 
+  #pickThread(row) {
+    const { tracks, state } = this.#scene;
+    const thread = tracks[row]?.thread;
+    if (!thread) return;
+    this.#current &&= 0;
+    this.#update(filterBy(this.#scene, THREAD, new Map(state.filters).has(THREAD) ? undefined : thread));
+  }
+
   #drag(event) {
-    this.#brush[1] = Math.min(Math.max(this.#surface.locate(event).x, TRACK_NAME_PX), this.#surface.width);
+    if (!this.#brush) return;
+    this.#brush[1] = Math.min(Math.max(this.#surface.locate(event).x, this.#left), this.#surface.width);
     this.render();
   }
 
@@ -94,37 +130,55 @@ export class Timeline {
   }
 
   #press(event) {
-    if (!Object.hasOwn(RANGE_KEYS, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
+    const { key } = event;
+    if (hasModifier(event)) return;
+    if (Object.hasOwn(RANGE_KEYS, key)) {
+      const [from, to] = this.#range;
+      const [early, late] = RANGE_KEYS[key];
+      this.#select(from + early * (to - from), to + late * (to - from), event.repeat);
+    } else if (key === "ArrowDown" || key === "ArrowUp") {
+      const row = (this.#current ?? -1) + (key === "ArrowDown" ? 1 : -1);
+      this.#moveTo(Math.max(0, Math.min(row, this.#scene.tracks.length - 1)));
+    } else if (key === "Enter") {
+      this.#pickThread(this.#current);
+    } else {
+      return;
+    }
     event.preventDefault();
-    const [from, to] = this.#range;
-    const [early, late] = RANGE_KEYS[event.key];
-    this.#select(from + early * (to - from), to + late * (to - from));
   }
 
-  #select(from, to) {
+  #moveTo(row) {
+    if (row === this.#current) return;
+    this.#current = row;
+    this.render(row ?? undefined);
+  }
+
+  #select(from, to, minor = false) {
     const [first, last] = this.#whole;
     const length = Math.max(to - from, SHORTEST_RANGE_NS);
     const start = Math.max(first, Math.min(from, last - length));
-    this.#update({ range: length < last - first ? [start, start + length] : null });
+    this.#update({ range: length < last - first ? [start, start + length].map(Math.round) : null }, { minor });
   }
 
-  #describe(event) {
-    const { x, row } = this.#surface.locate(event);
+  #describe(point) {
+    const { x, row } = this.#surface.locate(point);
     const track = this.#scene.tracks[row];
-    if (!track) return;
-    const onName = x < TRACK_NAME_PX;
+    if (!track) return [];
+    const onName = x < this.#left;
     this.#surface.canvas.style.cursor = onName ? "pointer" : "text";
     const range = onName ? this.#range : [this.#timeAt(x - POINTER_SLACK_PX), this.#timeAt(x + POINTER_SLACK_PX)];
     const place = onName ? "" : ` at ${formatMoment(this.#timeAt(x), range[1] - range[0])}`;
-    showTooltip(event, `${track.thread}${place}`, [...describeStates(track, range), describeCollections(track, range)]);
+    return [`${trackTitle(track)}${place}`, ...describeTrack(track, range)];
   }
 }
 
-function describeStates(track, range) {
+function describeTrack(track, range) {
   const times = timeByColumn(track, range, 1).map(([time]) => time);
   const whole = times.reduce((sum, time) => sum + time);
+  if (track.fibers)
+    return [`${formatCount(whole / (range[1] - range[0]))} waiting on average`, `${formatTime(whole)} in all`];
   const describe = (name, time) => time && `${name}: ${formatTime(time)} (${formatShare(time, whole)})`;
-  return Object.keys(STATES).map((name, state) => describe(name, times[state]));
+  return [...Object.keys(STATES).map((name, state) => describe(name, times[state])), describeCollections(track, range)];
 }
 
 function describeCollections({ collections }, [from, to]) {

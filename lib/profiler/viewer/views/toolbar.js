@@ -1,4 +1,4 @@
-import { toggleInversion, toggleOrigin, toggleTheme } from "../model/changes.js";
+import { NO_ZOOM, showView, toggleInversion, toggleOrigin, toggleTheme } from "../model/changes.js";
 import { byId, colorKey, element, fillIfChanged } from "./dom.js";
 import { metricTitle, ORIGIN_TITLES } from "./format.js";
 
@@ -10,29 +10,32 @@ export class Toolbar {
   constructor(scene, update) {
     this.#scene = scene;
     this.#update = update;
-    for (const tab of byId("views").children) tab.addEventListener("click", () => update({ view: tab.value }));
-    byId("search").addEventListener("input", ({ target }) => update({ query: target.value }));
-    byId("invert").addEventListener("change", () => update(toggleInversion(scene.state)));
+    for (const tab of byId("views").children) tab.addEventListener("click", () => update(showView(scene, tab.value)));
+    byId("invert").addEventListener("change", () => update(toggleInversion(scene)));
     byId("normalize").addEventListener("change", ({ target }) => update({ normalize: target.checked }));
-    byId("reset-zoom").addEventListener("click", () => update({ zoom: [] }));
-    byId("theme").addEventListener("click", () => update(toggleTheme(scene.state)));
+    byId("reset-zoom").addEventListener("click", () => update(NO_ZOOM));
+    byId("theme").addEventListener("click", () => update(toggleTheme(scene)));
     byId("show-help").addEventListener("click", () => byId("help").showModal());
   }
 
   render() {
-    const { state, dataset, isEmpty } = this.#scene;
-    document.documentElement.dataset.theme = state.theme;
+    const { state, dataset, view, views, theme, isEmpty } = this.#scene;
+    document.documentElement.dataset.theme = theme;
+    document.body.dataset.view = view;
     for (const tab of byId("views").children) {
-      tab.setAttribute("aria-pressed", tab.value === state.view);
-      byId(tab.value).hidden = isEmpty || tab.value !== state.view;
+      tab.hidden = !views.includes(tab.value);
+      tab.setAttribute("aria-pressed", tab.value === view);
+      byId(tab.value).hidden = tab.value !== view || (isEmpty && view !== "summary");
     }
-    if (byId("search").value !== state.query) byId("search").value = state.query;
     byId("invert").checked = state.inverted;
-    byId("invert-option").hidden = state.view !== "flame";
-    byId("reset-zoom").hidden = state.view !== "flame" || state.zoom.length === 0;
+    byId("invert-option").hidden = view !== "flame";
+    byId("reset-zoom").hidden = view !== "flame" || state.zoom.length + state.invertedZoom.length === 0;
+    byId("normalize").checked = state.normalize;
     byId("normalize-option").hidden = !dataset.baseline;
     byId("diff-legend").hidden = !dataset.baseline;
-    byId("origins").classList.toggle("uncolored", Boolean(dataset.baseline) && state.view === "flame");
+    const uncolored = Boolean(dataset.baseline) && view === "flame";
+    byId("origins").classList.toggle("uncolored", uncolored);
+    byId("marker-key").hidden = uncolored || !dataset.origins.has("marker");
     this.#renderMetrics();
     this.#renderOrigins();
   }
@@ -49,7 +52,7 @@ export class Toolbar {
   #renderOrigins() {
     const origins = Object.keys(ORIGIN_TITLES).filter((origin) => this.#scene.dataset.origins.has(origin));
     fillIfChanged(byId("origins"), origins, (origin) => {
-      const onchange = () => this.#update(toggleOrigin(this.#scene.state, origin));
+      const onchange = () => this.#update(toggleOrigin(this.#scene, origin));
       const box = element("input", { type: "checkbox", value: origin, onchange });
       const title = "Untick to hide these frames; their callers take their time";
       return element("label", { title }, box, colorKey(origin, ORIGIN_TITLES[origin]));

@@ -1,56 +1,79 @@
 import { STATES } from "../model/dataset.js";
 import { timeByColumn } from "../model/tracks.js";
 import { themeColors } from "./dom.js";
+import { formatCount } from "./format.js";
 import { fitText } from "./row_canvas.js";
 
 export const TRACK_PX = 26;
-export const TRACK_NAME_PX = 150;
 const MARK_PX = 6;
 // Samples only estimate when a state began and ended; columns of one pixel would show that noise.
 const COLUMN_PX = 4;
 const BAND_PX = TRACK_PX - MARK_PX - 1;
 const STATE_COLORS = Object.values(STATES);
 
-// Gives a function that paints one thread. `brush` is the pair of x positions being dragged over, if any.
-export function trackPainter(range, width, brush) {
-  const colors = themeColors([...STATE_COLORS, "text", "panel", "accent"]);
-  const length = Math.max(1, width - TRACK_NAME_PX);
+export function trackTitle({ title, fibers }) {
+  return fibers ? `fibers of ${title}` : title;
+}
+
+// Gives a function that paints one track, from `left` to `width`. `brush` is the pair of x positions being dragged
+// over, if any, and `current` the track that the keyboard is on.
+export function trackPainter({ range, left, width }, brush, current) {
+  const colors = themeColors([...STATE_COLORS, "fiber", "text", "panel", "highlight", "accent"]);
+  const length = Math.max(1, width - left);
   const step = (range[1] - range[0]) / length;
   const columns = Math.ceil(length / COLUMN_PX);
-  const columnRange = [range[0], range[0] + columns * COLUMN_PX * step];
+  const columnNs = COLUMN_PX * step;
 
   return (context, track) => {
+    const times = timeByColumn(track, [range[0], range[0] + columns * columnNs], columns);
+    const peak = Math.max(...times[0]) / columnNs;
+    const names = track.fibers
+      ? ["↳ up to # fibers", "↳ # fibers"].map((text) => text.replace("#", formatCount(Math.ceil(peak - 0.01))))
+      : [track.title];
+    context.fillStyle = colors.highlight;
+    if (track === current) context.fillRect(0, MARK_PX, left, BAND_PX);
     context.fillStyle = colors.text;
-    context.fillText(fitText(context, [track.thread || "all threads"], TRACK_NAME_PX - 10), 0, MARK_PX + BAND_PX / 2);
-    context.translate(TRACK_NAME_PX, 0);
+    context.fillText(fitText(context, names, left - 12), 4, MARK_PX + BAND_PX / 2);
+    context.translate(left, 0);
     context.fillStyle = colors.panel;
     context.fillRect(0, MARK_PX, length, BAND_PX);
-    paintStates(context, timeByColumn(track, columnRange, columns), COLUMN_PX * step, colors);
+    if (track.fibers) paintColumns(context, times.slice(0, 1), Math.max(peak, 1) * columnNs, [colors.fiber]);
+    else
+      paintColumns(
+        context,
+        times,
+        columnNs,
+        STATE_COLORS.map((name) => colors[name]),
+      );
     context.fillStyle = colors.gc;
-    for (const { end, duration, major } of track.collections) {
-      if (end < range[0] || end - duration > range[1]) continue;
-      const x = Math.max(0, (end - duration - range[0]) / step);
-      const height = major ? MARK_PX - 1 : 2;
-      context.fillRect(x, MARK_PX - 1 - height, Math.max(2, (end - range[0]) / step - x), height);
-    }
+    paintCollections(context, track.collections, range, step);
     if (!brush) return;
     context.globalAlpha = 0.3;
     context.fillStyle = colors.accent;
-    context.fillRect(brush[0] - TRACK_NAME_PX, 0, brush[1] - brush[0], TRACK_PX);
+    context.fillRect(brush[0] - left, 0, brush[1] - brush[0], TRACK_PX);
   };
 }
 
-// Each column stacks the share of its time that went to each state.
-function paintStates(context, times, step, colors) {
+// Each column stacks its times, one colour for each. `fullNs` of them fill it.
+function paintColumns(context, times, fullNs, colors) {
   for (let column = 0; column < times[0].length; column++) {
     const sampled = times.reduce((sum, time) => sum + time[column], 0);
     let y = MARK_PX + BAND_PX;
-    times.forEach((time, state) => {
-      const height = (BAND_PX * time[column]) / Math.max(step, sampled);
+    times.forEach((time, index) => {
+      const height = (BAND_PX * time[column]) / Math.max(fullNs, sampled);
       if (height === 0) return;
       y -= height;
-      context.fillStyle = colors[STATE_COLORS[state]];
+      context.fillStyle = colors[index];
       context.fillRect(column * COLUMN_PX, y, COLUMN_PX, height);
     });
+  }
+}
+
+function paintCollections(context, collections, [from, to], step) {
+  for (const { end, duration, major } of collections) {
+    if (end < from || end - duration > to) continue;
+    const x = Math.max(0, (end - duration - from) / step);
+    const height = major ? MARK_PX - 1 : 2;
+    context.fillRect(x, MARK_PX - 1 - height, Math.max(2, (end - from) / step - x), height);
   }
 }
