@@ -1,13 +1,17 @@
 # frozen_string_literal: true
 
 require_relative "../profiler"
+require_relative "integrations/rack_body"
 require_relative "integrations/rack_endpoint"
 require_relative "integrations/request_profiler"
-require_relative "integrations/streamed_body"
 
 module Profiler
-  # Labels each request's samples with its endpoint.
+  # Counts each request, and labels its samples with its endpoint.
   class RackMiddleware
+    # Holds the request's trace, so that a second middleware further in does not count the request again.
+    TRACE = "profiler.trace"
+    private_constant :TRACE
+
     # permit:  called with the env of a request that asks for its own profile. Without it, none may.
     # on_gc:   called after each request with its env and its GCTracker::Report.
     # profile: session options for the profiles that `permit` allows.
@@ -31,13 +35,22 @@ module Profiler
     private
 
     def call_labelled(env)
-      response = nil # : response?
-      Profiler.with_trace(endpoint: RackEndpoint.from_path(env)) do |trace|
-        response = @app.call(env)
-      ensure
-        trace.endpoint = env[RackEndpoint::KEY] = RackEndpoint.from_outcome(env, response&.first) || trace.endpoint
-      end
-      response && [response[0], response[1], StreamedBody.wrap(response[2], env[RackEndpoint::KEY])]
+      env[TRACE] ? call_named(env, env[TRACE]) : call_counted(env)
+    end
+
+    def call_counted(env)
+      request = env[TRACE] = Context.start_request(RackEndpoint.from_path(env))
+      # A tracing middleware further in leaves its span open until the body is closed.
+      wrapped = Context.within(request) { RackBody.wrap(call_named(env, request), request, Context.current_trace) }
+    ensure
+      env.delete(TRACE)
+      Context.finish_request(request) if request && !wrapped
+    end
+
+    def call_named(env, request)
+      response = @app.call(env)
+    ensure
+      request.endpoint = env[RackEndpoint::KEY] = RackEndpoint.from_outcome(env, response&.first) || request.endpoint
     end
 
     def deliver(on_gc, env, report)

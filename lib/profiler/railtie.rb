@@ -8,6 +8,16 @@ module Profiler
   # Labels a Rails application's requests with `Controller#action`.
   # `config.profiler` takes the options of RackMiddleware.
   class Railtie < Rails::Railtie
+    # ActionController::Live runs an action on another thread. A controller includes it after this module, so it
+    # calls this method on that thread.
+    module LiveActions
+      def process(...)
+        profiled = request&.get_header(ProfiledRequest::KEY)
+        profiled ? profiled.follow { super } : super
+      end
+    end
+    private_constant :LiveActions
+
     config.profiler = ActiveSupport::OrderedOptions.new
 
     initializer "profiler.middleware", after: :load_config_initializers do |app|
@@ -16,8 +26,11 @@ module Profiler
       raise ArgumentError, "config.profiler.#{unknown.first} is not one of permit, on_gc, profile" if unknown.any?
 
       app.middleware.unshift(RackMiddleware, on_gc: options[:on_gc])
+      next unless options[:permit]
+
       # Last, where `permit` can see the session and the signed-in user.
-      app.middleware.use(RequestProfiler, permit: options[:permit], **options[:profile].to_h) if options[:permit]
+      app.middleware.use(RequestProfiler, permit: options[:permit], **options[:profile].to_h)
+      ActiveSupport.on_load(:action_controller, yield: true) { |base| base.include(LiveActions) }
     end
 
     initializer "profiler.endpoint" do

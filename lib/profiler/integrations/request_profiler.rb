@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-require "stringio"
 require_relative "../../profiler"
+require_relative "profiled_request"
 
 module Profiler
   # Rack middleware that answers a request that has `?profiler=FORMAT` with its own profile, if `permit` agrees.
@@ -16,6 +16,7 @@ module Profiler
       firefox: ["application/octet-stream", "request.firefox.json"],
       speedscope: ["application/octet-stream", "request.speedscope.json"]
     }.freeze
+    HEADERS = { "cache-control" => "no-store", "x-content-type-options" => "nosniff" }.freeze
 
     def initialize(app, permit:, **options)
       raise ArgumentError, "permit must respond to call, not #{permit.inspect}" unless permit.respond_to?(:call)
@@ -48,27 +49,17 @@ module Profiler
     end
 
     def profile(env, format)
-      out = StringIO.new(String.new)
+      request = ProfiledRequest.new(env, format, @options)
+      text = request.run(@app)
       type, file = FORMATS.fetch(format)
-      headers = { "content-type" => type }
-      headers["content-disposition"] = %(attachment; filename="#{file}") if file
-      Profiler.profile(**@options, out:, format:) { headers["x-profiled-status"] = run_to_end(env).to_s }
-      respond(env, 200, headers, out.string)
-    end
-
-    # A streamed body does its work as it is read. The server gets the profile instead, so read the body here.
-    def run_to_end(env)
-      status, _headers, body = @app.call(env)
-      body.each(&:itself) if body.respond_to?(:each)
-      status
-    ensure
-      body.close if body.respond_to?(:close)
+      headers = { "content-type" => type, "x-profiled-status" => request.status&.to_s,
+                  "content-disposition" => file && %(attachment; filename="#{file}") }.compact
+      text ? respond(env, 200, headers, text) : [200, headers.merge(HEADERS), request]
     end
 
     def respond(env, status, headers, text)
-      headers = headers.merge("content-length" => text.bytesize.to_s, "cache-control" => "no-store",
-                              "x-content-type-options" => "nosniff")
-      [status, headers, env["REQUEST_METHOD"] == "HEAD" ? [] : [text]]
+      [status, headers.merge(HEADERS, "content-length" => text.bytesize.to_s),
+       env["REQUEST_METHOD"] == "HEAD" ? [] : [text]]
     end
   end
   private_constant :RequestProfiler

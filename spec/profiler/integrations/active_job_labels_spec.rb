@@ -23,5 +23,6 @@ RSpec.describe "profiler/active_job", :tools do
 
     expect(%w[callback report later].flat_map { |name| labels_under(profile, name, "trace endpoint", "job") })
       .to eq([%w[ReportJob ReportJob], %w[ReportJob ReportJob], [nil, nil]])
+    expect(RequestCounts.of(profile).map { _1.take(2) }).to eq([["ReportJob", 3]])
   end
 end

@@ -59,6 +59,8 @@ RSpec.describe Profiler::RackMiddleware, :tools do
 
     expect(%w[user stream named broken later].map { |name| labels_under(profile, name, "trace endpoint") })
       .to eq([[["GET /users/:id"]], [["GET /users/:id"]], [["checkout"]], [["POST /broken"]], [[nil]]])
+    expect(RequestCounts.of(profile).map { _1.take(2) })
+      .to eq([["GET /users/:id", 1], ["POST /broken", 1], ["checkout", 1]])
   end
 
   {
@@ -84,6 +86,13 @@ RSpec.describe Profiler::RackMiddleware, :tools do
 
   describe "a profile on demand" do
     let(:permit) { ->(env) { env["PATH_INFO"] == "/open" } }
+
+    def described_request(response) = JSON.parse(response.body.force_encoding("UTF-8")[/"request":(\{.*?\})/, 1])
+
+    it "says on the page which request it is, and its status" do
+      expect(described_request(request("/open?a=1&profiler&b=2", method: "POST", permit:)))
+        .to eq("method" => "POST", "path" => "/open?a=1&b=2", "status" => "201")
+    end
 
     it "is off unless it is asked for and permit allows it" do
       expect(request("/open?profiler=text").body).to eq("made")
@@ -137,11 +146,27 @@ RSpec.describe Profiler::RackMiddleware, :tools do
     end
 
     context "when the application raises" do
-      let(:app) { ->(_env) { raise IOError } }
+      let(:app) { ->(_env) { raise IOError, "no \xFF disk" } }
 
-      it "stops profiling and lets the exception through" do
-        expect { request("/open?profiler", permit:) }.to raise_error(IOError)
+      it "shows the exception on the page, and logs it" do
+        expect(described_request(request("/open?profiler", permit:)))
+          .to eq("method" => "GET", "path" => "/open", "error" => "IOError: no \uFFFD disk")
+        expect(log.string).to include("raised IOError at #{__FILE__}")
         expect(Profiler).not_to be_running
+      end
+
+      it "lets the exception through in a format that cannot show it" do
+        expect { request("/open?profiler=pprof", permit:) }.to raise_error(IOError)
+        expect(Profiler).not_to be_running
+      end
+    end
+
+    context "when the body raises" do
+      let(:app) { ->(_env) { [200, {}, Enumerator.new { raise IOError, "cut" }] } }
+
+      it "shows the status and the exception on the page" do
+        expect(described_request(request("/open?profiler", permit:)))
+          .to include("status" => "200", "error" => "IOError: cut")
       end
     end
   end

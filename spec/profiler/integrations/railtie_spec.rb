@@ -20,6 +20,7 @@ RSpec.describe "profiler/railtie", :tools do
       #{settings}
       routes.append do
         %w[show broken sign_in].each { |action| get action, to: "users#\#{action}" }
+        get "live", to: "feeds#show"
         get "500", to: "users#error_page"
       end
     end
@@ -35,6 +36,18 @@ RSpec.describe "profiler/railtie", :tools do
       def error_page = (Work.apology; head(500))
       def sign_in = (session[:admin] = true; head(200))
     end
+
+    class FeedsController < ActionController::Base
+      include ActionController::Live
+
+      def show
+        Work.before_commit
+        response.stream.write("first")
+        Work.after_commit
+      ensure
+        response.stream.close
+      end
+    end
     require "rack/test"
     client = Rack::Test::Session.new(Rails.application)
   RUBY
@@ -45,6 +58,22 @@ RSpec.describe "profiler/railtie", :tools do
     expect(%w[shown job broken apology later].flat_map { |name| labels_under(profile, name, "trace endpoint", "job") })
       .to eq([["UsersController#show", nil], ["UsersController#show", "WelcomeJob"], ["UsersController#broken", nil],
               ["UsersController#broken", nil], [nil, nil]])
+    expect(RequestCounts.of(profile).map { _1.take(2) })
+      .to eq([["UsersController#broken", 1], ["UsersController#show", 1]])
+  end
+
+  it "covers the thread of ActionController::Live, in the label, the duration and a profile on demand" do
+    profile = profile_of(application("config.profiler.permit = proc { true }"), <<~RUBY)
+      client.get("/live")
+      cpu = Profiler::Profile.parse(client.get("/live?profiler=pprof").body).samples.sum do |sample|
+        sample.frames.any? { |frame| frame.name.end_with?("_commit") } ? sample.values[:cpu] : 0
+      end
+      abort "the profile on demand has \#{cpu} ns of the action's 120 ms" unless cpu.between?(100e6, 150e6)
+    RUBY
+
+    expect(%w[before_commit after_commit].flat_map { |name| labels_under(profile, name, "trace endpoint") })
+      .to eq([["FeedsController#show"]] * 2)
+    expect(RequestCounts.of(profile)).to match([["FeedsController#show", 2, be >= 118_000_000]])
   end
 
   it "takes the middleware's options, with the session in reach of permit" do

@@ -9,6 +9,7 @@ RSpec.describe "profiler/sidekiq", :tools do
     #{UserProgram::WORK}
     require "profiler/auto"
     require "profiler/sidekiq"
+    require "profiler/active_job"
     require "active_job"
     require "sidekiq/rails"
     ActiveJob::Base.queue_adapter = :sidekiq
@@ -48,5 +49,6 @@ RSpec.describe "profiler/sidekiq", :tools do
 
     expect(%w[invoice mail].flat_map { |name| labels_under(profile, name, "trace endpoint", "job") })
       .to eq([%w[InvoiceJob InvoiceJob], %w[MailJob MailJob]])
+    expect(RequestCounts.of(profile).map { _1.take(2) }).to eq([["InvoiceJob", 1], ["MailJob", 1]])
   end
 end

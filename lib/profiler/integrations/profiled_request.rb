@@ -1,0 +1,115 @@
+# frozen_string_literal: true
+
+require "stringio"
+require_relative "../../profiler"
+require_relative "rack_body"
+
+module Profiler
+  # One request that asked for its own profile, and the Rack body that answers it.
+  #
+  # Rack lets a middleware read a streamed body only while the server reads its own, perhaps on another fiber. So each
+  # stage of the request has a session of its own, and their profiles are merged.
+  class ProfiledRequest
+    KEY = "profiler.profiled_request"
+
+    # What a body that streams by `call` writes to.
+    class NullStream < StringIO
+      def write(*texts) = texts.sum { |text| text.to_s.bytesize }
+    end
+
+    # The application's, or nil if it raised.
+    attr_reader :status
+
+    def initialize(env, format, options)
+      @env = env
+      @format = format
+      @options = options
+      @thread = Thread.current
+      @stages = []
+      query = env["QUERY_STRING"].to_s.b.split("&").grep_v(RequestProfiler::PARAMETER).join("&")
+      path = env["SCRIPT_NAME"].to_s.b + env["PATH_INFO"].to_s.b
+      @description = { method: env["REQUEST_METHOD"], path: query.empty? ? path : "#{path}?#{query}" }
+    end
+
+    # Calls the application. Returns the answer as text, or nil if the body streams and `each` has to finish the work.
+    def run(app)
+      @env[KEY] = self
+      streams = stage do
+        @status, headers, @body = app.call(@env)
+        @hijack = headers[RackBody::HIJACK] if headers.is_a?(Hash)
+        next true if @hijack || !(@body.respond_to?(:to_ary) && @body.to_ary.is_a?(Array))
+
+        close_body
+      end
+      answer unless streams
+    end
+
+    # Rack asks for a part of the new body for each part of the old.
+    def each
+      stage do
+        read_body { yield "" }
+        close_body
+      end
+      yield answer unless @description[:method] == "HEAD"
+    end
+
+    # A server that reads from a fiber abandons it, in the middle of a stage, when the client has gone.
+    def close
+      close_body
+    ensure
+      @stages.each { |capture, _result| capture.stop }
+    end
+
+    # Adds the block to the profile, if it runs on a thread that the request's own sessions leave out.
+    def follow(&) = Thread.current == @thread || @options[:threads].to_s != "current" ? yield : record(&)
+
+    private
+
+    def read_body(&)
+      return @body.each(&) if @body.respond_to?(:each) && !@hijack
+
+      (@hijack || @body).call(NullStream.new)
+    end
+
+    def close_body
+      body = @body
+      @body = nil
+      body.close if body.respond_to?(:close)
+      nil
+    end
+
+    # Only the page has a place to show an exception.
+    def stage(&)
+      record(&)
+    rescue StandardError, ScriptError, SystemStackError => e
+      close_body
+      raise unless @format == :html
+
+      @description[:error] = "#{e.class}: ".b + e.message.b
+      Log.warn("a profiled request raised #{e.class} at #{e.backtrace&.first}")
+      nil
+    end
+
+    def record
+      capture = Capture.new(**@options, format: @format)
+      @stages << [capture, result = Queue.new]
+      capture.start
+      yield
+    ensure
+      result&.push(capture&.stop)
+    end
+
+    # Waits for the stages on other threads.
+    def answer
+      profiles = @stages.filter_map { |_capture, result| result.pop }
+      Log.contain("cannot write the profile") { render(Profile.merge(profiles)) } || ""
+    end
+
+    def render(profile)
+      return Formats.render(@format, profile) unless @format == :html
+
+      Formats::Html.new(profile, request: @description.merge(status:)).render
+    end
+  end
+  private_constant :ProfiledRequest
+end
