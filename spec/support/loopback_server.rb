@@ -59,7 +59,7 @@ class LoopbackServer
     return unless first
 
     headers = lines.to_h { |line| line.split(": ", 2) }.transform_keys(&:downcase)
-    body = stream.read(Integer(headers.fetch("content-length")))
+    body = stream.read(Integer(headers.fetch("content-length", 0)))
     Request.new(*first.split.take(2), headers, body, Process.clock_gettime(Process::CLOCK_MONOTONIC))
   end
 

@@ -30,8 +30,10 @@ module Profiler
 
       def initialize(url: nil, service: nil, env: nil, version: nil, tags: {}, timeout: nil, retries: 2, backoff: 0.5,
                      ca_file: nil)
-        @http = HTTP.new(url || Agent.url(ENV), timeout: timeout || Agent.timeout(ENV), retries:, backoff:, ca_file:)
-        @headers = Agent.headers(ENV)
+        # An Agent is nearby, and Datadog's clients reach it directly, so NO_PROXY often leaves it out.
+        @http = HTTP.new(url || Agent.url(ENV), timeout: timeout || Agent.timeout(ENV), retries:, backoff:, ca_file:,
+                                                env: ENV.to_h.except("http_proxy", "HTTP_PROXY"))
+        @headers = Agent.headers(ENV).merge("Authorization" => HTTP.basic(@http.address.credentials))
         @tags = Tags.new(ENV, Text.tags(tags).merge(Text.tags({ service:, env:, version: }).compact))
       end
 
@@ -63,19 +65,13 @@ module Profiler
                         endpoint_counts: nil, process_tags: nil, internal: none, info: none })
       end
 
-      # Net::HTTP's own multipart encoding goes through a temporary file, and the disk may be full or read-only.
       def part(boundary, name, filename, type, content)
         "--#{boundary}\r\nContent-Disposition: form-data; name=\"#{name}\"; filename=\"#{filename}\"\r\n" \
         "Content-Type: #{type}\r\n\r\n".b << content.b << "\r\n"
       end
 
       def post(body, type)
-        @http.post("/profiling/v1/input") do |request|
-          @headers.each { |name, value| request[name] = value }
-          @http.address.credentials&.then { |username, password| request.basic_auth(username.to_s, password.to_s) }
-          request["Content-Type"] = type
-          request.body = body
-        end
+        @http.post("/profiling/v1/input", @headers.merge("Content-Type" => type), body)
       end
     end
   end

@@ -1,10 +1,9 @@
 # frozen_string_literal: true
 
-require "net/http"
 require_relative "../base/deadline"
 require_relative "http/address"
 require_relative "http/connection"
-require_relative "http/limited_socket"
+require_relative "http/proxy"
 
 module Profiler
   module Exporters
@@ -17,19 +16,24 @@ module Profiler
 
       attr_reader :address
 
-      def initialize(url, timeout:, retries:, backoff:, ca_file:)
+      # The value of an Authorization header for a user name and password, or nil without them.
+      def self.basic(credentials) = credentials && "Basic #{[credentials.map(&:b).join(":")].pack("m0")}"
+
+      def initialize(url, timeout:, retries:, backoff:, ca_file:, env: ENV)
         @address = Address.new(url)
+        @proxy = Proxy.for(address, env)
         @timeout = Check.seconds(:timeout, timeout)
         @retries = Check.count(:retries, retries, min: 0)
         @backoff = Check.seconds(:backoff, backoff, min: 0)
         @tls = tls_context(ca_file) if address.tls?
       end
 
-      # The block fills in the Net::HTTP::Post of each attempt.
-      def post(path, &)
+      # A header whose value is nil is left out. The others must be printable ASCII.
+      def post(path, headers, body)
+        headers = { "User-Agent" => "profiler/#{VERSION}", **headers }.compact
         attempts = 0
         loop do
-          error, retry_after = attempt(path, &)
+          error, retry_after = attempt(path, headers, body)
           return unless error
           raise error if error.is_a?(Rejected) || (attempts += 1) > @retries
 
@@ -41,26 +45,26 @@ module Profiler
 
       private
 
-      def attempt(path)
-        request = Net::HTTP::Post.new(address.path + path, "User-Agent" => "profiler/#{VERSION}")
-        yield request
-        judge(Connection.to(address, @tls, Deadline.new(@timeout)).reply_to(request))
-      rescue Net::HTTPBadResponse, Net::HTTPHeaderSyntaxError, ArgumentError
-        [Unavailable.new("#{address} sent a reply that is not HTTP"), 0]
+      def attempt(path, headers, body)
+        connection = Connection.new(address, @proxy, @tls, Deadline.new(@timeout))
+        judge(*connection.post(address.path + path, headers, body))
+      rescue Connection::NotHTTP
+        [Unavailable.new("#{route} sent a reply that is not HTTP"), 0]
       rescue *network_errors => e
-        [Unavailable.new("#{address}: #{e.message}"), 0]
+        [Unavailable.new("#{route}: #{e.message}"), 0]
       end
+
+      def route = @proxy ? "#{address} through the proxy #{@proxy}" : address.to_s
 
       # Not StandardError: a Thread#raise must reach a program that calls an exporter itself.
       def network_errors
-        [SystemCallError, IOError, SocketError, Resolv::ResolvError, Net::ProtocolError] +
+        [SystemCallError, IOError, SocketError, Resolv::ResolvError, ArgumentError] +
           (@tls ? [OpenSSL::SSL::SSLError] : [])
       end
 
-      def judge(response)
-        status = response.code.to_i
+      def judge(status, retry_after)
         kind = RETRYABLE_STATUSES.include?(status) ? Unavailable : Rejected
-        [(kind.new("#{address} answered #{status}") unless status.between?(200, 299)), response["Retry-After"].to_i]
+        [(kind.new("#{route} answered #{status}") unless status.between?(200, 299)), retry_after]
       end
 
       def tls_context(ca_file)

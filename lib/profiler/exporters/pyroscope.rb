@@ -20,9 +20,11 @@ module Profiler
                      retries: 2, backoff: 0.5, ca_file: nil)
         @http = HTTP.new(url, timeout:, retries:, backoff:, ca_file:)
         @series = Series.new(service, tags)
-        @credentials = credentials(username, password)
-        @tenant = tenant&.to_s&.strip
-        raise ArgumentError, "tenant must be printable ASCII" if tenant && !@tenant.to_s.b.match?(/\A[!-~]+\z/)
+        tenant = tenant&.to_s&.strip
+        raise ArgumentError, "tenant must be printable ASCII" if tenant && !tenant.b.match?(/\A[!-~]+\z/)
+
+        @headers = { "Authorization" => HTTP.basic(credentials(username, password)), "X-Scope-OrgID" => tenant,
+                     "Content-Type" => "application/octet-stream" }
       end
 
       # Sends every part, even after the server refuses one, and then raises the first refusal.
@@ -68,12 +70,7 @@ module Profiler
 
       # Returns the error if the server refuses.
       def upload(path, part)
-        @http.post(path) do |request|
-          @credentials&.then { |username, password| request.basic_auth(username.to_s.b, password.to_s.b) }
-          @tenant&.then { |tenant| request["X-Scope-OrgID"] = tenant }
-          request.content_type = "application/octet-stream"
-          request.body = part
-        end
+        @http.post(path, @headers, part)
         nil
       rescue Rejected => e
         e

@@ -97,5 +97,12 @@ RSpec.describe Profiler::Exporters::Datadog do
       export
       expect(upload.pprof.total("wall-time")).to eq(534)
     end
+
+    it "judges the reply in the same way" do
+      agent.script.push(503, 403, ->(socket) { socket.write("-ERR secret\r\n") }, ->(_) { sleep })
+      expect { export(backoff: 0) }.to raise_error(Profiler::Exporters::Rejected, "#{agent.url} answered 403")
+      expect { export(retries: 0) }.to raise_error(Profiler::Exporters::Unavailable, /not HTTP\z/)
+      expect { export(retries: 0, timeout: 0.1) }.to raise_error(Profiler::Exporters::Unavailable, /timed out/)
+    end
   end
 end

@@ -14,6 +14,29 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
 
   def exporter(url = server.url, **options) = Profiler::Exporters::Pyroscope.new(url:, backoff: 0, **options)
 
+  # A name lookup in libc cannot be interrupted on some Rubies, and holds locks that a forked child inherits.
+  def without_getaddrinfo
+    File.write(File.join(directory, "shim.c"), "#include <stdlib.h>\nint getaddrinfo(void) { abort(); }\n")
+    system("cc", "-shared", "-fPIC", "-o", "shim.so", "shim.c", chdir: directory, exception: true)
+    { "LD_PRELOAD" => [*ENV.fetch("LD_PRELOAD", nil), File.join(directory, "shim.so")].join(" ") }
+  end
+
+  # The program's only name server is a socket of its own, its only hosts file is "hosts", and it inherits no proxy.
+  def run_with_own_names(code, hosts:)
+    File.write(File.join(directory, "hosts"), hosts)
+    run_program(<<~RUBY, env: without_getaddrinfo)
+      require "resolv"
+      ENV.delete_if { |name| name.match?(/_proxy\\z/i) }
+      name_server = UDPSocket.new.tap { |socket| socket.bind("127.0.0.1", 0) }
+      Resolv::DNS::Config.define_singleton_method(:default_config_hash) do |*|
+        { nameserver_port: [["127.0.0.1", name_server.local_address.ip_port]], search: [], ndots: 1 }
+      end
+      Resolv::Hosts.send(:remove_const, :DefaultFileName)
+      Resolv::Hosts::DefaultFileName = "hosts"
+      #{code}
+    RUBY
+  end
+
   it "tries again after 5xx, 429 and a closed connection, with growing pauses" do
     server.script.push(503, 429, :close.to_proc)
     exporter(retries: 3, backoff: 0.02).call(profile)
@@ -48,12 +71,19 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
     "sends a byte now and then" => [->(socket) { loop { socket.write("H") && sleep(0.01) } }, 0.1, /timed out/],
     "sends headers without end" =>
       [->(socket) { socket.write("HTTP/1.1 200 OK\r\n") && loop { socket.write("A: b\r\n" * 999) } }, 30, /too long/],
+    "sends one header without end" =>
+      [->(socket) { socket.write("HTTP/1.1 200 OK\r\n") && loop { socket.write("A" * 9999) } }, 30, /too long/],
     "speaks another protocol" => [->(socket) { socket.write("-ERR secret\r\n") }, 30, /not HTTP\z/]
   }.each do |name, (behaviour, timeout, message)|
     it "gives up on a server that #{name}" do
       server.script << behaviour
       expect { exporter(timeout:, retries: 0).call(profile) }.to raise_error(unavailable, message)
     end
+  end
+
+  it "reads past an interim reply, and takes bare line feeds" do
+    server.script << ->(socket) { socket.write("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 403\nA: b\n\n") }
+    expect { exporter.call(profile) }.to raise_error(Profiler::Exporters::Rejected, /answered 403/)
   end
 
   it "does not wait for the body of a reply" do
@@ -130,27 +160,79 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
     end
   end
 
-  describe "the host process" do
-    # A name lookup in libc cannot be interrupted on some Rubies, and holds locks that a forked child inherits.
-    def without_getaddrinfo
-      File.write(File.join(directory, "shim.c"), "#include <stdlib.h>\nint getaddrinfo(void) { abort(); }\n")
-      system("cc", "-shared", "-fPIC", "-o", "shim.so", "shim.c", chdir: directory, exception: true)
-      { "LD_PRELOAD" => [*ENV.fetch("LD_PRELOAD", nil), File.join(directory, "shim.so")].join(" ") }
+  describe "a proxy" do
+    let(:certificate) { SelfSignedCertificate.new("DNS:profiles.test,IP:127.0.0.1").tap { _1.write(directory) } }
+    let(:server) { serve(certificate:) }
+    let(:proxy) { LoopbackProxy.new(server, credentials: "me:p@ss").tap { |own| servers << own } }
+    let(:proxy_url) { "http://me:p%40ss@proxy.test:#{proxy.port}" }
+
+    # Uploads once with each set of variables. Gives for each how it went, and the program's log.
+    def uploads_with(*environments, url: server.url.sub("127.0.0.1", "profiles.test"))
+      outcome = run_with_own_names(<<~RUBY, hosts: "127.0.0.1 proxy.test profiles.test")
+        profile = Profiler.profile(time_mode: :cpu) { burn(0.02) }
+        #{environments}.each do |variables|
+          ENV.update(variables)
+          Profiler::Exporters::Pyroscope.new(url: "#{url}", ca_file: ("ca.pem" if File.exist?("ca.pem"))).call(profile)
+          puts "sent"
+        rescue Profiler::Error => e
+          puts e.message
+        ensure
+          variables.each_key { |name| ENV.delete(name) }
+        end
+      RUBY
+      [outcome.out.lines(chomp: true), outcome.err]
     end
 
-    # The program's only name server is a socket of its own, and its only hosts file is "hosts".
-    def run_with_own_names(code, hosts:)
-      File.write(File.join(directory, "hosts"), hosts)
-      run_program(<<~RUBY, env: without_getaddrinfo)
-        require "resolv"
-        name_server = UDPSocket.new.tap { |socket| socket.bind("127.0.0.1", 0) }
-        Resolv::DNS::Config.define_singleton_method(:default_config_hash) do |*|
-          { nameserver_port: [["127.0.0.1", name_server.local_address.ip_port]], search: [], ndots: 1 }
-        end
-        Resolv::Hosts.send(:remove_const, :DefaultFileName)
-        Resolv::Hosts::DefaultFileName = "hosts"
-        #{code}
+    it "tunnels TLS when HTTPS_PROXY names it, however that is written" do
+      environments = [{ "HTTPS_PROXY" => proxy_url }, { "https_proxy" => " #{proxy_url.delete_prefix("http://")}/ " },
+                      { "HTTPS_PROXY" => proxy_url, "NO_PROXY" => "files.test,profiles.test:1" }]
+      expect(uploads_with(*environments)).to eq([["sent"] * 3, ""])
+      expect(proxy.requests.map { [_1.verb, _1.target] }).to eq([["CONNECT", "profiles.test:#{server.port}"]] * 3)
+      expect(server.requests.map { _1.headers.key?("proxy-authorization") }).to eq([false] * 3)
+    end
+
+    it "is left out for NO_PROXY, for the other scheme, and when it is of an unknown kind" do
+      environments = ["profiles.test", "other, .TEST", "*.test", "*"].map do |list|
+        { "HTTPS_PROXY" => proxy_url, "NO_PROXY" => list }
+      end
+      environments.push({ "HTTP_PROXY" => proxy_url }, { "HTTPS_PROXY" => proxy_url.sub("http", "socks5") })
+      expect(uploads_with(*environments))
+        .to eq([["sent"] * 6, "profiler: HTTPS_PROXY is not like http://host:port, so profiles are sent without a proxy\n"])
+      expect(proxy.requests).to be_empty
+    end
+
+    it "is left out for this machine" do
+      expect(uploads_with({ "HTTPS_PROXY" => proxy_url }, url: server.url)).to eq([["sent"], ""])
+      expect(proxy.requests).to be_empty
+    end
+
+    it "is named, without its credentials or its words, when it refuses" do
+      expect(uploads_with({ "HTTPS_PROXY" => proxy_url.sub("p%40ss", "wrong") }).first)
+        .to eq(["https://profiles.test:#{server.port} through the proxy http://proxy.test:#{proxy.port} answered 407"])
+    end
+
+    context "without TLS" do
+      let(:server) { serve }
+
+      it "is HTTP_PROXY, unless a client of a CGI program could have set that" do
+        cgi = { "HTTP_PROXY" => proxy_url, "REQUEST_METHOD" => "GET" }
+        expect(uploads_with({ "HTTP_PROXY" => proxy_url }, cgi)).to eq([["sent"] * 2, ""])
+        expect(proxy.requests.map(&:target)).to match([start_with("http://profiles.test:#{server.port}/ingest?")])
+      end
+    end
+  end
+
+  describe "the host process" do
+    it "can upload in a trap handler, to a name whose first address is dead" do
+      outcome = run_with_own_names(<<~RUBY, hosts: "127.0.0.2 localhost\n127.0.0.1 localhost\n127.0.0.3 localhost")
+        dead = %w[127.0.0.2 127.0.0.3].map { |ip| Socket.new(:INET, :STREAM).tap { _1.bind(Addrinfo.tcp(ip, #{server.port})) } }
+        profile = Profiler.profile(time_mode: :cpu) { burn(0.02) }
+        exporter = Profiler::Exporters::Pyroscope.new(url: "http://localhost:#{server.port}", retries: 0)
+        trap("USR1") { exporter.call(profile); exit }
+        Process.kill("USR1", $$)
+        sleep
       RUBY
+      expect([outcome.err, server.uploads.size]).to eq(["", 1])
     end
 
     it "sees no getaddrinfo, and is left no thread or socket" do

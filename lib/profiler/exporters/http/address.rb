@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "resolv"
 require "uri"
 
 module Profiler
@@ -22,7 +23,13 @@ module Profiler
 
         def tls? = @scheme == "https"
 
-        def to_s = "#{@scheme}://#{socket_path || "#{host.include?(":") ? "[#{host}]" : host}:#{port}"}"
+        def ip? = Resolv::AddressRegex.match?(host)
+
+        def authority = "#{host.include?(":") ? "[#{host}]" : host}:#{port}"
+
+        def host_header = authority.delete_suffix(tls? ? ":443" : ":80")
+
+        def to_s = "#{@scheme}://#{socket_path || authority}"
         alias inspect to_s
 
         private

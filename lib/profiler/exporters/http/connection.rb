@@ -1,52 +1,78 @@
 # frozen_string_literal: true
 
-require "net/http"
 require "resolv"
 require "socket"
+require_relative "limited_socket"
 
 module Profiler
   module Exporters
     class HTTP
-      # Net::HTTP for one request, over a socket that is opened here. Its own way to connect has no Unix sockets,
-      # starts Timeout's thread, which never ends, and calls getaddrinfo, which can hold up exit and which leaves
-      # locks taken in a child that is forked meanwhile.
-      class Connection < Net::HTTP
+      # One request, over a socket that is opened here, and the head of its reply.
+      #
+      # Net::HTTP's public interface cannot do this safely inside another program. It has no Unix sockets, and no limit
+      # on a reply's headers or on the whole exchange. It starts Timeout's thread, which never ends. And it calls
+      # getaddrinfo, which can hold up exit, and leaves locks taken in a child that is forked meanwhile.
+      class Connection
         DNS_TIMEOUTS_SECONDS = [1, 2].freeze
 
-        def self.to(target, tls, deadline) = new(target.host, target.port, nil).aim(target, tls, deadline)
+        # The reply does not begin with a status line.
+        class NotHTTP < StandardError; end
 
-        def aim(target, tls, deadline)
+        def initialize(target, proxy, tls, deadline)
           @target = target
+          @proxy = proxy
           @tls = tls
           @deadline = deadline
-          self
         end
 
-        # The status and headers. The body is left unread.
-        def reply_to(post)
-          post["Connection"] = "close"
-          catch(:reply) { request(post) { |response| throw :reply, response } }
+        # The reply's status, and the seconds of its Retry-After. Its body is left unread.
+        def post(path, headers, body)
+          socket_path = @target.socket_path
+          socket = socket_path ? dial(Addrinfo.unix(socket_path), @deadline) : dial_host(@proxy || @target)
+          headers = headers.merge("Content-Length" => body.bytesize.to_s, "Connection" => "close")
+          return post_with_tls(socket, path, headers, body) if @tls
+
+          exchange(socket, "POST #{@target if @proxy}#{path}", headers.merge(proxy_headers), body)
         ensure
           @stream&.close
         end
 
-        def use_ssl? = @target.tls?
-
         private
 
-        def connect
-          path = @target.socket_path
-          stream = path ? dial(Addrinfo.unix(path), @deadline) : dial_host
-          limited = LimitedSocket.new(@tls ? secure(stream) : stream, @deadline)
-          limited.handshake(address) if @tls
-          @socket = Net::BufferedIO.new(limited)
+        def post_with_tls(socket, path, headers, body)
+          if @proxy
+            reply = exchange(socket, "CONNECT #{@target.authority}", proxy_headers, "")
+            return reply unless reply.first.between?(200, 299)
+          end
+          exchange(secure(socket), "POST #{path}", headers, body)
+        end
+
+        def proxy_headers = { "Proxy-Authorization" => HTTP.basic(@proxy&.credentials) }.compact
+
+        def exchange(socket, request, headers, body)
+          limited = LimitedSocket.new(socket, @deadline)
+          lines = ["#{request} HTTP/1.1", "Host: #{@target.host_header}", *headers.map { |pair| pair.join(": ") }]
+          limited.write("#{lines.join("\r\n")}\r\n\r\n".b << body.b)
+          reply(limited)
+        end
+
+        def reply(socket)
+          status = 100
+          retry_after = 0
+          while status < 200
+            status = Integer(socket.read_line[%r{\AHTTP/1\.\d ([1-5]\d\d)\b}, 1] || raise(NotHTTP))
+            until (line = socket.read_line).empty?
+              retry_after = line[/\ARetry-After: *(\d+)\s*\z/i, 1]&.to_i || retry_after
+            end
+          end
+          [status, retry_after]
         end
 
         # Each address gets a share of the timeout, so that a dead one leaves time to try the next.
-        def dial_host
-          ips = resolve
+        def dial_host(peer)
+          ips = resolve(peer.host)
           ips.each_with_index do |ip, index|
-            return dial(Addrinfo.tcp(ip, port), Deadline.new(@deadline.remaining / (ips.size - index)))
+            return dial(Addrinfo.tcp(ip, peer.port), Deadline.new(@deadline.remaining / (ips.size - index)))
           rescue SystemCallError, IOError
             @stream&.close
             raise if index == ips.size - 1
@@ -55,16 +81,16 @@ module Profiler
         end
 
         # Resolv takes locks, which a trap handler may not do. Another thread may.
-        def resolve
-          look_up
+        def resolve(host)
+          look_up(host)
         rescue ThreadError
-          look_up_in_thread
+          look_up_in_thread(host)
         end
 
-        def look_up_in_thread
+        def look_up_in_thread(host)
           outcome = IOError.new("timed out") # : Array[String] | StandardError
           thread = HelperThread.spawn("profiler resolver") do
-            outcome = look_up
+            outcome = look_up(host)
           rescue StandardError => e
             outcome = e
           end
@@ -74,11 +100,11 @@ module Profiler
           thread&.kill
         end
 
-        def look_up
+        def look_up(host)
           dns = Resolv::DNS.new
           dns.timeouts = DNS_TIMEOUTS_SECONDS
           resolvers = [Resolv::Hosts.new, dns] # : untyped
-          Resolv.new(resolvers).getaddresses(address.downcase)
+          Resolv.new(resolvers).getaddresses(host.downcase)
         end
 
         def dial(addrinfo, deadline)
@@ -89,7 +115,8 @@ module Profiler
 
         def secure(stream)
           OpenSSL::SSL::SSLSocket.new(stream, @tls).tap do |socket|
-            socket.hostname = address unless Resolv::AddressRegex.match?(address)
+            socket.hostname = @target.host unless @target.ip?
+            LimitedSocket.new(socket, @deadline).handshake(@target.host)
           end
         end
       end

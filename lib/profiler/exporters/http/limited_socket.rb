@@ -5,7 +5,7 @@ require "io/wait"
 module Profiler
   module Exporters
     class HTTP
-      # A socket as Net::BufferedIO uses it, with one deadline for the whole exchange and a cap on the reply.
+      # A socket with one deadline for the whole exchange and a cap on the reply.
       # A timeout on each read would let a server that sends a byte now and then hold us for ever.
       class LimitedSocket
         MAX_REPLY_BYTES = 64 * 1024
@@ -13,7 +13,8 @@ module Profiler
         def initialize(socket, deadline)
           @socket = socket
           @deadline = deadline
-          @bytes_read = 0
+          @reply = String.new
+          @line_start = 0
         end
 
         def connect(addrinfo)
@@ -25,34 +26,32 @@ module Profiler
           @socket.post_connection_check(host)
         end
 
-        def read_nonblock(length, buffer = nil, **)
-          raise IOError, "the reply is too long" if @bytes_read > MAX_REPLY_BYTES
-
-          bytes = in_time { @socket.read_nonblock(length, buffer, exception: false) }
-          @bytes_read += bytes.bytesize if bytes
-          bytes
-        end
-
         # A server that refuses an upload may close before it has read it all. Its reply still says why.
-        def write_nonblock(bytes, **)
-          in_time { @socket.write_nonblock(bytes, exception: false) }
+        def write(bytes)
+          bytes = bytes.byteslice(in_time { @socket.write_nonblock(bytes, exception: false) }..).to_s until bytes.empty?
         rescue Errno::EPIPE, Errno::ECONNRESET
-          bytes.bytesize
+          nil
         end
 
-        def to_io = @socket.to_io
-
-        def close = to_io.close
-
-        def closed? = to_io.closed?
+        # Without its line break.
+        def read_line
+          read_more until (line_end = @reply.index("\n", @line_start))
+          @reply[@line_start..line_end].to_s.chomp.tap { @line_start = line_end + 1 }
+        end
 
         private
+
+        def read_more
+          raise IOError, "the reply is too long" if @reply.bytesize > MAX_REPLY_BYTES
+
+          @reply << (in_time { @socket.read_nonblock(4096, exception: false) } or raise EOFError, "end of file reached")
+        end
 
         def in_time
           until @deadline.passed?
             case (result = yield)
-            when :wait_readable then to_io.wait_readable(@deadline.remaining)
-            when :wait_writable then to_io.wait_writable(@deadline.remaining)
+            when :wait_readable then @socket.to_io.wait_readable(@deadline.remaining)
+            when :wait_writable then @socket.to_io.wait_writable(@deadline.remaining)
             else return result
             end
           end
