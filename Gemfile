@@ -22,6 +22,7 @@ gem "vernier" if Gem.ruby_version >= Gem::Version.new("3.2.1")
 # What the specs tagged :tools run against.
 group :tools do
   gem "async", "~> 2.0"
+  gem "opentelemetry-instrumentation-action_pack"
   gem "opentelemetry-sdk", "~> 1.4"
   gem "puma", ">= 6.4"
 

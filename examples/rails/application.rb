@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
-# The version that the checkout's Gemfile installs.
-gem "railties", "~> 7.2"
+gem "railties", ">= 7.2"
 gem "json", "< 3" # Rails 7.2 passes an option that later versions refuse
 
 require "logger"

@@ -11,15 +11,23 @@ module Profiler
     # Spans that overlap for ever, or are never finished, must not pile up.
     DEPTH_LIMIT = 1024
     SUCCESS = 0 # OpenTelemetry::SDK::Trace::Export::SUCCESS
-    private_constant :Entry, :DEPTH_LIMIT, :SUCCESS
+    # Grafana offers to go from a span to its profile if the span has this attribute.
+    PROFILE_ID = "pyroscope.profile.id"
+    private_constant :Entry, :DEPTH_LIMIT, :SUCCESS, :PROFILE_ID
+
+    # trace_id: false leaves out the label "trace id", of which an older Pyroscope makes a series for each value.
+    def initialize(trace_id: true)
+      @trace_id = trace_id
+    end
 
     def on_start(span, parent_context)
       span_id = span.context.span_id.unpack1("Q>") #: Integer
-      # A span whose parent is remote or missing finds no root id there, and so becomes the local root.
-      root_id = OpenTelemetry::Trace.current_span(parent_context).instance_variable_get(:@profiler_root_id) || span_id
-      span.instance_variable_set(:@profiler_root_id, root_id)
+      # A span whose parent is remote or missing finds no root there, and so becomes the local root.
+      root = OpenTelemetry::Trace.current_span(parent_context).instance_variable_get(:@profiler_root) ||
+             start_root(span, span_id)
+      span.instance_variable_set(:@profiler_root, root)
       leave_finished_spans
-      enter(span, root_id, span_id)
+      enter(span, span_id, *root)
     rescue StandardError => e
       Log.once(:span_processor, "could not label a span: #{e.class}: #{e.message}")
     end
@@ -36,15 +44,24 @@ module Profiler
 
     private
 
-    def enter(span, root_id, span_id)
+    # The ids that the span hands down to its descendants.
+    def start_root(span, span_id)
+      span.set_attribute(PROFILE_ID, span.context.hex_span_id)
+      [span_id, (span.context.hex_trace_id.force_encoding(Encoding::UTF_8).freeze if @trace_id)]
+    end
+
+    def enter(span, span_id, root_id, trace_id)
       enclosing = current_entry
       if enclosing && enclosing.depth >= DEPTH_LIMIT
         Context.restore(enclosing.base)
         enclosing = nil
       end
-      outer = Context.enter_trace(root_id, span_id)
-      entry = Entry.new(span, outer, enclosing ? enclosing.base : outer, enclosing ? enclosing.depth + 1 : 1)
-      Context.current_trace&.instance_variable_set(:@span_entry, entry)
+      outer = Context.enter_trace(root_id, span_id, trace_id)
+      base = enclosing ? enclosing.base : outer
+      trace = Context.current_trace or return
+      trace.instance_variable_set(:@span_entry, Entry.new(span, outer, base, enclosing ? enclosing.depth + 1 : 1))
+      # A request or job can hold several root spans, as when Sidekiq and Active Job each start a trace.
+      trace.endpoint = base.endpoint if base&.endpoint && !trace.endpoint
     end
 
     # Spans may finish out of order or on another fiber, so pop entries until the current span is still recording.

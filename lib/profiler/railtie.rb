@@ -2,22 +2,13 @@
 
 require "rails"
 require_relative "active_job"
+require_relative "integrations/live_actions"
 require_relative "rack"
 
 module Profiler
   # Labels a Rails application's requests with `Controller#action`.
   # `config.profiler` takes the options of RackMiddleware.
   class Railtie < Rails::Railtie
-    # ActionController::Live runs an action on another thread. A controller includes it after this module, so it
-    # calls this method on that thread.
-    module LiveActions
-      def process(...)
-        profiled = request&.get_header(ProfiledRequest::KEY)
-        profiled ? profiled.follow { super } : super
-      end
-    end
-    private_constant :LiveActions
-
     config.profiler = ActiveSupport::OrderedOptions.new
 
     initializer "profiler.middleware", after: :load_config_initializers do |app|

@@ -113,6 +113,7 @@ static void add_context_labels(exporter *self, const row_key *key) {
   if (set->owner.root_span_id && set->span_id) {
     add_number(self, KEY_ROOT_SPAN_ID, (int64_t)set->owner.root_span_id);
     add_number(self, KEY_SPAN_ID, (int64_t)set->span_id);
+    add_own_text(self, KEY_TRACE_ID, pooled(self, &sets->texts, set->trace_id));
   }
   add_own_text(self, KEY_ENDPOINT, pooled(self, &sets->texts, label_sets_endpoint(sets, set->owner)));
   int64_t slow_ns = key->allocated ? 0 : counts_slow_duration_ns(&self->window->counts, set->request);

@@ -22,6 +22,7 @@ typedef struct {
   int64_t started_ns; // on the wall clock, while it is yet to be counted as a request; otherwise 0
   VALUE endpoint;     // a frozen String, or nil
   VALUE named_by;     // the enclosing trace that shares this endpoint, or nil
+  VALUE trace_id;     // a frozen String, or nil
 } trace;
 
 static inline trace *context_trace(VALUE context) {

@@ -8,7 +8,8 @@ enum { SET_LIMIT = 1 << 17, TEXT_LIMIT = 1 << 17, SET_BYTE_LIMIT = 8 << 20, TEXT
 
 typedef struct {
   endpoint_owner owner;
-  uint64_t text;
+  uint32_t text;
+  uint32_t holder; // the entry whose text applies: this one, or that of the request in which this root span began
 } endpoint_entry;
 
 void label_sets_init(label_sets *self) {
@@ -46,6 +47,10 @@ uint32_t label_sets_intern_text(label_sets *self, VALUE text) {
 
 static size_t recent_index(endpoint_owner owner) { return table_hash(&owner, sizeof owner) % RECENT_ENDPOINT_COUNT; }
 
+static endpoint_entry *holder_of(const label_sets *self, uint32_t index) {
+  return table_at(&self->endpoints, ((endpoint_entry *)table_at(&self->endpoints, index))->holder);
+}
+
 void label_sets_name_endpoint(label_sets *self, endpoint_owner owner, VALUE endpoint) {
   uint32_t index = table_find(&self->endpoints, &owner);
   if (index == TABLE_NONE) {
@@ -53,16 +58,28 @@ void label_sets_name_endpoint(label_sets *self, endpoint_owner owner, VALUE endp
     self->recent[slot].owner = owner;
     self->recent[slot].endpoint = endpoint;
   } else {
-    ((endpoint_entry *)table_at(&self->endpoints, index))->text = label_sets_intern_text(self, endpoint);
+    holder_of(self, index)->text = label_sets_intern_text(self, endpoint);
   }
 }
 
-static void remember_endpoint(label_sets *self, const trace *sampled) {
+static uint32_t remember_request(label_sets *self, const trace *sampled) {
   uint32_t known = self->endpoints.count;
-  if (table_intern(&self->endpoints, &sampled->owner) != known) return;
+  uint32_t index = table_intern(&self->endpoints, &sampled->request);
+  if (index != known) return index;
+  ((endpoint_entry *)table_at(&self->endpoints, index))->holder = index;
+  while (!NIL_P(sampled->named_by)) sampled = RTYPEDDATA_DATA(sampled->named_by);
   size_t slot = recent_index(sampled->owner);
   bool named_lately = memcmp(&self->recent[slot].owner, &sampled->owner, sizeof sampled->owner) == 0;
   label_sets_name_endpoint(self, sampled->owner, named_lately ? self->recent[slot].endpoint : sampled->endpoint);
+  return index;
+}
+
+// A root span that began inside a request has that request's name, however late it is given.
+static void remember_endpoint(label_sets *self, const trace *sampled) {
+  uint32_t request = remember_request(self, sampled);
+  if (request == TABLE_NONE || memcmp(&sampled->owner, &sampled->request, sizeof sampled->owner) == 0) return;
+  uint32_t root = table_intern(&self->endpoints, &sampled->owner);
+  if (root != TABLE_NONE) ((endpoint_entry *)table_at(&self->endpoints, root))->holder = request;
 }
 
 uint32_t label_sets_intern(label_sets *self, VALUE context) {
@@ -72,6 +89,7 @@ uint32_t label_sets_intern(label_sets *self, VALUE context) {
   set.owner = sampled ? sampled->owner : (endpoint_owner){0};
   set.request = sampled ? sampled->request : (endpoint_owner){0};
   set.span_id = sampled ? sampled->span_id : 0;
+  set.trace_id = sampled ? label_sets_intern_text(self, sampled->trace_id) : TABLE_NONE;
   size_t count = RARRAY_LEN(context) - CONTEXT_FIRST_LABEL;
   for (size_t index = 0; index < count; index++) {
     set.texts[index] = label_sets_intern_text(self, RARRAY_AREF(context, CONTEXT_FIRST_LABEL + index));
@@ -91,5 +109,5 @@ const label_set *label_sets_at(const label_sets *self, uint32_t id, size_t *labe
 
 uint32_t label_sets_endpoint(const label_sets *self, endpoint_owner owner) {
   uint32_t index = table_find(&self->endpoints, &owner);
-  return index == TABLE_NONE ? TABLE_NONE : (uint32_t)((endpoint_entry *)table_at(&self->endpoints, index))->text;
+  return index == TABLE_NONE ? TABLE_NONE : holder_of(self, index)->text;
 }

@@ -15,6 +15,7 @@ typedef struct {
   endpoint_owner owner; // all zero without a trace
   endpoint_owner request;
   uint64_t span_id;
+  uint32_t trace_id;                       // a text, or TABLE_NONE
   uint32_t texts[2 * CONTEXT_LABEL_LIMIT]; // key, value, key, value... as far as the set's length goes
 } label_set;
 

@@ -9,6 +9,7 @@ static _Atomic uint64_t last_serial;
 static void mark_trace(void *data) {
   rb_gc_mark(((trace *)data)->endpoint);
   rb_gc_mark(((trace *)data)->named_by);
+  rb_gc_mark(((trace *)data)->trace_id);
 }
 
 static const rb_data_type_t trace_type = {
@@ -41,7 +42,7 @@ static VALUE trace_span_id(VALUE self) { return ULL2NUM(trace_of(self)->span_id)
 // What is left out comes from the enclosing trace. The endpoint is shared with it too, unless this trace has a root
 // span of another request, or an endpoint of its own and no root span to share it through.
 static VALUE new_trace(VALUE outer_object, VALUE root_span_id, VALUE span_id, VALUE endpoint) {
-  trace outer = NIL_P(outer_object) ? (trace){.endpoint = Qnil} : *trace_of(outer_object);
+  trace outer = NIL_P(outer_object) ? (trace){.endpoint = Qnil, .trace_id = Qnil} : *trace_of(outer_object);
   uint64_t root = NIL_P(root_span_id) ? outer.owner.root_span_id : span_id_of(root_span_id, "root_span_id");
   uint64_t span = NIL_P(span_id) ? outer.span_id : span_id_of(span_id, "span_id");
   bool shares = !NIL_P(outer_object) && (outer.owner.root_span_id ? outer.owner.root_span_id == root : NIL_P(endpoint));
@@ -55,6 +56,7 @@ static VALUE new_trace(VALUE outer_object, VALUE root_span_id, VALUE span_id, VA
   if (!shares || NIL_P(outer.endpoint)) inner->started_ns = clock_wall_ns();
   RB_OBJ_WRITE(object, &inner->named_by, shares ? outer_object : Qnil);
   RB_OBJ_WRITE(object, &inner->endpoint, shares ? outer.endpoint : Qnil);
+  RB_OBJ_WRITE(object, &inner->trace_id, root == outer.owner.root_span_id ? outer.trace_id : Qnil);
   if (!NIL_P(endpoint)) trace_set_endpoint(object, endpoint);
   return object;
 }
@@ -67,9 +69,11 @@ static VALUE use_trace(VALUE self, VALUE object) {
   return self;
 }
 
-static VALUE enter_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE span_id) {
+static VALUE enter_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE span_id, VALUE trace_id) {
   VALUE outer = labels_current_trace();
-  labels_use_trace(new_trace(outer, root_span_id, span_id, Qnil));
+  VALUE object = new_trace(outer, root_span_id, span_id, Qnil);
+  if (!NIL_P(trace_id)) RB_OBJ_WRITE(object, &trace_of(object)->trace_id, labels_text_of(trace_id));
+  labels_use_trace(object);
   return outer;
 }
 
@@ -122,7 +126,7 @@ void traces_define(VALUE profiler) {
   VALUE context = rb_define_module_under(profiler, "Context");
   rb_define_singleton_method(context, "with_trace", with_trace, 3);
   rb_define_singleton_method(context, "current_trace", current_trace, 0);
-  rb_define_singleton_method(context, "enter_trace", enter_trace, 2);
+  rb_define_singleton_method(context, "enter_trace", enter_trace, 3);
   rb_define_singleton_method(context, "restore", use_trace, 1);
   rb_define_singleton_method(context, "start_request", start_request, 1);
   rb_define_singleton_method(context, "within", within, 1);

@@ -3,12 +3,13 @@
 RSpec.describe "profiler/railtie", :tools do
   include UserProgram
 
-  def application(settings = "") = <<~RUBY
+  def application(settings = "", setup: "") = <<~RUBY
     #{BundledGems.activate("rack", "rack-session", "rackup", "railties")}
     require "logger"
     require "profiler/railtie"
     require "action_controller/railtie"
     require "active_job/railtie"
+    #{setup}
 
     class Shop < Rails::Application
       config.eager_load = false
@@ -19,8 +20,9 @@ RSpec.describe "profiler/railtie", :tools do
       config.exceptions_app = routes
       #{settings}
       routes.append do
-        %w[show broken sign_in].each { |action| get action, to: "users#\#{action}" }
+        %w[show broken sign_in named streamed].each { |action| get action, to: "users#\#{action}" }
         get "live", to: "feeds#show"
+        get "gone/:id", to: ->(_env) { Work.missing; [404, {}, []] }
         get "500", to: "users#error_page"
       end
     end
@@ -33,6 +35,8 @@ RSpec.describe "profiler/railtie", :tools do
     class UsersController < ActionController::Base
       def show = (Work.shown; WelcomeJob.perform_now; render(plain: "shown"))
       def broken = (Work.broken; raise IOError)
+      def named = (Work.named; request.env["profiler.endpoint"] = "checkout"; head(200))
+      def streamed = (headers["last-modified"] = Time.now.httpdate; self.response_body = Enumerator.new { _1 << Work.streamed.inspect })
       def error_page = (Work.apology; head(500))
       def sign_in = (session[:admin] = true; head(200))
     end
@@ -74,6 +78,23 @@ RSpec.describe "profiler/railtie", :tools do
     expect(%w[before_commit after_commit].flat_map { |name| labels_under(profile, name, "trace endpoint") })
       .to eq([["FeedsController#show"]] * 2)
     expect(RequestCounts.of(profile)).to match([["FeedsController#show", 2, be >= 118_000_000]])
+  end
+
+  it "names requests the same with OpenTelemetry's own instrumentation, and keeps the span on a streamed body" do
+    profile = profile_of(application(setup: <<~SETUP), '%w[/gone/1 /named /streamed].each { client.get(_1) }; Work.later')
+      ENV["OTEL_TRACES_EXPORTER"] = "none"
+      require "opentelemetry/sdk"
+      require "opentelemetry/instrumentation/action_pack"
+      require "profiler/opentelemetry"
+      OpenTelemetry.logger = Logger.new(nil)
+      OpenTelemetry::SDK.configure { |config| config.use("OpenTelemetry::Instrumentation::ActionPack") }
+      OpenTelemetry.tracer_provider.add_span_processor(Profiler::SpanProcessor.new)
+    SETUP
+
+    expect(%w[missing named streamed later].flat_map { labels_under(profile, _1, "trace endpoint", "span id") })
+      .to match([["GET (not found)", Integer], ["checkout", Integer], ["UsersController#streamed", Integer], [nil, nil]])
+    expect(RequestCounts.of(profile).map { _1.take(2) })
+      .to eq([["GET (not found)", 1], ["UsersController#streamed", 1], ["checkout", 1]])
   end
 
   it "takes the middleware's options, with the session in reach of permit" do

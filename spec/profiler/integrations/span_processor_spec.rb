@@ -38,6 +38,40 @@ RSpec.describe "profiler/opentelemetry", :tools do
     RUBY
   end
 
+  it "gives Grafana the trace's id, and the attribute that links a root span to its profile" do
+    profile = profile_of(setup, <<~RUBY)
+      headers = { "traceparent" => "00-#{"a" * 32}-#{"b" * 16}-01" }
+      remote = OpenTelemetry::Trace::Propagation::TraceContext.text_map_propagator.extract(headers)
+      root = tracer.start_span("root", with_parent: remote)
+      context = OpenTelemetry::Trace.context_with_span(root)
+      child = Thread.new { tracer.start_span("child", with_parent: context).tap { Work.child } }.value
+      Profiler.with_trace(endpoint: "inner") { Work.root }
+      root.finish
+      Work.later
+      links = [root, child].map { |span| span.attributes&.[]("pyroscope.profile.id") }
+      abort links.inspect unless links == ["8000000000000001", nil]
+    RUBY
+
+    expect(%i[child root later].flat_map { labels_under(profile, _1, "trace id") }).to eq([["a" * 32], ["a" * 32], [nil]])
+  end
+
+  it "leaves out the trace's id when asked" do
+    profile = profile_of(setup.sub("SpanProcessor.new", "SpanProcessor.new(trace_id: false)"),
+                         'tracer.in_span("root") { Work.root }')
+
+    expect(labels_under(profile, :root, "span id", "trace id")).to eq([[base + 1, nil]])
+  end
+
+  it "keeps a job's name, and counts it once, when two root spans begin inside it" do
+    profile = profile_of("#{setup}\nrequire 'profiler/integrations/job_labels'", <<~RUBY)
+      job = Profiler.const_get(:JobLabels).method(:around)
+      job.call("Mail") { tracer.in_span("queue") { tracer.start_root_span("job").then { job.call("Mail") { Work.mail } } } }
+    RUBY
+
+    expect(labels_under(profile, :mail, "trace endpoint", "local root span id")).to eq([["Mail", base + 2]])
+    expect(RequestCounts.of(profile).map { _1.take(2) }).to eq([["Mail", 1]])
+  end
+
   it "takes a span with a remote parent as the local root" do
     expect(ids(<<~RUBY, :server)).to eq([[1, 1]])
       headers = { "traceparent" => "00-#{"a" * 32}-#{"b" * 16}-01" }
