@@ -4,6 +4,7 @@ require_relative "../profiler"
 require_relative "integrations/rack_body"
 require_relative "integrations/rack_endpoint"
 require_relative "integrations/request_profiler"
+require_relative "profile/count_types"
 
 module Profiler
   # Counts each request, and labels its samples with its endpoint.
@@ -18,8 +19,9 @@ module Profiler
     def initialize(app, permit: nil, on_gc: nil, profile: {})
       raise ArgumentError, "on_gc must respond to call, not #{on_gc.inspect}" if on_gc && !on_gc.respond_to?(:call)
 
-      @app = permit ? RequestProfiler.new(app, permit:, **profile) : app
+      @app = permit ? RequestProfiler.new(app, permit: permit, **profile) : app
       @on_gc = on_gc
+      CountTypes.expect
       GCTracker.enable if on_gc
     end
 
@@ -40,8 +42,7 @@ module Profiler
 
     def call_counted(env)
       request = env[TRACE] = Context.start_request(RackEndpoint.from_path(env))
-      # A tracing middleware further in leaves its span open until the body is closed.
-      wrapped = Context.within(request) { RackBody.wrap(call_named(env, request), request, Context.current_trace) }
+      wrapped = Context.within(request) { RackBody.wrap(call_named(env, request), request) }
     ensure
       env.delete(TRACE)
       Context.finish_request(request) if request && !wrapped

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "fileutils"
+require_relative "../profile/count_types"
 
 module Profiler
   module Exporters
@@ -26,7 +27,7 @@ module Profiler
       # Returns the path of the new file.
       def call(profile)
         name = "profiler-#{profile.started_at.getutc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Process.pid}.pb.gz"
-        bytes = profile.with_labels(Labels::PID => Process.pid).to_pprof
+        bytes = CountTypes.pad(profile).with_labels(Labels::PID => Process.pid).to_pprof
         FileUtils.mkdir_p(path)
         File.join(path, name).tap do |file|
           AtomicFile.write(file, bytes)

@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
 require_relative "../../profiler"
+require_relative "../profile/count_types"
 
 module Profiler
-  # Labels the samples of a background job.
+  # Counts a background job, and labels its samples.
   module JobLabels
+    CountTypes.expect
+
     def self.around(job_class)
       # A job run inline belongs to the request or job that runs it, and must not rename that trace.
       endpoint = job_class unless Context.current_trace&.endpoint

@@ -8,9 +8,11 @@ module Profiler
     READERS = %i[each call to_ary].freeze
     HIJACK = "rack.hijack"
 
-    # The response for the server. `request` is the trace to finish, and `trace` the one for the body's work.
-    def self.wrap(response, request, trace)
+    # The response for the server. `request` is the trace to finish.
+    def self.wrap(response, request)
       status, headers, body = response
+      # A tracing middleware further in leaves its span open until the body is closed.
+      trace = Context.current_trace || request
       hijack = headers[HIJACK] if headers.is_a?(Hash)
       return [status, headers.merge(HIJACK => new(hijack, request, trace)), new(body, request, trace)] if hijack
       return [status, headers, new(body, request, trace)] unless known_by_class?(body)

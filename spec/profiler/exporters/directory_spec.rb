@@ -20,6 +20,19 @@ RSpec.describe Profiler::Exporters::Directory do
     expect(Profiler::Profile.load(file).threads.map(&:pid).uniq).to eq([Process.pid])
   end
 
+  it "gives idle and busy windows the same sample types in a program that counts requests" do
+    outcome = run_program(<<~RUBY)
+      exporter = Profiler::Exporters::Directory.new("profiles")
+      show = ->(&work) { puts Profiler::Profile.load(exporter.call(Profiler.profile(&work))).totals.keys.join(" ") }
+      show.call {}
+      require "profiler/rack"
+      app = Profiler::RackMiddleware.new(->(_env) { [200, {}, []] })
+      show.call {}
+      show.call { app.call({}) }
+    RUBY
+    expect(outcome.out.lines(chomp: true)).to eq(["samples cpu wall", *["samples cpu wall requests queries"] * 2])
+  end
+
   it "keeps the newest max_files, counting those of earlier processes" do
     exporter = described_class.new(path, max_files: 2)
     File.write(File.join(path, "profiler-20200101T000000.000000Z-1.pb.gz"), "")
