@@ -27,7 +27,7 @@ module Profiler
              start_root(span, span_id)
       span.instance_variable_set(:@profiler_root, root)
       leave_finished_spans
-      enter(span, span_id, *root)
+      enter(span, span_id, root)
     rescue StandardError => e
       Log.once(:span_processor, "could not label a span: #{e.class}: #{e.message}")
     end
@@ -50,7 +50,8 @@ module Profiler
       [span_id, (span.context.hex_trace_id.force_encoding(Encoding::UTF_8).freeze if @trace_id)]
     end
 
-    def enter(span, span_id, root_id, trace_id)
+    def enter(span, span_id, root)
+      root_id, trace_id = root
       enclosing = current_entry
       if enclosing && enclosing.depth >= DEPTH_LIMIT
         Context.restore(enclosing.base)

@@ -47,7 +47,8 @@ module Profiler
 
       def attempt(path, headers, body)
         connection = Connection.new(address, @proxy, @tls, Deadline.new(@timeout))
-        judge(*connection.post(address.path + path, headers, body))
+        status, retry_after = connection.post(address.path + path, headers, body)
+        judge(status, retry_after)
       rescue Connection::NotHTTP
         [Unavailable.new("#{route} sent a reply that is not HTTP"), 0]
       rescue *network_errors => e

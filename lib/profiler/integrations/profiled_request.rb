@@ -25,10 +25,11 @@ module Profiler
       @format = format
       @options = options
       @thread = Thread.current
-      @stages = []
+      @stages = {}
       query = env["QUERY_STRING"].to_s.b.split("&").grep_v(RequestProfiler::PARAMETER).join("&")
       path = env["SCRIPT_NAME"].to_s.b + env["PATH_INFO"].to_s.b
-      @description = { method: env["REQUEST_METHOD"], path: query.empty? ? path : "#{path}?#{query}" }
+      @path = query.empty? ? path : "#{path}?#{query}"
+      @method = env["REQUEST_METHOD"].to_s
     end
 
     # Calls the application. Returns the answer as text, or nil if the body streams and `each` has to finish the work.
@@ -50,14 +51,14 @@ module Profiler
         read_body { yield "" }
         close_body
       end
-      yield answer unless @description[:method] == "HEAD"
+      yield answer unless @method == "HEAD"
     end
 
     # A server that reads from a fiber abandons it, in the middle of a stage, when the client has gone.
     def close
       close_body
     ensure
-      @stages.each { |capture, _result| capture.stop }
+      @stages.dup.each_key(&:stop)
     end
 
     # Adds the block to the profile, if it runs on a thread that the request's own sessions leave out.
@@ -85,14 +86,14 @@ module Profiler
       close_body
       raise unless @format == :html
 
-      @description[:error] = "#{e.class}: ".b + e.message.b
+      @error = "#{e.class}: ".b + e.message.b
       Log.warn("a profiled request raised #{e.class} at #{e.backtrace&.first}")
       nil
     end
 
     def record
       capture = Capture.new(**@options, format: @format)
-      @stages << [capture, result = Queue.new]
+      result = @stages[capture] = Queue.new
       capture.start
       yield
     ensure
@@ -101,14 +102,14 @@ module Profiler
 
     # Waits for the stages on other threads.
     def answer
-      profiles = @stages.filter_map { |_capture, result| result.pop }
+      profiles = @stages.values.filter_map(&:pop)
       Log.contain("cannot write the profile") { render(Profile.merge(profiles)) } || ""
     end
 
     def render(profile)
       return Formats.render(@format, profile) unless @format == :html
 
-      Formats::Html.new(profile, request: @description.merge(status:)).render
+      Formats::Html.new(profile, request: { method: @method, path: @path, status:, error: @error }).render
     end
   end
   private_constant :ProfiledRequest

@@ -24,7 +24,7 @@ module Profiler
 
       @app = app
       @permit = permit
-      @options = { interval_ms: 1, threads: :current, **options }
+      @options = { interval_ms: 1, threads: :current, fibers: :current, **options }
       Options.new(**@options)
     end
 

@@ -196,8 +196,8 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
         { "HTTPS_PROXY" => proxy_url, "NO_PROXY" => list }
       end
       environments.push({ "HTTP_PROXY" => proxy_url }, { "HTTPS_PROXY" => proxy_url.sub("http", "socks5") })
-      expect(uploads_with(*environments))
-        .to eq([["sent"] * 6, "profiler: HTTPS_PROXY is not like http://host:port, so profiles are sent without a proxy\n"])
+      warning = "profiler: HTTPS_PROXY is not like http://host:port, so profiles are sent without a proxy\n"
+      expect(uploads_with(*environments)).to eq([["sent"] * 6, warning])
       expect(proxy.requests).to be_empty
     end
 

@@ -103,7 +103,8 @@ RSpec.describe Profiler::RackMiddleware, "with each kind of body", :tools do
       Rack::MockRequest.new(described_class.new(unread)).get("/twice")
     end
 
-    expect(RequestCounts.of(profile).map { _1.take(2) }).to eq([["GET /broken", 1], ["GET /twice", 1], ["GET /unread", 1]])
+    expect(RequestCounts.of(profile).map { _1.take(2) })
+      .to eq([["GET /broken", 1], ["GET /twice", 1], ["GET /unread", 1]])
   end
 
   it "stops a profile on demand when the server abandons the body half way, as Falcon does for a lost client" do

@@ -81,7 +81,8 @@ RSpec.describe "profiler/railtie", :tools do
   end
 
   it "names requests the same with OpenTelemetry's own instrumentation, and keeps the span on a streamed body" do
-    profile = profile_of(application(setup: <<~SETUP), '%w[/gone/1 /named /streamed].each { client.get(_1) }; Work.later')
+    requests = "%w[/gone/1 /named /streamed].each { client.get(_1) }; Work.later"
+    profile = profile_of(application(setup: <<~SETUP), requests)
       ENV["OTEL_TRACES_EXPORTER"] = "none"
       require "opentelemetry/sdk"
       require "opentelemetry/instrumentation/action_pack"
@@ -92,7 +93,8 @@ RSpec.describe "profiler/railtie", :tools do
     SETUP
 
     expect(%w[missing named streamed later].flat_map { labels_under(profile, _1, "trace endpoint", "span id") })
-      .to match([["GET (not found)", Integer], ["checkout", Integer], ["UsersController#streamed", Integer], [nil, nil]])
+      .to match([["GET (not found)", Integer], ["checkout", Integer], ["UsersController#streamed", Integer],
+                 [nil, nil]])
     expect(RequestCounts.of(profile).map { _1.take(2) })
       .to eq([["GET (not found)", 1], ["UsersController#streamed", 1], ["checkout", 1]])
   end

@@ -52,7 +52,8 @@ RSpec.describe "profiler/opentelemetry", :tools do
       abort links.inspect unless links == ["8000000000000001", nil]
     RUBY
 
-    expect(%i[child root later].flat_map { labels_under(profile, _1, "trace id") }).to eq([["a" * 32], ["a" * 32], [nil]])
+    expect(%i[child root later].flat_map { labels_under(profile, _1, "trace id") })
+      .to eq([["a" * 32], ["a" * 32], [nil]])
   end
 
   it "leaves out the trace's id when asked" do

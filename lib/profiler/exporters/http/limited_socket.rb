@@ -28,7 +28,10 @@ module Profiler
 
         # A server that refuses an upload may close before it has read it all. Its reply still says why.
         def write(bytes)
-          bytes = bytes.byteslice(in_time { @socket.write_nonblock(bytes, exception: false) }..).to_s until bytes.empty?
+          until bytes.empty?
+            written = in_time { @socket.write_nonblock(bytes, exception: false) }
+            bytes = bytes.byteslice(written..).to_s
+          end
         rescue Errno::EPIPE, Errno::ECONNRESET
           nil
         end
@@ -36,7 +39,9 @@ module Profiler
         # Without its line break.
         def read_line
           read_more until (line_end = @reply.index("\n", @line_start))
-          @reply[@line_start..line_end].to_s.chomp.tap { @line_start = line_end + 1 }
+          line = @reply[@line_start..line_end].to_s
+          @line_start += line.bytesize
+          line.chomp
         end
 
         private

@@ -29,7 +29,7 @@ module Profiler
           end
 
           def exempt?(target, list)
-            ip = target.host if target.ip?
+            ip = (target.host if target.ip?) # : untyped
             list == "*" || !URI::Generic.use_proxy?(target.host, ip, target.port, list.to_s.gsub("*.", "."))
           end
 
