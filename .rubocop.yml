@@ -31,6 +31,16 @@ Style/Documentation:
   Exclude:
     - "spec/**/*"
 
+# Ruby 2.6 must be able to parse the files that users require.
+Naming/BlockForwarding:
+  Exclude: &old_syntax
+    - "lib/profiler.rb"
+    - "lib/profiler/*.rb"
+    - "lib/profiler/off/*.rb"
+
+Style/ArgumentsForwarding:
+  Exclude: *old_syntax
+
 Metrics/AbcSize:
   Max: 25
 

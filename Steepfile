@@ -2,6 +2,7 @@
 
 target :lib do
   check "lib"
+  ignore "lib/profiler/off" # It defines the same classes again, to take any argument.
   signature "sig"
 
   library "digest"

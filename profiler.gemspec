@@ -11,9 +11,10 @@ Gem::Specification.new do |spec|
   spec.description = "Profiles CPU time, wall time, GC, GVL waits and memory, once or always on, and writes pprof, " \
                      "Firefox Profiler, speedscope, folded stacks, HTML or text."
   spec.metadata["rubygems_mfa_required"] = "true"
-  spec.required_ruby_version = ">= 3.1"
+  # Profiling needs Ruby 3.1. An older Ruby installs the gem, and runs with profiling off.
+  spec.required_ruby_version = ">= 2.6" # rubocop:disable Gemspec/RequiredRubyVersion
 
-  patterns = %w[{exe,ext,lib,sig}/**/* docs/*.md LICENSE README.md]
+  patterns = %w[{exe,ext,lib,sig}/**/* docs/*.md CHANGELOG.md LICENSE README.md]
   spec.files = Dir.glob(patterns, base: __dir__).grep_v(/\.(so|bundle|o|log)\z/)
                   .select { |path| File.file?(File.join(__dir__, path)) }
   spec.bindir = "exe"

@@ -2,6 +2,8 @@
 
 require_relative "profiler/version"
 require_relative "profiler/base/native"
+return unless Profiler.available?
+
 require_relative "profiler/profile/profile"
 require_relative "profiler/output/output"
 require_relative "profiler/runtime/default_session"
@@ -31,23 +33,33 @@ module Profiler
     end
 
     # What the default session has recorded since the last flush, or nil if it is not running. Sampling goes on.
-    def flush = DefaultSession.flush
+    def flush
+      DefaultSession.flush
+    end
 
     # Ends the default session. Its last profile, or nil if it was not running.
-    def stop = DefaultSession.stop
+    def stop
+      DefaultSession.stop
+    end
 
     # Whether any session or worker is sampling.
-    def running? = !Native.run.nil?
+    def running?
+      !Native.run.nil?
+    end
 
     # Figures of the sampler since it last started.
-    def stats = Native.stats.merge(failures: Log.failures)
+    def stats
+      Native.stats.merge(failures: Log.failures)
+    end
 
     # Samples taken in the block, on this fiber, belong to the trace. What is left out comes from an enclosing trace.
     def with_trace(root_span_id: nil, span_id: nil, endpoint: nil, &block)
       Context.with_trace(root_span_id, span_id, endpoint, &block)
     end
 
-    def logger = Log.logger
+    def logger
+      Log.logger
+    end
 
     # Takes any Logger, or nil for silence.
     def logger=(logger)

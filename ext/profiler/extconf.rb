@@ -1,5 +1,15 @@
 # frozen_string_literal: true
 
+require_relative "../../lib/profiler/base/platform"
+
+# The install must succeed even where there can be no extension. The gem then says why as it loads.
+platform = Profiler.const_get(:Platform)
+if platform.obstacle
+  puts "profiler: building nothing: #{platform.obstacle}"
+  File.write("Makefile", "all install clean:\n")
+  exit
+end
+
 require "mkmf"
 
 LIBRARY_PACKAGES = <<~TEXT
@@ -18,13 +28,19 @@ missing = {
 }.reject { |_, found| found }.keys
 abort "\nprofiler needs #{missing.join(" and ")}, with headers. Install with:\n#{LIBRARY_PACKAGES}" if missing.any?
 
-have_func("rb_internal_thread_add_event_hook", "ruby/thread.h")
-have_func("rb_postponed_job_preregister", "ruby/debug.h")
-have_func("rb_profile_thread_frames", "ruby/debug.h")
+# Like have_func, but it does not link. A precompiled gem is built without the libruby and glibc that will load it.
+def declared?(function, header)
+  checking_for("#{function}() in #{header}") { try_compile("#include <#{header}>\nvoid *f = (void *)#{function};") }
+end
+
+{ "rb_internal_thread_add_event_hook" => "ruby/thread.h", "rb_postponed_job_preregister" => "ruby/debug.h",
+  "rb_profile_thread_frames" => "ruby/debug.h" }.each do |function, header|
+  $defs << "-DHAVE_#{function.upcase}" if declared?(function, header)
+end
 have_func("pthread_getcpuclockid", "pthread.h")
 have_func("pthread_condattr_setclock", "pthread.h")
 
-# PROFILER_PORTABLE=1 switches the Linux probes off, which builds what macOS and illumos get.
+# PROFILER_PORTABLE=1 switches the Linux probes off, so that the fallbacks can be tested on Linux.
 unless ENV["PROFILER_PORTABLE"] == "1"
   $defs << "-DHAVE_LINUX_THREAD_CLOCKS" if have_header("linux/version.h")
   timers = have_func("timer_create", "time.h") || have_library("rt", "timer_create", "time.h")
@@ -33,7 +49,7 @@ unless ENV["PROFILER_PORTABLE"] == "1"
   $defs << "-DHAVE_X86_64_REGISTERS" if have_const("REG_RIP", "signal.h", "-D_GNU_SOURCE")
   # Native frames are optional. libdw is not linked: it is loaded when they are first asked for.
   if RbConfig::CONFIG["host_cpu"].match?(/x86_64|aarch64/) && have_header("elfutils/libdwfl.h") &&
-     have_func("_dl_find_object", "dlfcn.h", "-D_GNU_SOURCE")
+     declared?("_dl_find_object", "dlfcn.h")
     $defs << "-DHAVE_NATIVE_FRAMES"
   end
 end
@@ -58,3 +74,5 @@ create_makefile("profiler/profiler_native")
 
 headers = Dir.glob("**/*.h", base: __dir__).map { |path| "$(srcdir)/#{path}" }
 File.write("Makefile", "\n$(OBJS): #{headers.join(" ")}\n", mode: "a")
+# On a newer Ruby or another system, a failure to compile leaves profiling off, and does not fail the install.
+File.write("Makefile", ".IGNORE:\n", mode: "a") unless platform.supported? || ENV["PROFILER_STRICT"] == "1"

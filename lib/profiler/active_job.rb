@@ -1,6 +1,9 @@
 # frozen_string_literal: true
 
 require "active_support/lazy_load_hooks"
+require_relative "../profiler"
+return unless Profiler.available?
+
 require_relative "integrations/job_labels"
 
 module Profiler

@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "../profiler"
+return unless Profiler.available?
+
 require_relative "base/check"
 require_relative "runtime/settings"
 
@@ -59,12 +61,12 @@ module Profiler
       def pyroscope
         url = text("URL") or raise ArgumentError, "PROFILER_URL must be set for the pyroscope exporter"
         account = { username: text("USERNAME"), password: text("PASSWORD"), tenant: text("TENANT") }
-        naming_variables { Exporters::Pyroscope.new(url:, **backend_options, **account) }
+        naming_variables { Exporters::Pyroscope.new(url: url, **backend_options, **account) }
       end
 
       def backend_options
         timeout = read("TIMEOUT", :seconds) { |value| Check.seconds(:timeout, value) }
-        { service: text("SERVICE"), tags: read("TAGS", :tags), ca_file: text("CA_FILE"), timeout: }.compact
+        { service: text("SERVICE"), tags: read("TAGS", :tags), ca_file: text("CA_FILE"), timeout: timeout }.compact
       end
 
       # An exporter's message begins with the name of the argument, and each argument has its variable.
@@ -74,9 +76,13 @@ module Profiler
         raise ArgumentError, e.message.sub(/\A[a-z_]+(?= )/) { |argument| "PROFILER_#{argument.upcase}" }
       end
 
-      def text(name) = Settings.text(ENV, "PROFILER_#{name}")
+      def text(name)
+        Settings.text(ENV, "PROFILER_#{name}")
+      end
 
-      def read(name, kind, &) = Settings.read(ENV, "PROFILER_#{name}", kind, &)
+      def read(name, kind, &block)
+        Settings.read(ENV, "PROFILER_#{name}", kind, &block)
+      end
     end
 
     start

@@ -2,6 +2,7 @@
 
 require "opentelemetry"
 require_relative "../profiler"
+return unless Profiler.available?
 
 module Profiler
   # An OpenTelemetry span processor that labels samples with the ids of the innermost open span of their fiber.
@@ -38,9 +39,13 @@ module Profiler
       Log.once(:span_processor, "could not label a span: #{e.class}: #{e.message}")
     end
 
-    def force_flush(**) = SUCCESS
+    def force_flush(**)
+      SUCCESS
+    end
 
-    def shutdown(**) = SUCCESS
+    def shutdown(**)
+      SUCCESS
+    end
 
     private
 
@@ -72,6 +77,8 @@ module Profiler
       end
     end
 
-    def current_entry = Context.current_trace&.instance_variable_get(:@span_entry)
+    def current_entry
+      Context.current_trace&.instance_variable_get(:@span_entry)
+    end
   end
 end

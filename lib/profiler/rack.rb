@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "../profiler"
+return unless Profiler.available?
+
 require_relative "integrations/rack_body"
 require_relative "integrations/rack_endpoint"
 require_relative "integrations/request_profiler"

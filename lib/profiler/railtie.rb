@@ -1,6 +1,10 @@
 # frozen_string_literal: true
 
 require "rails"
+require_relative "../profiler"
+require_relative "off/railtie" unless Profiler.available?
+return unless Profiler.available?
+
 require_relative "active_job"
 require_relative "integrations/live_actions"
 require_relative "rack"

@@ -3,6 +3,9 @@
 require "rspec/core"
 require "rspec/expectations"
 require_relative "../profiler"
+require_relative "off/rspec" unless Profiler.available?
+return unless Profiler.available?
+
 require_relative "integrations/rspec/be_profiling"
 require_relative "integrations/rspec/saved_profile"
 require_relative "integrations/rspec/spend_cpu_in"
@@ -13,13 +16,19 @@ module Profiler
     private_constant :BeProfiling, :SavedProfile, :SpendCpuIn
 
     # expect(Profiler).to be_profiling, or expect(worker).to be_profiling.within(5)
-    def be_profiling = BeProfiling.new
+    def be_profiling
+      BeProfiling.new
+    end
 
     # expect { work }.to spend_cpu_in("Foo#bar").at_least(50).percent
-    def spend_cpu_in(method, **session_options) = SpendCpuIn.new(method, session_options)
+    def spend_cpu_in(method, **session_options)
+      SpendCpuIn.new(method, session_options)
+    end
 
     # Returns the block's Profile. Sampling ends however the block is left.
-    def with_profiler(**session_options, &) = Profiler.profile(**session_options, &)
+    def with_profiler(**session_options, &block)
+      Profiler.profile(**session_options, &block)
+    end
 
     ::RSpec.configure do |config|
       config.include(self)

@@ -2,12 +2,36 @@
 
 require "rbconfig"
 require_relative "error"
+require_relative "platform"
 
-# A checkout keeps one build for each Ruby. An installed gem has a single one, on the load path.
-library = "profiler_native.#{RbConfig::CONFIG["DLEXT"]}"
-checkout_build = File.expand_path("../#{RUBY_VERSION[/\d+\.\d+/]}/#{library}", __dir__.to_s)
-require File.exist?(checkout_build) ? checkout_build : "profiler/profiler_native"
-
+# Loads the extension, or else the stand-ins in off/. Every Ruby reads this file.
 module Profiler
-  private_constant :Native, :Context, :HelperThread
+  class << self
+    # Why profiling is off in this process, or nil.
+    attr_reader :unavailable_reason
+
+    def available?
+      unavailable_reason.nil?
+    end
+
+    private
+
+    # Nil, or the reason for a failure. A checkout and a precompiled gem keep one build for each Ruby. A gem that was
+    # compiled at install has a single one, on the load path.
+    def load_extension
+      library = "profiler_native.#{RbConfig::CONFIG["DLEXT"]}"
+      own_build = File.expand_path("../#{RUBY_VERSION[/\d+\.\d+/]}/#{library}", __dir__.to_s)
+      require File.exist?(own_build) ? own_build : "profiler/profiler_native"
+      nil
+    rescue LoadError => e
+      "its extension does not load on Ruby #{RUBY_VERSION} for #{RUBY_PLATFORM} (#{e.message.scrub[/.*/]})"
+    end
+  end
+
+  @unavailable_reason = Platform.obstacle || load_extension
+  if available?
+    private_constant :Native, :Context, :HelperThread
+  else
+    require_relative "../off/core"
+  end
 end
