@@ -16,6 +16,7 @@ module Profiler
     def profile(**options)
       raise ArgumentError, "Profiler.profile needs a block" unless block_given?
 
+      check_ractor
       capture = Capture.new(**options)
       begin
         capture.start
@@ -28,17 +29,20 @@ module Profiler
 
     # Starts the default session. Raises Profiler::Error if it runs already.
     def start(**options) # rubocop:disable Naming/PredicateMethod -- a command
+      check_ractor
       DefaultSession.start(Capture.new(**options))
       true
     end
 
     # What the default session has recorded since the last flush, or nil if it is not running. Sampling goes on.
     def flush
+      check_ractor
       DefaultSession.flush
     end
 
     # Ends the default session. Its last profile, or nil if it was not running.
     def stop
+      check_ractor
       DefaultSession.stop
     end
 
@@ -64,6 +68,15 @@ module Profiler
     # Takes any Logger, or nil for silence.
     def logger=(logger)
       Log.logger = logger
+    end
+
+    private
+
+    def check_ractor
+      return if Ractor.current == Ractor.main
+
+      raise Error, "sessions start and stop in the main Ractor, and cover the threads of every Ractor; " \
+                   "mark work in this one with Profiler.with_labels"
     end
   end
 end

@@ -18,6 +18,7 @@
 #include "platform/job.h"
 #include "platform/quick_clock.h"
 #include "platform/scheduler.h"
+#include "platform/vm_ractors.h"
 #include "session/native_samples.h"
 #include "session/other_threads.h"
 #include "store/short_threads.h"
@@ -86,6 +87,7 @@ static scripted_thread *acting(void) { return &world.threads[world.acting]; }
 static tracked_thread *record(void) { return acting()->record; }
 static scripted_thread *scripted(VALUE thread) { return (scripted_thread *)thread; }
 static void ignore(void) {}
+static VALUE labels_of_thread(const tracked_thread *thread) { return labels_of(thread->thread); }
 
 // Ruby objects, as far as the macros of its headers read them.
 
@@ -162,7 +164,8 @@ void start(options chosen) {
                                               .interval_ns = to_ns(INTERVAL_MS)};
   threads_init(NULL);
   SOURCES_CALL(init);
-  waits_listener = (struct waits_listener){.on_resume = ignore, .on_sampled = ignore, .drain = ignore};
+  waits_listener = (struct waits_listener){
+      .on_resume = ignore, .on_sampled = ignore, .drain = ignore, .labels_of = labels_of_thread};
   SOURCES_CALL(prepare, &the_session);
   if (!session_open(&the_session, world.wall_ns)) abort();
   sessions_add(&the_session);
@@ -576,6 +579,7 @@ VALUE rb_ractor_local_storage_value(rb_ractor_local_key_t key) { return world.in
 bool vm_shares_native_threads(void) { return false; }
 bool vm_has_loose_barrier(void) { return false; }
 vm_thread vm_gvl_holder(void) { return NULL; }
+uint32_t vm_ractor_of(vm_thread thread) { abort(); }
 
 // Stacks and labels.
 VALUE labels_of(VALUE thread) { return scripted(thread)->context; }
@@ -618,6 +622,8 @@ bool native_ticks_wanted(void) { return false; }
 bool snapshots_are_on(void) { return false; }
 bool exact_ticks_on_signal(tracked_thread *thread, const void *context) { abort(); }
 bool exact_ticks_on_wall_tick(tracked_thread *holder, int64_t tick_ns) { abort(); }
+bool exact_ticks_sample_ractors(int64_t slot_ns) { abort(); }
+bool exact_ticks_request_ractor_jobs(void) { abort(); }
 void captures_release(capture *first) {}
 bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) { return false; }
 void native_ticks_capture_other(bool on_ruby_thread, const void *context) {}

@@ -4,9 +4,11 @@
 #include "bindings/window_object.h"
 #include "collect/exact_ticks.h"
 #include "collect/pacing.h"
+#include "collect/ractors.h"
 #include "collect/sampler.h"
 #include "collect/snapshots.h"
 #include "collect/waits.h"
+#include "platform/vm_fibers.h"
 #include "session/sessions.h"
 #include "trigger/cpu_timer.h"
 
@@ -108,6 +110,8 @@ static VALUE stats_of(const session *only) {
   put(hash, "dropped_samples", ULL2NUM(stats.dropped_samples));
   put(hash, "skipped_samples", ULL2NUM((uint64_t)stats.skipped_samples));
   put(hash, "exact_samples", snapshots_are_on() ? Qtrue : Qfalse);
+  put(hash, "fibers", vm_fibers_are_read() ? Qtrue : Qfalse);
+  put(hash, "ractors", ractors_are_sampled() ? Qtrue : Qfalse);
   put(hash, "inexact_samples", ULL2NUM(stats.inexact_samples));
   put(hash, "signals_received", ULL2NUM(stats.signals));
   put(hash, "sampling_time_ns_min", LL2NUM(stats.time_min_ns));

@@ -40,6 +40,8 @@ static bool is_wanted(const tracked_thread *thread) {
 
 // NEWOBJ hook.
 static void take_sample(tracked_thread *thread, VALUE object) {
+  SAMPLER_LOCK();
+  if (!is_wanted(thread)) return;
   int64_t started_ns = cpu_clock_cost_ns();
   sessions_record(&(sample){.kind = SAMPLE_ALLOCATION,
                             .thread = thread,
@@ -59,21 +61,21 @@ static void take_sample(tracked_thread *thread, VALUE object) {
   allocation_pacer_adjust(&pacer, demand, clock_wall_ns(), spent_ns);
 }
 
-// The NEWOBJ hook. On Ruby 4.0 it also runs in other Ractors, whose threads have no record.
+// The NEWOBJ hook. On Ruby 4.0 it also runs in other Ractors, whose objects are left out.
 static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
   fired = true;
   if (probing || !sessions_active) return;
   tracked_thread *thread = latest;
   if (!thread || thread_object(thread) != rb_thread_current()) {
     thread = threads_current();
-    if (!thread) return;
+    if (!thread || thread_ractor(thread)) return;
     latest = thread;
   }
   if (state_of(thread)->is_profiling) return;
   state_of(thread)->allocations++;
   pacer.passed++;
   if (--pacer.countdown > 0) return;
-  if (is_wanted(thread) && !ruby_stack_check()) take_sample(thread, rb_tracearg_object(event));
+  if (!ruby_stack_check()) take_sample(thread, rb_tracearg_object(event));
   allocation_pacer_advance(&pacer);
 }
 

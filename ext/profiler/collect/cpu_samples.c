@@ -7,18 +7,20 @@
 
 static _Atomic int64_t rest_until_ns;
 
+bool cpu_samples_use_signals(const tracked_thread *thread) { return cpu_timer_running() && !thread_ractor(thread); }
+
 // Each trigger estimates the thread's CPU by itself, and their mean has half the variance. Only signals have C stacks.
-static int64_t cpu_weight_ns(tick_weights weights) {
-  if (!cpu_timer_running()) return weights.signal_ns + weights.ticker_ns;
+static int64_t cpu_weight_ns(const tracked_thread *thread, tick_weights weights) {
+  if (!cpu_samples_use_signals(thread)) return weights.signal_ns + weights.ticker_ns;
   return native_ticks_wanted() ? weights.signal_ns : (weights.signal_ns + weights.ticker_ns) / 2;
 }
 
 sample cpu_samples_weigh(tracked_thread *thread, tick_weights weights, gc_phase phase) {
   int64_t interval_ns = sessions_interval_ns;
-  int64_t counted_ns = weights.stalled_ns + (cpu_timer_running() ? weights.signal_ns : weights.ticker_ns);
+  int64_t counted_ns = weights.stalled_ns + (cpu_samples_use_signals(thread) ? weights.signal_ns : weights.ticker_ns);
   sample seen = {.thread = thread, .ticks = (counted_ns + (interval_ns / 2)) / interval_ns};
-  if (gc_time_is_foreign()) phase = GC_NONE;
-  seen.ns[phase == GC_NONE ? TIME_RUNNING : TIME_GC] = cpu_weight_ns(weights);
+  if (gc_time_is_foreign() && !thread_ractor(thread)) phase = GC_NONE;
+  seen.ns[phase == GC_NONE ? TIME_RUNNING : TIME_GC] = cpu_weight_ns(thread, weights);
   seen.sweeping_ns = phase == GC_SWEEPING ? seen.ns[TIME_GC] : 0;
   seen.ns[thread_meters_of(thread)->waits_are_untimed ? TIME_BLOCKED : TIME_STALLED] = weights.stalled_ns;
   return seen;

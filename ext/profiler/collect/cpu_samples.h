@@ -22,3 +22,5 @@ void cpu_samples_advance_clock(tracked_thread *thread);
 void cpu_samples_note_cost(int64_t spent_ns, int64_t count);
 // Anywhere.
 bool cpu_samples_resting(int64_t now_ns);
+// Whether SIGPROF samples the thread, beside the ticker.
+bool cpu_samples_use_signals(const tracked_thread *thread);

@@ -11,6 +11,7 @@
 #include "platform/scheduler.h"
 #include "platform/vm.h"
 #include "platform/vm_fibers.h"
+#include "platform/vm_ractors.h"
 #include "platform/vm_survey.h"
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
@@ -23,6 +24,8 @@
 enum { CAPTURES_BEFORE_JOB = 256 };
 // A crowded core can withhold SIGPROF. After this many intervals without one, we stop counting on it.
 enum { SIGNAL_PATIENCE_INTERVALS = 32 };
+// Ractors that share a reading only cost each other a look at the scheduler's state.
+enum { READING_COUNT = 64 };
 
 // The labels of one of a thread's fibers, for snapshots that are drained after that fiber has been left.
 typedef struct {
@@ -40,11 +43,12 @@ static int64_t last_signal_ns;
 
 static fiber_labels *noted(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
 
-static bool needs_job(const snapshot *taken) {
+static bool needs_job(const tracked_thread *thread, vm_fiber fiber) {
   if (!vm_stack_has_seen_jit() || snapshots_half_full() || capture_count >= CAPTURES_BEFORE_JOB) return true;
   if (waits_need_observer && threads_count() > 1) return true; // the observer interrupts the thread anyway
   // Under a JIT, Ruby can skip the FIBER_SWITCH hook. The job then notes the new fiber's labels.
-  return taken->fiber != noted(taken->thread)->fiber || !thread_is_bound(taken->thread) || helper_threads_parked();
+  if (fiber != noted(thread)->fiber || !thread_is_bound(thread)) return true;
+  return helper_threads_parked() && !thread_ractor(thread);
 }
 
 // Signal handler, or ticker. `context` is NULL on the ticker.
@@ -68,7 +72,7 @@ static bool take(tracked_thread *thread, tick_weights weights, const void *conte
     if (context) last_signal_ns = now_ns;
     if (context && taken->phase == GC_NONE) capture_count += native_ticks_capture(thread, &taken->captures, context);
   }
-  bool wants_job = taken && needs_job(taken);
+  bool wants_job = taken && !thread_ractor(thread) && needs_job(thread, taken->fiber);
   snapshots_unlock();
   if (!taken) sessions_inexact_ticks++;
   if (wants_job) job_request();
@@ -89,7 +93,9 @@ typedef struct {
 // A clock that moves between two readings means a thread on another core. If it stands still, the thread is asleep in a
 // C call, or waits for a core, perhaps for the very one that the ticker took.
 bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
-  static cpu_reading last;
+  static cpu_reading readings[READING_COUNT];
+  cpu_reading *reading = &readings[thread_ractor(thread) % READING_COUNT];
+  cpu_reading last = *reading;
   cpu_reading now = {.clock = thread_native_clock(thread), .at_ns = clock_wall_ns()};
   now.cpu_ns = cpu_handle_probe_ns(now.clock);
   if (now.cpu_ns == CPU_UNKNOWN) return false;
@@ -97,7 +103,7 @@ bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
   int64_t elapsed_ns = now.at_ns - last.at_ns;
   bool follows = last.clock == now.clock && elapsed_ns < slot_ns + (2 * sessions_interval_ns);
   int64_t burnt_ns = follows ? now.cpu_ns - last.cpu_ns : CPU_UNKNOWN;
-  last = now;
+  *reading = now;
 
   bool has_run_throughout = follows && 4 * burnt_ns > 3 * elapsed_ns && burnt_ns > elapsed_ns - SLACK_NS;
   scheduler_state state = moves || has_run_throughout ? SCHEDULER_RUNNABLE : scheduler_state_of(now.clock);
@@ -110,10 +116,49 @@ bool exact_ticks_on_wall_tick(tracked_thread *thread, int64_t slot_ns) {
   return take(thread, (tick_weights){.ticker_ns = weight_ns, .stopped_ns = moves ? 0 : weight_ns}, NULL);
 }
 
-static VALUE context_of(const snapshot *taken) {
-  const tracked_thread *thread = taken->thread;
-  if (taken->fiber == vm_fiber_of(taken->vm_thread)) return labels_of(thread_object(thread));
-  return taken->fiber == noted(thread)->fiber ? noted(thread)->context : Qnil;
+static bool is_in_live_ractor(const tracked_thread *thread) {
+  return thread_ractor(thread) && !thread_has_exited(thread);
+}
+
+bool exact_ticks_sample_ractors(int64_t slot_ns) {
+  bool any_runs = false;
+  THREADS_EACH(thread) {
+    if (!is_in_live_ractor(thread) || waits_gvl_state(thread) != GVL_HELD) continue;
+    exact_ticks_on_wall_tick(thread, slot_ns);
+    any_runs = true;
+  }
+  return any_runs;
+}
+
+// A wait can end without a RESUMED hook, which leaves that to the job. But all Ractors share one request for the job,
+// and another may have taken it. So a thread that seems to wait, and yet has passed a safepoint, is asked again.
+bool exact_ticks_request_ractor_jobs(void) {
+  if (!snapshots_try_lock()) return true;
+  bool any_asked = false;
+  THREADS_EACH(thread) {
+    vm_thread subject = thread_vm(thread);
+    if (!subject || !is_in_live_ractor(thread)) continue;
+    bool runs = waits_gvl_state(thread) == GVL_HELD;
+    if (runs ? !needs_job(thread, vm_fiber_of(subject)) : vm_ractors_job_awaits(subject)) continue;
+    vm_ractors_request_job(subject);
+    any_asked = true;
+  }
+  snapshots_unlock();
+  return any_asked;
+}
+
+static bool can_read_fiber(const tracked_thread *thread, vm_fiber fiber) {
+  return fiber == vm_fiber_of(thread_vm(thread)) && !thread_is_parallel(thread);
+}
+
+static VALUE labels_in(const tracked_thread *thread, vm_fiber fiber) {
+  if (can_read_fiber(thread, fiber)) return labels_of(thread_object(thread));
+  return fiber == noted(thread)->fiber ? noted(thread)->context : Qnil;
+}
+
+VALUE exact_ticks_labels_of(const tracked_thread *thread) {
+  if (!thread_is_parallel(thread)) return labels_of(thread_object(thread));
+  return snapshots_are_on() ? labels_in(thread, vm_fiber_of(thread_vm(thread))) : Qnil;
 }
 
 static sample weigh(const snapshot *taken) {
@@ -128,10 +173,10 @@ static bool belongs_to(const snapshot *taken, const tracked_thread *thread) {
 
 static void record(snapshot *taken, sample *seen) {
   seen->stack = snapshots_stack_of(taken);
-  seen->context = context_of(taken);
+  seen->context = labels_in(taken->thread, taken->fiber);
   if (seen->stack.depth < 0) {
     sessions_inexact_ticks++;
-    seen->stack = taken->fiber == vm_fiber_of(taken->vm_thread) ? walk_other_thread(taken->thread) : (stack){0};
+    seen->stack = can_read_fiber(taken->thread, taken->fiber) ? walk_other_thread(taken->thread) : (stack){0};
   }
   seen->captures = captures_take(&taken->captures);
   sessions_record(seen);
@@ -140,8 +185,8 @@ static void record(snapshot *taken, sample *seen) {
 // On a crowded machine the scheduler mostly stops a thread inside certain system calls, so ticks that find it without a
 // core overcount those calls. They are dropped while SIGPROF supplies unbiased ones.
 static void drop_stopped(snapshot *taken) {
-  bool has_signals =
-      cpu_timer_running() && taken->at_ns - last_signal_ns < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
+  bool has_signals = cpu_samples_use_signals(taken->thread) &&
+                     taken->at_ns - last_signal_ns < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
   if (has_signals && run_delay_is_crowded(taken->at_ns)) taken->weights.ticker_ns -= taken->weights.stopped_ns;
 }
 
@@ -189,6 +234,7 @@ static void drain(void) {
 
 void exact_ticks_drain(void) {
   if (!snapshots_pending()) return;
+  SAMPLER_LOCK();
   snapshots_lock();
   drain();
 }
@@ -201,13 +247,19 @@ bool exact_ticks_drain_if_ready(void) {
 
 void exact_ticks_note_context(tracked_thread *thread, VALUE context) {
   if (!snapshots_are_on()) return;
+  SAMPLER_LOCK();
   exact_ticks_drain();
   noted(thread)->context = context;
   noted(thread)->fiber = vm_fiber_of(thread_vm(thread));
 }
 
 static void note_current_context(tracked_thread *thread) {
-  exact_ticks_note_context(thread, labels_of(thread_object(thread)));
+  // Another Ractor's thread notes them itself, in its next job.
+  if (thread_is_parallel(thread)) {
+    noted(thread)->fiber = NULL;
+  } else {
+    exact_ticks_note_context(thread, labels_of(thread_object(thread)));
+  }
 }
 
 static void init(void) { state_offset = threads_reserve_state(sizeof(fiber_labels)); }
@@ -218,6 +270,7 @@ static void prepare(const session *added) {
 
 // `exact: false` is a promise, so it wins over every other session's wish.
 static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
+  SAMPLER_LOCK();
   exact_ticks_drain();
   if (!sessions_active) return;
   bool was_on = snapshots_are_on();
@@ -235,8 +288,14 @@ static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
 }
 
 static void mark(void) {
-  THREADS_EACH(thread) rb_gc_mark(noted(thread)->context);
-  snapshots_mark(sessions_active && snapshots_are_on() ? waits_gvl_holder() : NULL);
+  snapshots_mark();
+  bool ticks = sessions_active && snapshots_are_on();
+  const tracked_thread *holder = ticks ? waits_gvl_holder() : NULL;
+  THREADS_EACH(thread) {
+    rb_gc_mark(noted(thread)->context);
+    if (thread == holder || (ticks && thread_ractor(thread) && waits_gvl_state(thread) == GVL_HELD))
+      snapshots_pin(thread);
+  }
 }
 
 const source exact_source = {.init = init,

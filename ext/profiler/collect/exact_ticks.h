@@ -21,3 +21,9 @@ void exact_ticks_drain(void);
 bool exact_ticks_drain_if_ready(void);
 // A snapshot has no labels, so this must come as those of `thread` change to `context`, or it enters another fiber.
 void exact_ticks_note_context(tracked_thread *thread, VALUE context);
+// For any thread. Of one in another Ractor it gives the labels that were last noted.
+VALUE exact_ticks_labels_of(const tracked_thread *thread);
+
+// On the ticker, for the threads of other Ractors. Each gives whether some of them run.
+bool exact_ticks_sample_ractors(int64_t slot_ns);
+bool exact_ticks_request_ractor_jobs(void);

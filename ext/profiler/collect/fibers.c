@@ -31,7 +31,7 @@ static running_fiber *running(const tracked_thread *thread) { return thread_stat
 
 static void note_running(tracked_thread *thread) {
   *running(thread) = (running_fiber){0};
-  if (!vm_fibers_are_read()) return;
+  if (!vm_fibers_are_read() || thread_ractor(thread)) return;
   vm_fiber fiber = vm_fiber_of(thread_vm(thread));
   *running(thread) = (running_fiber){.fiber = fiber,
                                      .object = vm_fiber_object(fiber),
@@ -40,6 +40,7 @@ static void note_running(tracked_thread *thread) {
 
 // A scope's time is read from the clocks at each crossing, so it is exact however often the thread switches.
 static void follow_scopes(tracked_thread *thread, vm_fiber entered) {
+  SAMPLER_LOCK();
   bool is_settled = false;
   for (session *each = sessions_first(); each; each = each->next) {
     if (!fiber_scope_limits(&each->scope, thread)) continue;
@@ -86,7 +87,7 @@ void fibers_follow(tracked_thread *thread) {
   RB_GC_GUARD(left.object);
 }
 
-// FIBER_SWITCH hook, on the fiber that is entered.
+// FIBER_SWITCH hook, on the fiber that is entered. Ruby calls it only in the Ractor that added it.
 static void on_switch(VM_HOOK_PARAMETERS) {
   tracked_thread *thread = sessions_active && snapshots_are_on() ? threads_current() : NULL;
   if (thread) fibers_follow(thread);
@@ -106,6 +107,7 @@ static void prepare(const session *added) {
 // A session with `exact: false` stops the reading of fibers while it runs. A scope then has its whole thread.
 static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
   static bool were_read;
+  SAMPLER_LOCK();
   scope_count = 0;
   for (const session *each = sessions_first(); each; each = each->next) scope_count += each->limits_fibers;
   if (were_read == vm_fibers_are_read()) return;

@@ -4,6 +4,7 @@
 
 // GC hook.
 static void record(const gc_collection *ended) {
+  SAMPLER_LOCK();
   tracked_thread *thread = sessions_active ? threads_of_this_native_thread() : NULL;
   recorded_collection collection = {
       .end_ns = ended->end_ns, .duration_ns = ended->duration_ns, .reason = ended->reason, .major = ended->major};

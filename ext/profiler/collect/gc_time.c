@@ -88,15 +88,26 @@ static int64_t surely_own_ns(const tracked_thread *thread, int64_t now_ns) {
   return earlier.thread == latest.thread && earlier.waited_ns == latest.waited_ns ? now_ns - earlier.total_ns : 0;
 }
 
+// Only CPU that no ledger has charged yet can still become GC time.
+static int64_t take_room_ns(tracked_thread *thread) {
+  int64_t room_ns = meters_unsampled_cpu_ns(thread_meters_of(thread));
+  thread_meters_of(thread)->sampled_cpu_ns += room_ns;
+  return room_ns;
+}
+
 void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
+  // All other Ractors stand still during a collection, so a tick that finds this one running in it is its own.
+  if (thread_ractor(thread)) {
+    thread_meters_of(thread)->gc_ns += min_ns(ticked_ns, take_room_ns(thread));
+    if (ticked_ns > 0) total_is_shared = true;
+    return;
+  }
   int64_t now_ns = total_ns();
   bool shared = atomic_exchange(&total_is_shared, cycle_is_foreign);
   unclaimed_ns += is_measured && !shared ? now_ns - total_read_ns : ticked_ns;
   total_read_ns = now_ns;
 
-  // Only CPU that no ledger has charged yet can still become GC time.
-  int64_t room_ns = meters_unsampled_cpu_ns(thread_meters_of(thread));
-  thread_meters_of(thread)->sampled_cpu_ns += room_ns;
+  int64_t room_ns = take_room_ns(thread);
   int *claims_left = thread_state_at(thread, claims_left_offset);
   if (ticked_ns > 0) *claims_left = CLAIMS_PER_TICK;
   int64_t own_ns = surely_own_ns(thread, now_ns);

@@ -8,24 +8,34 @@
 
 // All of these run in any Ractor, with its GVL, and call no Ruby.
 
+// A stack overflow would leave the sampler's lock held.
+static bool may_lock(void) { return sessions_active && !(sampler_lock_is_on && ruby_stack_check()); }
 static tracked_thread *profiled_thread(void) { return sessions_active ? threads_current() : NULL; }
 
 static void on_change(VALUE context) {
+  if (!may_lock()) return;
+  SAMPLER_LOCK();
   tracked_thread *thread = snapshots_are_on() ? profiled_thread() : NULL;
   if (thread) exact_ticks_note_context(thread, context);
 }
 
 static void on_endpoint(endpoint_owner owner, VALUE endpoint) {
+  if (!may_lock()) return;
+  SAMPLER_LOCK();
   if (profiled_thread()) sessions_name_endpoint(owner, endpoint);
 }
 
 static void on_request(const trace *finished) {
+  if (!may_lock()) return;
+  SAMPLER_LOCK();
   tracked_thread *thread = profiled_thread();
   if (!thread) return;
   sessions_record(&(sample){.kind = SAMPLE_REQUEST, .thread = thread, .end_ns = clock_wall_ns(), .request = finished});
 }
 
 static void on_query(VALUE statement) {
+  if (!may_lock()) return;
+  SAMPLER_LOCK();
   tracked_thread *thread = profiled_thread();
   if (!thread || thread_session_count(thread) == 0) return;
   sessions_record(&(sample){.kind = SAMPLE_QUERY,

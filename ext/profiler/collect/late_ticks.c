@@ -56,6 +56,7 @@ void late_ticks_sample(tracked_thread *thread, bool just_bound) {
   }
   if (signalled.total_ns == 0 && ticked.total_ns == 0) return;
 
+  SAMPLER_LOCK();
   int64_t now_ns = clock_wall_ns();
   int64_t preempted_ns = thread_meters_of(thread)->preempted_ns;
   cpu_samples_advance_clock(thread);

@@ -44,6 +44,7 @@ VALUE lifetimes_name_of(VALUE thread) {
 }
 
 void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
+  SAMPLER_LOCK();
   waits_settle(thread, now_ns);
   if (!thread_copied_for(thread)) gc_time_claim(thread, 0);
 }
@@ -54,14 +55,26 @@ static void retire(tracked_thread *thread, VALUE name) {
   threads_remove(thread);
 }
 
-void lifetimes_reap(tracked_thread *thread) {
-  VALUE subject = thread_object(thread);
-  if (!subject || RTEST(vm_ask_thread(subject, "alive?"))) return;
-  VALUE name = lifetimes_name_of(subject);
-  if (thread_object(thread) != subject) return;
+static void finish(tracked_thread *thread, VALUE name) {
+  SAMPLER_LOCK();
   exact_ticks_drain();
   waits_finish(thread);
   retire(thread, name);
+}
+
+// Gives the Thread if it is the main Ractor's, which alone can be asked whether it lives.
+static VALUE reap_if_in_ractor(tracked_thread *thread) {
+  SAMPLER_LOCK();
+  if (!thread_ractor(thread)) return thread_object(thread);
+  if (thread_object(thread) && thread_has_exited(thread)) finish(thread, Qnil);
+  return 0;
+}
+
+void lifetimes_reap(tracked_thread *thread) {
+  VALUE subject = reap_if_in_ractor(thread);
+  if (!subject || RTEST(vm_ask_thread(subject, "alive?"))) return;
+  VALUE name = lifetimes_name_of(subject);
+  if (thread_object(thread) == subject) finish(thread, name);
 }
 
 static uint32_t origin_of(VALUE thread) {
@@ -83,6 +96,7 @@ static void track_current(uint32_t origin) {
   VALUE current = rb_thread_current();
   int64_t id = id_of(current);
   if (!sessions_active || helper_thread_is(current)) return;
+  SAMPLER_LOCK();
   tracked_thread *thread = threads_current();
   if (thread) {
     waits_begin(thread, GVL_HELD);
@@ -108,10 +122,26 @@ static void track_other(VALUE other) {
   int64_t id = id_of(other);
   cpu_handle handle = handle_of(other);
   VALUE status = vm_ask_thread(other, "status");
+  SAMPLER_LOCK();
   if (!RTEST(status) || !sessions_active || threads_find(other)) return;
   tracked_thread *thread = threads_add(other, id, 0, handle);
   bool wants_gvl = RB_TYPE_P(status, T_STRING) && strcmp(RSTRING_PTR(status), "run") == 0;
   if (thread) begin_tracking(thread, wants_gvl ? GVL_WANTED : GVL_RELEASED);
+}
+
+// Asking for an object_id could allocate. Those are all even, so these ids are odd.
+void lifetimes_track_in_ractor(VALUE thread, gvl_state gvl) {
+  static int64_t last_id = -1;
+  SAMPLER_LOCK();
+  tracked_thread *added =
+      sessions_active && !threads_find(thread) ? threads_add(thread, last_id += 2, 0, CPU_HANDLE_NONE) : NULL;
+  if (!added) return;
+  // A thread gives up its stack before its EXITED hook, which may have come too early to find the record.
+  if (gvl == GVL_RELEASED && !vm_thread_has_stack(thread_vm(added))) {
+    threads_remove(added);
+  } else {
+    begin_tracking(added, gvl);
+  }
 }
 
 void lifetimes_discover(void) {
@@ -141,6 +171,7 @@ static void end(VALUE current) {
   if (thread) exact_ticks_drain();
   if (thread && waits_need_observer) lifetimes_settle(thread, clock_wall_ns());
   VALUE name = lifetimes_name_of(current);
+  SAMPLER_LOCK();
   thread = sessions_active ? threads_current() : NULL;
   if (!thread) return;
   exact_ticks_drain();

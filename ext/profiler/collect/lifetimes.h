@@ -1,7 +1,8 @@
 // Keeps the thread records in step with Ruby's threads: those that were there first, those that begin, those that end.
-// Needs the GVL. All but the last function call Ruby, so they can switch threads and raise.
+// Needs the GVL. The first four functions call Ruby, so they can switch threads and raise.
 #pragma once
 
+#include "collect/waits.h"
 #include "threads/threads.h"
 
 // Hooks the beginning and end of threads, once and for good: on Ruby 3.1, changing a hook throws away JIT code.
@@ -15,3 +16,6 @@ VALUE lifetimes_name_of(VALUE thread);
 
 // Brings a thread's meters up to now, and samples the wait that it is in.
 void lifetimes_settle(tracked_thread *thread, int64_t now_ns);
+// For a thread of another Ractor than the main one, from any. It calls no Ruby, and nor does `lifetimes_reap` for
+// those.
+void lifetimes_track_in_ractor(VALUE thread, gvl_state gvl);

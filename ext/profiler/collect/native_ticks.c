@@ -45,7 +45,7 @@ bool native_ticks_capture(const tracked_thread *thread, capture_list *list, cons
   return true;
 }
 
-// Helper threads and other Ractors have no Ruby stack to weave into, but must count for their share.
+// Helper threads and other untracked ones have no Ruby stack to weave into, but must count for their share.
 void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
   if (wanted && !on_alternate_stack(context)) capture_into(&others, false, on_ruby_thread ? NULL : context);
 }

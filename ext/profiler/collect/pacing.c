@@ -71,6 +71,7 @@ static int64_t cost_ns(void) {
 
 bool pacing_review(void) {
   static const char *known_conflict;
+  SAMPLER_LOCK();
   int64_t now_ns = clock_wall_ns();
   int64_t elapsed_ns = now_ns - governed.at_ns;
   needs_retuning |= conflicts_find() != known_conflict;

@@ -110,6 +110,7 @@ static void end_wait(parked_fiber *self, int64_t now_ns) {
   int64_t length_ns = max_ns(0, end_ns - self->left_ns);
   int64_t weight_ns = fiber_pacer_weigh(&pacer, &self->phase, length_ns, now_ns, sessions_interval_ns);
   if (weight_ns > 0 && thread_session_count(self->thread) > 0) {
+    SAMPLER_LOCK();
     int64_t started_ns = clock_wall_ns();
     sample seen = sample_of(self, end_ns, weight_ns);
     seen.stack = self->is_saved ? walk_interned(saved_stacks, self->stack) : walk_fiber(self->fiber);
@@ -162,6 +163,7 @@ void parked_fibers_end_all(void) {
 }
 
 static void save(uint32_t most) {
+  SAMPLER_LOCK();
   for (; most > 0 && first_unsaved != &ring; most--, first_unsaved = first_unsaved->next) {
     stack walked = walk_fiber(first_unsaved->fiber);
     first_unsaved->stack = stack_tree_intern(saved_stacks, &walked, INT_MAX);
@@ -225,6 +227,7 @@ static void end_thread(tracked_thread *thread) {
 }
 
 static bool any_thread_has_scheduler(void) {
+  SAMPLER_LOCK();
   THREADS_EACH(thread) {
     if (!NIL_P(vm_scheduler_of(thread_vm(thread)))) return true;
   }
@@ -242,11 +245,12 @@ static void discover_fiber(VALUE object, int64_t since_ns) {
 }
 
 // Only the heap knows the fibers that were waiting before the sampler began. A fiber scope has none of them.
+// The heap cannot be searched while another Ractor adds to it.
 static void discover(const session *added) {
   if (is_discovered || !added->window || added->limits_fibers || !vm_fibers_are_read()) return;
   is_discovered = true;
   int64_t since_ns = added->window->started_ns;
-  if (!any_thread_has_scheduler()) return;
+  if (!any_thread_has_scheduler() || !objects_have_one_ractor()) return;
   VALUE all = objects_like(rb_fiber_current());
   for (long at = 0; at < RARRAY_LEN(all); at++) discover_fiber(RARRAY_AREF(all, at), since_ns);
   RB_GC_GUARD(all);

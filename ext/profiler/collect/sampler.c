@@ -6,6 +6,7 @@
 #include "collect/late_ticks.h"
 #include "collect/lifetimes.h"
 #include "collect/pacing.h"
+#include "collect/ractors.h"
 #include "collect/snapshots.h"
 #include "collect/source.h"
 #include "collect/ticks.h"
@@ -13,6 +14,7 @@
 #include "platform/job.h"
 #include "platform/vm_fibers.h"
 #include "threads/helper_thread.h"
+#include "threads/labels.h"
 #include "threads/walk.h"
 #include "trigger/conflicts.h"
 #include "trigger/cpu_timer.h"
@@ -25,18 +27,30 @@ static bool discovered; // whether the threads that began before this run are tr
 uint64_t sampler_run(void) { return sessions_active ? runs : 0; }
 
 size_t sampler_bytes(void) {
+  SAMPLER_LOCK();
   size_t bytes = threads_bytes() + snapshots_bytes() + walk_bytes() + captures_bytes();
   for (const session *each = sessions_first(); each; each = each->next) bytes += session_bytes(each);
   return bytes;
 }
 
-// The postponed job. It may run on a thread of another Ractor, which has no record and must touch nothing.
+// All that the job does in another Ractor, and the start of it in the main one. Gives the thread if there is more to
+// do.
+static tracked_thread *begin_job(bool just_bound) {
+  SAMPLER_LOCK();
+  tracked_thread *thread = sessions_active ? threads_current() : NULL;
+  if (!thread) return NULL;
+  waits_on_job(thread, just_bound);
+  if (!thread_ractor(thread)) return thread;
+  exact_ticks_note_context(thread, labels_of(thread_object(thread)));
+  return NULL;
+}
+
+// The postponed job.
 static void run_job(void) {
   if (!sessions_active) return;
   bool just_bound = threads_of_this_native_thread() == NULL;
-  tracked_thread *thread = threads_current();
+  tracked_thread *thread = begin_job(just_bound);
   if (!thread) return;
-  waits_on_job(thread, just_bound);
   fibers_follow(thread);
   late_ticks_sample(thread, just_bound);
   SOURCES_CALL(poll, true);
@@ -47,6 +61,7 @@ static void run_job(void) {
 // RESUMED hook. The job seldom runs in a program that mostly waits, or under a JIT. So this does the part of the job
 // that is safe in a hook, and requests the job only for the rest.
 static void poll_in_hook(void) {
+  if (threads_current_ractor()) return;
   SOURCES_CALL(poll, false);
   if (pacing_review() || helper_threads_parked()) job_request();
 }
@@ -56,15 +71,24 @@ static void on_resume(void) {
   if (exact_ticks_drain_if_ready()) poll_in_hook();
 }
 
-static void remove_session(session *removed) {
-  sessions_remove(removed);
-  session_close(removed);
-  if (!sessions_first()) {
-    pacing_stop();
-    threads_clear();
-  }
-  SOURCES_CALL(stop, removed);
+static void close_session(session *closed) {
+  SAMPLER_LOCK();
+  sessions_remove(closed);
+  session_close(closed);
+  if (sessions_first()) return;
+  pacing_stop();
+  threads_clear();
+}
+
+// Outside the sampler's lock, since sources remove their hooks.
+static void stop_sources(const session *closed) {
+  SOURCES_CALL(stop, closed);
   if (sessions_active) pacing_retune();
+}
+
+static void remove_session(session *removed) {
+  close_session(removed);
+  stop_sources(removed);
 }
 
 void sampler_forget_parent(void) {
@@ -87,11 +111,9 @@ static void cover_tracked_threads(session *added, int64_t now_ns) {
   }
 }
 
-bool sampler_start(session *added) {
-  lifetimes_install();
-  SOURCES_CALL(prepare, added);
-  if (added->window) return true;
-  SOURCES_CALL(settle);
+static bool open_session(session *added) {
+  SAMPLER_LOCK();
+  exact_ticks_drain();
   int64_t now_ns = clock_wall_ns();
   if (!session_open(added, now_ns)) return false;
   if (!sessions_first()) {
@@ -101,9 +123,23 @@ bool sampler_start(session *added) {
   }
   added->governor.interval_ns = added->governor.requested_ns;
   sessions_add(added);
-  SOURCES_CALL(start, added);
-  if (added->limits_fibers && vm_fibers_are_read()) fiber_scope_open(&added->scope, rb_thread_current());
   cover_tracked_threads(added, now_ns);
+  return true;
+}
+
+static void open_scope(session *added) {
+  SAMPLER_LOCK();
+  if (added->limits_fibers && vm_fibers_are_read()) fiber_scope_open(&added->scope, rb_thread_current());
+}
+
+bool sampler_start(session *added) {
+  lifetimes_install();
+  SOURCES_CALL(prepare, added);
+  if (added->window) return true;
+  SOURCES_CALL(settle);
+  if (!open_session(added)) return false;
+  SOURCES_CALL(start, added);
+  open_scope(added);
   pacing_retune();
 
   uint64_t run = runs;
@@ -113,6 +149,11 @@ bool sampler_start(session *added) {
   return true;
 }
 
+static bool is_covered_in_main_ractor(const session *cut, const tracked_thread *thread) {
+  SAMPLER_LOCK();
+  return thread_object(thread) && !thread_ractor(thread) && session_ledger(cut, thread);
+}
+
 // Everything that calls Ruby comes first, so that nothing can switch threads while the window is cut.
 static void prepare_cut(const session *cut) {
   exact_ticks_drain();
@@ -120,7 +161,7 @@ static void prepare_cut(const session *cut) {
     if (!cut->window) return;
     if (thread_object(thread) == rb_thread_current()) continue;
     lifetimes_reap(thread);
-    if (thread_object(thread) && session_ledger(cut, thread)) waits_prepare_cut(thread);
+    if (is_covered_in_main_ractor(cut, thread)) waits_prepare_cut(thread);
   }
 }
 
@@ -141,14 +182,9 @@ static tracked_thread *settle_for(session *cut, tracked_thread *thread, tracked_
   return thread;
 }
 
-recording *sampler_cut(session *cut, bool stop) {
-  heap_measure(&cut->heap);
-  SOURCES_CALL(prepare_cut);
-  do {
-    prepare_cut(cut);
-  } while (heap_await_export(cut->heap));
-  if (!cut->window) return NULL;
-  SOURCES_CALL(settle);
+static recording *cut_window(session *cut, bool stop) {
+  SAMPLER_LOCK();
+  exact_ticks_drain();
   int64_t now_ns = clock_wall_ns();
   recording *next = stop ? NULL : recording_new(cut->settings, now_ns);
   if (!stop && !next) return NULL;
@@ -159,7 +195,20 @@ recording *sampler_cut(session *cut, bool stop) {
   }
   recording *finished = sessions_cut(cut, next, now_ns);
   walk_forget_sites();
-  if (stop) remove_session(cut);
+  if (stop) close_session(cut);
+  return finished;
+}
+
+recording *sampler_cut(session *cut, bool stop) {
+  heap_measure(&cut->heap);
+  SOURCES_CALL(prepare_cut);
+  do {
+    prepare_cut(cut);
+  } while (heap_await_export(cut->heap));
+  if (!cut->window) return NULL;
+  SOURCES_CALL(settle);
+  recording *finished = cut_window(cut, stop);
+  if (stop) stop_sources(cut);
   return finished;
 }
 
@@ -181,6 +230,7 @@ static void after_fork_in_child(void) {
 }
 
 static void mark(RB_UNUSED_VAR(void *data)) {
+  SAMPLER_LOCK();
   for (const session *each = sessions_first(); each; each = each->next) rb_gc_mark(each->object);
   threads_mark();
   walk_mark();
@@ -193,8 +243,9 @@ static void shut_down(RB_UNUSED_VAR(void *data)) {
   pacing_stop();
 }
 
-// The ticker may be reading the VM stack of a thread that has just ended, and that stack is about to be unmapped.
-static void await_ticker(RB_UNUSED_VAR(void *record)) {
+// The ticker or another Ractor may be reading the VM stack of a thread that has just ended, which is about to go.
+static void await_readers(RB_UNUSED_VAR(void *record)) {
+  SAMPLER_LOCK();
   snapshots_lock();
   snapshots_unlock();
 }
@@ -205,14 +256,18 @@ void sampler_init(void) {
       .function = {.dmark = mark, .dfree = shut_down},
       .flags = RUBY_TYPED_FREE_IMMEDIATELY,
   };
-  threads_init(await_ticker);
+  threads_init(await_readers);
   walk_init();
   conflicts_init();
   label_events_init();
   SOURCES_CALL(init);
   rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &runs));
-  waits_listener = (struct waits_listener){
-      .on_resume = on_resume, .on_sampled = poll_in_hook, .drain = exact_ticks_drain, .on_ended = lifetimes_reap};
+  waits_listener = (struct waits_listener){.on_resume = on_resume,
+                                           .on_sampled = poll_in_hook,
+                                           .drain = exact_ticks_drain,
+                                           .on_ended = lifetimes_reap,
+                                           .on_started = ractors_on_new_thread,
+                                           .labels_of = exact_ticks_labels_of};
   job_init(run_job);
   cpu_timer_init(ticks_on_signal);
   pthread_atfork(NULL, NULL, after_fork_in_child);

@@ -149,13 +149,17 @@ static void mark_words(VALUE code, VALUE method) {
   if (method) rb_gc_mark_maybe(method);
 }
 
-void snapshots_mark(const tracked_thread *running) {
+void snapshots_mark(void) {
   if (!held) return;
   snapshots_lock();
   vm_frames_forget();
   for (uint32_t at = 1; at < node_count; at++) mark_words(held->nodes[at].code, held->nodes[at].method);
-  // A tick later in this pause copies these frames, so compaction must not move them either.
-  vm_thread thread = running ? thread_vm(running) : NULL;
+  snapshots_unlock();
+}
+
+void snapshots_pin(const tracked_thread *running) {
+  snapshots_lock();
+  vm_thread thread = thread_vm(running);
   int depth = thread ? vm_stack_copy(vm_fiber_of(thread), STACK_INTERRUPTED, held->copy, DEPTH_LIMIT) : 0;
   for (int level = 0; level < depth; level++) mark_words(held->copy[level].code, held->copy[level].method);
   snapshots_unlock();

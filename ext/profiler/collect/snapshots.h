@@ -28,8 +28,9 @@ void snapshots_configure(bool on, bool timeline);
 // Anywhere. Whether ticks take snapshots.
 bool snapshots_are_on(void);
 size_t snapshots_bytes(void);
-// From a mark function. `running` holds the GVL, or is NULL.
-void snapshots_mark(const tracked_thread *running);
+// From a mark function. The second is for each thread that holds a GVL, whose frames a tick may copy in this pause.
+void snapshots_mark(void);
+void snapshots_pin(const tracked_thread *running);
 // Inside fork.
 void snapshots_forget_parent(void);
 

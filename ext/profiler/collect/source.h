@@ -4,7 +4,8 @@
 
 #include "session/sessions.h"
 
-// All but `after_fork` run with the GVL, and `mark` in whichever Ractor collects. Only `init`, `prepare`, `discover`
+// All but `after_fork` run with the GVL. `begin_thread`, `end_thread`, `cut` and `mark` have the sampler's lock too,
+// and only they, `cut` apart, can run in another Ractor. Only `init`, `prepare`, `discover`
 // and `prepare_cut` may call Ruby. `settle`, and `poll` in the job, may allocate objects.
 typedef struct {
   void (*init)(void);                          // at load

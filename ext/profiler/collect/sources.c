@@ -3,7 +3,7 @@
 #include "collect/source.h"
 
 #define EACH_SOURCE(X)                                                                                                 \
-  X(cpu) X(parked_fibers) X(exact) X(fibers) X(native) X(waits) X(gc_time) X(gc_events) X(allocations)
+  X(cpu) X(parked_fibers) X(exact) X(fibers) X(native) X(waits) X(gc_time) X(gc_events) X(allocations) X(ractors)
 
 #define DECLARE(name) extern const source name##_source;
 #define LIST(name) &name##_source,

@@ -15,6 +15,7 @@ void ticks_on_signal(void *context) {
   sessions_signal_count++;
   bool on_ruby_thread = ruby_native_thread_p();
   tracked_thread *thread = on_ruby_thread ? threads_of_this_native_thread() : NULL;
+  if (thread && thread_ractor(thread)) return; // the ticker alone samples it
   threads_note_cpu_tick(thread);
   if (conflicts_note_signal(context) && thread) job_request(); // the job stops the timer
   if (!thread) {
@@ -33,10 +34,14 @@ void ticks_on_signal(void *context) {
 
 bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   cpu_timer_check_ownership();
+  // Jobs are requested last: one that has begun makes the ticks after it fail.
+  bool has_ractors = sampler_lock_is_on && snapshots_are_on();
+  bool ractors_run = has_ractors && exact_ticks_sample_ractors(until_ns - from_ns);
   wall_tick tick = {.from_ns = from_ns, .until_ns = until_ns, .now_ns = clock_wall_ns(), .holder = waits_gvl_holder()};
   tick.is_exact = snapshots_are_on() && (!tick.holder || exact_ticks_on_wall_tick(tick.holder, until_ns - from_ns));
   if (tick.holder) helper_threads_note_progress(tick.now_ns);
-  return waits_on_wall_tick(&tick);
+  if (has_ractors) ractors_run |= exact_ticks_request_ractor_jobs();
+  return waits_on_wall_tick(&tick) || ractors_run;
 }
 
 static void init(void) {

@@ -22,10 +22,12 @@ typedef struct {
 
 // Set at load.
 extern struct waits_listener {
-  void (*on_resume)(void);                  // in the RESUMED hook, before the wait is counted
-  void (*on_sampled)(void);                 // in that hook, after a wait has been sampled
-  void (*drain)(void);                      // to record the snapshots so far
-  void (*on_ended)(tracked_thread *thread); // the observer found a thread without a stack; it may call Ruby
+  void (*on_resume)(void);                          // in the RESUMED hook, before the wait is counted
+  void (*on_sampled)(void);                         // in that hook, after a wait has been sampled
+  void (*drain)(void);                              // to record the snapshots so far
+  void (*on_ended)(tracked_thread *thread);         // the observer found a thread without a stack; it may call Ruby
+  void (*on_started)(VALUE thread);                 // in the STARTED hook, on Ruby 3.3 and later
+  VALUE (*labels_of)(const tracked_thread *thread); // for a thread that may be in another Ractor
 } waits_listener;
 
 // Whether a helper thread has to call `waits_observe`. If so, waiting for the GVL cannot be told from being blocked.
@@ -33,9 +35,9 @@ extern const bool waits_need_observer;
 // Waits for a tick, and samples the threads that wait. It calls Ruby. False if no tick came for a while.
 bool waits_observe(void);
 
-// Anywhere. NULL if no tracked thread holds the GVL, or if that is not known.
+// Anywhere. NULL if no tracked thread holds the main Ractor's GVL, or if that is not known.
 tracked_thread *waits_gvl_holder(void);
-// Signal handler, on `thread`. GVL_HELD or GVL_RELEASED; with the observer, GVL_HELD or GVL_UNKNOWN.
+// Anywhere: GVL_HELD or GVL_RELEASED. With the observer, in the signal handler on `thread`: GVL_HELD or GVL_UNKNOWN.
 gvl_state waits_gvl_state(const tracked_thread *thread);
 // On the ticker. The first gives false if nothing has run lately, so that the ticker can park. The second reports time
 // that the GVL's holder was runnable but off the CPU.

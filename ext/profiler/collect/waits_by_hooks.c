@@ -72,6 +72,20 @@ static inline stretch open_stretch(const wait_state *wait, thread_meters *meters
   return waited;
 }
 
+// A thread that runs has its native thread to itself. If it still runs after the reading, it did during it, since it
+// cannot resume while the caller has the sampler's lock.
+static int64_t other_cpu_ns(const tracked_thread *thread) {
+  if (!thread_migrates(thread) || state_of(thread)->waiting) return threads_other_cpu_ns(thread);
+  int64_t cpu_ns = cpu_handle_read_ns(thread_native_clock(thread));
+  return cpu_ns == CPU_UNKNOWN || state_of(thread)->waiting ? threads_other_cpu_ns(thread) : cpu_ns;
+}
+
+// While a migrating thread waits, the delay of its last native thread is that of others.
+static void review_delay(tracked_thread *thread) {
+  if (thread_migrates(thread) && state_of(thread)->waiting) return;
+  run_delay_review(thread_run_delay(thread), thread_meters_of(thread), thread_native_clock(thread));
+}
+
 // Checks the meters, and splits the stretch as that check split all the open waits.
 static sample weigh(tracked_thread *thread, stretch waited, int64_t now_ns, int64_t cpu_clock_ns) {
   thread_meters before = *thread_meters_of(thread);
@@ -84,7 +98,7 @@ static sample weigh(tracked_thread *thread, stretch waited, int64_t now_ns, int6
       share_ns(thread_meters_of(thread)->gvl_wait_ns - before.gvl_wait_ns, waited.ready_ns, before.open_ready_ns);
   int64_t length_ns = waited.released_ns + waited.ready_ns;
   seen.ns[TIME_RELEASED] = length_ns - seen.ns[TIME_BLOCKED] - seen.ns[TIME_GVL_WAIT];
-  run_delay_review(thread_run_delay(thread), thread_meters_of(thread), thread_native_clock(thread));
+  review_delay(thread);
   double queued = run_delay_place_in_waits(thread_run_delay(thread), thread_meters_of(thread));
   for (time_kind kind = TIME_BLOCKED; kind <= TIME_GVL_WAIT; kind++) {
     int64_t queued_ns = (int64_t)(queued * (double)seen.ns[kind]);
@@ -107,7 +121,7 @@ static void draw_tick(wait_state *wait) {
 thread_meters waits_peek(tracked_thread *thread, int64_t now_ns) {
   thread_meters meters = *thread_meters_of(thread);
   if (state_of(thread)->waiting) open_stretch(state_of(thread), &meters, now_ns);
-  meters_check(&meters, now_ns, threads_cpu_ns(thread));
+  meters_check(&meters, now_ns, thread_is_parallel(thread) ? other_cpu_ns(thread) : threads_cpu_ns(thread));
   return meters;
 }
 
@@ -119,18 +133,19 @@ void waits_begin(tracked_thread *thread, gvl_state gvl) {
   wait->suspended_cpu_ns = CPU_UNKNOWN;
   wait->ready_ns = gvl == GVL_WANTED ? wait->suspended_ns : 0;
   wait->waiting = gvl != GVL_HELD;
-  if (gvl != GVL_HELD) return;
-  holder = thread;
-  ticker_note_activity();
+  if (gvl == GVL_HELD) holder = thread;
+  if (gvl == GVL_HELD || thread_ractor(thread)) ticker_note_activity();
 }
 
 void waits_check_meters(tracked_thread *thread) {
   if (state_of(thread)->waiting) {
     check_until_suspended(state_of(thread), thread_meters_of(thread));
+  } else if (thread_is_parallel(thread)) {
+    meters_check(thread_meters_of(thread), clock_wall_ns(), other_cpu_ns(thread));
   } else if (thread == threads_of_this_native_thread()) {
     meters_check(thread_meters_of(thread), clock_wall_ns(), threads_own_cpu_ns(thread));
   }
-  run_delay_review(thread_run_delay(thread), thread_meters_of(thread), thread_native_clock(thread));
+  review_delay(thread);
 }
 
 taken_ticks waits_take_ticks(tracked_thread *thread) {
@@ -153,9 +168,9 @@ void waits_prepare_cut(tracked_thread *thread) {
 static void sample_open_wait(tracked_thread *thread, int64_t now_ns) {
   stretch waited =
       state_of(thread)->waiting ? open_stretch(state_of(thread), thread_meters_of(thread), now_ns) : (stretch){0};
-  sample seen = weigh(thread, waited, now_ns, threads_other_cpu_ns(thread));
+  sample seen = weigh(thread, waited, now_ns, other_cpu_ns(thread));
   seen.stack = walk_other_thread(thread);
-  seen.context = labels_of(thread_object(thread));
+  seen.context = waits_listener.labels_of(thread);
   sessions_record(&seen);
 }
 
@@ -165,7 +180,7 @@ void waits_settle(tracked_thread *thread, int64_t now_ns) {
     return;
   }
   meters_check(thread_meters_of(thread), now_ns, threads_cpu_ns(thread));
-  run_delay_review(thread_run_delay(thread), thread_meters_of(thread), thread_native_clock(thread));
+  review_delay(thread);
 }
 
 void waits_finish(tracked_thread *thread) {
@@ -200,7 +215,9 @@ static inline void suspend(tracked_thread *thread) {
   wait_state *wait = state_of(thread);
   if (LOAD(wait->waiting)) return;
   int64_t now_ns = quick_clock_ns(&wait->clock);
-  bool check = thread_migrates(thread) || now_ns - thread_meters_of(thread)->checked_ns >= CHECK_GAP_NS;
+  // With other Ractors, one of them may be writing the meters.
+  bool check = thread_migrates(thread) || LOAD(sampler_lock_is_on) ||
+               now_ns - thread_meters_of(thread)->checked_ns >= CHECK_GAP_NS;
   STORE(wait->suspended_cpu_ns, check ? threads_own_cpu_ns(thread) : CPU_UNKNOWN);
   STORE(wait->suspended_ns, now_ns);
   STORE(wait->ready_ns, 0);
@@ -269,7 +286,10 @@ static inline void resume(tracked_thread *thread) {
     STORE(wait->waiting, false);
   }
   if (thread_migrates(thread) || !thread_is_bound(thread)) threads_bind(thread);
-  STORE(holder, thread);
+  if (thread_migrates(thread)) {
+    run_delay_restart(thread_run_delay(thread), thread_meters_of(thread), thread_native_clock(thread));
+  }
+  if (!thread_ractor(thread)) STORE(holder, thread);
   if (!LOAD(resumed_lately)) STORE(resumed_lately, true);
   ticker_note_activity();
   // Another thread may have run the job that was meant for this one.
@@ -298,27 +318,44 @@ static inline tracked_thread *subject_of(rb_event_flag_t event, VALUE named) {
   return thread;
 }
 
+static void on_resumed(VALUE named) {
+  SAMPLER_LOCK();
+  tracked_thread *thread = LOAD(sessions_active) ? subject_of(RUBY_INTERNAL_THREAD_EVENT_RESUMED, named) : NULL;
+  if (!thread) return;
+  if (vm_has_loose_barrier()) {
+    job_request(); // see waits_on_job
+  } else {
+    resume(thread);
+  }
+}
+
+// A thread of the main Ractor has mostly lost its record by now, and its native thread may point to another's.
+static void on_exited(VALUE named) {
+  tracked_thread *thread = VM_NAMES_EVENT_THREADS && LOAD(sampler_lock_is_on) ? find(named) : NULL;
+  if (!thread || !thread_ractor(thread)) {
+    thread = threads_of_this_native_thread();
+    if (!thread || thread_has_exited(thread) || (thread_migrates(thread) && state_of(thread)->waiting)) return;
+  }
+  suspend(thread);
+  threads_note_exit(thread);
+}
+
 static void on_gvl_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused) {
   (void)unused;
   if (!LOAD(sessions_active)) return;
-  bool is_exit = event == RUBY_INTERNAL_THREAD_EVENT_EXITED;
-  tracked_thread *thread = is_exit ? threads_of_this_native_thread() : subject_of(event, VM_EVENT_THREAD(data));
+  VALUE named = VM_EVENT_THREAD(data);
   if (event == RUBY_INTERNAL_THREAD_EVENT_READY) {
-    ready(thread);
-  } else if (!thread) {
-    return;
+    ready(subject_of(event, named));
   } else if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
-    if (vm_has_loose_barrier()) {
-      job_request(); // see waits_on_job
-    } else {
-      resume(thread);
-    }
-  } else if (!is_exit) {
-    suspend(thread);
-    if (thread_migrates(thread)) job_request(); // see waits_on_job
-  } else if (!thread_has_exited(thread) && (!thread_migrates(thread) || !state_of(thread)->waiting)) {
-    suspend(thread);
-    threads_note_exit(thread);
+    on_resumed(named);
+  } else if (event == RUBY_INTERNAL_THREAD_EVENT_SUSPENDED) {
+    tracked_thread *thread = subject_of(event, named);
+    if (thread) suspend(thread);
+    if (thread && thread_migrates(thread)) job_request(); // see waits_on_job
+  } else if (event == RUBY_INTERNAL_THREAD_EVENT_EXITED) {
+    on_exited(named);
+  } else {
+    waits_listener.on_started(named);
   }
 }
 
@@ -343,6 +380,7 @@ static void start(const session *added) {
   holder = last_to_ask = NULL;
   rb_event_flag_t events = RUBY_INTERNAL_THREAD_EVENT_READY | RUBY_INTERNAL_THREAD_EVENT_RESUMED |
                            RUBY_INTERNAL_THREAD_EVENT_SUSPENDED | RUBY_INTERNAL_THREAD_EVENT_EXITED;
+  if (VM_NAMES_EVENT_THREADS) events |= RUBY_INTERNAL_THREAD_EVENT_STARTED;
   if (!hook) hook = rb_internal_thread_add_event_hook(on_gvl_event, events, NULL);
 }
 

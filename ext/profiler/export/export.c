@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "platform/vm.h"
 #include "pprof/document.internal.h"
 #include "store/short_threads.h"
 
@@ -96,6 +97,7 @@ static void start_labels(exporter *self, uint32_t thread, int64_t end_ns) {
     const recorded_thread *entry = table_at(&window->threads, thread);
     add_number(self, KEY_THREAD_ID, entry->id);
     add_own_text(self, KEY_THREAD_NAME, pooled(self, &window->thread_names, entry->name));
+    if (window->has_ractors) add_number(self, KEY_RACTOR_ID, entry->ractor ? entry->ractor : MAIN_RACTOR_ID);
   }
   if (end_ns) add_number(self, KEY_END_TIMESTAMP, window->started_epoch_ns + (end_ns - window->started_ns));
 }

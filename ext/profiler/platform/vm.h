@@ -26,6 +26,9 @@
 #define VM_EVENT_THREAD(data) ((void)(data), Qfalse)
 #endif
 
+// The number that Ractor#inspect shows for the main Ractor.
+enum { MAIN_RACTOR_ID = 1 };
+
 // The parameters of an event hook, which need not use them.
 #define VM_HOOK_PARAMETERS                                                                                             \
   RB_UNUSED_VAR(rb_event_flag_t event), RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(VALUE self),                          \

@@ -23,6 +23,7 @@ __attribute__((no_sanitize("thread"))) static inline uintptr_t load(const uintpt
 }
 
 vm_fiber vm_fiber_of(vm_thread thread) { return (vm_fiber)load(&thread[vm_stack_layout.fiber_word]); }
+bool vm_thread_has_stack(vm_thread thread) { return load(&vm_fiber_of(thread)[FIBER_STACK]) != 0; }
 vm_thread vm_gvl_holder(void) { return (vm_thread)load(vm_stack_layout.gvl_holder); }
 
 vm_fiber vm_fiber_resumer(vm_fiber fiber) {

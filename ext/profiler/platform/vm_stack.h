@@ -56,6 +56,7 @@ static inline vm_thread vm_thread_of(VALUE thread) { return RTYPEDDATA_DATA(thre
 // The rest may run anywhere. The caller must keep the thread and its fibers from being freed meanwhile.
 
 vm_fiber vm_fiber_of(vm_thread thread);
+bool vm_thread_has_stack(vm_thread thread);
 // The fiber that waits in `resume` or `Enumerator#next` for this one, or NULL.
 vm_fiber vm_fiber_resumer(vm_fiber fiber);
 // Ruby 3.1 only. NULL while the GVL is free. The answer is only for comparing.

@@ -31,12 +31,14 @@ void session_close(session *self) {
 }
 
 void session_mark(const session *self) {
+  SAMPLER_LOCK();
   rb_gc_mark(self->threads);
   rb_gc_mark(self->scope.thread);
   if (self->window) recording_mark(self->window);
 }
 
 size_t session_bytes(const session *self) {
+  SAMPLER_LOCK();
   size_t bytes = sizeof *self + (self->window ? recording_bytes(self->window) : 0) + heap_bytes(self->heap);
   for (uint32_t slot = 0; slot < self->ledger_slots; slot++) {
     bytes += sizeof(ledger *) + (self->ledgers[slot] ? sizeof(ledger) : 0);
@@ -72,6 +74,7 @@ static bool make_room(session *self, uint32_t slot) {
 }
 
 static uint32_t enter_thread(recording *window, const tracked_thread *thread) {
+  if (thread_ractor(thread)) return recording_ractor_thread(window, thread_id(thread), thread_ractor(thread));
   return recording_thread(window, thread_id(thread), thread_object(thread), thread_origin(thread));
 }
 

@@ -23,12 +23,14 @@ static void take_tick_counts(void) {
 }
 
 void sessions_reset_stats(session *only) {
+  SAMPLER_LOCK();
   take_tick_counts();
   *(only ? &only->stats : &overall) = (sampling_stats){.signals_before = sessions_signal_count};
   if (only && only->window) only->window->dropped = 0;
 }
 
 void sessions_set_interval(int64_t interval_ns) {
+  SAMPLER_LOCK();
   int64_t now_ns = clock_wall_ns();
   for (session *each = first; each; each = each->next) recording_note_interval(each->window, interval_ns, now_ns);
   sessions_interval_ns = interval_ns;
@@ -105,6 +107,7 @@ static int64_t record_in(session *target, const sample *seen) {
 }
 
 void sessions_record(const sample *seen) {
+  SAMPLER_LOCK();
   int64_t most = 0;
   session *only = seen->thread && !seen->only ? thread_copied_for(seen->thread) : seen->only;
   for (session *each = only ? only : first; each; each = only ? NULL : each->next) {
@@ -165,6 +168,7 @@ recording *sessions_cut(session *cut, recording *next, int64_t now_ns) {
 }
 
 sampling_stats sessions_stats(const session *only) {
+  SAMPLER_LOCK();
   take_tick_counts();
   sampling_stats stats = only ? only->stats : overall;
   if (!only || only->window) stats.signals = sessions_signal_count - stats.signals_before;

@@ -1,8 +1,11 @@
 #include "store/recording.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "platform/clock.h"
+
+#undef snprintf // Ruby's headers put their own in its place
 
 enum {
   ROW_LIMIT = 1 << 19,          // 40 MB when full
@@ -88,6 +91,17 @@ uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t or
   if (index == TABLE_NONE) return THREAD_OTHER;
   *(recorded_thread *)table_at(&self->threads, index) =
       (recorded_thread){.id = id, .thread = thread, .name = TABLE_NONE, .origin = origin};
+  return index;
+}
+
+uint32_t recording_ractor_thread(recording *self, int64_t id, uint32_t ractor) {
+  uint32_t index = recording_thread(self, id, Qnil, 0);
+  if (index == THREAD_OTHER) return index;
+  char name[sizeof "Ractor 4294967295"];
+  recorded_thread *entry = table_at(&self->threads, index);
+  entry->name = pool_intern(&self->thread_names, name, snprintf(name, sizeof name, "Ractor %u", ractor));
+  entry->ractor = ractor;
+  self->has_ractors = true;
   return index;
 }
 

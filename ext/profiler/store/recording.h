@@ -48,6 +48,7 @@ typedef struct {
   VALUE thread;    // until the name is known, then nil
   uint32_t name;   // in `thread_names`, or TABLE_NONE
   uint32_t origin; // where in the source it was started; 0 if unknown
+  uint32_t ractor; // 0 for the main one
 } recorded_thread;
 
 typedef struct {
@@ -92,6 +93,7 @@ typedef struct {
   table sampled_stacks;          // see store/short_threads.h
   table leaves;                  // each sampled stack once, and whether it had a trace
   uint32_t traced_stacks;        // how many of those had one
+  bool has_ractors;              // whether some thread is not the main Ractor's
   uint64_t dropped;              // samples that lost their stack or their labels
   int64_t cpu_ns;                // the sum over all rows
   int64_t unplaced[VALUE_COUNT]; // values that found no row at all
@@ -109,6 +111,8 @@ void recording_note_interval(recording *self, int64_t interval_ns, int64_t now_n
 int64_t recording_period_ns(const recording *self);
 
 uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin);
+// A thread of another Ractor, which cannot be asked for its name, and gets the Ractor's.
+uint32_t recording_ractor_thread(recording *self, int64_t id, uint32_t ractor);
 // Lets go of the Thread. `name` is a String in UTF-8, or nil.
 void recording_name_thread(recording *self, uint32_t thread, VALUE name);
 

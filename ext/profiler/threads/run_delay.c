@@ -39,6 +39,13 @@ void run_delay_start(run_delay *self, const thread_meters *meters, cpu_handle th
   if (read_now || run_delay_is_crowded(meters->checked_ns)) run_delay_take_ns(self, meters, thread);
 }
 
+void run_delay_restart(run_delay *self, const thread_meters *meters, cpu_handle thread) {
+  self->total_ns = CPU_UNKNOWN;
+  self->waits_ns = waits_ns(meters);
+  bool is_due = run_delay_is_crowded(meters->checked_ns) && meters->checked_ns - last_read_ns >= CROWDED_GAP_NS;
+  if (is_due) run_delay_take_ns(self, meters, thread);
+}
+
 void run_delay_review(run_delay *self, thread_meters *meters, cpu_handle thread) {
   int64_t stalled_ns = max_ns(0, meters_read(meters).ns[TIME_STALLED] - self->stalled_ns);
   int64_t waited_ns = waits_ns(meters) - self->waits_ns;

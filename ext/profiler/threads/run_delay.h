@@ -20,6 +20,9 @@ typedef struct {
 // For a new record. Unless `read_now` or the machine is crowded, the first reading is put off.
 void run_delay_start(run_delay *self, const thread_meters *meters, cpu_handle thread, bool read_now);
 
+// The thread goes on, perhaps on another native thread, or on one that has run others meanwhile.
+void run_delay_restart(run_delay *self, const thread_meters *meters, cpu_handle thread);
+
 // After a check of the meters. Moves stalls that were really waits for a core to TIME_PREEMPTED.
 void run_delay_review(run_delay *self, thread_meters *meters, cpu_handle thread);
 // After that, as a wait is sampled. Moves the same share of the waits since the last such call to TIME_QUEUED, and

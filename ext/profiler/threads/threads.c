@@ -1,6 +1,7 @@
 #include "threads/threads.h"
 
 #include "platform/vm.h"
+#include "platform/vm_ractors.h"
 #include "trigger/cpu_timer.h"
 
 enum { THREAD_LIMIT = 1 << 16, BUCKET_BITS = 12 };
@@ -84,14 +85,18 @@ void threads_copy(tracked_thread *copy, const tracked_thread *self, void *sessio
   copy->captures = copy->wait_captures = NULL;
 }
 
+static uint32_t ractor_of(VALUE thread) { return sampler_lock_is_on ? vm_ractor_of(vm_thread_of(thread)) : 0; }
+uint32_t threads_current_ractor(void) { return sampler_lock_is_on ? ractor_of(rb_thread_current()) : 0; }
+
 tracked_thread *threads_add(VALUE thread, int64_t id, uint32_t origin, cpu_handle handle) {
   tracked_thread *self = take_free_record();
   if (!self) return NULL;
-  bool migrates = shared_native_threads && thread != rb_thread_main();
+  bool migrates = ractor_of(thread) || (shared_native_threads && thread != rb_thread_main());
   tracked_thread fresh = {
       .id = id,
       .origin = origin,
       .slot = self->slot,
+      .ractor = ractor_of(thread),
       .migrates = migrates,
       .handle = migrates ? CPU_HANDLE_NONE : handle,
       .native_clock = handle,
@@ -113,7 +118,7 @@ void threads_remove(tracked_thread *self) {
   tracked_thread *_Atomic *link = bucket_of(self->thread);
   while (*link != self) link = &(*link)->next_in_bucket;
   *link = self->next_in_bucket;
-  cpu_timer_remove_thread(self->slot);
+  if (!self->migrates) cpu_timer_remove_thread(self->slot);
   self->thread = 0;
   self->vm_thread = NULL;
   captures_release(captures_take(&self->captures));
@@ -179,7 +184,9 @@ tracked_thread *threads_current(void) {
   VALUE thread = rb_thread_current();
   tracked_thread *self = threads_of_this_native_thread();
   if (self && self->thread == thread) return self;
-  self = threads_any_unbound() ? threads_find(thread) : NULL;
+  if (!threads_any_unbound()) return NULL;
+  SAMPLER_LOCK();
+  self = threads_find(thread);
   if (self) threads_bind(self);
   return self;
 }

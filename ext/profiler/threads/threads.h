@@ -1,4 +1,4 @@
-// A record for each Ruby thread of the main Ractor while the sampler runs.
+// A record for each Ruby thread while the sampler runs.
 //
 // Records are reused and never freed, so a signal handler, a GVL hook or the ticker can hold a stale pointer safely.
 // Those may read only atomic fields, and never the Thread object, which the GC may be moving. Functions that are not
@@ -12,6 +12,7 @@
 #include "platform/vm_stack.h"
 #include "threads/meters.h"
 #include "threads/run_delay.h"
+#include "threads/sampler_lock.h"
 #include "unwind/captures.h"
 
 enum { THREAD_STATE_BYTES = 384 };
@@ -20,9 +21,10 @@ enum { THREAD_STATE_BYTES = 384 };
 typedef struct tracked_thread {
   _Atomic VALUE thread;        // 0 while the record is free
   _Atomic vm_thread vm_thread; // likewise
-  int64_t id;                  // the Thread's object_id
+  int64_t id;                  // the Thread's object_id; in another Ractor, an odd number
   uint32_t origin;             // a hash of where its block is written; 0 if it began before the sampler
   uint32_t slot;               // the record's own number
+  _Atomic uint32_t ractor;     // 0 in the main one
   struct tracked_thread *_Atomic next_in_bucket;
   void *copied_for;                 // in a copy: the one session that gets its samples
   _Atomic int session_count;        // of those that cover it
@@ -43,6 +45,7 @@ typedef struct tracked_thread {
 // Anywhere.
 static inline VALUE thread_object(const tracked_thread *self) { return self->thread; }
 static inline vm_thread thread_vm(const tracked_thread *self) { return self->vm_thread; }
+static inline uint32_t thread_ractor(const tracked_thread *self) { return self->ractor; }
 static inline int thread_session_count(const tracked_thread *self) { return self->session_count; }
 static inline bool thread_has_exited(const tracked_thread *self) { return self->exited; }
 static inline bool thread_is_bound(const tracked_thread *self) { return self->bound; }
@@ -102,8 +105,12 @@ bool threads_any_unbound(void);
 
 // On the thread itself: ties it to the calling native thread.
 void threads_bind(tracked_thread *self);
-// The calling thread's record, bound; NULL if it is not tracked, as in another Ractor.
+// The calling thread's record, bound; NULL if it is not tracked.
 tracked_thread *threads_current(void);
+// The calling thread's Ractor, as `thread_ractor` would give it. 0 until threads of other Ractors are tracked.
+uint32_t threads_current_ractor(void);
+// Whether it is in another Ractor than the caller, so that it may be running and its objects may be changing.
+static inline bool thread_is_parallel(const tracked_thread *self) { return self->ractor != threads_current_ractor(); }
 
 // On the thread itself, without the GVL, as it ends with no THREAD_END event.
 void threads_note_exit(tracked_thread *self);

@@ -66,7 +66,18 @@ stack walk_current_thread(const tracked_thread *thread) {
   return reads_vm_stacks && read_vm_stack(vm_fiber_of(thread_vm(thread)), &walked) ? walked : ask_ruby(Qnil);
 }
 
+// Nothing holds the thread still, so each word is checked. If one fails, there is no stack.
+static stack walk_parallel_thread(const tracked_thread *thread) {
+  int count = 0;
+  do {
+    count = reads_vm_stacks ? vm_stack_copy(vm_fiber_of(thread_vm(thread)), STACK_INTERRUPTED, scratch, capacity) : 0;
+  } while (count < 0 && grow());
+  int depth = count > 0 ? vm_frames_resolve(scratch, count, false, frames) : 0;
+  return (stack){.frames = frames, .depth = depth > 0 ? depth : 0};
+}
+
 stack walk_other_thread(const tracked_thread *thread) {
+  if (thread_is_parallel(thread)) return walk_parallel_thread(thread);
   stack walked;
   if (reads_vm_stacks && read_vm_stack(vm_fiber_of(thread_vm(thread)), &walked)) return walked;
   walked = ask_ruby(thread_object(thread));
