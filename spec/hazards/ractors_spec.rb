@@ -9,18 +9,56 @@ RSpec.describe "Threads in other Ractors" do
   # thread (Ruby bug 20905). That needs no profiler, so they get one Ractor at a time.
   let(:ractors) { RUBY_VERSION.start_with?("3.3.", "3.4.") ? 1 : 4 }
 
-  it "start and end as before, and stay out of the profile" do
-    expect(result_of(<<~RUBY)).to all eq(sums: [8 * 2000], foreign_samples: 0, sampling: true)
+  it "start and end as before, and are let go while the main Ractor sleeps" do
+    expect(result_of(<<~RUBY)).to all match(sums: [8 * 2000], kept: be < 100, sampling: true)
       def churn = Array.new(8) { Thread.new { 2000.times { |number| number * number } } }.sum(&:value)
       TRIGGERS.map do |options|
         Profiler.start(**options.except(:allocations, :heap))
         sums = Array.new(#{count(3, 100)}) do
-          Array.new(#{ractors}) { Ractor.new { Array.new(50) { churn } } }
-               .map { _1.respond_to?(:value) ? _1.value : _1.take }
+          Array.new(#{ractors}) { Ractor.new { Array.new(50) { churn } } }.map { value_of(_1) }
         end
-        foreign_samples = samples_in(Profiler.flush, "churn").size
-        { sums: sums.flatten.uniq, foreign_samples:, sampling: sampling? }.tap { Profiler.stop }
+        GC.start
+        kept = ObjectSpace.count_tdata_objects[Thread]
+        { sums: sums.flatten.uniq, kept:, sampling: sampling? }.tap { Profiler.stop }
       end
     RUBY
+  end
+
+  context "when they are sampled" do
+    before { skip "needs Ruby 3.3 and exact samples" unless Hazard::RACTORS }
+
+    let(:busy) { <<~RUBY }
+      def descend(depth, &block) = depth.zero? ? yield : descend(depth - 1, &block)
+      def step = descend(rand(50)) { Array.new(200, &:to_s) && Fiber.new { burn(0.0001) }.resume || sleep(rand * 0.0005) }
+      ractors = %w[a b].map do |name|
+        Ractor.new(name) { |own| Profiler.with_labels(own:) { step } until File.exist?("enough") }
+      end
+    RUBY
+
+    it "keep their own labels while sessions start, flush and stop, and the heap is collected" do
+      expect(result_of(<<~RUBY)).to eq [[2, "a"], [3, "b"]]
+        #{busy}
+        profiles = Array.new(#{count(10, 500)}) do |round|
+          Profiler.start(**TRIGGERS[round % 2].except(:allocations, :heap))
+          GC.start(full_mark: round.even?, immediate_sweep: false)
+          [Profiler.profile(exact: round % 5 != 4) { sleep 0.01 }, sleep(0.02) && Profiler.flush, Profiler.stop]
+        end
+        File.write("enough", "") && ractors.each { value_of(_1) }
+        profiles.flatten.flat_map(&:samples).map { _1.labels.values_at("ractor id", "own") }.select(&:last).uniq.sort
+      RUBY
+    end
+
+    it "leave a forked child able to profile" do
+      expect(result_of(<<~RUBY)).to all eq 0
+        #{busy.sub(/def step = .*/, "def step = descend(rand(50)) { burn(0.0001) }")}
+        Profiler.start(interval_ms: 0.1)
+        endings = Array.new(#{count(5, 200)}) do
+          sleep 0.01
+          ending_of { exit!(Profiler.profile { sleep 0.01 }.threads.map(&:name) == ["main"] ? 0 : 1) }
+        end
+        File.write("enough", "") && ractors.each { value_of(_1) }
+        endings
+      RUBY
+    end
   end
 end

@@ -99,10 +99,10 @@ RSpec.describe "Threads" do
     expect(result_of(<<~RUBY)).to be < 0.05
       profile = Profiler.profile(interval_ms: 1) do
         ractor = Ractor.new { GC.stat(:time).then { |before| GC.start while GC.stat(:time) < before + 100 } }
-        ractor.respond_to?(:value) ? ractor.value : ractor.take
+        value_of(ractor)
         burn(0.1)
       end
-      profile.threads.sum(&:gc_ns) / 1e9
+      profile.threads.find { _1.name == "main" }.gc_ns / 1e9
     RUBY
   end
 
@@ -113,7 +113,7 @@ RSpec.describe "Threads" do
           last_ms = GC.stat(:time) + 100
           ractor = Ractor.new(last_ms) { |limit| 1000.times { "x" * 100 } while GC.stat(:time) < limit }
           burn(0.01) while GC.stat(:time) < last_ms
-          ractor.respond_to?(:value) ? ractor.value : ractor.take
+          value_of(ractor)
           burn(0.05)
         end
         collecting, running = samples_in(profile, "burn").partition { _1.labels["state"] == "gc" }
@@ -149,7 +149,7 @@ RSpec.describe "Threads" do
             end
           end
           Careless.burn_natively(5, false) && Profiler.flush
-          ractors.map { _1.respond_to?(:value) ? _1.value : _1.take }.tap { GC.start }
+          ractors.map { value_of(_1) }.tap { GC.start }
         end
         [answers.flatten.uniq, sampling?].tap { Profiler.stop }
       end

@@ -64,9 +64,21 @@ module Profiler
     def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
     def can_wake?(thread)
-      thread.alive? && !Thread.instance_method(:to_s).bind_call(thread).b.end_with?(" sleep_forever>")
+      thread.alive? && (!sleeps_for_ever?(thread) || waits_for_ractor?(thread))
+    end
+
+    def sleeps_for_ever?(thread)
+      Thread.instance_method(:to_s).bind_call(thread).b.end_with?(" sleep_forever>")
     rescue EncodingError
-      true
+      false
+    end
+
+    # Ruby's deadlock check does not count such a thread. The wait is in a Ractor's method, or in a port's.
+    def waits_for_ractor?(thread)
+      return false if Ractor.count == 1
+
+      top = Thread.instance_method(:backtrace_locations).bind_call(thread, 0, 1)&.first
+      top&.path == "<internal:ractor>" || top&.label.to_s.start_with?("Ractor")
     end
   end
 end
