@@ -21,7 +21,7 @@ class SmallScheduler
   def io_wait(*) = raise(NotImplementedError)
 
   # Nothing holds a fiber that sleeps for ever, so it is abandoned.
-  def block(blocker, seconds)
+  def block(blocker, seconds) # rubocop:disable Naming/PredicateMethod -- Ruby names it
     @blocked << Fiber.current if blocker
     @due[Fiber.current] = now + seconds if seconds
     Fiber.yield
