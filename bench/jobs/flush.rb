@@ -16,6 +16,22 @@ module Jobs
       Profiler.stats[:unique_stacks]
     end
 
+    def park_fibers(count:)
+      require "async"
+      @profiler.start
+      parked = Queue.new
+      Thread.new do
+        Sync do |root|
+          count.times { |task| root.async { Profiler.with_labels(task:) { Load.deep(30) { sleep } } } }
+          parked << true
+          sleep
+        end
+      end
+      parked.pop
+    end
+
+    def cpu_while_asleep(seconds:) = Meter.cpu_of { sleep(seconds) }
+
     def longest_wait_ms
       flusher = Thread.new { Profiler.flush }
       longest = 0

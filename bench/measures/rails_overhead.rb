@@ -6,27 +6,19 @@ module Measures
   # CPU time, time per request (the inverse of throughput) and p99 of the Rails example, with a profiler over without.
   class RailsOverhead < Measure
     WARM_UP_VISITS = 25
-    ROUND_VISITS = 2
+    ROUND_VISITS = 1
 
     def run
-      with_children("shop") do |children|
-        @shoppers = at_once(children) { |child| Shoppers.new(child.call(:serve)) }
-        at_once(children) { |child| warm_up(child) }
-        record(rounds(children, seconds: 60) { |child| pair(child) })
-        children.select! { |child| child.contender == "ours" }
-        record_allocations(children)
-      end
+      with_shops { |children| record(rounds(children, seconds: 90) { |child| pair(child) }) }
     end
 
     private
 
-    # A session samples its first allocations densely. Under a worker's overhead target, that is over within a second.
-    def record_allocations(children)
-      as_worker = { allocations: true, overhead_target_percentage: 2.0, lead_in: 1, visits: 3 * ROUND_VISITS }
-      { "Rails CPU, with allocations" => [35, as_worker],
-        "Rails CPU, with allocations, as a session begins" => [5,
-                                                               { allocations: true }] }.each do |name, (seconds, how)|
-        add_ratios(name, rounds(children, seconds:) { |child| only(:cpu, pair(child, **how)) })
+    def with_shops(server: "puma", among: Contenders::NAMES)
+      with_children("shop", among:) do |children|
+        @shoppers = at_once(children) { |child| Shoppers.new(child.call(:serve, server:)) }
+        at_once(children) { |child| warm_up(child) }
+        yield children
       end
     end
 

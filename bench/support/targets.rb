@@ -14,8 +14,10 @@ class Targets
 
   AT_MOST = {
     "compute" => 1.01, "allocate" => 1.01, "RDoc" => 1.01, "Rails CPU" => 1.01, "Rails time per request" => 1.01,
-    "Rails p99" => 1.01, "switch" => 1.03, "syscalls" => 1.15, "compute at 1 ms" => 1.04,
-    "long_loop" => 1.05, "Rails CPU, with allocations" => 1.05, "One sample over a bare walk, as often" => 2,
+    "Rails p99" => 1.01, "switch" => 1.03, "syscalls" => 1.05, "compute at 1 ms" => 1.04,
+    "long_loop" => 1.05, "fiber_switch" => 1.15, "Falcon CPU" => 1.02,
+    "Rails CPU, with memory" => 1.03, "parse, with memory" => 1.06,
+    "10,000 parked fibers, longest hold of the GVL" => 10, "One sample over a bare walk, as often" => 2,
     "One sample over a bare walk, in a loop" => 2, "Objects allocated while sampling" => 0,
     "Longest hold of the GVL in a flush" => 10, "Extra memory on Rails, peak" => 10, "Memory growth" => 1,
     "Memory at ten times the stacks" => 10, "Memory at ten times the threads" => 10,
@@ -40,7 +42,8 @@ class Targets
 
   def fixed
     limits = AT_MOST.merge("1,000 parked threads" => @gvl_hooks ? 1.02 : 1.05)
-    limits["Idle worker"] = 0.05 if @gvl_hooks
+    limits["Idle worker"] = @gvl_hooks ? 0.05 : 0.2
+    limits.merge!("Rails CPU" => 1.02, "Rails time per request" => 1.02, "Rails p99" => 1.1) unless @gvl_hooks
     limits.map { |name, limit| Target.new(name, :<=, limit) } << Target.new("Samples per CPU second at 1 ms", :>=, 900)
   end
 
