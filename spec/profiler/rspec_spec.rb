@@ -94,6 +94,21 @@ RSpec.describe Profiler::RSpec do
     end
   end
 
+  it "labels each example, with its hooks, only while the suite is being profiled" do
+    outcome = run_program(<<~RUBY, library: "profiler/rspec")
+      labels = ->(profile) { profile.samples.filter_map { _1.labels["test"] }.uniq.sort }
+      RSpec.describe("Unprofiled") { it("has none") { p labels[with_profiler { burn(0.05) }] } }
+      RSpec.describe "Shop" do
+        before(:context) { Profiler.start(interval_ms: 1) }
+        after(:context) { p labels[Profiler.stop] }
+        after { sleep 0.3 }
+        it("sells") { nil }
+      end
+      RSpec::Core::Runner.run([])
+    RUBY
+    expect(outcome.out).to include("[]\n", '["Shop sells"]', "2 examples, 0 failures")
+  end
+
   describe ":profile metadata" do
     it "saves a profile of each such example, passing or failing" do
       outcome = run_program(<<~RUBY, library: "profiler/rspec")

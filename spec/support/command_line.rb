@@ -4,6 +4,7 @@ require "json"
 require "open3"
 require "rbconfig"
 require "stringio"
+require "time"
 require "timeout"
 require "tmpdir"
 
@@ -59,6 +60,15 @@ module CommandLine
   end
 
   def write_profile(name, ...) = write_file(name, ProfileBuilder.build(...).to_pprof)
+
+  def window_start = Time.utc(2025, 3, 1, 14)
+
+  # A minute's profile in windows/, named as the directory exporter names it.
+  def write_window(second, pid: 1, **options, &block)
+    started_at = window_start + second
+    profile = ProfileBuilder.build(started_at:, duration_ns: ms(60_000), **options, &block).with_labels("pid" => pid)
+    write_file("windows/profiler-#{started_at.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{pid}.pb.gz", profile.to_pprof)
+  end
 end
 
 RSpec.shared_context "with the command line" do

@@ -140,4 +140,5 @@ void document_object_define(VALUE native) {
   rb_define_method(document_class, "discard", discard, 0);
   document_readers_define(document_class);
   document_writers_define(document_class);
+  document_sums_define(document_class);
 }

@@ -2,6 +2,7 @@
 // Its methods let go of the GVL to encode, decode and copy. sig/profiler/native/document.rbs lists them.
 #pragma once
 
+#include "base/pool.h"
 #include "pprof/document.h"
 
 #include <ruby.h>
@@ -16,3 +17,7 @@ document *document_object_get(VALUE object);
 void document_object_settle(VALUE object);
 void document_readers_define(VALUE document_class);
 void document_writers_define(VALUE document_class);
+void document_sums_define(VALUE document_class);
+VALUE document_readers_numbers(const int64_t *values, size_t count);
+// An Array with a Hash for each of `sets`, whose labels name the strings of `source`.
+VALUE document_readers_label_sets(const document *source, const pool *sets);

@@ -31,7 +31,7 @@ static VALUE header(VALUE self) {
   return rb_ary_new_from_args(5, types, text(source, source->default_sample_type), period, window, comments);
 }
 
-static VALUE numbers(const int64_t *values, size_t count) {
+VALUE document_readers_numbers(const int64_t *values, size_t count) {
   VALUE result = rb_ary_new_capa((long)count);
   for (size_t at = 0; at < count; at++) rb_ary_push(result, LL2NUM(values[at]));
   return result;
@@ -39,7 +39,7 @@ static VALUE numbers(const int64_t *values, size_t count) {
 
 static VALUE totals(VALUE self) {
   const document *source = document_object_get(self);
-  return numbers(source->totals, source->sample_type_count);
+  return document_readers_numbers(source->totals, source->sample_type_count);
 }
 
 static VALUE sample_count(VALUE self) { return UINT2NUM(document_object_get(self)->samples.count); }
@@ -80,20 +80,52 @@ static VALUE label_keys(VALUE self) {
   return result;
 }
 
-static VALUE label_sets(VALUE self, VALUE texts) {
-  const document *source = document_object_get(self);
-  Check_Type(texts, T_ARRAY);
-  VALUE result = rb_ary_new_capa(pool_count(&source->label_sets));
-  for (uint32_t set = 0; set < pool_count(&source->label_sets); set++) {
-    size_t count = 0;
-    const document_label *labels = document_labels_at(source, set, &count);
+static VALUE shared_text(const document *source, VALUE texts, uint32_t id) {
+  if (NIL_P(rb_ary_entry(texts, id))) rb_ary_store(texts, id, text(source, id));
+  return rb_ary_entry(texts, id);
+}
+
+VALUE document_readers_label_sets(const document *source, const pool *sets) {
+  VALUE texts = rb_ary_new();
+  VALUE result = rb_ary_new_capa(pool_count(sets));
+  for (uint32_t set = 0; set < pool_count(sets); set++) {
+    size_t size = 0;
+    const document_label *labels = pool_at(sets, set, &size);
     VALUE hash = rb_hash_new();
-    for (size_t at = 0; at < count; at++) {
-      VALUE value = labels[at].text ? rb_ary_entry(texts, labels[at].text) : LL2NUM(labels[at].number);
-      rb_hash_aset(hash, rb_ary_entry(texts, labels[at].key), value);
+    for (size_t at = 0; at < size / sizeof *labels; at++) {
+      VALUE value = labels[at].text ? shared_text(source, texts, labels[at].text) : LL2NUM(labels[at].number);
+      rb_hash_aset(hash, shared_text(source, texts, labels[at].key), value);
     }
     rb_ary_push(result, hash);
   }
+  return result;
+}
+
+static VALUE label_sets(VALUE self) {
+  const document *source = document_object_get(self);
+  return document_readers_label_sets(source, &source->label_sets);
+}
+
+static VALUE column(VALUE self, VALUE index) {
+  const document *source = document_object_get(self);
+  size_t type = NUM2SIZET(index);
+  if (type >= source->sample_type_count) rb_raise(rb_eIndexError, "no such sample type");
+  VALUE result = rb_ary_new_capa(source->samples.count);
+  for (uint32_t at = 0; at < source->samples.count; at++) {
+    rb_ary_push(result, LL2NUM(((const document_sample *)table_at(&source->samples, at))->values[type]));
+  }
+  return result;
+}
+
+static VALUE locations_of(VALUE self, VALUE index) {
+  const document *source = document_object_get(self);
+  uint32_t sample = NUM2UINT(index);
+  if (sample >= source->samples.count) rb_raise(rb_eIndexError, "no such sample");
+  size_t depth = 0;
+  uint32_t stack = ((const document_sample *)table_at(&source->samples, sample))->stack;
+  const uint32_t *ids = document_stack_at(source, stack, &depth);
+  VALUE result = rb_ary_new_capa((long)depth);
+  for (size_t at = 0; at < depth; at++) rb_ary_push(result, UINT2NUM(ids[at] - 1));
   return result;
 }
 
@@ -160,7 +192,9 @@ void document_readers_define(VALUE document_class) {
   rb_define_method(document_class, "strings", strings, 0);
   rb_define_method(document_class, "string_id", string_id, 1);
   rb_define_method(document_class, "label_keys", label_keys, 0);
-  rb_define_method(document_class, "label_sets", label_sets, 1);
+  rb_define_method(document_class, "label_sets", label_sets, 0);
+  rb_define_method(document_class, "column", column, 1);
+  rb_define_method(document_class, "locations_of", locations_of, 1);
   rb_define_method(document_class, "locations", locations, 0);
   rb_define_method(document_class, "stacks", stacks, 1);
   rb_define_method(document_class, "each_sample", each_sample, 1);

@@ -22,20 +22,26 @@ static document_value_type value_type(document *target, VALUE pair) {
   return (document_value_type){.type = type, .unit = intern(target, item(pair, 1))};
 }
 
-static VALUE create(RB_UNUSED_VAR(VALUE klass), VALUE types, VALUE default_type, VALUE period, VALUE window,
-                    VALUE comments) {
+static VALUE create(RB_UNUSED_VAR(VALUE klass), VALUE types) {
   VALUE object = document_object_wrap(document_new());
   document *target = document_object_get(object);
   for (long at = 0; at < size_of(types); at++) {
     document_add_sample_type_ids(target, value_type(target, item(types, at)));
   }
+  document_object_settle(object);
+  return object;
+}
+
+// No other thread may know of `self` yet.
+static VALUE describe(VALUE self, VALUE default_type, VALUE period, VALUE window, VALUE comments) {
+  document *target = document_object_get(self);
   target->default_sample_type = intern(target, default_type);
   target->period_type = value_type(target, period);
   target->period = NUM2LL(item(period, 2));
   document_set_window(target, NUM2LL(item(window, 0)), NUM2LL(item(window, 1)));
   for (long at = 0; at < size_of(comments); at++) document_add_comment_id(target, intern(target, item(comments, at)));
-  document_object_settle(object);
-  return object;
+  document_object_settle(self);
+  return self;
 }
 
 typedef struct {
@@ -43,6 +49,9 @@ typedef struct {
   const document *source;
   VALUE rules;
   VALUE added;
+  VALUE selection;
+  buffer chosen;
+  buffer roles;
   copy_plan plan;
 } copying;
 
@@ -72,6 +81,16 @@ static void read_added_label(copying *job, VALUE pair) {
   label_rules_add(&job->plan.labels, job->target, label);
 }
 
+// A byte for each entry of the list: its role, or else whether it is true. NULL if there is no list.
+static const uint8_t *read_bytes(copying *job, buffer *room, VALUE list, size_t count, bool roles) {
+  uint8_t *bytes = NIL_P(list) ? NULL : document_reserve(job->target, room, count + 1, 1);
+  for (size_t at = 0; bytes && at < count; at++) {
+    VALUE entry = item(list, (long)at);
+    bytes[at] = roles ? (uint8_t)NUM2UINT(entry) : RTEST(entry);
+  }
+  return bytes;
+}
+
 static void *copy_without_gvl(void *data) {
   copying *job = data;
   document_copy(job->target, job->source, &job->plan);
@@ -82,18 +101,27 @@ static VALUE run_copying(VALUE data) {
   copying *job = (copying *)data;
   for (long at = 0; at < size_of(job->rules); at++) read_rule(job, item(job->rules, at));
   for (long at = 0; at < size_of(job->added); at++) read_added_label(job, item(job->added, at));
+  job->plan.chosen = read_bytes(job, &job->chosen, item(job->selection, 4), job->source->samples.count, false);
+  job->plan.roles = read_bytes(job, &job->roles, item(job->selection, 5), pool_count(&job->source->locations), true);
   rb_thread_call_without_gvl(copy_without_gvl, job, NULL, NULL);
   return Qnil;
 }
 
 static VALUE end_copying(VALUE data) {
-  label_rules_clear(&((copying *)data)->plan.labels);
+  copying *job = (copying *)data;
+  label_rules_clear(&job->plan.labels);
+  buffer_clear(&job->chosen);
+  buffer_clear(&job->roles);
   return Qnil;
 }
 
 // No other thread may know of `self` yet.
 static VALUE append(VALUE self, VALUE source, VALUE columns, VALUE selection, VALUE rules, VALUE added) {
-  copying job = {document_object_get(self), document_object_get(source), rules, added,
+  copying job = {document_object_get(self),
+                 document_object_get(source),
+                 rules,
+                 added,
+                 selection,
                  .plan = {.first_sample = NUM2UINT(item(selection, 0)),
                           .sample_count = NUM2UINT(item(selection, 1)),
                           .max_depth = NUM2UINT(item(selection, 2)),
@@ -111,6 +139,7 @@ static VALUE append(VALUE self, VALUE source, VALUE columns, VALUE selection, VA
 }
 
 void document_writers_define(VALUE document_class) {
-  rb_define_singleton_method(document_class, "create", create, 5);
+  rb_define_singleton_method(document_class, "create", create, 1);
+  rb_define_method(document_class, "describe", describe, 4);
   rb_define_method(document_class, "append", append, 5);
 }

@@ -1,6 +1,7 @@
 #include "pprof/copier.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "pprof/document_key.h"
 
@@ -49,21 +50,35 @@ static uint32_t copy_location(copier *self, uint32_t id) {
   return self->locations[id] = document_add_location(self->target, mapping, location->address, lines, count);
 }
 
-static uint32_t truncation_marker(document *target) {
-  static const char NAME[] = "(truncated)";
-  document_function function = {.name = document_string(target, NAME, sizeof NAME - 1)};
+static uint32_t marker(document *target, const char *name) {
+  document_function function = {.name = document_string(target, name, strlen(name))};
   return document_add_location(target, 0, 0, &(document_line){.function = document_add_function(target, function)}, 1);
+}
+
+static uint32_t copy_shown_frames(copier *self, const uint32_t *given, size_t depth) {
+  uint32_t *ids = document_reserve(self->target, &self->ids, depth + 1, sizeof *ids);
+  if (!ids) return 0;
+  size_t first = depth + 1;
+  bool caller_shown = true;
+  for (size_t at = depth; at-- > 0;) {
+    location_role role = self->plan->roles[given[at] - 1];
+    if (role == ROLE_SHOWN || role == ROLE_HIDDEN) caller_shown = role == ROLE_SHOWN;
+    if (role == ROLE_ALWAYS || (caller_shown && role != ROLE_NEVER)) ids[--first] = copy_location(self, given[at]);
+  }
+  if (first > depth) ids[--first] = marker(self->target, "(hidden)");
+  return document_add_stack(self->target, ids + first, depth + 1 - first);
 }
 
 static uint32_t copy_stack(copier *self, uint32_t stack) {
   size_t depth = 0;
   const uint32_t *given = document_stack_at(self->source, stack, &depth);
+  if (self->plan->roles) return copy_shown_frames(self, given, depth);
   size_t kept = depth < self->plan->max_depth ? depth : self->plan->max_depth;
   size_t marker_at = kept < depth ? kept / 2 : kept;
   uint32_t *ids = document_reserve(self->target, &self->ids, kept, sizeof *ids);
   if (!ids) return 0;
   for (size_t at = 0; at < marker_at; at++) ids[at] = copy_location(self, given[at]);
-  if (marker_at < kept) ids[marker_at] = truncation_marker(self->target);
+  if (marker_at < kept) ids[marker_at] = marker(self->target, "(truncated)");
   for (size_t at = marker_at + 1; at < kept; at++) ids[at] = copy_location(self, given[depth - kept + at]);
   return document_add_stack(self->target, ids, kept);
 }
@@ -113,7 +128,7 @@ void document_copy(document *target, const document *source, const copy_plan *pl
   if (open_copier(&self, target, source, plan)) {
     uint64_t end = (uint64_t)plan->first_sample + plan->sample_count;
     for (uint32_t at = plan->first_sample; at < end && at < source->samples.count && !target->failure; at++) {
-      copy_sample(&self, table_at(&source->samples, at));
+      if (!plan->chosen || plan->chosen[at]) copy_sample(&self, table_at(&source->samples, at));
     }
   }
   close_copier(&self);

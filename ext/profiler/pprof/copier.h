@@ -1,8 +1,18 @@
 // Copies samples from one document into another, with just the strings, functions and locations that they use.
-// Merging, labelling, projecting and splitting are all this one step. Needs no GVL, and only reads the source.
+// Merging, labelling, projecting, filtering and splitting are all this one step. Needs no GVL, and only reads the
+// source.
 #pragma once
 
 #include "pprof/label_rules.h"
+
+// What becomes of a location when frames are hidden. A stack with no frame left becomes "(hidden)".
+typedef enum {
+  ROLE_SHOWN,     // Ruby code that stays
+  ROLE_HIDDEN,    // Ruby code that goes
+  ROLE_AS_CALLER, // C code: it goes if the Ruby code that called it does
+  ROLE_NEVER,     // C code that goes in any case
+  ROLE_ALWAYS,    // a marker
+} location_role;
 
 typedef struct {
   int columns[DOCUMENT_MAX_SAMPLE_TYPES]; // the source's sample type for each of the target's, or -1 for zeros
@@ -10,6 +20,8 @@ typedef struct {
   uint32_t sample_count; // may reach past the last
   size_t max_depth;      // a deeper stack keeps both ends, with "(truncated)" between; 0 leaves no frames
   bool keep_zeros;       // also copy samples whose chosen values are all zero
+  const uint8_t *chosen; // by sample: whether to copy it. NULL copies all.
+  const uint8_t *roles;  // by location id less one: a location_role. NULL hides none, and then `max_depth` applies.
   label_rules labels;
 } copy_plan;
 

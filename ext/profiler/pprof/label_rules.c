@@ -76,6 +76,9 @@ static bool rewrite(const label_rules *self, document *target, const document *s
     label->number = given.number;
     label->unit = copy_text(target, source, (uint32_t)given.unit, SIZE_MAX);
     return true;
+  } else if (rule->numbers == NUMBERS_ONE) {
+    label->number = 1;
+    return true;
   } else {
     label->text = number_as_text(target, given.number, rule->numbers);
   }

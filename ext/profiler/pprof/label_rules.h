@@ -4,12 +4,12 @@
 
 #include "pprof/document.internal.h"
 
-typedef enum { NUMBERS_KEEP, NUMBERS_DROP, NUMBERS_SIGNED, NUMBERS_UNSIGNED, NUMBERS_HEX } number_style;
+typedef enum { NUMBERS_KEEP, NUMBERS_DROP, NUMBERS_SIGNED, NUMBERS_UNSIGNED, NUMBERS_HEX, NUMBERS_ONE } number_style;
 
 typedef struct {
   uint32_t source_key; // a string id of the source
   uint32_t target_key; // a string id of the target
-  uint32_t numbers;    // number_style: all but the first two turn a number into text
+  uint32_t numbers;    // number_style: SIGNED, UNSIGNED and HEX turn a number into text; ONE makes each of them 1
   uint32_t max_bytes;  // longer text is cut between characters
 } label_rule;
 

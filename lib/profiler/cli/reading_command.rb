@@ -1,7 +1,11 @@
 # frozen_string_literal: true
 
 require_relative "../report/filter"
+require_relative "../report/label_values"
+require_relative "../report/series"
 require_relative "command"
+require_relative "destinations"
+require_relative "reading/files"
 
 module Profiler
   class CLI
@@ -13,6 +17,8 @@ module Profiler
         @metrics = []
         @limit = 20
         @source_directory = nil
+        @times = {}
+        @idle = false
       end
 
       private
@@ -35,16 +41,38 @@ module Profiler
 
       def declare_filters(parser)
         parser.separator("\nFilters (repeat one to allow several values):")
+        declare_time(parser, :since, "Only windows from this time on: 10m (ago), 14:05,", "or ISO 8601")
+        declare_time(parser, :until, "Only windows up to this time")
         parser.on("--thread NAME_OR_ID", "Only this thread") { |thread| @filter.thread(text(thread)) }
         parser.on("--label KEY=VALUE", "Only samples with this label") { |pair| label(text(pair).scrub) }
-        parser.on("--state STATE", "running, blocked, gvl, cpu-wait or gc") { |state| @filter.state(text(state).scrub) }
+        parser.on("--state STATE", "running, blocked, gvl, cpu-wait, gc or fiber") do |state|
+          @filter.state(text(state).scrub)
+        end
         parser.on("--method TEXT", "Only stacks through a method with TEXT in its name") do |name|
           @filter.through(text(name))
         end
+        declare_hiding(parser)
+      end
+
+      def declare_hiding(parser)
         parser.on("--hide-gems", "Charge the time of gems to their callers") { @filter.hide(:gem) }
         parser.on("--hide-stdlib", "Likewise for the standard library") { @filter.hide(:stdlib) }
         parser.on("--hide-native", "Likewise for native frames") { @filter.hide(:native) }
       end
+
+      def declare_time(parser, name, *description)
+        parser.on("--#{name} TIME", *description) do |time|
+          TimeRange.time(time) or raise OptionParser::InvalidArgument, "#{time} (use 10m, 14:05 or 2026-01-31T14:05)"
+          @times[name] = time
+        end
+      end
+
+      def declare_idle(parser)
+        parser.on("--idle", "Also show threads and fibers that wait for work") { @idle = true }
+      end
+
+      # Whoever asks for a thread or a method wants to see it.
+      def idle? = @idle || @filter.names_code?
 
       def label(pair)
         key, equals, value = pair.partition("=")
@@ -53,17 +81,30 @@ module Profiler
         @filter.label(key.strip, value.strip)
       end
 
-      # The files as one profile, filtered.
-      def read(paths)
-        raise UsageError, "name a profile file" if paths.empty?
+      def files(operands, range = nil)
+        raise UsageError, "name a profile file or a directory" if operands.empty?
 
-        profiles = paths.each_with_index.map do |path, index|
-          count = " (#{index + 1} of #{paths.size})" if paths.size > 1
-          @console.progress("Reading #{File.basename(path)}#{count}") { Profile.load(path) }
+        ranges = [range, (TimeRange.new(@times[:since], @times[:until]) if @times.any?)].compact
+        Files.new(operands, ranges, @console)
+      end
+
+      # The files as one profile, filtered. The block sees each window, and `labels` are those of Report::Series.
+      def read(files, labels: [])
+        series = Report::Series.new(@filter, labels:)
+        each_window(files) do |window, pids, _path|
+          series.add(window, pids)
+          yield window, pids if block_given?
         end
-        @console.progress("Collecting samples") do
-          @filter.apply(profiles.one? ? profiles.fetch(0) : Profile.merge(profiles))
+        @console.progress("Collecting samples") { series.profile }
+      end
+
+      def each_window(files)
+        values = Report::LabelValues.new(@filter.labels)
+        files.each do |window, path|
+          values.add(window)
+          yield window, Documents.pids(Documents.of(window)), path
         end
+        values.complaints.each { |complaint| @console.say(complaint) }
       end
 
       def json(data)
@@ -72,13 +113,14 @@ module Profiler
         "#{JSON.pretty_generate(data).gsub(/[\u007F-\u009F]/) { |character| format("\\u%04x", character.ord) }}\n"
       end
 
-      def page(profile, baseline: nil)
-        Formats::Html.new(profile, baseline:, source_directory: @source_directory).render
+      def page(profile, names, baseline: nil)
+        Formats::Html.new(profile, baseline:, source_directory: @source_directory, metric: @metrics.first,
+                                   names:).render
       end
 
       def save(path, &)
         @console.progress("Writing #{path}", &)
-        @console.say("wrote #{path}")
+        @console.say("wrote #{path}") unless path == Destinations::STANDARD_OUTPUT
       end
     end
   end

@@ -28,7 +28,7 @@ module Profiler
       def render(format, profile)
         case format
         when :pprof then profile.to_pprof
-        when :text then Report::Summary.new(Report::Analysis.new(profile)).render
+        when :text then Report::Summary.new(profile).render
         else RENDERERS.fetch(format).new(profile).render
         end
       end

@@ -12,6 +12,8 @@ module Profiler
     # A document's samples as Ruby objects, built when first asked for. Two threads that race build equal results.
     class Contents
       THREAD_LABELS = [Labels::THREAD_ID, Labels::PID, Labels::THREAD_NAME, Labels::STATE].freeze
+      # Their samples have no thread and no other value.
+      COUNTS = %i[requests queries].freeze
 
       def initialize(document, header)
         @document = document
@@ -23,11 +25,27 @@ module Profiler
       def timeline? = @document.label_keys.key?(Labels::END_TIMESTAMP)
       def threads = @threads ||= ThreadSummary.all(thread_totals, @header.sample_types, @header.comments)
 
+      def counts(type)
+        return [] unless counted.include?(type)
+
+        only = @document.column(@header.names.index(type).to_i).map(&:nonzero?)
+        read(Documents::Copy.new.call(@document, @header.new_document, only:)).freeze
+      end
+
+      def frames_by_location = @frames_by_location ||= FrameTable.new(@document.strings).frames_by_location(@document)
+      def frames = @frames ||= frames_by_location.flatten(1)
+      def stack(sample) = @document.locations_of(sample).flat_map { |index| frames_by_location.fetch(index) }
+
+      # Another profiler may measure nothing else, and then these are its samples.
+      def counted = @header.names.intersect?(%i[cpu wall]) ? @header.names & COUNTS : []
+
       private
 
       def samples_and_gc_events
         @samples_and_gc_events ||= begin
-          collections, samples = read(@document).partition { |sample| collection?(sample) }
+          types = counted
+          measured = read(@document).reject { |sample| types.any? { |type| sample.values.fetch(type) != 0 } }
+          collections, samples = measured.partition { |sample| collection?(sample) }
           [samples.freeze, collections.map { |sample| GCEvent.new(sample.labels) }.freeze]
         end
       end
@@ -45,9 +63,8 @@ module Profiler
       end
 
       def read(document)
-        strings = document.strings
-        stacks = document.stacks(FrameTable.new(strings).frames_by_location(document))
-        label_sets = document.label_sets(strings).each { |labels| Labels.restore_unsigned(labels).freeze }
+        stacks = document.stacks(FrameTable.new(document.strings).frames_by_location(document))
+        label_sets = document.label_sets.each { |labels| Labels.restore_unsigned(labels).freeze }
         samples = [] # : Array[Sample]
         document.each_sample(@header.names) do |stack, labels, values|
           samples << Sample.new(stacks.fetch(stack), values, label_sets.fetch(labels))

@@ -12,7 +12,7 @@ module Profiler
     module Owner
       protected
 
-      attr_reader :document
+      attr_reader :document, :contents
 
       def wrap(document)
         initialize(document)
@@ -22,7 +22,16 @@ module Profiler
     extend Owner
 
     def self.of(profile) = profile.document
+    def self.contents(profile) = profile.contents
     def self.to_profile(document) = Profile.allocate.wrap(document)
+
+    # The distinct sets of the labels that have these keys, and the index of each sample's set.
+    def self.label_groups(document, keys)
+      sets, set_by_sample = document.label_groups(document.label_keys.slice(*keys).values)
+      [sets.each { |labels| Labels.restore_unsigned(labels) }, set_by_sample]
+    end
+
+    def self.pids(document) = label_groups(document, [Labels::PID]).first.flat_map(&:values).sort_by(&:to_s)
   end
   private_constant :Documents
 end

@@ -7,6 +7,10 @@ module Profiler
   module Labels
     # Span ids are unsigned 64-bit numbers in Ruby. pprof has only signed ones, so it stores the same bits as signed.
     UNSIGNED = [SPAN_ID, ROOT_SPAN_ID].freeze
+    # Ordinary labels, which integrations set and reports read.
+    PROCESS_NAME = "process name"
+    TEST = "test"
+    TEST_FILE = "test file"
 
     class << self
       def normalize(labels)

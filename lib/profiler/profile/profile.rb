@@ -29,12 +29,12 @@ module Profiler
         raise FormatError, e.message
       end
 
-      # One profile with the sample types of all; equal samples are summed.
+      # One profile with the sample types of all; equal samples are summed, but live heaps not across time.
       def merge(profiles)
         list = profiles.to_a
         raise ArgumentError, "merge needs one or more profiles" if list.empty? || !list.all?(Profile)
 
-        new(Documents::Merge.new(list.map { |profile| Documents.of(profile) }).document)
+        new(list.each_with_object(Documents::Merge.new) { |profile, sum| sum.add(Documents.of(profile)) }.document)
       end
 
       private :new
@@ -68,6 +68,8 @@ module Profiler
     def totals = @header.names.zip(document.totals).to_h { |name, total| [name, total || 0] }
     def samples = @contents.samples
     def gc_events = @contents.gc_events
+    def requests = @contents.counts(:requests)
+    def queries = @contents.counts(:queries)
     def threads = @contents.threads
     def timeline? = @contents.timeline?
 

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "chains"
 require_relative "grouping"
 require_relative "metric"
 require_relative "sample_count"
@@ -7,38 +8,45 @@ require_relative "tally"
 
 module Profiler
   module Report
-    # The numbers of a report, for the text and the JSON form alike.
+    # The tables of methods, lines and groups, for the text and the JSON form alike.
     class Analysis
-      attr_reader :profile, :metrics, :limit
+      attr_reader :selection, :metrics, :limit, :by
 
-      def initialize(profile, metrics: [], limit: 20, by: nil)
-        @profile = profile
-        @metrics = Metric.main(profile, metrics)
+      def initialize(selection, metrics: [], limit: 20, by: nil)
+        @selection = selection
+        @metrics = Metric.main(selection.profile, metrics)
         @limit = limit
         @by = by
       end
 
-      def by_method(columns = metrics) = Tally.by_method(profile.samples, columns)
-      def by_line(columns = metrics) = Tally.by_line(profile.samples, columns)
+      def profile = selection.profile
+      def by_method(columns = metrics) = Tally.by_method(selection, columns)
+      def by_line(columns = metrics) = Tally.by_line(selection, columns)
+      def chains(tally) = Chains.new(selection, tally).heaviest(limit)
 
       # The metrics that the profile has of these names.
       def metrics_among(names) = Metric.all(profile).select { |metric| names.include?(metric.name) }
 
       # Pairs of a title and its methods, the largest first; nil unless groups were asked for.
       def groups(columns = metrics)
-        key = @by or return
-        tallies = Grouping.split(profile.samples, key).map { |title, samples| group(title, samples, columns) }
+        key = by or return
+        tallies = Tally.by_group(Grouping.split(selection.having(*columns.map(&:name)), key), columns, Tally::METHOD)
         tallies.sort_by { |title, tally| [-share(tally), title] }
       end
 
-      def threads = profile.threads.sort_by { |thread| [-thread.cpu_ns.to_i, -thread.wall_ns.to_i] }
+      # For groups by gem or file: the values of each with all that it calls or loads.
+      def place_totals(columns = metrics)
+        key = by
+        return unless key && Grouping.place?(profile, key)
 
-      def too_few_samples = SampleCount.warning(profile, metrics)
-      def total(metric) = (@totals ||= profile.totals).fetch(metric.name, 0)
+        place = Grouping.place_of(selection, key)
+        Tally.of(selection, columns, place).rows.to_h { |row| [place.call(row.frame), row.total] }
+      end
+
+      def too_few_samples = SampleCount.warning(selection, metrics)
+      def total(metric) = (@totals ||= selection.totals)[metric.name]
 
       private
-
-      def group(title, samples, columns) = [title, Tally.by_method(samples, columns)]
 
       def share(tally)
         tally.metrics.each_with_index.sum(0.0) { |metric, index| tally.totals[index].fdiv([total(metric), 1].max) }

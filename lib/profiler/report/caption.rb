@@ -7,7 +7,7 @@ module Profiler
     # How a frame is named and placed in a table.
     module Caption
       LOOKS = { app: :bold, native: :magenta, marker: :cyan }.freeze
-      LIBRARY_ROOT = %r{\A/.*/(?:gems|ruby/(?:\d+\.\d+\.\d+[^/]*|vendor_ruby))/}
+      LIBRARY_ROOT = %r{(?:\A|(?<=\A<internal:))/.*/(?:gems|ruby/(?:\d+\.\d+\.\d+[^/]*|vendor_ruby))/}
 
       class << self
         def name(frame)
@@ -20,6 +20,11 @@ module Profiler
 
           [line.positive? ? "#{path(frame.file)}:#{line}" : path(frame.file), :dim]
         end
+
+        def fields(frame) = { name: frame&.name, file: frame&.file, line: frame&.line }
+
+        # The place of an entry in an Overview.
+        def line(entry) = entry[:file] ? [path(entry[:file]), entry[:line].nonzero?].compact.join(":") : ""
 
         # Without the part that says only where the application, the gems or Ruby are installed.
         def path(file)

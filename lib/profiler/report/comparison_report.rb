@@ -8,6 +8,8 @@ module Profiler
   module Report
     # What grew and what shrank, as text or for scripts.
     class ComparisonReport
+      AMOUNTS = ["Before", "After", "Change", "", ""].freeze
+
       def initialize(comparisons, limit:)
         @comparisons = comparisons
         @limit = limit
@@ -15,23 +17,34 @@ module Profiler
 
       def render(style)
         sections = @comparisons.flat_map do |comparison|
-          grew, shrank = comparison.changes.partition { |change| change.delta.positive? }
-          [[headline(comparison, style)], *section("Grew", comparison.metric, grew, style),
-           *section("Shrank", comparison.metric, shrank, style)]
+          grew, shrank = comparison.methods_changed.partition { |change| change.delta.positive? }
+          [[headline(comparison, style)], endpoints(comparison, style),
+           frames("Grew, by self", comparison.metric, grew, style, &:first_line),
+           frames("Shrank, by self", comparison.metric, shrank, style, &:first_line),
+           frames("Lines that changed most", comparison.metric, comparison.lines_changed, style, &:line)]
         end
-        "#{sections.map { |lines| lines.join("\n") }.join("\n\n")}\n"
+        Table.join(sections)
       end
 
-      def to_h
-        @comparisons.to_h do |comparison|
-          methods = comparison.changes.first(@limit).map do |change|
-            { name: change.frame&.name, file: change.frame&.file, **change.to_h }
-          end
-          [comparison.metric.name, { unit: comparison.metric.unit, total: comparison.total.to_h, methods: }]
-        end
-      end
+      def to_h = @comparisons.to_h { |comparison| [comparison.metric.name, data(comparison)] }
 
       private
+
+      def data(comparison)
+        methods = entries(comparison.methods_changed) { |frame| { name: frame.name, file: frame.file } }
+        lines = entries(comparison.lines_changed) { |frame| { name: frame.name, file: frame.file, line: frame.line } }
+        sides = { before: comparison.before, after: comparison.after }
+        { unit: comparison.metric.unit, total: comparison.total.to_h, methods:, lines:,
+          runs: sides.transform_values { |side| side.profiles.size },
+          **(comparison.after.per_request?(comparison.metric) ? per_request(comparison, sides) : {}) }
+      end
+
+      def per_request(comparison, sides)
+        endpoints = entries(comparison.endpoints_changed) { |name| { name: } }
+        { requests: sides.transform_values(&:requests), endpoints: }
+      end
+
+      def entries(changes) = changes.first(@limit).map { |change| yield(change.subject).merge(change.to_h) }
 
       def headline(comparison, style)
         metric = comparison.metric
@@ -39,22 +52,36 @@ module Profiler
         verdict = total.delta.zero? ? "no change" : "#{signed(metric, total)} (#{relative(total)})"
         verdict += ", within noise" if total.noise? && !total.delta.zero?
         "#{style.heading("#{metric.title} #{metric.show(total.before)} -> #{metric.show(total.after)}")}   " \
-          "#{style.paint(verdict, look(total))}"
+        "#{style.paint(verdict, look(total))}   #{style.note(basis(comparison))}".rstrip
       end
 
-      def section(title, metric, changes, style)
-        return [] if changes.empty?
-
-        table = Table.new(numbers: ["Before", "After", "Change", "", ""], texts: %w[Method Where])
-        changes.first(@limit).each { |change| table.add(cells(metric, change)) }
-        [[style.heading("#{title}, by self"), *table.lines(style)]]
+      def basis(comparison)
+        sides = [comparison.before, comparison.after]
+        if comparison.after.per_request?(comparison.metric)
+          "per request, of #{sides.map { |side| Units.count(side.requests) }.join(" and ")}"
+        else
+          sides.all? { _1.profiles.one? } ? "" : "the mean of #{sides.map { _1.profiles.size }.join(" and of ")} runs"
+        end
       end
 
-      def cells(metric, change)
-        frame = change.frame
+      def endpoints(comparison, style)
+        return unless comparison.after.per_request?(comparison.metric)
+
+        rows = comparison.endpoints_changed.first(@limit).map { [*amounts(comparison.metric, _1), _1.subject] }
+        Table.section("Endpoints", style, rows, numbers: AMOUNTS, texts: ["Endpoint"])
+      end
+
+      def frames(title, metric, changes, style)
+        rows = changes.first(@limit).map do |change|
+          frame = change.subject
+          [*amounts(metric, change), Caption.name(frame), Caption.place(frame, yield(frame))]
+        end
+        Table.section(title, style, rows, numbers: AMOUNTS, texts: %w[Method Where])
+      end
+
+      def amounts(metric, change)
         [metric.show(change.before), metric.show(change.after), [signed(metric, change), look(change)],
-         [relative(change), look(change)], [change.noise? ? "~noise" : "", :dim],
-         *(frame ? [Caption.name(frame), Caption.place(frame, frame.first_line)] : ["", ""])]
+         [relative(change), look(change)], [change.noise? ? "~noise" : "", :dim]]
       end
 
       def signed(metric, change) = "#{"+" if change.delta.positive?}#{metric.show(change.delta)}"

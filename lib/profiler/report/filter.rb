@@ -1,8 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../profile/frame"
 require_relative "../profile/frame_name"
-require_relative "../profile/labels"
 require_relative "origin"
 require_relative "selection"
 
@@ -11,15 +9,17 @@ module Profiler
     # Which samples and frames a report is about. Values of one kind are alternatives; the kinds must all hold.
     # viewer/model/selection.js must give the same answers. The specs of both run spec/support/filter_cases.rb.
     class Filter
-      STATE_ALIASES = { "gvl" => States::GVL_WAIT, "cpu wait" => States::CPU_WAIT }.freeze
-      HIDDEN_FRAME = Profile::Frame.new("(hidden)", "", [0, 0], nil, nil)
+      STATE_ALIASES = { "gvl" => States::GVL_WAIT, "cpu wait" => States::CPU_WAIT,
+                        "fiber" => States::FIBER_WAIT }.freeze
+      THREAD_KEYS = [Labels::THREAD_NAME, Labels::THREAD_ID].freeze
+
+      attr_reader :labels
 
       def initialize
         @threads = []
         @labels = {}
         @methods = []
         @hidden = []
-        @wanted_names = {}
       end
 
       def thread(name_or_id) = @threads << name_or_id
@@ -35,49 +35,65 @@ module Profiler
       # A thread's time is read from its clocks. How it divides among stacks and labels is sampled.
       def sampled? = @methods.any? || @labels.any?
       def active? = [@threads, @labels, @methods, @hidden].any?(&:any?)
+      def names_code? = @threads.any? || @methods.any?
 
       def apply(profile)
         return profile unless active?
 
-        samples = profile.samples.select { |sample| labels_match?(sample.labels) && stack_matches?(sample.frames) }
-        Selection.new(profile, @hidden.empty? ? samples : without_hidden_frames(samples))
+        all = Selection.of(profile)
+        chosen = through_methods(by_labels(all, @threads))
+        kept = chosen | requests(all) | collections(all, chosen)
+        @hidden.empty? ? kept.to_profile : kept.to_profile { |frame| role(frame) }
+      end
+
+      # The part of `apply` that reads no stack, which is cheap enough for every window of a directory.
+      def apply_labels(profile)
+        return profile if @labels.empty?
+
+        all = Selection.of(profile)
+        (by_labels(all, []) | requests(all)).to_profile
+      end
+
+      # The methods asked for that no frame of a filtered profile has.
+      def missing_methods(profile)
+        names = Selection.of(profile).frames.map(&:name).uniq
+        @methods.reject { |method| names.any? { |name| named?(name, method) } }
       end
 
       private
 
-      def labels_match?(labels)
-        names = labels.values_at(Labels::THREAD_NAME, Labels::THREAD_ID).compact.map(&:to_s)
-        (@threads.empty? || @threads.intersect?(names)) &&
-          @labels.all? { |key, values| labels.key?(key) && values.include?(labels[key].to_s) }
-      end
-
-      def stack_matches?(frames) = @methods.empty? || frames.any? { |frame| wanted_name?(frame.name) }
-
-      def wanted_name?(name)
-        @wanted_names.fetch(name) do
-          @wanted_names[name] = FrameName.all_of(name).any? { |each| @methods.any? { each.include?(_1) } }
+      def by_labels(selection, threads, wanted = @labels)
+        selection.where(*(threads.any? ? wanted.keys + THREAD_KEYS : wanted.keys)) do |labels|
+          (threads.empty? || threads.intersect?(labels.values_at(*THREAD_KEYS).compact.map(&:to_s))) &&
+            wanted.all? { |key, values| labels.key?(key) && values.include?(labels[key].to_s) }
         end
       end
 
-      def without_hidden_frames(samples)
-        origins = {} # : Hash[Profile::Frame, origin]
-        origins.compare_by_identity
-        samples.map do |sample|
-          kept = visible(sample.frames) { |frame| origins[frame] ||= Origin.of(frame) }
-          Profile::Sample.new(kept, sample.values, sample.labels)
-        end
+      def through_methods(selection)
+        return selection if @methods.empty?
+
+        selection.group_by_site(->(frame) { @methods.any? { named?(frame.name, _1) } }) { |site| !site.frame.nil? }
       end
 
-      # C methods and native frames are hidden with their Ruby caller. A stack with no frame left becomes "(hidden)".
-      def visible(frames)
-        caller_hidden = false
-        kept = frames.reverse.reject do |frame|
-          origin = yield frame
-          next caller_hidden = @hidden.include?(origin) unless %i[c native marker].include?(origin)
+      def named?(name, method) = FrameName.all_of(name).any? { |each| each.include?(method) }
 
-          origin != :marker && (caller_hidden || @hidden.include?(origin))
-        end
-        kept.empty? ? [HIDDEN_FRAME] : kept.reverse
+      # A method or a state is a part of every request, so the requests' counts still hold for it.
+      def requests(all) = by_labels(all.having(:requests), @threads, @labels.except(Labels::STATE))
+
+      # The timeline's collections go with their threads.
+      def collections(all, chosen)
+        keys = [Labels::PID, Labels::THREAD_ID, Labels::GC_DURATION]
+        threads = chosen.group_by(*keys) { |labels| Labels.thread_key(labels) }.sums
+        all.where(*keys) { |labels| labels.key?(Labels::GC_DURATION) && threads.key?(Labels.thread_key(labels)) }
+      end
+
+      # C methods and native frames are hidden with their Ruby caller.
+      def role(frame)
+        origin = Origin.of(frame)
+        return :always if origin == :marker
+        return @hidden.include?(origin) ? :never : :as_caller if %i[c native].include?(origin)
+
+        @hidden.include?(origin) ? :hidden : :shown
       end
     end
   end

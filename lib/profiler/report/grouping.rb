@@ -1,20 +1,42 @@
 # frozen_string_literal: true
 
+require_relative "application"
+
 module Profiler
   module Report
-    # Samples split by thread, or by the value of a label.
+    # Samples split by thread, by the value of a label, or by the gem or file that their code is in.
     module Grouping
-      class << self
-        # Pairs of a title and its samples.
-        def split(samples, key)
-          return by_thread(samples) if key == "thread"
+      PLACES = %w[gem file].freeze
+      APPLICATION = "(application)"
+      NO_PLACE = "(Ruby itself)"
+      # Zeitwerk, Bootsnap and RubyGems wrap `require`. The time to find and compile a file is its caller's.
+      LOADER = /\AKernel[#.](?:require|require_relative|load|replace_require)\b/
 
-          groups = samples.group_by { |sample| sample.labels[key] }
-          if groups.keys == [nil]
-            known = samples.flat_map { |sample| sample.labels.keys }.uniq.sort
-            raise Error, "no sample has the label #{key}; labels here: #{known.empty? ? "none" : known.join(", ")}"
+      class << self
+        # The groups are named by their titles.
+        def split(selection, key)
+          return by_thread(selection) if key == "thread"
+          return by_place(selection, key) if place?(selection.profile, key)
+
+          groups = selection.group_by(key) { |labels| labels.key?(key) ? "#{key} = #{labels[key]}" : "no #{key}" }
+          return groups unless groups.sums.keys == ["no #{key}"]
+
+          known = Documents.of(selection.profile).label_keys.keys.sort
+          raise Error, "no sample has the label #{key}; labels here: #{known.empty? ? "none" : known.join(", ")}"
+        end
+
+        # A label of the program's own goes first.
+        def place?(profile, key) = PLACES.include?(key) && !Documents.of(profile).label_keys.key?(key)
+
+        # Gives a frame's gem or file, or nil if its time is its caller's. The standard library is no gem.
+        def place_of(selection, key)
+          application = Application.new(selection)
+          lambda do |frame|
+            next if frame.native? || frame.file.empty? || frame.file.start_with?("<") || LOADER.match?(frame.name)
+            next frame.file if key == "file"
+
+            application.call(frame) ? APPLICATION : Origin.gem_name(frame.file)
           end
-          groups.map { |value, members| [value ? "#{key} = #{value}" : "no #{key}", members] }
         end
 
         def thread_title(name, id, pid)
@@ -24,11 +46,17 @@ module Profiler
 
         private
 
-        def by_thread(samples)
-          samples.group_by { |sample| Labels.thread_key(sample.labels) }.map do |(pid, id), members|
-            name = members.reverse_each.lazy.filter_map { |sample| sample.labels[Labels::THREAD_NAME] }.first
-            ["Thread #{thread_title(name, id, pid)}", members]
+        def by_thread(selection)
+          names = selection.profile.threads.to_h { |thread| [[thread.pid, thread.id], thread.name] }
+          selection.group_by(Labels::PID, Labels::THREAD_ID, Labels::THREAD_NAME) do |labels|
+            pid, id = Labels.thread_key(labels)
+            "Thread #{thread_title(names.fetch([pid, id]) { labels[Labels::THREAD_NAME] }, id, pid)}"
           end
+        end
+
+        def by_place(selection, key)
+          place = place_of(selection, key)
+          selection.group_by_site(place) { |site| site.frame&.then(&place) || NO_PLACE }
         end
       end
     end

@@ -7,20 +7,29 @@ module Profiler
     # One sample type of a profile, as a column of a report.
     class Metric
       TITLES = { cpu: "CPU", wall: "Wall", samples: "Samples", alloc_objects: "Allocations", alloc_space: "Allocated",
-                 inuse_objects: "Live objects", inuse_space: "Live size" }.freeze
+                 inuse_objects: "Live objects", inuse_space: "Live size", fiber_wait: "Fiber wait",
+                 requests: "Requests", queries: "Queries" }.freeze
       ALLOCATIONS = %i[alloc_objects alloc_space].freeze
       HEAP = %i[inuse_space inuse_objects].freeze
 
       class << self
         def all(profile) = profile.sample_types.map { |type| new(type.name, type.unit) }
 
+        # Without the counts of requests and queries, which have tables of their own.
+        def measured(profile)
+          counted = Documents.contents(profile).counted
+          all(profile).reject { |metric| counted.include?(metric.name) }
+        end
+
+        # The sample type that says how long something took.
+        def clock(profile) = profile.totals.key?(:wall) ? :wall : :cpu
+
         # The columns that lead a report: the ones asked for, else time and whatever another profiler measured.
         def main(profile, names = [])
-          metrics = all(profile)
-          return names.map { |name| find(metrics, name) } unless names.empty?
+          return names.map { |name| find(all(profile), name) } unless names.empty?
 
-          measured = metrics.reject { |metric| metric.name == :samples }
-          [measured.reject(&:memory?), measured].find(&:any?) || metrics
+          metrics = measured(profile).reject { |metric| metric.name == :samples }
+          [metrics.reject(&:memory?), metrics].find(&:any?) || all(profile)
         end
 
         private

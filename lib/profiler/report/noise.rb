@@ -7,8 +7,8 @@ module Profiler
     # How far an amount in one profile may be off by the chance of sampling. An amount made of n samples has a
     # standard deviation of the square root of n samples.
     class Noise
-      def initialize(profile, metric)
-        @weight = sample_weight(profile, metric)
+      def initialize(selection, metric)
+        @weight = sample_weight(selection, metric)
       end
 
       def variance(amount) = amount.abs * @weight
@@ -16,21 +16,20 @@ module Profiler
       private
 
       # The weight of one sample. A profile does not record it for memory, so the smallest value serves as an estimate.
-      def sample_weight(profile, metric)
-        scale = Units::NANOSECONDS[metric.unit]
-        period = scale ? [profile.period_ns.to_i, cpu_per_tick(profile)].max.fdiv(scale) : 0.0
-        return period if period.positive?
+      def sample_weight(selection, metric)
+        return 0.0 if Documents.contents(selection.profile).counted.include?(metric.name)
 
-        (profile.samples.map { |sample| sample.values.fetch(metric.name, 0) }.select(&:positive?).min || 0).to_f
+        scale = Units::NANOSECONDS[metric.unit]
+        period = scale ? [selection.profile.period_ns.to_i, cpu_per_tick(selection)].max.fdiv(scale) : 0.0
+        period.positive? ? period : selection.values(metric.name).select(&:positive?).min.to_f
       end
 
       # CPU samples can be further apart than the interval: the kernel's tick and an overhead target both widen it.
-      def cpu_per_tick(profile)
-        return 0 unless profile.sample_types.any? { |type| type.name == :cpu && type.unit == "nanoseconds" }
+      def cpu_per_tick(selection)
+        return 0 unless selection.profile.sample_types.any? { |type| type.name == :cpu && type.unit == "nanoseconds" }
 
-        running = profile.samples.map(&:values).select { |values| values.fetch(:cpu).positive? }
-        ticks = running.sum { |values| values.fetch(:samples, 0) }
-        ticks.positive? ? running.sum { |values| values.fetch(:cpu) } / ticks : 0
+        running = selection.having(:cpu).totals
+        running[:samples].positive? ? running[:cpu] / running[:samples] : 0
       end
     end
   end

@@ -11,8 +11,9 @@ module Profiler
 
       class << self
         # One sentence about the metrics that have too few samples, or nil if none has.
-        def warning(profile, metrics)
-          counts = metrics.to_h { |metric| [metric.title, of(profile, metric) || ENOUGH] }.select { |_, n| n < ENOUGH }
+        def warning(selection, metrics)
+          counts = metrics.to_h { |metric| [metric.title, of(selection, metric) || ENOUGH] }
+                          .select { |_, count| count < ENOUGH }
           fewest = counts.values.min or return
           listed = counts.map { |title, count| "#{title} #{count}" }.join(", ")
           points = (100 / Math.sqrt([fewest, 1].max)).round
@@ -22,14 +23,14 @@ module Profiler
         private
 
         # Nil if the metric has no values, or if the profile does not tell: it records no count of memory samples.
-        def of(profile, metric)
+        def of(selection, metric)
           return unless metric.name == :samples || Units::NANOSECONDS.key?(metric.unit)
 
-          measured = profile.samples.map(&:values).reject { |values| values.fetch(metric.name).zero? }
+          measured = selection.having(metric.name)
           return if measured.empty?
-          return measured.sum { |values| values.fetch(:samples) } if measured.fetch(0).key?(:samples)
 
-          intervals_in(measured.sum { |values| values.fetch(metric.name) }, metric.unit, profile.period_ns.to_i)
+          totals = measured.totals
+          totals.fetch(:samples) { intervals_in(totals[metric.name], metric.unit, selection.profile.period_ns.to_i) }
         end
 
         def intervals_in(time, unit, interval_ns)

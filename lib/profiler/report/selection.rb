@@ -1,30 +1,117 @@
 # frozen_string_literal: true
 
+require_relative "../profile/profile"
+
 module Profiler
   module Report
-    # Some of a profile's samples, readable as the profile is.
+    # Some of a profile's samples, in named groups. The samples stay in C, which does the summing: a day of windows
+    # has too many to make a Ruby object of each.
     class Selection
-      attr_reader :samples
+      # The samples of a group whose innermost wanted frame is `frame`. `callee` is what that frame called.
+      Site = Struct.new(:group, :frame, :callee, :leaf, :sums)
 
-      def initialize(profile, samples)
+      def self.of(profile) = new(profile, [true], Array.new(Documents.of(profile).sample_count, 0))
+
+      attr_reader :profile
+
+      # `members` has, for each sample, the index of its group's name, or nil.
+      def initialize(profile, names, members)
         @profile = profile
-        @samples = samples
+        @document = Documents.of(profile)
+        @names = names
+        @members = members
       end
 
-      def sample_types = @profile.sample_types
-      def default_sample_type = @profile.default_sample_type
-      def started_at = @profile.started_at
-      def duration_ns = @profile.duration_ns
-      def period_ns = @profile.period_ns
-      def comments = @profile.comments
-      def timeline? = @profile.timeline?
-      def threads = @threads ||= Profile::ThreadSummary.all(samples, sample_types, comments)
+      def empty? = @members.none?
+      def frames = Documents.contents(profile).frames
 
-      def totals = sample_types.to_h { |type| [type.name, samples.sum { |sample| sample.values.fetch(type.name, 0) }] }
+      # The block gets the labels that have these keys, and names their group. Nil or false leaves the samples out.
+      def group_by(*keys, &)
+        sets, set_by_sample = Documents.label_groups(@document, keys)
+        regroup(sets.map(&), set_by_sample)
+      end
 
-      def gc_events
-        kept = threads.group_by { |thread| [thread.id, thread.pid] }
-        @profile.gc_events.select { |event| kept.key?([event.thread_id, event.pid]) }
+      # The same, by where the stacks end.
+      def group_by_site(wanted, leaves: false, &name_of)
+        all, site_by_sample = find_sites(wanted, leaves)
+        regroup(all.map(&name_of), site_by_sample)
+      end
+
+      def where(*keys) = group_by(*keys) { |labels| yield(labels) ? true : nil }
+      def ungrouped = derive([true], @members.map { |group| group && 0 })
+
+      # The samples with a value of any of these sample types.
+      def having(*types)
+        columns = indexes(types).map { |index| @document.column(index) }
+        keep { |sample| columns.any? { |column| column[sample] != 0 } }
+      end
+
+      def -(other) = keep { |sample| !other.members[sample] }
+      def |(other) = derive([true], Array.new(@members.size) { |at| 0 if @members[at] || other.members[at] })
+
+      # Each group's values by sample type. A type that the profile lacks is 0.
+      def sums = find_sites(nil, false).first.to_h { |site| [site.group, site.sums] }
+      def totals = ungrouped.sums.fetch(true) { named([]) }
+
+      def values(type)
+        indexes([type]).flat_map { |index| @document.column(index) }.select.with_index { |_, at| @members[at] }
+      end
+
+      def sites(wanted, leaves: false) = find_sites(wanted, leaves).first
+
+      # Yields, for each group and each key that `key_of` gives a frame: the group, a frame, its own values, its values
+      # with all that it calls, and the index of its largest sample.
+      def each_row(types, key_of)
+        numbers = {} # : Hash[untyped, Integer]
+        keys = frames.map { |frame| key_of.call(frame)&.then { |key| numbers[key] ||= numbers.size } }
+        @document.tally(@members, keys, indexes(types)).each do |group, frame, own, total, sample|
+          yield @names.fetch(group), frames.fetch(frame), own, total, sample
+        end
+      end
+
+      def stack(sample) = Documents.contents(profile).stack(sample)
+
+      # Adds the samples to a document. The options are those of Documents::Copy#call.
+      def copy(target, **options) = Documents::Copy.new.call(@document, target, only: @members, **options)
+
+      # `role_of` says which frames stay: see Documents::Copy::ROLES.
+      def to_profile(&role_of)
+        roles = role_of && Documents.contents(profile).frames_by_location.map { |inlined| yield inlined.fetch(-1) }
+        Documents.to_profile(copy(Documents::Header.of(@document).new_document, roles:))
+      end
+
+      protected
+
+      attr_reader :members
+
+      private
+
+      def derive(names, members) = Selection.new(profile, names, members)
+      def keep = derive(@names, Array.new(@members.size) { |at| @members[at] if @members[at] && yield(at) })
+
+      def regroup(names, index_by_sample)
+        numbers = {} # : Hash[untyped, Integer]
+        groups = names.map { |name| numbers[name] ||= numbers.size if name }
+        derive(numbers.keys, Array.new(@members.size) { |at| @members[at] && groups[index_by_sample[at]] })
+      end
+
+      def find_sites(wanted, leaves)
+        keys = wanted && frames.map { |frame| 0 if wanted.call(frame) }
+        rows, site_by_sample = @document.sites(@members, keys, indexes(types), leaves)
+        found = rows.map do |group, frame, callee, leaf, values|
+          Site.new(@names.fetch(group), frame_at(frame), frame_at(callee), frame_at(leaf), named(values))
+        end
+        [found, site_by_sample]
+      end
+
+      def frame_at(index) = index && frames[index]
+      def types = @types ||= profile.sample_types.map(&:name)
+      def indexes(names) = names.filter_map { |name| types.index(name) }
+
+      def named(values)
+        sums = Hash.new(0) # : Hash[Symbol, Integer]
+        types.each_with_index { |name, index| sums[name] = values[index] || 0 }
+        sums
       end
     end
   end

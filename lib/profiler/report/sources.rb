@@ -12,18 +12,31 @@ module Profiler
       RUBY_NAME = /\.(?:rb|rbw|rake|ru|gemspec|thor|jbuilder|builder|haml|slim|html\.erb)\z|\A(?:Rakefile|Gemfile)\z/i
       RUBY_SHEBANG = /\A#![^\n]*\bruby/
       SHEBANG_BYTES = 128
+      # Ruby looks for it on the first line, or on the second after a shebang.
+      MAGIC_COMMENT = /\A(?:#!.*\n)?[ \t]*(?:<%)?#.*?coding\s*[:=]\s*([\w.-]+?)(?:-(?:unix|dos|mac))?(?![\w.-])/i
+      INVALID_BYTES = "\uFFFD"
 
       def initialize(source_directory: nil)
         @directory = source_directory && File.expand_path(source_directory)
+        @files = {}
         @lines = {}
       end
 
       # The file's lines as valid UTF-8 without line ends, or nil when it is missing, too large or not Ruby.
       def lines(path)
-        @lines.fetch(path) { @lines[path] = candidates(path).lazy.filter_map { |file| read(file) }.first }
+        @lines.fetch(path) { @lines[path] = reading(path) { decode(File.binread(_1)).lines(chomp: true) } }
       end
 
+      def modified_at(path) = reading(path) { |file| File.mtime(file) }
+
       private
+
+      def reading(path)
+        file = @files.fetch(path) { @files[path] = candidates(path).lazy.filter_map { |each| source(each) }.first }
+        yield file if file
+      rescue SystemCallError
+        nil
+      end
 
       def candidates(path)
         return [] if path.empty? || path.bytesize > MAX_PATH_BYTES || path.b.include?("\0")
@@ -39,13 +52,31 @@ module Profiler
         parts.size.downto(shortest).map { |count| parts.last(count).join("/") }
       end
 
-      def read(path)
-        real = File.realpath(path)
-        return unless File.file?(real) && File.size(real) <= MAX_BYTES && ruby?(real)
-
-        File.read(real, mode: "rb:BOM|UTF-8:UTF-8").scrub.lines(chomp: true)
+      def source(path)
+        real = File.realpath(on_disk(path))
+        real if File.file?(real) && File.size(real) <= MAX_BYTES && ruby?(real)
       rescue SystemCallError
         nil
+      end
+
+      # A profile holds UTF-8 alone, so a name in another encoding has lost bytes. It is found if only one name fits.
+      def on_disk(path)
+        return path if !path.valid_encoding? || !path.include?(INVALID_BYTES) || File.exist?(path)
+
+        directory, name = File.split(path)
+        directory = on_disk(directory)
+        fitting = Dir.children(directory, encoding: Encoding::UTF_8).select do |child|
+          child.scrub.squeeze(INVALID_BYTES) == name.squeeze(INVALID_BYTES)
+        end
+        fitting.one? ? File.join(directory, fitting.fetch(0)) : path
+      end
+
+      def decode(bytes)
+        text = String.new(bytes, encoding: bytes[MAGIC_COMMENT, 1] || Encoding::UTF_8)
+        text.force_encoding(Encoding::UTF_8) if text.encoding == Encoding::BINARY || !text.encoding.ascii_compatible?
+        text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub.delete_prefix("\uFEFF")
+      rescue ArgumentError, EncodingError # Ruby knows no such encoding, or no way from it to UTF-8.
+        String.new(bytes, encoding: Encoding::UTF_8).scrub
       end
 
       def ruby?(path)

@@ -2,35 +2,49 @@
 
 require_relative "analysis"
 require_relative "origin"
+require_relative "overview"
+require_relative "thread_table"
 
 module Profiler
   module Report
-    # The report for scripts: exact values of every metric, in the profile's own units.
+    # The report for scripts: exact values of every metric, in the profile's own units. Its `methods`, `lines` and
+    # `totals` hold every sample, idle or not.
     class SummaryData
-      def initialize(analysis)
-        @analysis = analysis
-        @metrics = Metric.all(analysis.profile)
+      def initialize(profile, metrics: [], limit: 20, by: nil, idle: false, growth: nil)
+        @profile = profile
+        @growth = growth
+        @overview = Overview.new(profile, limit:, idle:)
+        @analysis = Analysis.new(@overview.all, metrics:, limit:, by:)
+        @metrics = (Metric.measured(profile) + @analysis.metrics).uniq(&:name)
       end
 
       def to_h
         {
-          duration_ns: @analysis.profile.duration_ns,
-          interval_ns: @analysis.profile.period_ns&.nonzero?,
+          duration_ns: @profile.duration_ns,
+          interval_ns: @profile.period_ns&.nonzero?,
           too_few_samples: @analysis.too_few_samples,
           units: @metrics.to_h { |metric| [metric.name, metric.unit] },
           totals: named(@metrics.map { |metric| @analysis.total(metric) }),
+          **overview,
           methods: methods_of(@analysis.by_method(@metrics)),
           lines: entries(@analysis.by_line(@metrics), &:line),
-          threads: @analysis.threads.map(&:to_h),
+          threads: ThreadTable.order(@profile.threads).map(&:to_h),
           groups:
         }.compact
       end
 
       private
 
+      def overview
+        data = @overview.to_h
+        { **data, notes: [*data[:notes], *@growth&.note], leaks: @growth&.lines&.first(@analysis.limit) }
+      end
+
       def groups
+        totals = @analysis.place_totals(@metrics)
         @analysis.groups(@metrics)&.map do |name, tally|
-          { name:, totals: named(tally.totals), methods: methods_of(tally) }
+          { name:, totals: named(tally.totals), with_callees: totals && named(totals.fetch(name, tally.totals)),
+            methods: methods_of(tally) }.compact
         end
       end
 

@@ -20,6 +20,17 @@ module Profiler
         [[metric.show(value), look], [Units.percent(value, whole), look || :dim]]
       end
 
+      # A titled table as lines, or nil if it has no rows.
+      def self.section(title, style, rows, numbers:, texts:)
+        return if rows.empty?
+
+        table = new(numbers:, texts:)
+        rows.each { |cells| table.add(cells) }
+        [style.heading(title), *table.lines(style)]
+      end
+
+      def self.join(sections) = "#{sections.compact.map { |lines| lines.join("\n") }.join("\n\n")}\n"
+
       def self.heat(value, whole)
         share = whole.zero? ? 0.0 : value.fdiv(whole)
         return :red if share >= HOT_SHARE

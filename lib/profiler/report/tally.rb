@@ -1,45 +1,38 @@
 # frozen_string_literal: true
 
+require_relative "selection"
+
 module Profiler
   module Report
     # Samples summed by method or by source line. A row counts a sample once, however often the stack passes it.
     class Tally
       # `own` is what was spent in the row itself, `total` that with all it called, in the order of the metrics.
-      class Row
-        attr_reader :frame, :own, :total
-
-        def initialize(frame, size)
-          @frame = frame
-          @own = Array.new(size, 0)
-          @total = Array.new(size, 0)
-          @counted = nil
-          @largest = 0
-        end
-
-        # A line can be in several methods, as a one-line `def` is. The largest sample names it.
-        def add_own(frame, values)
-          values.each_with_index { |value, index| @own[index] += value }
-          return unless values.sum > @largest
-
-          @largest = values.sum
-          @frame = frame
-        end
-
-        def add_total(values)
-          return if @counted.equal?(values)
-
-          @counted = values
-          values.each_with_index { |value, index| @total[index] += value }
-        end
-      end
+      # A line can be in several methods, as a one-line `def` is. The largest sample gives it its `frame`.
+      Row = Struct.new(:frame, :own, :total, :largest_sample)
+      METHOD = ->(frame) { [frame.name, frame.file] }
 
       class << self
-        def by_method(samples, metrics) = new(samples, metrics) { |frame| [frame.name, frame.file] }
+        def by_method(selection, metrics) = of(selection, metrics, METHOD)
+        def by_line(selection, metrics) = of(selection, metrics, line_key(selection))
+
+        # `key_of` gives the key of a frame's row, or nil to pass over the frame.
+        def of(selection, metrics, key_of)
+          by_group(selection.ungrouped, metrics, key_of).fetch(true) { new(metrics, metrics.map { 0 }) }
+        end
+
+        def by_group(selection, metrics, key_of)
+          names = metrics.map(&:name)
+          tallies = selection.sums.transform_values { |sums| new(metrics, names.map { |name| sums[name] }) }
+          selection.each_row(names, key_of) do |group, frame, own, total, sample|
+            tallies.fetch(group).rows << Row.new(frame, own, total, sample)
+          end
+          tallies
+        end
 
         # What a C method spends belongs to the line that called it. Native lines count only where there is no Ruby.
-        def by_line(samples, metrics)
-          ruby = samples.any? { |sample| sample.frames.any? { |frame| !frame.native? && source_line?(frame) } }
-          new(samples, metrics) { |frame| [frame.file, frame.line] if source_line?(frame) && !(ruby && frame.native?) }
+        def line_key(selection)
+          ruby = selection.frames.any? { |frame| !frame.native? && source_line?(frame) }
+          ->(frame) { [frame.file, frame.line] if source_line?(frame) && !(ruby && frame.native?) }
         end
 
         private
@@ -47,22 +40,13 @@ module Profiler
         def source_line?(frame) = frame.line.positive? && !frame.file.empty? && !frame.file.start_with?("<internal:")
       end
 
-      attr_reader :metrics, :totals
+      attr_reader :metrics, :totals, :rows
 
-      # The block gives the key of a frame's row, or nil to pass over the frame.
-      def initialize(samples, metrics, &key)
+      def initialize(metrics, totals)
         @metrics = metrics
-        @totals = Array.new(metrics.size, 0)
-        @key = key
-        @rows = {}
-        @rows_by_frame = {}
-        @rows_by_frame.compare_by_identity
-        samples.each { |sample| add(sample.frames, metrics.map { |metric| sample.values.fetch(metric.name, 0) }) }
+        @totals = totals
+        @rows = []
       end
-
-      def rows = @rows.values
-      def [](key) = @rows[key]
-      def keys = @rows.keys
 
       def hottest(limit) = top(limit, &:own)
       def heaviest(limit) = top(limit, &:total)
@@ -77,26 +61,6 @@ module Profiler
       def top(limit)
         rows.reject { |row| yield(row).all?(&:zero?) }
             .sort_by { |row| [-share(yield(row)), -share(row.own), row.frame.name, row.frame.line] }.first(limit)
-      end
-
-      def add(frames, values)
-        return if values.all?(&:zero?)
-
-        values.each_with_index { |value, index| @totals[index] += value }
-        owned = false
-        frames.each do |frame|
-          row = @rows_by_frame.fetch(frame) { @rows_by_frame[frame] = row_for(frame) }
-          next unless row
-
-          row.add_own(frame, values) unless owned
-          owned = true
-          row.add_total(values)
-        end
-      end
-
-      def row_for(frame)
-        key = @key.call(frame)
-        @rows[key] ||= Row.new(frame, metrics.size) if key
       end
     end
   end

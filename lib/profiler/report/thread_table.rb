@@ -5,24 +5,42 @@ require_relative "table"
 
 module Profiler
   module Report
-    # Where each thread's time went.
+    # Where each thread's time went. With an Idle, the threads that only wait for work share a line.
     class ThreadTable
-      def initialize(threads)
-        @threads = threads
-        @columns = columns(threads).select { |_, values| values.any? }
+      NAMES_SHOWN = 4
+
+      def self.order(threads) = threads.sort_by { |thread| [-thread.cpu_ns.to_i, -thread.wall_ns.to_i] }
+
+      def initialize(threads, idle)
+        @folded, @threads = ThreadTable.order(threads).partition { |thread| idle&.thread?(thread) }
+        @columns = columns(@threads).select { |_, values| values.any? }
         @wall = threads.any?(&:wall_ns)
+        @fibers = threads.any? { |thread| thread.fiber_wait_ns&.positive? }
         @several_processes = threads.map(&:pid).uniq.size > 1
       end
 
       def lines(style, limit)
-        titles = @columns.keys.flat_map { |title| [title, ""] }
-        table = Table.new(numbers: @wall ? ["Wall", *titles] : titles, texts: ["Thread"])
+        table = Table.new(numbers: titles, texts: ["Thread"])
         @threads.first(limit).each_with_index { |thread, index| table.add(cells(thread, index)) }
         rest = @threads.size - limit
-        table.lines(style) + (rest.positive? ? [style.note("  and #{Units.count(rest)} more")] : [])
+        notes = [("and #{Units.count(rest)} more" if rest.positive?), folded].compact
+        table.lines(style).drop(@threads.empty? ? 1 : 0) + notes.map { |text| style.note("  #{text}") }
       end
 
       private
+
+      def titles
+        [("Wall" if @wall), *@columns.keys.flat_map { |title| [title, ""] }, ("Its fibers waited" if @fibers)].compact
+      end
+
+      def folded
+        return if @folded.empty?
+
+        kinds = @folded.map { |thread| thread.name.to_s.sub(/[ -]?\d+\z/, "") }.tally
+        names = kinds.min_by(NAMES_SHOWN) { |name, count| [-count, name] }
+                     .map { |name, count| count > 1 ? "#{name} (#{Units.count(count)})" : name }
+        "#{Units.plural(@folded.size, "idle thread")}: #{names.join(", ")}#{", ..." if kinds.size > NAMES_SHOWN}"
+      end
 
       # `blocked_ns` includes the CPU wait, which has a column of its own here.
       def columns(threads)
@@ -43,7 +61,7 @@ module Profiler
         whole = thread.wall_ns || thread.cpu_ns || 0
         parts = @columns.values.flat_map { |values| part(values[index].to_i, whole) }
         title = Grouping.thread_title(thread.name, thread.id, (thread.pid if @several_processes))
-        [*(@wall ? [Units.duration(whole)] : []), *parts, title]
+        [(Units.duration(whole) if @wall), *parts, (part(thread.fiber_wait_ns.to_i, 0).first if @fibers), title].compact
       end
 
       def part(value, whole)

@@ -22,15 +22,20 @@ module Profiler
           return format("%.0f ms", nanoseconds / 1e6) if nanoseconds.abs >= 9_950_000
           return format("%.1f ms", nanoseconds / 1e6) if nanoseconds.abs >= 999_500
 
-          nanoseconds.abs >= 1000 ? format("%.0f µs", nanoseconds / 1e3) : "#{nanoseconds} ns"
+          nanoseconds.abs >= 1000 ? format("%.0f µs", nanoseconds / 1e3) : "#{nanoseconds.round} ns"
         end
 
         def bytes(value)
           name, scale = BYTE_SCALES.find { |_, size| value.abs >= size }
-          scale ? "#{format("%.1f", value.fdiv(scale))} #{name}" : "#{value} B"
+          scale ? "#{format("%.1f", value.fdiv(scale))} #{name}" : "#{value.round} B"
         end
 
-        def count(value) = value.to_s.gsub(/(?<=\d)(?=(?:\d{3})+\z)/, ",")
+        # A mean keeps its decimals while they matter.
+        def count(value)
+          return format("%.2g", value) if value.is_a?(Float) && value.abs < 10
+
+          value.round.to_s.gsub(/(?<=\d)(?=(?:\d{3})+\z)/, ",")
+        end
 
         def percent(part, whole) = whole.zero? ? "" : format("%.1f%%", 100.0 * part / whole)
 

@@ -54,7 +54,8 @@ RSpec.describe "the text format" do
 
   it "splits each thread's time into CPU, GC, GVL wait and blocked" do
     expect(summary).to match(/Wall +CPU +GC +GVL wait +Blocked +Thread/)
-    expect(rows(summary, "Threads")).to eq(["2.00 s 300 ms 15.0% 100 ms 5.0% 200 ms 10.0% 1.40 s 70.0% main (id 1)"])
+    expect(rows(summary, "Threads .CPU"))
+      .to eq(["2.00 s 300 ms 15.0% 100 ms 5.0% 200 ms 10.0% 1.40 s 70.0% main (id 1)"])
   end
 
   it "leaves out the waits where only CPU time was measured" do
@@ -82,7 +83,7 @@ RSpec.describe "the text format" do
 
   it "counts a method once however deep it recurses" do
     summary = text { _1.sample(["a a.rb:1", "b a.rb:5", "a a.rb:2"] * 7000, cpu: ms(20)) }
-    expect(rows(summary, "Hottest methods, by total")).to eq(["20 ms 100.0% - a a.rb:1", "20 ms 100.0% - b a.rb:1"])
+    expect(rows(summary, "Hottest methods, by total")).to eq(["20 ms 100.0% - a a.rb:1 with b"])
   end
 
   it "keeps escape codes, line ends and broken bytes as text" do

@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "../../report/annotation"
+require_relative "../../report/fiber_waits"
+require_relative "../../report/overview"
 require_relative "../reading_command"
 
 module Profiler
@@ -18,7 +20,7 @@ module Profiler
 
       private
 
-      def usage = "annotate [options] FILE..."
+      def usage = "annotate [options] FILE_OR_DIRECTORY..."
 
       def declare(parser)
         declare_view(parser, "Source files to show")
@@ -27,12 +29,15 @@ module Profiler
                   "Lines around each measured one (default 2)") do |lines|
           @context = number_at_least(0, lines)
         end
+        declare_idle(parser)
         declare_source_directory(parser)
         declare_filters(parser)
       end
 
       def perform(paths)
-        analysis = Report::Analysis.new(read(paths), metrics: @metrics, limit: @limit)
+        busy = Report::Overview.new(read(files(paths)), idle: idle?).busy
+        busy = Report::FiberWaits.apart(busy) if @metrics.empty?
+        analysis = Report::Analysis.new(busy, metrics: @metrics, limit: @limit)
         sources = Report::Sources.new(source_directory: @source_directory)
         listing = @console.progress("Reading sources") do
           Report::Annotation.new(analysis, sources, @console.style, context: @context, file: @file).render

@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require_relative "../../report/comparison_report"
+require_relative "../../report/gate"
+require_relative "../reading/sides"
 require_relative "../reading_command"
 
 module Profiler
@@ -12,22 +14,32 @@ module Profiler
         @limit = 10
         @fail_above = nil
         @json = false
+        @per_request = false
         @path = nil
+        @sides = Sides.new
       end
 
       def purpose = "Show what grew and what shrank between two profiles"
 
       private
 
-      def usage = "diff [options] BEFORE AFTER"
+      def usage
+        "diff [options] BEFORE AFTER\n       profiler diff [options] [DIRECTORY] --before WHAT... --after WHAT..."
+      end
+
+      def parse(parser, arguments) = @sides.parse(parser, arguments)
 
       def declare(parser)
+        @sides.declare(parser)
+        parser.on("--per-request", "Compare the mean request, whatever the traffic") { @per_request = true }
         declare_view(parser, "Rows in each table")
         parser.on("--fail-above PERCENT", "Exit with 1 if a total grew by more than this") do |percent|
           @fail_above = percentage(percent)
         end
         parser.on("--json", "Print JSON") { @json = true }
-        parser.on("-o", "--output FILE", "Also write the diff as .html or .txt") { |path| @path = text(path) }
+        parser.on("-o", "--output FILE", "Also write the diff as .html or .txt") do |path|
+          @path = (text(path) unless path == Destinations::STANDARD_OUTPUT)
+        end
         declare_source_directory(parser)
         declare_filters(parser)
       end
@@ -39,24 +51,38 @@ module Profiler
         number_at_least(0, percent)
       end
 
-      def perform(paths)
-        raise UsageError, "name two profile files, before and after" unless paths.size == 2
-
+      def perform(operands)
         output = @path&.then { |path| open_output(path) }
-        before = read(paths.take(1))
-        after = read(paths.drop(1))
+        inputs = @sides.resolve(operands).map { |paths, range| files(paths, range) }
+        labels = output&.format == :html ? nil : [] # : Array[String]?
+        before = read_side(inputs.fetch(0), labels)
+        after = read_side(inputs.fetch(1), labels)
         comparisons = compare(before, after)
         report = Report::ComparisonReport.new(comparisons, limit: @limit)
-        save(@path.to_s) { output.write_bytes(render(output.format, report, before, after)) } if output
+        write(output, report, [before, after], inputs) if output
         @console.print(@json ? json(report.to_h) : report.render(@console.style))
-        verdict(comparisons)
+        verdict(comparisons, before:, after:)
+      end
+
+      # A worker's windows make one run together, and any other file is a run of its own.
+      def read_side(files, labels)
+        runs = {} # : Hash[Symbol | Integer, Report::Series]
+        each_window(files) do |window, pids, path|
+          next if @sides.in_both?(window)
+
+          (runs[Files.window?(path) ? :windows : runs.size] ||= Report::Series.new(@filter, labels:)).add(window, pids)
+        end
+        raise Error, "every window is in both time ranges" if runs.empty?
+
+        profiles = @console.progress("Collecting samples") { runs.values.map(&:profile) }
+        Report::Runs.new(profiles, per_request: @per_request, fibers_apart: @metrics.empty?)
       end
 
       def compare(before, after)
-        raise Error, "neither profile has samples to compare" if before.samples.empty? && after.samples.empty?
+        raise Error, "neither profile has samples to compare" if before.empty? && after.empty?
 
         @console.progress("Comparing") do
-          Report::Comparison.all(before, after, @metrics, exact_totals: !@filter.sampled?)
+          Report::Comparison.all(before, after, @metrics, exact_totals: !@filter.sampled? && !@per_request)
         end
       end
 
@@ -67,19 +93,22 @@ module Profiler
         raise UsageError, "a diff is written as .html or .txt, not as #{path}"
       end
 
-      def render(format, report, before, after)
-        format == :text ? report.render(Report::Style.new) : page(after, baseline: before)
+      def write(output, report, sides, inputs)
+        save(@path.to_s) { output.write_bytes(render(output.format, report, sides, inputs)) }
       end
 
-      def verdict(comparisons)
+      def render(format, report, sides, inputs)
+        return report.render(Report::Style.new) if format == :text
+        raise UsageError, "the viewer compares one run with another, and not per request" if sides.any?(&:mean?)
+
+        page(sides.fetch(1).profiles.fetch(0), inputs.map(&:to_s), baseline: sides.fetch(0).profiles.fetch(0))
+      end
+
+      def verdict(comparisons, sides)
         limit = @fail_above or return SUCCESS
-        failed = comparisons.select { |comparison| comparison.total.grew_above?(limit) }
-        failed.each do |comparison|
-          percent = comparison.total.percent
-          growth = percent ? format("by %.1f%%", percent) : "from nothing"
-          @console.say("#{comparison.metric.title} grew #{growth}, above the limit of #{format("%g", limit)}%")
-        end
-        failed.empty? ? SUCCESS : FAILURE
+        gate = Report::Gate.new(limit, comparisons, sides, @filter)
+        (gate.remarks + gate.failures).each { |message| @console.say(message) }
+        gate.failures.empty? ? SUCCESS : FAILURE
       end
     end
   end

@@ -94,9 +94,11 @@ module Profiler
         written = outputs.select { |path, output| write(profile, path, output) }
         rescue_copy(profile) if written.empty?
         unless @quiet
-          summary = Report::Summary.new(Report::Analysis.new(profile, limit: @limit), @console.aside_style)
-          @console.aside("\n#{@console.progress("Summing up") { summary.render }}\n")
-          written.each_key { |path| @console.say("wrote #{path}") }
+          summary = @console.progress("Summing up") do
+            Report::Summary.new(profile, limit: @limit).render(@console.aside_style)
+          end
+          @console.aside("\n#{summary}\n")
+          written.each_key { |path| @console.say("wrote #{path}") unless path == Destinations::STANDARD_OUTPUT }
         end
         written.size == outputs.size ? SUCCESS : FAILURE
       end

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../report/heap_growth"
 require_relative "../../report/summary"
 require_relative "../../report/summary_data"
 require_relative "../destinations"
@@ -14,57 +15,84 @@ module Profiler
         @destinations = Destinations.new
         @by = nil
         @json = false
+        @leaks = false
+        @growth = Report::HeapGrowth.new(@filter)
       end
 
-      def purpose = "Show the hottest methods, or convert profiles to another format"
+      def purpose = "Show what is slow and where, or convert profiles to another format"
 
       private
 
-      def usage = "report [options] FILE..."
+      def usage = "report [options] FILE_OR_DIRECTORY..."
 
       def declare(parser)
         declare_view(parser, "Rows in each table")
-        parser.on("--by KEY", "A table for each thread, or each value of a label") { |key| @by = text(key) }
+        parser.on("--by KEY", "Split by thread, gem, file, or the value of a label") { |key| @by = text(key) }
+        parser.on("--leaks", "Show only the lines whose live heap keeps growing") { @leaks = true }
+        declare_idle(parser)
         parser.on("--json", "Print JSON") { @json = true }
         @destinations.declare(parser, "Write a file instead of printing")
         declare_source_directory(parser)
         declare_filters(parser)
       end
 
-      def perform(paths)
-        raise UsageError, "--json prints; it does not go with -o or --format" if @json && converting?
-
+      def perform(operands)
         outputs = @destinations.open
-        check_formats(outputs.values.map(&:format))
-        profile = read(paths)
+        formats = outputs.empty? ? [@destinations.format || :text] : outputs.values.map(&:format)
+        check(formats)
+        @files = files(operands)
+        return leaks if @leaks
+
+        profile = read_for(formats)
         outputs.each { |path, output| save(path) { output.write_bytes(render(profile, output.format)) } }
         @console.print(@console.progress("Summing up") { printable(profile) }) if outputs.empty?
         SUCCESS
       end
 
-      def converting? = @destinations.paths.any? || !@destinations.format.nil?
-
-      def check_formats(formats)
-        return unless @filter.active? && [*formats, @destinations.format].include?(:pprof)
+      def check(formats)
+        converting = @destinations.paths.any? || @destinations.format
+        raise UsageError, "--json prints; it does not go with -o or --format" if @json && converting
+        raise UsageError, "--leaks prints; it does not go with -o, --format or --by" if @leaks && (converting || @by)
+        return unless @filter.active? && formats.include?(:pprof)
 
         raise UsageError, "filters apply to every format but pprof, which is written whole"
       end
 
+      # Other tools get every label.
+      def read_for(formats)
+        labels = [@by].compact if (formats - %i[text folded]).empty?
+        growing = formats.include?(:text) && @files.paths.size > 1
+        read(@files, labels:) { |window, pids| @growth.add(window, pids) if growing }
+      end
+
+      def leaks
+        each_window(@files) { |window, pids, _path| @growth.add(window, pids) }
+        unless @growth.measurable?
+          raise Error, "--leaks needs two or more windows of one process, recorded with heap: true (PROFILER_HEAP=true)"
+        end
+
+        lines = @growth.section(@console.style, @limit) || ["No line's live heap keeps growing."]
+        @console.print(@json ? json({ leaks: @growth.lines.first(@limit) }) : "#{lines.join("\n")}\n")
+        SUCCESS
+      end
+
       def printable(profile)
-        return json(Report::SummaryData.new(analysis(profile)).to_h) if @json
+        return json(Report::SummaryData.new(profile, **question).to_h) if @json
 
         render(profile, @destinations.format || :text, @console.style)
       end
 
       def render(profile, format, style = Report::Style.new)
         case format
-        when :text then Report::Summary.new(analysis(profile), style).render
-        when :html then page(profile)
-        else Formats.render(format, _ = profile) # Only pprof needs a whole Profile: see check_formats.
+        when :text then Report::Summary.new(profile, **question).render(style)
+        when :html then page(profile, [@files.to_s])
+        else Formats.render(format, profile)
         end
       end
 
-      def analysis(profile) = Report::Analysis.new(profile, metrics: @metrics, limit: @limit, by: @by)
+      def question
+        { metrics: @metrics, limit: @limit, by: @by, idle: idle?, growth: (@growth if @growth.measurable?) }
+      end
     end
   end
 end

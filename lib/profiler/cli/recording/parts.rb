@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../../profile/projection"
+require_relative "../../profile/profile"
 
 module Profiler
   class CLI
@@ -8,27 +8,7 @@ module Profiler
     module Parts
       Part = Struct.new(:pid, :profile)
 
-      class << self
-        # Time adds up, but each part holds the whole live heap again: only a process's latest one counts.
-        # `parts` go oldest first.
-        def merge(parts)
-          profiles = parts.group_by(&:pid).values.flat_map do |own|
-            *earlier, latest = own.map(&:profile)
-            [latest, *earlier.map { |profile| without_heap(profile) }].compact
-          end
-          Profile.merge(profiles)
-        end
-
-        private
-
-        def without_heap(profile)
-          names = profile.sample_types.map(&:name)
-          kept = names.grep_v(/\Ainuse_/)
-          return profile if kept == names
-
-          Projection.new(sample_types: kept.to_h { |name| [name, name] }, keep_zeros: true).call(profile)
-        end
-      end
+      def self.merge(parts) = Profile.merge(parts.map(&:profile))
     end
   end
 end

@@ -10,7 +10,9 @@ module Profiler
       UNLIMITED = (1 << 32) - 1
       UNCHANGED = { numbers: :keep }.freeze
       # In the order of number_style in label_rules.h.
-      NUMBER_STYLES = { keep: 0, drop: 1, decimal: 2, unsigned: 3, hex: 4 }.freeze
+      NUMBER_STYLES = { keep: 0, drop: 1, decimal: 2, unsigned: 3, hex: 4, one: 5 }.freeze
+      # Those of location_role in copier.h.
+      ROLES = { shown: 0, hidden: 1, as_caller: 2, never: 3, always: 4 }.freeze
 
       def initialize(labels: nil, added_labels: {}, max_depth: nil, keep_zeros: true)
         @labels = labels
@@ -19,9 +21,12 @@ module Profiler
         @keep_zeros = keep_zeros
       end
 
-      # `columns` has the source's index, or nil, for each sample type of the target. Returns the target.
-      def call(source, target, columns: source.totals.each_index.to_a, first: 0, count: UNLIMITED)
-        target.append(source, columns, [first, count, @max_depth, @keep_zeros], rules_for(source), @added_labels)
+      # `columns` has the source's index, or nil, for each sample type of the target. `only` says for each sample
+      # whether to copy it, and `roles` for each location whether to hide it. Returns the target.
+      def call(source, target, columns: source.totals.each_index.to_a, first: 0, count: UNLIMITED, only: nil,
+               roles: nil)
+        selection = [first, count, @max_depth, @keep_zeros, only, roles&.map { ROLES.fetch(_1) }] # : Native::Document::selection
+        target.append(source, columns, selection, rules_for(source), @added_labels)
       end
 
       private

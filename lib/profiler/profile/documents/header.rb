@@ -25,6 +25,7 @@ module Profiler
         @comments = comments.freeze
       end
 
+      def types = sample_types.map { |type| [type.name.to_s, type.unit] }
       def names = sample_types.map(&:name)
 
       def period_ns
@@ -39,11 +40,11 @@ module Profiler
         raise Error, "stored in format #{version}, and this gem reads format #{FORMAT_VERSION}; upgrade the gem"
       end
 
+      def with(types:) = Header.new(types, default_sample_type.to_s, period, [start_ns, duration_ns], comments)
+
       # A document with this header and no samples yet.
-      def new_document
-        types = sample_types.map { |type| [type.name.to_s, type.unit] } # : Array[[String, String]]
-        Native::Document.create(types, default_sample_type.to_s, period, [start_ns, duration_ns], comments)
-      end
+      def new_document = describe(Native::Document.create(types))
+      def describe(document) = document.describe(default_sample_type.to_s, period, [start_ns, duration_ns], comments)
 
       private
 

@@ -2,40 +2,81 @@
 
 require_relative "copy"
 require_relative "header"
+require_relative "heaps"
 
 module Profiler
   module Documents
-    # Sums several documents into a new one.
+    # Sums documents into a new one as they come, so that they need not all be in memory.
     class Merge
       LONGEST_NS = (1 << 63) - 1
 
-      def initialize(documents)
-        @documents = documents
-        @headers = documents.map { |document| Header.of(document) }
+      def initialize
+        @headers = []
+        @types = {}
+        @heaps = Heaps.new
+        @sum = Native::Document.create([])
       end
 
+      # With `labels`, a rule as Projection describes, samples without values are left out: their labels are all
+      # that they have. `pids` are the processes that the window is of.
+      def add(source, labels: nil, pids: nil)
+        header = Header.of(source)
+        widen(header.sample_types)
+        @headers << header
+        gauges = header.names & Heaps::GAUGES
+        copy = Copy.new(labels:, keep_zeros: labels.nil? && gauges.empty?)
+        copy.call(source, @sum, columns: columns(header, header.names - gauges))
+        return if gauges.empty?
+
+        add_collections(source, header) unless labels
+        add_heap(copy, source, header, pids || Documents.pids(source))
+      end
+
+      # Call it once, after the last `add`.
       def document
-        header = merged_header
-        @documents.zip(@headers).each_with_object(header.new_document) do |(source, source_header), target|
-          Copy.new.call(source, target, columns: header.names.map { |name| source_header&.names&.index(name) })
-        end
+        @heaps.latest.each { |heap| Copy.new.call(heap.document, @sum, columns: columns(heap.header)) }
+        merged_header.describe(@sum)
       end
 
       private
 
-      def merged_header
-        start_ns = @headers.map(&:start_ns).reject(&:zero?).min || 0
-        Header.new(sample_types, @headers.fetch(0).default_sample_type.to_s, period,
-                   [start_ns, covered_ns.clamp(0, LONGEST_NS)], @headers.flat_map(&:comments).uniq)
+      def add_heap(copy, source, header, pids)
+        heap = header.with(types: header.types.select { |name, _| Heaps::GAUGES.include?(name.to_sym) })
+        columns = heap.names.map { |name| header.names.index(name) }
+        @heaps.add(copy.call(source, heap.new_document, columns:), heap, pids)
       end
 
-      def sample_types
-        @headers.flat_map(&:sample_types).uniq.group_by(&:name).map do |name, types|
-          units = types.map(&:unit)
-          raise Error, "cannot merge #{name.inspect} values in #{units.map(&:inspect).join(" and ")}" if units.size > 1
+      def columns(header, wanted = header.names)
+        @types.keys.map { |name| header.names.index(name) if wanted.include?(name) }
+      end
 
-          [name.to_s, units.fetch(0)]
+      def add_collections(source, header)
+        sets, set_by_sample = Documents.label_groups(source, [Labels::GC_DURATION])
+        Copy.new.call(source, @sum, columns: columns(header, []), only: set_by_sample.map { sets.fetch(_1).any? })
+      end
+
+      # A document's sample types are fixed, so a new one means a new document.
+      def widen(sample_types)
+        known = @types.size
+        sample_types.each do |type|
+          unit = @types[type.name] ||= type.unit
+          next if unit == type.unit
+
+          raise Error, "cannot merge #{type.name.inspect} values in #{unit.inspect} and #{type.unit.inspect}"
         end
+        return if @types.size == known
+
+        narrower = @sum
+        @sum = Copy.new.call(narrower, Native::Document.create(types))
+        narrower.discard
+      end
+
+      def types = @types.map { |name, unit| [name.to_s, unit] }
+
+      def merged_header
+        start_ns = @headers.map(&:start_ns).reject(&:zero?).min || 0
+        Header.new(types, @headers.fetch(0).default_sample_type.to_s, period,
+                   [start_ns, covered_ns.clamp(0, LONGEST_NS)], @headers.flat_map(&:comments).uniq)
       end
 
       def period

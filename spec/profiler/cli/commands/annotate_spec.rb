@@ -59,6 +59,17 @@ RSpec.describe "profiler annotate" do
     expect(annotate(write_file("a.rb", "puts '\e[2J\xE9'\n"))).to include("puts '\\e[2J\uFFFD'")
   end
 
+  it "reads a source in the encoding of its magic comment" do
+    { "iso-8859-1" => "café", "Shift_JIS" => "表示" }.each do |encoding, word|
+      expect(annotate(write_file("a.rb", "# -*- coding: #{encoding} -*-\nputs '#{word}'\n".encode(encoding))))
+        .to include("puts '#{word}'")
+    end
+  end
+
+  it "finds a source whose name is not UTF-8" do
+    expect(annotate(write_file("caf\xE9.rb", "the_source\n"))).to include("the_source")
+  end
+
   it "keeps the time of a line that the file no longer has" do
     expect(annotate(write_file("a.rb", ""))).to include("has changed").and match(/50 ms +50 ms +1  work/)
   end

@@ -21,7 +21,7 @@ RSpec.describe "profiler diff" do
 
   it "shows what grew and what shrank, across releases, and marks noise" do
     lines = output_of("diff", "--metric", "cpu", "before.pb.gz", "after.pb.gz").lines.map { _1.split.join(" ") }
-    expect(lines.grep_v(/\ABefore|\A\z/)).to eq(
+    expect(lines.take_while { !_1.start_with?("Lines") }.grep_v(/\ABefore|\A\z/)).to eq(
       ["CPU 3.15 s -> 3.78 s +630 ms (+20.0%)",
        "Grew, by self", "900 ms 1.80 s +900 ms +100.0% parse /releases/2/app.rb:1",
        "0 585 ms +585 ms new fresh /releases/2/app.rb:1",
@@ -78,6 +78,68 @@ RSpec.describe "profiler diff" do
   it "does not pass a guard whose filter matches nothing" do
     expect(profiler_here("diff", "--method", "prase", "--fail-above", "5", "before.pb.gz", "after.pb.gz"))
       .to match(["", /neither profile has samples/, 1])
+  end
+
+  it "fails a guard whose method is missing from one side" do
+    expect(profiler_here("diff", "--method", "old", "--fail-above", "5", "before.pb.gz", "after.pb.gz"))
+      .to match([anything, /nothing was checked: no sample after is in a method named old/, 1])
+    expect(status(*%w[--method parse --method prase --fail-above 500 before.pb.gz after.pb.gz])).to eq(1)
+  end
+
+  context "with paths" do
+    def write_frames(name, times)
+      write_profile(name) { |builder| times.each { |frame, time| builder.sample([frame], cpu: ms(time)) } }
+    end
+
+    def changes(table, *keys)
+      json_of("diff", "before.pb.gz", "after.pb.gz")[:cpu][table].map { _1.values_at(*keys, :change) }
+    end
+
+    it "keeps files of one base name apart, across checkouts and gem versions" do
+      write_frames("before.pb.gz", "load /ci/1/a/config.rb:2" => 100, "load /ci/1/b/config.rb:2" => 700,
+                                   "parse /usr/gems/json-2.6.1/lib/json.rb:5" => 50)
+      write_frames("after.pb.gz", "load /home/x/a/config.rb:2" => 700, "load /home/x/b/config.rb:2" => 100,
+                                  "parse /opt/gems/json-2.9.0/lib/json.rb:5" => 50)
+      expect(changes(:methods, :file))
+        .to contain_exactly(["/home/x/a/config.rb", ms(600)], ["/home/x/b/config.rb", ms(-600)])
+    end
+
+    it "names the line that changed, also where its method has moved" do
+      line = ->(first_line, offset) { { name: "Cart#total", file: "cart.rb", first_line:, line: first_line + offset } }
+      write_frames("before.pb.gz", line[10, 1] => 500, line[10, 2] => 100)
+      write_frames("after.pb.gz", line[30, 1] => 500, line[30, 2] => 900)
+      expect(changes(:lines, :file, :line)).to eq [["cart.rb", 32, ms(800)]]
+      expect(output_of("diff", "before.pb.gz", "after.pb.gz")).to match(/Lines that changed most\n.*\n.*cart.rb:32/)
+    end
+  end
+
+  context "with several runs" do
+    def gate(before, after)
+      sides = { before:, after: }.flat_map do |side, times|
+        ["--#{side}", *times.each_with_index.map { |time, run| write_times("#{side}#{run}.pb.gz", 1, { work: time }) }]
+      end
+      profiler_here("diff", "--metric", "cpu", "--fail-above", "5", *sides)
+    end
+
+    it "compares their means, and fails only beyond the spread of the runs" do
+      expect(gate([900, 1000, 1100], [950, 1100, 1250])).to match([/1.00 s -> 1.10 s/, /within noise/, 0])
+      expect(gate([990, 1000, 1010], [1090, 1100, 1110])).to match([/mean of 3 and of 3 runs/, /grew by 10.0%/, 1])
+    end
+  end
+
+  it "compares two time ranges of a directory per request" do
+    [[0, 10, 100], [60, 10, 100], [120, 40, 600]].each do |second, requests, time|
+      write_window(second, sample_types: %i[samples cpu wall requests]) do |builder|
+        labels = { "trace endpoint" => "GET /" }
+        builder.sample(["show app.rb:1"], cpu: ms(time), labels:).sample(["poll app.rb:9"], cpu: ms(999))
+        builder.sample(["(request)"], samples: 0, requests:, labels: labels.merge("request duration_ns" => 1))
+      end
+    end
+    cut = (window_start + 120).iso8601
+    cpu = json_of("diff", "windows", "--before", "..#{cut}", "--after", "#{cut}..", "--per-request")[:cpu]
+    expect(cpu).to include(requests: { before: 20, after: 40 }, total: include(before: ms(10), after: ms(15)),
+                           endpoints: [include(name: "GET /", percent: 50.0)])
+    expect(profiler_here("diff", "--per-request", "before.pb.gz", "after.pb.gz")).to match(["", /needs requests/, 1])
   end
 
   it "refuses profiles that measure different things" do

@@ -2,13 +2,12 @@
 
 require_relative "../../base/check"
 require_relative "../../base/deadline"
+require_relative "testing"
 
 module Profiler
-  module RSpec
+  module Testing
     # Waits briefly for Profiler, or a worker, to be sampling (or, negated, to have stopped).
     class BeProfiling
-      include ::RSpec::Matchers::Composable
-
       def initialize
         @seconds = 1.0
       end

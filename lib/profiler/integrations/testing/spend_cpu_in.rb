@@ -1,14 +1,14 @@
 # frozen_string_literal: true
 
 require_relative "../../profile/frame_name"
+require_relative "testing"
 
 module Profiler
-  module RSpec
+  module Testing
     # Profiles a block, and checks what share of its CPU time went to a method and to all that the method calls.
     class SpendCpuIn
-      include ::RSpec::Matchers::Composable
-
       # The blocks of a test are short, and need all the samples they can get.
+      # A scheduler's other fibers are not the block's work.
       SESSION_OPTIONS = { time_mode: :cpu, interval_ms: 1, fibers: :current }.freeze
       HOTTEST_SHOWN = 8
 
@@ -38,7 +38,9 @@ module Profiler
         minimum = minimum_share
         raise ArgumentError, "spend_cpu_in needs a block: expect { ... }" unless block.is_a?(Proc)
 
-        @samples = Profiler.profile(**@session_options) { block.call }&.samples || raise(Error, "no profile was made")
+        profile = Profiler.profile(**@session_options) { block.call } or raise Error, "no profile was made"
+        # Thread 0 stands for the threads that Ruby does not know, such as the profiler's own.
+        @samples = profile.samples.reject { |sample| sample.labels[Labels::THREAD_ID].eql?(0) }
         share.positive? && share >= minimum
       end
 

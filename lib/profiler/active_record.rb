@@ -1,0 +1,58 @@
+# frozen_string_literal: true
+
+require "active_support"
+require "active_support/notifications"
+require_relative "../profiler"
+return unless Profiler.available?
+
+require_relative "integrations/statements"
+
+module Profiler
+  # Counts Active Record's queries, and labels the time in each with its statement. It is a subscriber in the sense of
+  # ActiveSupport::Notifications, so it does not load Active Record.
+  class QueryLabels
+    # Queries nest: the first in a transaction sends BEGIN.
+    OPEN_QUERIES = :__profiler_queries__
+
+    def initialize
+      @statements = Statements.new
+    end
+
+    def start(_name, _id, payload)
+      statement = statement_of(payload)
+      (Thread.current[OPEN_QUERIES] ||= []) << (statement ? Context.enter_query(statement) : false)
+    end
+
+    def finish(_name, _id, _payload)
+      open = Thread.current[OPEN_QUERIES]
+      return if open.nil? || open.empty?
+
+      outer = open.pop
+      return if outer == false
+
+      # Subscribers finish in the order in which they started, so another may have left its span by now.
+      trace = Context.current_trace
+      Context.leave_query(outer)
+      Context.restore(trace) unless Context.current_trace.equal?(trace)
+    end
+
+    # A query that `load_async` ran on another thread is announced when it is over.
+    def publish(_name, *, payload)
+      statement_of(payload)&.then { |statement| Context.count_query(statement) }
+    end
+
+    private
+
+    def statement_of(payload)
+      return if payload[:cached] || !Profiler.running?
+
+      @statements.call(payload[:sql], payload[:connection]&.adapter_name)
+    rescue NoMethodError, TypeError, ArgumentError => e # Anyone can publish this event, with any payload.
+      Log.failure("cannot read a query: #{e.class}")
+      nil
+    end
+
+    ActiveSupport::Notifications.subscribe("sql.active_record", new)
+  end
+  private_constant :QueryLabels
+end

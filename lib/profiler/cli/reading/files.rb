@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+require_relative "../status"
+require_relative "time_range"
+
+module Profiler
+  class CLI
+    # The profiles that a command line names: files, directories of them, and `-` for standard input.
+    class Files
+      STANDARD_INPUT = "-"
+      PROFILE_NAME = /\A[^.].*\.(?:pb|pprof|prof)(?:\.gz)?\z/im
+      # As the directory exporter names a window, after the time when it began.
+      WINDOW_NAME = /\Aprofiler-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)\.\d+Z/
+
+      def self.window?(path) = WINDOW_NAME.match?(File.basename(path).b)
+
+      attr_reader :paths
+
+      def initialize(operands, ranges, console)
+        @operands = operands
+        @ranges = ranges
+        @console = console
+        @paths = operands.flat_map { |operand| directory?(operand) ? list(operand) : [operand] }
+      end
+
+      def to_s = @operands.one? ? File.basename(@operands.fetch(0)) : "#{paths.size} files"
+
+      # Yields each profile in the time ranges, with its path. A damaged one among several is named and skipped.
+      def each
+        wanted = paths.select { |path| may_be_in_range?(path) }
+        outcomes = wanted.each_with_index.map do |path, index|
+          count = " (#{index + 1} of #{wanted.size})" if wanted.size > 1
+          read(path, "Reading #{File.basename(path)}#{count}") { |profile| yield profile, path }
+        end
+        return if outcomes.include?(:read)
+
+        raise Error, outcomes.uniq == [:damaged] ? "no file could be read" : "no profile #{@ranges.join(" and ")}"
+      end
+
+      private
+
+      def directory?(operand) = operand != STANDARD_INPUT && File.directory?(operand)
+
+      def list(directory)
+        names = Dir.children(directory, encoding: Encoding::UTF_8).select { |name| PROFILE_NAME.match?(name.b) }
+        raise Error, "#{directory}: no profiles in this directory (*.pb.gz, *.pb, *.pprof)" if names.empty?
+
+        names.sort.map { |name| File.join(directory, name) }
+      end
+
+      def read(path, progress)
+        @console.progress(progress) do
+          profile = path == STANDARD_INPUT ? standard_input : Profile.load(path)
+          next :outside unless @ranges.all? { |range| range.window?(profile) }
+
+          yield profile
+          :read
+        end
+      rescue Profile::FormatError => e
+        skip(path, e)
+      end
+
+      def standard_input
+        Profile.parse($stdin.binmode.read(Native::Document::MAX_INPUT_BYTES + 1) || "")
+      rescue Profile::FormatError => e
+        raise Profile::FormatError, "standard input: #{e.message}"
+      end
+
+      # A name that does not exist is a mistake, unless it is a window that its exporter has just deleted.
+      def skip(path, error)
+        mistyped = @operands.include?(path) && !File.exist?(path) && !Files.window?(path)
+        raise error if paths.one? || mistyped
+
+        @console.say("skipped #{error.message}")
+        :damaged
+      end
+
+      # A window's file is named for its start and written after its end, so most need not be opened.
+      def may_be_in_range?(path)
+        start = WINDOW_NAME.match(File.basename(path).b) if @ranges.any?
+        return true unless start
+
+        from = Time.iso8601("#{start[1]}-#{start[2]}-#{start[3]}T#{start[4]}:#{start[5]}:#{start[6]}Z")
+        written = File.mtime(path)
+        written < from || @ranges.all? { |range| range.overlap?(from, written + 1) }
+      rescue ArgumentError, SystemCallError
+        true
+      end
+    end
+  end
+end

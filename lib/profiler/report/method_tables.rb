@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+require_relative "analysis"
+require_relative "caption"
+require_relative "table"
+
+module Profiler
+  module Report
+    # The text report's tables of methods and lines, wherever their code is from. Each is its lines, or nil.
+    class MethodTables
+      def initialize(analysis, style)
+        @analysis = analysis
+        @style = style
+        @limit = analysis.limit
+      end
+
+      def whole
+        methods = @analysis.by_method
+        [by_self("Hottest methods, by self", methods), by_total(methods),
+         by_line("Hottest lines (with the C methods they call)", @analysis.metrics),
+         memory("Allocations", Metric::ALLOCATIONS), memory("Live heap", Metric::HEAP)]
+      end
+
+      def groups
+        all = @analysis.groups || []
+        shown = all.first(@limit)
+        totals = @analysis.place_totals
+        sections = totals ? [places(shown, totals)] : shown.map { |title, own| by_self("#{title}: #{sums(own)}", own) }
+        rest = all.size - @limit
+        rest.positive? ? sections + [[@style.note("and #{rest} more; raise --limit to see them")]] : sections
+      end
+
+      private
+
+      def places(groups, totals)
+        metrics = @analysis.metrics
+        rows = groups.map { |name, tally| place_cells(name, tally, totals.fetch(name, tally.totals)) }
+        Table.section("By #{@analysis.by} (a total includes what it calls or loads)", @style, rows,
+                      numbers: titles(metrics) + metrics.map { |metric| "#{metric.title} total" },
+                      texts: [@analysis.by.to_s.capitalize, "Hottest method"])
+      end
+
+      def place_cells(name, tally, total)
+        metrics = tally.metrics
+        [*measures(metrics, tally.totals, metrics.map { |metric| @analysis.total(metric) }),
+         *metrics.each_with_index.map { |metric, at| metric.show(total[at]) },
+         Caption.path(name), tally.hottest(1).first&.frame&.name.to_s]
+      end
+
+      def sums(tally)
+        tally.metrics.each_with_index.map do |metric, index|
+          share = Units.percent(tally.totals[index], @analysis.total(metric))
+          "#{metric.title} #{metric.show(tally.totals[index])}#{" (#{share})" unless share.empty?}"
+        end.join(", ")
+      end
+
+      def by_self(title, tally)
+        section(title, tally, tally.hottest(@limit).map do |row|
+          cells(tally, row.own, row.frame, row.frame.first_line)
+        end)
+      end
+
+      def by_total(tally)
+        rows = @analysis.chains(tally).map do |chain|
+          row = chain.find { |each| Origin.of(each.frame) == :app } || chain.fetch(0)
+          cells(tally, row.total, row.frame, row.frame.first_line) << [rest_of(chain - [row]), :dim]
+        end
+        section("Hottest methods, by total (with what they call)", tally, rows, "")
+      end
+
+      def rest_of(chain)
+        return "" if chain.empty?
+
+        chain.one? ? "with #{chain.fetch(0).frame.name}" : "with #{chain.size} more in one chain"
+      end
+
+      def memory(title, names)
+        metrics = @analysis.metrics_among(names - @analysis.metrics.map(&:name))
+        by_line(title, metrics) if metrics.any?
+      end
+
+      def by_line(title, metrics)
+        tally = @analysis.by_line(metrics)
+        section(title, tally, tally.hottest(@limit).map { |row| cells(tally, row.own, row.frame, row.frame.line) })
+      end
+
+      def cells(tally, values, frame, line)
+        [*measures(tally.metrics, values, tally.totals), Caption.name(frame), Caption.place(frame, line)]
+      end
+
+      def measures(metrics, values, wholes)
+        metrics.each_with_index.flat_map { |metric, index| Table.measure(metric, values[index], wholes[index]) }
+      end
+
+      def titles(metrics) = metrics.flat_map { |metric| [metric.title, ""] }
+
+      def section(title, tally, rows, *more)
+        Table.section(title, @style, rows, numbers: titles(tally.metrics), texts: ["Method", "Where", *more])
+      end
+    end
+  end
+end

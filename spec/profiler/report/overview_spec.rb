@@ -1,0 +1,166 @@
+# frozen_string_literal: true
+
+RSpec.describe "the first screen of a report" do
+  include_context "with the command line"
+
+  def gem_frame(name, gem) = "#{name} /usr/gems/#{gem}-1.0/lib/#{gem}.rb:7"
+  def report(*arguments) = json_of("report", "p.pb.gz", *arguments)
+  def text(*arguments) = output_of("report", "p.pb.gz", *arguments).squeeze(" ")
+  def places(lines) = lines.map { |line| ["#{line[:file]}:#{line[:line]}", line[:value] / ms(1), line[:call]] }
+
+  def record(**options)
+    write_profile("p.pb.gz", sample_types: %i[samples cpu wall requests queries], **options) do |builder|
+      @builder = builder
+      yield
+    end
+  end
+
+  def spend(time, state, frames, thread: 1, **labels)
+    own = { "thread id" => thread, "thread name" => thread == 1 ? "main" : "pool #{thread}", "state" => state }
+    cpu = %w[running gc].include?(state) ? ms(time) : 0
+    @builder.sample(frames, samples: time, cpu:, wall: ms(time), labels: own.merge(labels))
+  end
+
+  def count(frames = ["(request)"], requests: 0, queries: 0, **labels)
+    @builder.sample(frames, samples: 0, requests:, queries:, labels:)
+  end
+
+  context "with a server" do
+    let(:server) { %w[Logger#call Router#call Server#serve].map { gem_frame(_1, "server") } }
+    let(:orders) { { "trace endpoint" => "Orders#index" } }
+    let(:query) { [gem_frame("Database#run", "database"), "Orders#index app/orders.rb:4", *server] }
+
+    before do
+      record do
+        money = ["String#gsub", gem_frame("Money.format", "money")]
+        spend(600, "running", [*money, "Orders#index app/orders.rb:3", *server], thread: 2, **orders)
+        spend(200, "gc", ["(garbage collection)", "Orders#index app/orders.rb:3", *server], thread: 2, **orders)
+        spend(100, "blocked", query, thread: 2, statement: "SELECT ?", **orders)
+        spend(900, "blocked", ["Thread::Queue#pop", "Orders#index app/orders.rb:5", *server],
+              thread: 2, "slow request duration_ns" => ms(1000), **orders)
+        spend(200, "waiting for gvl", query, thread: 2, **orders)
+        (2..4).each { spend(9000, "blocked", ["Thread::Queue#pop", gem_frame("Pool#work", "server")], thread: _1) }
+        spend(9000, "blocked", ["Thread#join", "<main> bin/server:3"])
+        { 10 => 98, 20 => 1, 1000 => 1 }.each do |time, requests|
+          count(requests:, "request duration_ns" => ms(time), **orders)
+        end
+        count(query, queries: 2000, statement: "SELECT ?", **orders)
+        count(query, queries: 2000, statement: "INSERT ?", **orders)
+      end
+    end
+
+    it "leads with the application's lines and the library calls that they spend their time in" do
+      lines = report[:application].transform_values { places(_1) }
+      expect(lines).to include(cpu: [["app/orders.rb:3", 800, "Money.format"]],
+                               waiting: [["app/orders.rb:5", 900, "Thread::Queue#pop"],
+                                         ["app/orders.rb:4", 100, "Database#run"]])
+      expect(text[/\n\n.*\n.*\n.*/]).to include("Your code, by CPU time", "800 ms 100.0% app/orders.rb:3")
+    end
+
+    it "folds the waits for work, but not the same wait in a request" do
+      expect(report[:idle]).to include(threads: 4, wall_ns: ms(36_000))
+      expect(text).to include("waiting for work: 36.00 s in 4 threads", "3 idle threads: pool (2), main",
+                              "900 ms 45.0% Thread::Queue#pop")
+      expect([text("--idle"), text("--thread", "3")]).to all(include("Pool#work"))
+      expect(text).not_to include("Pool#work")
+      expect(report[:totals]).to include(wall: ms(38_000))
+    end
+
+    it "puts a chain of callers in one row" do
+      expect(text[/by total.*?\n\n/m].lines.grep(/100.0%.*100.0%/))
+        .to match [/Orders#index app.orders.rb:1 with 3 more in one chain/]
+    end
+
+    it "says what matters in sentences" do
+      expect(report[:notes]).to match [
+        "N+1: Orders#index runs one query 20 times a request from app/orders.rb:4.",
+        "Garbage collection takes 25% of the CPU time; app/orders.rb:3 sets off 100% of that.", /GVL for 10%/
+      ]
+    end
+
+    it "gives each endpoint's count, percentiles and mean, and its slowest request" do
+      mean = { cpu_ns: ms(6), gc_ns: ms(2), gvl_wait_ns: ms(2), cpu_wait_ns: 0, blocked_ns: ms(10) }
+      expect(report[:requests]).to eq [{ endpoint: "Orders#index", count: 100, p50_ns: ms(10), p99_ns: ms(20),
+                                         mean_ns: ms(20), queries: 40.0, mean: }]
+      expect(text).to include("1.00 s 900 ms Orders#index app/orders.rb:5 (900 ms in Thread::Queue#pop)")
+    end
+
+    it "counts and times each statement, and calls only a repeated read an N+1" do
+      expect(report[:queries].map { _1.values_at(:statement, :line, :count, :time_ns, :n_plus_one) })
+        .to eq [["SELECT ?", 4, 2000, ms(100), true], ["INSERT ?", 4, 2000, 0, false]]
+    end
+
+    it "keeps counts out of a profile's samples" do
+      profile = Profiler::Profile.load(path("p.pb.gz"))
+      expect(profile.samples.map { _1.values.values_at(:requests, :queries) }.uniq).to eq [[0, 0]]
+      expect([profile.requests.sum { _1.values[:requests] }, profile.queries.map { _1.labels["statement"] }])
+        .to eq [100, ["SELECT ?", "INSERT ?"]]
+    end
+
+    it "lists the values of a label that matches nothing" do
+      expect(profiler_here("report", "p.pb.gz", "--label", "trace endpoint=Orders")[1])
+        .to include("no sample has trace endpoint=Orders; its values here: Orders#index")
+      expect(profiler_here("report", "p.pb.gz", "--label", "route=/")[1]).to match(/labels here: .*trace endpoint/)
+    end
+  end
+
+  it "says how much of a slow request its window did not see" do
+    record { spend(100, "blocked", ["wait a.rb:1"], "trace endpoint" => "a", "slow request duration_ns" => ms(900)) }
+    expect(text).to include("Took Blocked Unseen", "900 ms 100 ms 800 ms a")
+  end
+
+  it "takes a script for the application, and its sleep for no idle wait" do
+    record { spend(500, "blocked", ["Kernel#sleep", "<main> bin/backup:3"]) }
+    expect(report).to include(application: include(waiting: [include(file: "bin/backup", line: 3)]))
+    expect(report).not_to have_key(:idle)
+  end
+
+  it "does not take a binstub for the application" do
+    record { spend(500, "running", [gem_frame("Linter#run", "linter"), "Kernel#load", "<main> bin/linter:27"]) }
+    expect(report[:application][:cpu]).to be_empty
+  end
+
+  it "shows the waits of 10,000 fibers apart from their thread's time" do
+    record do
+      spend(1000, "running", ["Chat#send app/chat.rb:2"], "trace endpoint" => "chat")
+      spend(9_990_000, "waiting in a fiber", ["IO#wait_readable", gem_frame("Connection#read", "server")])
+      spend(10_000, "waiting in a fiber", ["Kernel#sleep", "Chat#poll app/chat.rb:8"], "trace endpoint" => "chat")
+    end
+    expect(text).to start_with("CPU 1.00 s Wall 1.00 s Fiber wait 10000.00 s")
+      .and include("waiting for work: 9,990 fibers", "10.00 s 10 app/chat.rb:8",
+                   "1.00 s 100.0% 1.00 s 100.0% - Chat#send")
+  end
+
+  it "splits by Ractor" do
+    record { [2, 3].each { spend(100 * _1, "running", ["work a.rb:1"], thread: _1, "ractor id" => _1) } }
+    expect(report("--by", "ractor id")[:groups].map { [_1[:name], _1[:totals][:cpu]] })
+      .to eq [["ractor id = 3", ms(300)], ["ractor id = 2", ms(200)]]
+  end
+
+  it "charges a boot to the gems and files that it loads, and not to the loader" do
+    loader = ["Kernel#require", gem_frame("Kernel#require", "zeitwerk")]
+    pdf = [gem_frame("<top (required)>", "pdf"), *loader, "<main> boot.rb:1"]
+    record do
+      spend(100, "running", ["<main> boot.rb:2"])
+      spend(200, "running", loader + pdf)
+      spend(400, "running", [gem_frame("<top (required)>", "fonts"), *loader, *pdf])
+    end
+    groups = ->(key) { report("--by", key)[:groups].map { [_1[:name], _1[:totals][:cpu], _1[:with_callees][:cpu]] } }
+    expect(groups["gem"])
+      .to eq [["fonts", ms(400), ms(400)], ["pdf", ms(200), ms(600)], ["(application)", ms(100), ms(700)]]
+    expect(groups["file"].last).to eq ["boot.rb", ms(100), ms(700)]
+    expect(text("--by", "gem")).to match(/200 ms 28.6% 200 ms 28.6% 600 ms 600 ms pdf/)
+  end
+
+  it "lists the slowest tests and what they share" do
+    record do
+      { "a" => 100, "b" => 300 }.each do |test, time|
+        frames = ["Factory.user test/factory.rb:2", "test_#{test} test/user_test.rb:5", gem_frame("run", "minitest")]
+        spend(time, "running", frames, test:, "test file" => "test/user_test.rb")
+      end
+    end
+    expect(report[:tests].map { _1.values_at(:name, :file, :wall_ns) })
+      .to eq [["b", "test/user_test.rb", ms(300)], ["a", "test/user_test.rb", ms(100)]]
+    expect(report[:shared_by_tests]).to match [include(name: "Factory.user", tests: 2, value: ms(400))]
+  end
+end
