@@ -14,6 +14,8 @@ module Profiler
     # The Firefox Profiler's processed format, version 48, which newer releases upgrade as they load it.
     class Firefox
       BYTES_PER_THREAD = 1500
+      # The viewer draws every visible track, and thousands would freeze it.
+      VISIBLE_PER_MEASURE = 50
       NONE = Array.new(0).freeze
       EMPTY_TABLES = {
         resourceTable: { length: 0, lib: NONE, name: NONE, host: NONE, type: NONE },
@@ -31,7 +33,7 @@ module Profiler
         threads << thread(Track.new(nil, nil, [], []), "no samples", [], []) if threads.empty?
         threads.each_with_index { |thread, index| thread[:tid] = index + 1 } # must be unique across processes
         threads.uniq { |thread| thread[:pid] }.each { |thread| thread[:isMainThread] = true }
-        Json.generate({ meta:, libs: NONE, threads: })
+        Json.generate({ meta: meta.merge(initialVisibleThreads: visible(threads)), libs: NONE, threads: })
       end
 
       private
@@ -44,6 +46,14 @@ module Profiler
           sampleUnits: { time: "ms", eventDelay: "ms", threadCPUDelta: "ns" } }
       end
 
+      # Left to itself, the viewer hides the threads that mostly wait.
+      def visible(threads)
+        %i[threadCPUDelta weight].flat_map do |measure|
+          totals = threads.map { |thread| thread.dig(:samples, measure)&.sum || 0 }
+          totals.each_index.min_by(VISIBLE_PER_MEASURE) { |index| [-totals.fetch(index), index] }
+        end.uniq.sort
+      end
+
       # Samples taken after the timeline filled up have no timestamp. They get their own track, with made-up times.
       def threads_of(track)
         timed = track.timed_samples.select { |sample, _end_ns| @scale.counts?(sample) }
@@ -51,7 +61,14 @@ module Profiler
         threads = [] # : Array[json]
         threads << thread(track, track.name, timed, track.gc_events) if timed.any? || track.gc_events.any?
         threads << thread(track, untimed_name(track), untimed, nil) if untimed.any?
-        threads
+        threads + fiber_threads_of(track)
+      end
+
+      def fiber_threads_of(track)
+        waits = Track.summed(track.fiber_waits, @scale.type).select { |sample| @scale.counts?(sample) }
+        return [] if waits.empty?
+
+        [thread(track, "#{track.name} (fibers' waits, summed)", @scale.squeezed(waits, @profile.duration_ns), nil)]
       end
 
       def untimed_name(track) = @profile.timeline? ? "#{track.name} (not in time order)" : track.name

@@ -7,7 +7,8 @@ require_relative "track"
 
 module Profiler
   module Formats
-    # speedscope's own JSON: one view for each sample type and thread, the default type first.
+    # speedscope's own JSON: one view for each sample type and thread, the default type first. Fibers' waits
+    # have views of their own, so that a thread's add up to its time.
     class Speedscope
       SCHEMA = "https://www.speedscope.app/file-format-schema.json"
       UNITS = %w[bytes seconds milliseconds microseconds nanoseconds].freeze
@@ -23,7 +24,8 @@ module Profiler
       end
 
       def render
-        views = sample_types.product(groups).filter_map { |type, (name, samples)| view(type, name, samples) }
+        tracks = Track.of(@profile)
+        views = thread_views(tracks) + fiber_views(tracks)
         views << sampled("no samples", "none", [], []) if views.empty?
         frames = @methods.keys.map { |name, file, line| file.empty? ? { name: } : { name:, file:, line: } }
         Json.generate({ "$schema": SCHEMA, exporter: "profiler@#{VERSION}", activeProfileIndex: 0,
@@ -34,19 +36,29 @@ module Profiler
 
       def sample_types = @profile.sample_types.partition { |type| type.name == @profile.default_sample_type }.flatten
 
-      def groups
-        threads = Track.of(@profile).map do |track|
-          name = track.pid ? "#{track.name} (pid #{track.pid})" : track.name
-          [name, track.timed_samples.map(&:first) + track.untimed_samples] # : [String, Array[Profile::Sample]]
-        end
-        threads.size > 1 ? [["all threads", @profile.samples], *threads] : threads
+      def thread_views(tracks)
+        groups = groups(tracks) { |track| track.timed_samples.map(&:first) + track.untimed_samples }
+        sample_types.product(groups).filter_map { |type, (name, samples)| view(type, "#{type.name}: #{name}", samples) }
       end
 
-      def view(type, name, samples)
+      def fiber_views(tracks)
+        wall = sample_types.find { |type| type.name == :wall } or return []
+        groups(tracks.select { |track| track.fiber_waits.any? }, &:fiber_waits).filter_map do |name, waits|
+          view(wall, "#{States::FIBER_WAIT}: #{name}", Track.summed(waits, :wall))
+        end
+      end
+
+      def groups(tracks)
+        threads = tracks.map do |track|
+          [track.pid ? "#{track.name} (pid #{track.pid})" : track.name, yield(track)] # : group
+        end
+        threads.size > 1 ? [["all threads", threads.flat_map(&:last)], *threads] : threads
+      end
+
+      def view(type, title, samples)
         counted = samples.select { |sample| sample.values.fetch(type.name).positive? }
         return if counted.empty?
 
-        title = "#{type.name}: #{name}"
         @budget.spend(title.bytesize)
         weights = counted.map { |sample| sample.values.fetch(type.name) }
         sampled(title, UNITS.include?(type.unit) ? type.unit : "none", stacks_of(counted), weights)

@@ -6,32 +6,35 @@ require "stringio"
 require "tmpdir"
 
 RSpec.describe "The Firefox Profiler format" do
+  include WorkerHelpers
+
   def ms(count) = count * 1_000_000
   def at(time, labels) = labels.merge("end_timestamp_ns" => ProfileBuilder::START_NS + ms(time))
-  def threads(profile) = JSON.parse(StringIO.new.tap { profile.write(_1, format: :firefox) }.string)["threads"]
-
-  # The loader gives its daemon a fixed 500 ms to start, which a busy machine can miss.
-  def load_patiently(run, path, environment, tries = 10)
-    output, status = run.call("load", path)
-    return [output, status] unless output.include?("did not become ready") && tries > 1
-
-    sleep 2
-    Open3.capture2e(environment, "profiler-cli", "stop", "spec")
-    load_patiently(run, path, environment, tries - 1)
-  end
+  def document(profile) = JSON.parse(StringIO.new.tap { profile.write(_1, format: :firefox) }.string)
+  def threads(profile) = document(profile)["threads"]
 
   # Yields a lambda that asks the Firefox Profiler's own loader about the profile.
+  # Its `load` command gives the daemon only 500 ms to start, so the daemon is started here.
   def in_firefox_profiler(profile, name)
     Dir.mktmpdir do |directory|
       profile.write(path = File.join(directory, name))
       environment = { "PROFILER_CLI_SESSION_DIR" => directory }
-      run = ->(*command) { Open3.capture2e(environment, "profiler-cli", *command, "--session", "spec") }
-      output, status = load_patiently(run, path, environment)
-      expect(status).to be_success, output
-      yield ->(*command) { JSON.parse(run.call(*command, "--json").first) }
+      daemon = spawn(environment, "profiler-cli", "--daemon", path, "--session", "spec", out: File::NULL)
+      wait_for { File.exist?(File.join(directory, "spec.json")) }
+      yield ->(*command) { ask_daemon(environment, command) }
     ensure
-      Open3.capture2e(environment, "profiler-cli", "stop", "spec") if environment
+      Process.kill("KILL", daemon) && Process.wait(daemon) if daemon
     end
+  end
+
+  def ask_daemon(environment, command)
+    output = status = nil
+    wait_for do
+      output, status = Open3.capture2e(environment, "profiler-cli", *command, "--session", "spec", "--json")
+      status.success? || !output.match?(/loading/i)
+    end
+    expect(status).to be_success, output
+    JSON.parse(output)
   end
 
   let(:main) { { "thread id" => 1, "thread name" => "main" } }
@@ -53,9 +56,8 @@ RSpec.describe "The Firefox Profiler format" do
 
   it "colours a wait for a core on its own" do
     waiting = ProfileBuilder.build { _1.sample(["a a.rb:1"], wall: 1, labels: { "state" => "waiting for cpu" }) }
-    document = JSON.parse(StringIO.new.tap { waiting.write(_1, format: :firefox) }.string)
-    category = document.dig("threads", 0, "frameTable", "category", 0)
-    expect(document.dig("meta", "categories", category, "name")).to eq "Waiting for CPU"
+    category = threads(waiting).dig(0, "frameTable", "category", 0)
+    expect(document(waiting).dig("meta", "categories", category, "name")).to eq "Waiting for CPU"
   end
 
   it "keeps samples without a time off the thread's own track" do
@@ -74,6 +76,39 @@ RSpec.describe "The Firefox Profiler format" do
       markers = ask.call("thread", "markers")["byType"].to_h { [_1["markerName"], _1["topMarkers"].first] }
       expect(markers).to match("Waiting for GVL" => include("start" => 0, "duration" => 50),
                                "Minor GC" => include("start" => 53, "duration" => 2, "label" => "newobj"))
+    end
+  end
+
+  it "shows threads that only wait, and of very many threads the busiest and the longest" do
+    profile = ProfileBuilder.build do |builder|
+      (1..200).each { |id| builder.sample(["a"], wall: 1000 - id, cpu: id / 200, labels: { "thread id" => id }) }
+    end
+    expect([timeline, profile].map { document(_1).dig("meta", "initialVisibleThreads") }).to eq [[0, 1], [*0...50, 199]]
+  end
+
+  context "with 10,000 waiting fibers" do
+    let(:profile) do
+      ProfileBuilder.build(duration_ns: ms(1000)) do |builder|
+        builder.sample(["select"], wall: ms(1000), labels: at(1000, main))
+        10_000.times do |fiber|
+          labels = at(1000, main.merge("state" => "waiting in a fiber", "span id" => fiber + 1))
+          builder.sample([fiber < 2500 ? "query" : "sleep", "task"], wall: ms(800), labels:)
+        end
+      end
+    end
+
+    it "sums their waits on one track, which is no longer than the thread's" do
+      expect(threads(profile).map { [_1["name"], *_1["samples"].values_at("time", "weight")] }).to eq(
+        [["main", [0, 1000], [1000, 0]], ["main (fibers' waits, summed)", [0, 750, 1000], [6_000_000, 2_000_000, 0]]]
+      )
+    end
+
+    it "adds them up in the real loader", :node24, :tools do
+      in_firefox_profiler(profile, "fibers.json") do |ask|
+        methods = ask.call("thread", "samples", "--thread", "t-1")["topFunctionsByTotal"]
+        expect(methods.map { _1.values_at("name", "totalSamples") })
+          .to eq [["task", 8_000_000], ["sleep", 6_000_000], ["query", 2_000_000]]
+      end
     end
   end
 

@@ -15,6 +15,11 @@ RSpec.describe "The folded format" do
     expect(text).to eq "(no stack) 4\nroot;leaf 3\n"
   end
 
+  it "gives fibers' waits a root of their own" do
+    text = folded { _1.sample(["a"], wall: 1).sample(["a"], wall: 9, labels: { "state" => "waiting in a fiber" }) }
+    expect(text).to eq "(waiting in a fiber);a 9\na 1\n"
+  end
+
   it "keeps awkward names whole in flamegraph.pl", :tools do
     names = { "a;b\nc\e[0m" => "a:b c [0m", "retry 3" => "retry_3", "x_[k]" => "x_(k)", "日本" => "日本" }
     text = folded { |builder| names.each_key { builder.sample([_1, "root"], wall: 10) } }

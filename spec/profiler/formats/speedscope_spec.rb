@@ -26,6 +26,23 @@ RSpec.describe "The speedscope format" do
     expect(document["profiles"][1]).to include("weights" => [6e7, 1e7], "endValue" => 7e7, "unit" => "nanoseconds")
   end
 
+  context "with waiting fibers" do
+    let(:profile) do
+      ProfileBuilder.build(sample_types: %i[samples wall]) do |builder|
+        builder.sample(["select"], wall: 100, labels: { "thread id" => 1 })
+        1000.times do |fiber|
+          labels = { "thread id" => 1, "state" => "waiting in a fiber", "span id" => fiber + 1 }
+          builder.sample([fiber < 250 ? "query" : "sleep"], wall: 80, labels:)
+        end
+      end
+    end
+
+    it "sums their waits in a view of their own" do
+      expect(document["profiles"].map { _1.values_at("name", "weights") })
+        .to eq [["wall: thread 1", [100]], ["samples: thread 1", [1]], ["waiting in a fiber: thread 1", [60_000, 20_000]]]
+    end
+  end
+
   it "shows each method's total and self time in speedscope", :node24, :tools do
     Dir.mktmpdir do |directory|
       profile.write(path = File.join(directory, "app.speedscope.json"))

@@ -17,7 +17,7 @@ module Profiler
         GVL = 5
         CPU_WAIT = 6
         BY_STATE = { States::GC => GC, States::BLOCKED => BLOCKED, States::GVL_WAIT => GVL,
-                     States::CPU_WAIT => CPU_WAIT }.freeze
+                     States::CPU_WAIT => CPU_WAIT, States::FIBER_WAIT => BLOCKED }.freeze
 
         def self.of_frame(frame) = frame.native? || frame.file.empty? ? NATIVE : RUBY
         def self.of_state(sample) = BY_STATE[sample.labels[Labels::STATE].to_s]

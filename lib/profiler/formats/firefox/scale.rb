@@ -7,7 +7,7 @@ module Profiler
       class Scale
         NS_PER_MS = 1_000_000
 
-        attr_reader :start_ns, :interval_ns, :weight_type
+        attr_reader :type, :start_ns, :interval_ns, :weight_type
 
         def initialize(profile)
           clocks = profile.sample_types.select { |type| type.unit == "nanoseconds" }.map(&:name)
@@ -31,6 +31,13 @@ module Profiler
         def end_to_end(samples)
           end_ns = start_ns
           samples.map { |sample| [sample, end_ns += length_ns(sample)] }
+        end
+
+        # The same within `room_ns`. Thousands of waits end to end would leave the real threads a sliver of the timeline.
+        def squeezed(samples, room_ns)
+          total_ns = samples.sum { |sample| length_ns(sample) }
+          factor = room_ns.positive? ? [Rational(room_ns, total_ns), 1].min : 1
+          end_to_end(samples).map { |sample, end_ns| [sample, start_ns + ((end_ns - start_ns) * factor).to_i] }
         end
 
         private
