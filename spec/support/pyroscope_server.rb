@@ -10,12 +10,15 @@ class PyroscopeServer < LoopbackServer
   # service_name, __name__, __type__, __unit__, __period_type__, __period_unit__, __profile_type__, __delta__ and
   # pyroscope_spy.
   OWN_LABELS = 9
+  # These stay with the samples. Every other label is part of the series.
+  SAMPLE_LABELS = { "span_id" => /\A\h{16}\z/, "trace_id" => /\A\h{32}\z/ }.freeze
   LABEL_NAME = /\A(?!__)[A-Za-z_][A-Za-z0-9_.]{0,1023}\z/
 
   def initialize(credentials: nil, tenant: nil, prefix: "", **listener)
     @authorization = credentials && "Basic #{[credentials].pack("m0")}"
     @tenant = tenant
     @prefix = prefix
+    @stored = []
     super(**listener)
   end
 
@@ -30,9 +33,19 @@ class PyroscopeServer < LoopbackServer
     pprof = UploadedPprof.new(request.body)
     check_profile(pprof)
     pprof.samples.each { |sample| check_sample(sample, tags) }
-    Upload.new(service, tags, profile_types(pprof), pprof, query)
+    Upload.new(service, tags, profile_types(pprof), pprof, query).tap { |upload| store(upload) }
   rescue UploadedPprof::Invalid => e
     raise Refusal.new(422, e.message)
+  end
+
+  # Queries tell the profiles of a series apart by their time in milliseconds, and skip duplicates.
+  def store(upload)
+    label_sets = upload.pprof.samples.map { |sample| sample.labels.except(*SAMPLE_LABELS.keys) }.uniq
+    series = upload.profile_types.product([upload.service], [upload.tags], label_sets)
+    entries = series.product([upload.pprof.time_ns / 1_000_000])
+    check(!@stored.intersect?(entries), 422, "a duplicate would be dropped")
+    check((@stored.map(&:first) | series).size <= 5000, 429, "too many series")
+    @stored.concat(entries)
   end
 
   def admit(request)
@@ -65,15 +78,14 @@ class PyroscopeServer < LoopbackServer
     labels = sample.labels.merge(tags)
     check(sample.stack.size <= 1000, 422, "the leaf end would be cut off")
     check(sample.amounts.values.any?(&:positive?), 422, "an all-zero sample would be dropped")
-    check(labels.fetch("span_id", "0" * 16).to_s.match?(/\A\h{16}\z/), 422, "bad span_id")
-    check(labels.except("span_id").size + OWN_LABELS <= 30, 422, "too many labels")
+    check(labels.except(*SAMPLE_LABELS.keys).size + OWN_LABELS <= 30, 422, "too many labels")
     labels.each { |name, value| check_label(name, value) }
   end
 
   def check_label(name, value)
     check(LABEL_NAME.match?(name), 422, "bad label name #{name}")
     check(value.is_a?(String), 422, "the numeric label #{name} would be dropped")
-    check(value.bytesize.between?(1, 2048), 422, "bad value for #{name}")
+    check(value.bytesize.between?(1, 2048) && SAMPLE_LABELS.fetch(name, //).match?(value), 422, "bad value for #{name}")
   end
 
   def profile_types(pprof)

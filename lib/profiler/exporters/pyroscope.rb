@@ -13,8 +13,11 @@ module Profiler
       # The server's defaults. It refuses more than 2 MB at once, and half of that leaves room for other processes.
       PART_LIMITS = { max_samples: 16_000, max_bytes: 1_000_000 }.freeze
       MAX_DEPTH = 1000
+      # The server refuses a profile that starts over an hour ago. Half of that leaves time for the queue and retries.
+      MAX_AGE_SECONDS = 3600
+      LONG_WINDOW_SECONDS = MAX_AGE_SECONDS / 2
       MEMORY_TYPES = %i[alloc_objects inuse_objects inuse_space].freeze
-      private_constant :PART_LIMITS, :MAX_DEPTH, :MEMORY_TYPES, :Series
+      private_constant :PART_LIMITS, :MAX_DEPTH, :MAX_AGE_SECONDS, :LONG_WINDOW_SECONDS, :MEMORY_TYPES, :Series
 
       def initialize(url:, service: nil, tags: {}, username: nil, password: nil, tenant: nil, timeout: 10,
                      retries: 2, backoff: 0.5, ca_file: nil)
@@ -29,11 +32,13 @@ module Profiler
 
       # Sends every part, even after the server refuses one, and then raises the first refusal.
       def call(profile)
-        path = "/ingest?#{query(profile)}"
+        from, to = time_range(profile)
+        path = "/ingest?#{query(from, to)}"
         refusals = projections(profile).flat_map do |projection|
-          projection.parts(profile, **PART_LIMITS).filter_map { |part| upload(path, part) }
+          parts = projection.parts(profile, **PART_LIMITS, start_ns: (from.to_i * 1_000_000_000) + from.nsec)
+          parts.filter_map { |part| upload(path, part) }
         end
-        raise refusals.fetch(0) if refusals.any?
+        raise explained(refusals.fetch(0), from) if refusals.any?
       end
 
       def inspect = "#<#{self.class} #{@http.address}>"
@@ -48,14 +53,28 @@ module Profiler
         [user.to_s, (password || in_url&.last).to_s]
       end
 
-      def query(profile)
+      def time_range(profile)
         from = profile.started_at
-        URI.encode_www_form(name: @series.name, format: "pprof", spyName: "profiler", from: from.to_i,
-                            until: (from + Rational(profile.duration_ns, 10**9)).to_i)
+        to = from + Rational(profile.duration_ns, 10**9)
+        return [from, to] if to - from <= LONG_WINDOW_SECONDS
+
+        Log.once(:pyroscope_window, "Pyroscope refuses a profile that began over an hour ago, so windows of over " \
+                                    "#{LONG_WINDOW_SECONDS / 60} minutes are filed under the time at which they end")
+        [to, to]
+      end
+
+      def query(from, to)
+        URI.encode_www_form(name: @series.name, format: "pprof", spyName: "profiler", from: from.to_i, until: to.to_i)
+      end
+
+      def explained(refusal, from)
+        return refusal if Time.now - from <= MAX_AGE_SECONDS
+
+        Rejected.new("#{refusal.message}. The profile is over an hour old, which Pyroscope refuses by default")
       end
 
       def projections(profile)
-        labels = @series.label_rules(Projection.label_keys(profile))
+        labels = @series.label_rules(profile)
         [
           projection([:cpu], ["cpu", "nanoseconds", profile.period_ns.to_i], labels),
           projection([:wall], ["wall", "nanoseconds", profile.period_ns.to_i], labels),

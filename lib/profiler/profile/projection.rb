@@ -27,6 +27,8 @@ module Profiler
   # keep_zeros::   Keep samples whose chosen values are all zero, as those of GC events are. False by default.
   class Projection
     NO_PERIOD = ["", "", 0].freeze
+    # Of two profiles in one series that start in the same millisecond, Pyroscope keeps one.
+    PART_STEP_NS = 1_000_000
 
     def initialize(sample_types: nil, period: nil, labels: nil, added_labels: {}, max_depth: nil, keep_zeros: false)
       @sample_types = sample_types
@@ -50,13 +52,13 @@ module Profiler
     end
 
     # Gzipped pprof strings that together hold every sample; none if no sample is left. `max_bytes` counts bytes
-    # before compression. A single sample that is larger gets a part to itself.
-    def parts(profile, max_samples: nil, max_bytes: nil)
+    # before compression. A single sample that is larger gets a part to itself. The first part starts at `start_ns`,
+    # and each of the others a millisecond after the one before.
+    def parts(profile, max_samples: nil, max_bytes: nil, start_ns: nil)
       document = project(Documents.of(profile)) or return []
       discarding(document) do
-        next [] if document.sample_count.zero?
-
-        split(document, pieces(document.sample_count, max_samples)) { |part| encode(part, max_bytes) }
+        ranges = divide(0, document.sample_count, pieces(document.sample_count, max_samples))
+        encode_ranges(document, ranges, max_bytes, start_ns || Documents::Header.of(document).start_ns)
       end
     end
 
@@ -88,25 +90,31 @@ module Profiler
                             [header.start_ns, header.duration_ns], header.comments).new_document
     end
 
-    def encode(document, max_bytes)
-      gzipped = document.encode
-      plain_bytes = gzipped.unpack1("V", offset: gzipped.bytesize - 4).to_i # gzip ends with the plain size
-      count = pieces(plain_bytes, max_bytes)
-      return [gzipped] if count == 1 || document.sample_count == 1
+    def encode_ranges(document, ranges, max_bytes, start_ns)
+      parts = [] # : Array[String]
+      while (range = ranges.shift)
+        first, count = range
+        gzipped = encode(document, first, count, start_ns + (parts.size * PART_STEP_NS))
+        needed = pieces(gzipped.unpack1("V", offset: gzipped.bytesize - 4).to_i, max_bytes) # gzip ends with the size
+        needed == 1 || count == 1 ? parts << gzipped : ranges = divide(first, count, needed) + ranges
+      end
+      parts
+    end
 
-      split(document, count) { |part| encode(part, max_bytes) }
+    def encode(document, first, count, start_ns)
+      types, default_type, period, window, comments = document.header
+      part = Documents::Header.new(types, default_type, period, [start_ns, window[1]], comments).new_document
+      discarding(Documents::Copy.new.call(document, part, first:, count:), &:encode)
     end
 
     def pieces(size, limit) = limit ? Rational(size, limit).ceil : 1
 
-    def split(document, count, &block)
-      return yield(document) if count == 1
+    # Each range is its first sample and a count.
+    def divide(first, count, ranges)
+      return [] if count.zero?
 
-      header = Documents::Header.of(document)
-      size = pieces(document.sample_count, count)
-      (0...document.sample_count).step(size).flat_map do |first|
-        discarding(Documents::Copy.new.call(document, header.new_document, first:, count: size), &block)
-      end
+      size = pieces(count, ranges)
+      (0...count).step(size).map { |offset| [first + offset, [size, count - offset].min] }
     end
   end
   private_constant :Projection

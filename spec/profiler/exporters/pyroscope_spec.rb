@@ -32,6 +32,35 @@ RSpec.describe Profiler::Exporters::Pyroscope do
     expect(samples("memory").map(&:labels)).to eq([{ "allocation_class" => "String" }])
   end
 
+  it "sends the trace's id, and makes no series of a statement or of one request" do
+    own = { "trace id" => "a" * 32, "statement" => "SELECT ?", "slow request duration_ns" => 9, "ractor id" => 2 }
+    profile = recent_profile(sample_types: %i[cpu queries]) do |builder|
+      builder.sample(["A#b"], cpu: 1, labels: { **own, "trace_id" => "b" * 32 })
+      builder.sample(["A#b"], queries: 1, labels: { "statement" => "SELECT ?", "request duration_ns" => 9 })
+    end
+    export(profile)
+    expect(samples("process_cpu").map(&:labels)).to eq([{ "trace_id" => "a" * 32 }])
+  end
+
+  it "still sends a program's own labels named statement and trace_id" do
+    labels = { "statement" => "annual", "trace_id" => "b" * 32 }
+    export(recent_profile { |builder| builder.sample(["A#b"], cpu: 1, labels:) })
+    expect(samples("process_cpu").map(&:labels)).to eq([labels])
+  end
+
+  it "files a long window under its end, and says so" do
+    ended_at = Time.at(Time.now.to_i)
+    day = { started_at: ended_at - 86_400, duration_ns: 86_400 * (10**9) }
+    export(recent_profile(**day) { |builder| builder.sample(["A#b"], cpu: 1) })
+    expect(server.uploads.map { _1.pprof.time_ns }).to eq([ended_at.to_i * (10**9)])
+    expect(log.string).to include("over an hour ago")
+  end
+
+  it "says why an old profile is refused" do
+    old = recent_profile(started_at: Time.now - 7200) { |builder| builder.sample(["A#b"], cpu: 1) }
+    expect { export(old) }.to raise_error(Profiler::Exporters::Rejected, /422. The profile is over an hour old/)
+  end
+
   it "keeps a service and tags inside their fields" do
     export(service: "my shop{x=1}", tags: { "a,b": "1,c=2}\n3", __name__: "x", "9": "é".encode("UTF-16LE"), pid: nil })
     expect(server.uploads.first).to have_attributes(

@@ -39,7 +39,8 @@ RSpec.describe "The speedscope format" do
 
     it "sums their waits in a view of their own" do
       expect(document["profiles"].map { _1.values_at("name", "weights") })
-        .to eq [["wall: thread 1", [100]], ["samples: thread 1", [1]], ["waiting in a fiber: thread 1", [60_000, 20_000]]]
+        .to eq [["wall: thread 1", [100]], ["samples: thread 1", [1]],
+                ["waiting in a fiber: thread 1", [60_000, 20_000]]]
     end
   end
 

@@ -19,8 +19,10 @@ module Profiler
           Labels::ROOT_SPAN_ID => { key: "span_id", numbers: :hex }
         }.freeze
         # Each value of these would make a series.
-        DROPPED = [Labels::THREAD_ID, Labels::SPAN_ID, Labels::END_TIMESTAMP,
-                   Labels::GC_DURATION, Labels::GC_REASON, Labels::GC_TYPE].freeze
+        DROPPED = [Labels::THREAD_ID, Labels::RACTOR_ID, Labels::SPAN_ID, Labels::END_TIMESTAMP, Labels::GC_DURATION,
+                   Labels::GC_REASON, Labels::GC_TYPE, Labels::REQUEST_DURATION, Labels::SLOW_REQUEST].freeze
+        # The server keeps this and span_id with the samples, so they make no series.
+        TRACE_RULES = { Labels::TRACE_ID => { key: "trace_id" } }.freeze
         RESERVED = ["service_name", "profile_id", "pyroscope_spy", *OWN_RULES.values.map { |rule| rule[:key] }].freeze
 
         def initialize(service, tags)
@@ -34,9 +36,13 @@ module Profiler
 
         def name = "#{@service}{#{tags.map { |pair| pair.join("=") }.join(",")}}"
 
-        # Rules for Projection, for a profile that has these label keys.
-        def label_rules(keys)
-          rules = OWN_RULES.merge(user_rules(keys - OWN_RULES.keys - DROPPED))
+        # Rules for Projection.
+        def label_rules(profile)
+          keys = Projection.label_keys(profile) - DROPPED
+          # Without queries, a label of this name is the program's own.
+          keys -= [Labels::STATEMENT] if profile.totals.fetch(:queries, 0).positive?
+          own = OWN_RULES.merge(TRACE_RULES.slice(*keys))
+          rules = own.merge(user_rules(keys - own.keys, own.values.map { |rule| rule[:key] }))
           rules.transform_values do |rule|
             { key: rule[:key].to_s, numbers: rule[:numbers] || :decimal, max_bytes: MAX_VALUE_BYTES }
           end
@@ -49,8 +55,8 @@ module Profiler
           { "hostname" => hostname, "pid" => Process.pid.to_s }.merge(@tags).reject { |_, value| value.empty? }
         end
 
-        def user_rules(keys)
-          taken = RESERVED + tags.keys
+        def user_rules(keys, own_names)
+          taken = [*RESERVED, *tags.keys, *own_names]
           room = MAX_LABELS - tags.size - OWN_RULES.size
           kept = keys.sort.reject { |key| taken.include?(label_name(key)) }.uniq { |key| label_name(key) }.take(room)
           if kept.size < keys.size

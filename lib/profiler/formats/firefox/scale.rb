@@ -33,11 +33,11 @@ module Profiler
           samples.map { |sample| [sample, end_ns += length_ns(sample)] }
         end
 
-        # The same within `room_ns`. Thousands of waits end to end would leave the real threads a sliver of the timeline.
+        # The same within `room_ns`. Thousands of waits end to end would dwarf the real threads on the timeline.
         def squeezed(samples, room_ns)
-          total_ns = samples.sum { |sample| length_ns(sample) }
-          factor = room_ns.positive? ? [Rational(room_ns, total_ns), 1].min : 1
-          end_to_end(samples).map { |sample, end_ns| [sample, start_ns + ((end_ns - start_ns) * factor).to_i] }
+          total_ns = samples.sum { |sample| length_ns(sample) } # : Integer
+          room_ns = total_ns unless room_ns.between?(1, total_ns)
+          end_to_end(samples).map { |sample, end_ns| [sample, start_ns + ((end_ns - start_ns) * room_ns / total_ns)] }
         end
 
         private
