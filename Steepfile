@@ -6,6 +6,7 @@ target :lib do
   signature "sig"
 
   library "digest"
+  library "etc"
   library "fileutils"
   library "json"
   library "logger"

@@ -6,7 +6,7 @@ require_relative "uploaded_pprof"
 
 # The Datadog Agent's profile intake. The real one checks nothing; this one demands what official clients send.
 class DatadogAgent < LoopbackServer
-  Upload = Struct.new(:event, :tags, :pprof, :headers)
+  Upload = Struct.new(:event, :tags, :pprof, :headers, :libraries, :metrics)
   TYPES = {
     "cpu-time" => "nanoseconds", "wall-time" => "nanoseconds", "timeline" => "nanoseconds", "cpu-samples" => "count",
     "alloc-samples" => "count", "heap-live-samples" => "count", "heap-live-size" => "bytes"
@@ -28,8 +28,8 @@ class DatadogAgent < LoopbackServer
     event = read_event(parts.delete("event"), parts.keys)
     pprof = UploadedPprof.new(parts.fetch("profile.pprof").fetch(:body))
     check_profile(pprof)
-    Upload.new(event, read_tags(event["tags_profiler"]), pprof, request.headers)
-  rescue UploadedPprof::Invalid, KeyError, JSON::ParserError => e
+    Upload.new(event, read_tags(event["tags_profiler"]), pprof, request.headers, libraries(parts), metrics(parts))
+  rescue UploadedPprof::Invalid, KeyError, JSON::ParserError, Zlib::Error => e
     raise Refusal.new(400, e.message)
   end
 
@@ -37,6 +37,7 @@ class DatadogAgent < LoopbackServer
     check(request.target == "/profiling/v1/input", 404, "no such path")
     check(%w[dd-evp-origin dd-evp-origin-version].all? { |name| request.headers[name] }, 400, "no origin")
     check(!request.headers.key?("dd-api-key"), 400, "the Agent adds the key")
+    check(request.headers.fetch("datadog-entity-id", "in-1").match?(/\A(ci-\S+|in-\d+)\z/), 400, "bad entity id")
   end
 
   def parts(request)
@@ -53,7 +54,22 @@ class DatadogAgent < LoopbackServer
     JSON.parse(part[:body]).tap do |event|
       check(event.values_at("version", "family", "attachments") == ["4", "ruby", attachments], 400, "bad event")
       check(event.values_at("start", "end").all?(TIME) && event["start"] <= event["end"], 400, "bad times")
+      check(event["info"].keys == %w[platform runtime application profiler], 400, "bad info")
+      check(event.fetch("endpoint_counts").to_h.values.all?(Integer), 400, "bad endpoint counts")
     end
+  end
+
+  def attached_json(parts, name) = JSON.parse(Zlib.gunzip(parts.fetch(name).fetch(:body)))
+
+  def libraries(parts)
+    attached_json(parts, "code-provenance.json").fetch("v1").each do |library|
+      check(library.keys == %w[kind name version paths] && library["paths"].all?(%r{\A/.}), 400, "bad #{library}")
+      check(["standard library", "library"].include?(library["kind"]), 400, "unknown kind of library")
+    end
+  end
+
+  def metrics(parts)
+    attached_json(parts, "metrics.json").to_h.tap { check(_1.values.all?(Numeric), 400, "bad metrics") }
   end
 
   def read_tags(text)
@@ -64,9 +80,15 @@ class DatadogAgent < LoopbackServer
     end
   end
 
+  def check_blocked(sample)
+    locked = sample.stack.first.to_s.match?(/lock|synchronize|enter|join|value/)
+    check(sample.labels["state"] != "blocked" || locked, 400, "#{sample.stack.first} is no wait for a lock")
+  end
+
   def check_profile(pprof)
     check(pprof.types.all? { |name, unit| TYPES[name] == unit }, 400, "unknown sample type in #{pprof.types}")
     check(pprof.period.nil?, 400, "a period")
+    pprof.samples.each { |sample| check_blocked(sample) }
     pprof.samples.map(&:labels).each do |labels|
       check(STATES.include?(labels["state"]), 400, "unknown state #{labels["state"]}")
       check(labels.all? { |name, value| value.is_a?(LABEL_TYPES.fetch(name, Object)) }, 400, "bad type in #{labels}")

@@ -5,7 +5,9 @@ require "random/formatter"
 require_relative "../profile/projection"
 require_relative "../runtime/settings"
 require_relative "datadog/agent"
+require_relative "datadog/metadata"
 require_relative "datadog/tags"
+require_relative "datadog/waits"
 require_relative "http"
 require_relative "text"
 
@@ -16,17 +18,19 @@ module Profiler
     class Datadog
       SAMPLE_TYPES = {
         "cpu-time" => :cpu, "cpu-samples" => :samples, "wall-time" => :wall, "alloc-samples" => :alloc_objects,
-        "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space
+        "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space, "timeline" => :timeline
       }.freeze
-      # Datadog has no state for a thread that lacks a core. Its "blocked" means a lock, so the general "waiting" fits.
+      # Datadog has no state for a thread that lacks a core. Waits has the other states.
       STATES = { States::RUNNING => "had cpu", States::GC => "had cpu", States::CPU_WAIT => "waiting" }.freeze
       LABEL_RULES = {
         Labels::STATE => { values: STATES }, Labels::SPAN_ID => { numbers: :keep },
-        Labels::ROOT_SPAN_ID => { numbers: :keep }, Labels::END_TIMESTAMP => { numbers: :keep }
+        Labels::ROOT_SPAN_ID => { numbers: :keep }, Labels::END_TIMESTAMP => { numbers: :keep },
+        Labels::SLOW_REQUEST => { numbers: :drop }
       }.freeze
       OTHER_LABELS = { numbers: :decimal }.freeze
       TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%9NZ"
-      private_constant :SAMPLE_TYPES, :STATES, :LABEL_RULES, :OTHER_LABELS, :TIME_FORMAT, :Agent, :Tags
+      private_constant :SAMPLE_TYPES, :STATES, :LABEL_RULES, :OTHER_LABELS, :TIME_FORMAT,
+                       :Agent, :Container, :Metadata, :Tags, :Waits
 
       def initialize(url: nil, service: nil, env: nil, version: nil, tags: {}, timeout: nil, retries: 2, backoff: 0.5,
                      ca_file: nil)
@@ -35,13 +39,19 @@ module Profiler
                                                 env: ENV.to_h.except("http_proxy", "HTTP_PROXY"))
         @headers = Agent.headers(ENV).merge("Authorization" => HTTP.basic(@http.address.credentials))
         @tags = Tags.new(ENV, Text.tags(tags).merge(Text.tags({ service:, env:, version: }).compact))
+        @timeline = Settings.read(ENV, "DD_PROFILING_TIMELINE_ENABLED", :boolean) != false
       end
 
+      # A Worker takes this as its default for `timeline`.
+      def timeline? = @timeline
+
       def call(profile)
-        pprof = project(profile) or return
+        pprof = Waits.relabelled(profile) { |relabelled| project(relabelled) } or return
+        files = { "profile.pprof" => pprof, "code-provenance.json" => compressed(Metadata.code_provenance),
+                  "metrics.json" => compressed(Metadata.metrics(profile)) }
         boundary = Random.new.hex(20) # SecureRandom can need a file descriptor.
-        body = [part(boundary, "event", "event.json", "application/json", event(profile)),
-                part(boundary, "profile.pprof", "profile.pprof", "application/octet-stream", pprof),
+        body = [part(boundary, "event", "event.json", "application/json", event(profile, files.keys)),
+                *files.map { |name, bytes| part(boundary, name, name, "application/octet-stream", bytes) },
                 "--#{boundary}--\r\n"].join
         post(body, "multipart/form-data; boundary=#{boundary}")
       end
@@ -51,18 +61,20 @@ module Profiler
       private
 
       def project(profile)
-        sample_types = profile.timeline? ? SAMPLE_TYPES.merge("timeline" => :wall) : SAMPLE_TYPES
         labels = Projection.label_keys(profile).to_h { |key| [key, LABEL_RULES.fetch(key, OTHER_LABELS)] }
-        Projection.new(sample_types:, period: :none, labels:).to_pprof(profile)
+        Projection.new(sample_types: SAMPLE_TYPES, period: :none, labels:).to_pprof(profile)
       end
 
-      def event(profile)
+      def compressed(value) = Native.gzip(JSON.generate(value))
+
+      def event(profile, attachments)
         start = profile.started_at.getutc
         none = {} # : Hash[String, String]
-        JSON.generate({ version: "4", family: "ruby", attachments: ["profile.pprof"], tags_profiler: @tags.for_upload,
+        JSON.generate({ version: "4", family: "ruby", attachments:, tags_profiler: @tags.for_upload,
                         start: start.strftime(TIME_FORMAT),
                         end: (start + Rational(profile.duration_ns, 10**9)).strftime(TIME_FORMAT),
-                        endpoint_counts: nil, process_tags: nil, internal: none, info: none })
+                        endpoint_counts: Metadata.endpoint_counts(profile), process_tags: nil, internal: none,
+                        info: Metadata.info(@tags) })
       end
 
       def part(boundary, name, filename, type, content)

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../profile/projection"
+require_relative "../report/fiber_waits"
 require_relative "http"
 require_relative "pyroscope/series"
 require_relative "text"
@@ -34,11 +35,14 @@ module Profiler
       def call(profile)
         from, to = time_range(profile)
         path = "/ingest?#{query(from, to)}"
+        sent = Report::FiberWaits.apart(Report::Selection.of(profile)).profile
         refusals = projections(profile).flat_map do |projection|
-          parts = projection.parts(profile, **PART_LIMITS, start_ns: (from.to_i * 1_000_000_000) + from.nsec)
+          parts = projection.parts(sent, **PART_LIMITS, start_ns: (from.to_i * 1_000_000_000) + from.nsec)
           parts.filter_map { |part| upload(path, part) }
         end
         raise explained(refusals.fetch(0), from) if refusals.any?
+      ensure
+        Documents.of(sent).discard if sent && !sent.equal?(profile)
       end
 
       def inspect = "#<#{self.class} #{@http.address}>"
@@ -77,7 +81,7 @@ module Profiler
         labels = @series.label_rules(profile)
         [
           projection([:cpu], ["cpu", "nanoseconds", profile.period_ns.to_i], labels),
-          projection([:wall], ["wall", "nanoseconds", profile.period_ns.to_i], labels),
+          projection([:wall, Report::FiberWaits::TYPE], ["wall", "nanoseconds", profile.period_ns.to_i], labels),
           # A series for each pair of allocation class and thread would be too many.
           projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except(Labels::THREAD_NAME, Labels::STATE))
         ]

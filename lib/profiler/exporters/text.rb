@@ -19,8 +19,6 @@ module Profiler
 
         def program_name = File.basename($PROGRAM_NAME.to_s, ".*")[/[[:alnum:]][\w.-]*/] || "ruby"
 
-        private
-
         def utf8(text)
           unlabelled = [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding)
           text = String.new(text, encoding: Encoding::UTF_8) if unlabelled

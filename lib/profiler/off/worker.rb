@@ -23,6 +23,7 @@ module Profiler
     class Datadog
       def initialize(*); end
       def call(_profile); end
+      def timeline?; end
     end
 
     class Pyroscope < Datadog; end

@@ -38,6 +38,11 @@ module Profiler
       end
 
       def where(*keys) = group_by(*keys) { |labels| yield(labels) ? true : nil }
+
+      def each_group
+        @names.each_with_index { |name, index| yield name, keep { |sample| @members[sample] == index } }
+      end
+
       def ungrouped = derive([true], @members.map { |group| group && 0 })
 
       # The samples with a value of any of these sample types.
@@ -72,7 +77,7 @@ module Profiler
       def stack(sample) = Documents.contents(profile).stack(sample)
 
       # Adds the samples to a document. The options are those of Documents::Copy#call.
-      def copy(target, **options) = Documents::Copy.new.call(@document, target, only: @members, **options)
+      def copy(target, by: Documents::Copy.new, **options) = by.call(@document, target, only: @members, **options)
 
       # `role_of` says which frames stay: see Documents::Copy::ROLES.
       def to_profile(&role_of)

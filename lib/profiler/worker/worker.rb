@@ -21,7 +21,7 @@ module Profiler
     def initialize(exporter:, period: 60, queue_limit: 5, export_timeout: 120, **session_options)
       @plan = Plan.new(Check.callable(:exporter, exporter), Check.seconds(:period, period),
                        Check.count(:queue_limit, queue_limit), Check.seconds(:export_timeout, export_timeout),
-                       options_from(session_options))
+                       options_from(session_options, exporter))
       @lock = Mutex.new
       @run = Run.new(@plan, nil)
     end
@@ -77,10 +77,11 @@ module Profiler
 
     private
 
-    def options_from(given)
+    def options_from(given, exporter)
       raise ArgumentError, "a worker has an exporter in place of out: and format:" if given[:out] || given[:format]
 
-      Options.new(overhead_target_percentage: DEFAULT_OVERHEAD_TARGET_PERCENTAGE, **given, lenient: true)
+      timeline = exporter.respond_to?(:timeline?) && exporter.timeline? == true
+      Options.new(overhead_target_percentage: DEFAULT_OVERHEAD_TARGET_PERCENTAGE, timeline:, **given, lenient: true)
     end
 
     def begin_run(on_failure)

@@ -26,13 +26,90 @@ RSpec.describe Profiler::Exporters::Datadog do
     export
     expect(upload.pprof.samples.map(&:labels)).to include(
       { "thread id" => "7", "thread name" => "puma 1", "state" => "had cpu", **ExportedProfiles::TRACE },
-      include("state" => "blocked", "shard" => "12"), include("allocation class" => "String")
+      include("state" => "sleeping", "shard" => "12"), include("allocation class" => "String")
     )
   end
 
   it "sends a wait for a core as Datadog's general wait" do
     export(recent_profile { |builder| builder.sample(["A#b"], wall: 8, labels: { "state" => "waiting for cpu" }) })
     expect(upload.pprof.samples.map(&:labels)).to eq [{ "state" => "waiting" }]
+  end
+
+  it "tells real waits apart as Datadog's own client does" do
+    lock = Monitor.new.tap(&:enter)
+    mutex = Mutex.new.tap(&:lock)
+    sockets = UNIXSocket.pair
+    waits = { sleep: -> { sleep }, mutex: -> { mutex.synchronize { nil } }, monitor: -> { lock.enter },
+              readable: -> { sockets[0].wait_readable }, queue: -> { Mutex.new.synchronize { Queue.new.pop } },
+              recv: -> { sockets[1].recv(1) }, join: -> { Thread.list.find { _1.name == "sleep" }.join } }
+    threads = waits.map { |name, wait| Thread.new(&wait).tap { _1.name = name.to_s } }
+    wait_for { threads.all?(&:stop?) }
+    export(Profiler.profile(threads:) { sleep 0.05 })
+
+    longest_last = upload.pprof.samples.sort_by { _1.amounts["wall-time"] }
+    states = longest_last.to_h { _1.labels.values_at("thread name", "state") }
+    expect(states).to eq("sleep" => "sleeping", "mutex" => "blocked", "monitor" => "blocked", "join" => "blocked",
+                         "readable" => "network", "recv" => "network", "queue" => "waiting")
+  ensure
+    threads&.each(&:kill)&.each(&:join)
+    sockets&.each(&:close)
+  end
+
+  it "sums the waits of fibers on a thread of their own, off the timeline" do
+    profile = recent_profile do |builder|
+      builder.sample(["A#select"], wall: 9, labels: { "thread id" => 7, "state" => "blocked", "end_timestamp_ns" => 9 })
+      fiber = { "thread id" => 7, "state" => "waiting in a fiber", "trace endpoint" => "GET /" }
+      10_000.times { builder.sample(["A#b"], wall: 8, labels: { **fiber, "end_timestamp_ns" => _1 + 1 }) }
+    end
+    export(profile)
+    expect(upload.pprof.samples.map { [*_1.amounts.values_at("wall-time", "timeline"), _1.labels] }).to contain_exactly(
+      [9, 9, { "thread id" => "7", "state" => "waiting", "end_timestamp_ns" => 9 }],
+      [80_000, 0, { "thread id" => "fibers", "thread name" => "(waiting fibers)", "state" => "waiting",
+                    "trace endpoint" => "GET /" }]
+    )
+  end
+
+  it "counts the requests of each endpoint" do
+    export(Profiler.profile { %w[a é a].each { |endpoint| Profiler.with_trace(endpoint:) { sleep 0.001 } } })
+    export
+    expect(agent.uploads.map { _1.event["endpoint_counts"] }).to eq([{ "a" => 2, "é" => 1 }, nil])
+  end
+
+  it "says which files are libraries" do
+    export
+    owner = ->(file) { upload.libraries.find { |library| library["paths"].any? { file.start_with?("#{_1}/") } } }
+    expect(owner[RSpec.method(:configure).source_location.first])
+      .to include("kind" => "library", "name" => "rspec-core", "version" => RSpec::Core::Version::STRING)
+    expect(owner[$LOADED_FEATURES.grep(%r{/random/formatter\.rb\z}).first]).to include("name" => "stdlib")
+  end
+
+  it "sends the wait for the GVL as a metric, where it was measured" do
+    [[], ["not measured: waiting for gvl"]].each do |comments|
+      export(recent_profile(comments:) do |builder|
+        [1, 2].each { builder.sample(["A#b"], wall: 8, labels: { "thread id" => _1, "state" => "waiting for gvl" }) }
+      end)
+    end
+    expect(agent.uploads.map(&:metrics)).to eq([{ "ruby_global_lock_wait_time_total" => 16 }, {}])
+  end
+
+  it "describes the program, with no variable but those that tune the GC" do
+    ENV.update("RUBY_GC_MALLOC_LIMIT" => "9", "SECRET" => "x")
+    export(service: "shop")
+    expect(upload.event["info"]).to include(
+      "runtime" => include("version" => RUBY_VERSION, "gc_tuning" => { "RUBY_GC_MALLOC_LIMIT" => "9" }),
+      "application" => include("service" => "shop"), "platform" => include("kernel_release" => `uname -r`.chomp)
+    )
+  end
+
+  it "has its worker record a timeline, unless an option or Datadog's variable says otherwise" do
+    [[nil, {}], [nil, { timeline: false }], ["false", {}]].each do |variable, options|
+      ENV["DD_PROFILING_TIMELINE_ENABLED"] = variable
+      worker = Profiler::Worker.new(exporter: described_class.new(url: agent.url), period: 0.05, **options).start
+      wait_for { worker.stats[:exported_windows].positive? }
+      worker.stop
+    end
+    by_worker = agent.uploads.group_by { _1.tags["runtime-id"] }.values
+    expect(by_worker.map { _1.first.pprof.types.to_h.key?("timeline") }).to eq([true, false, false])
   end
 
   it "sends a timeline when the profile has one" do
@@ -67,6 +144,21 @@ RSpec.describe Profiler::Exporters::Datadog do
     allow(File).to receive(:binread).with("/proc/self/cgroup").and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
     export
     expect(upload.headers).to include("datadog-container-id" => "a" * 64, "datadog-entity-id" => "ci-#{"a" * 64}")
+  end
+
+  {
+    "cgroup v2" => ["0::/\n", 1, "/sys/fs/cgroup/", "in-77"],
+    "cgroup v1" => ["3:cpu:/\n2:blkio,memory:/a\n0::/\n", 1, "/sys/fs/cgroup/memory/a", "in-77"],
+    "the host's namespace, which is no container" => ["0::/init.scope\n", 0xEFFFFFFB, "/sys/fs/cgroup/init.scope", nil]
+  }.each do |name, (cgroups, namespace, folder, entity)|
+    it "gives the entity id #{entity.inspect} under #{name}" do
+      allow(File).to receive(:binread).with("/proc/self/cgroup").and_return(cgroups)
+      { "/proc/self/ns/cgroup" => namespace, folder => 77 }.each do |path, ino|
+        allow(File).to receive(:stat).with(path).and_return(instance_double(File::Stat, ino:))
+      end
+      export
+      expect(upload.headers.values_at("datadog-container-id", "datadog-entity-id")).to eq([nil, entity])
+    end
   end
 
   it "numbers the uploads, and gives a forked child its own runtime id", :forks do

@@ -32,6 +32,19 @@ RSpec.describe Profiler::Exporters::Pyroscope do
     expect(samples("memory").map(&:labels)).to eq([{ "allocation_class" => "String" }])
   end
 
+  it "sends the waits of fibers as a profile type of their own, so that wall time stays the threads'" do
+    profile = recent_profile do |builder|
+      builder.sample(["A#select"], wall: 9, labels: { "state" => "blocked" })
+      fiber = { "state" => "waiting in a fiber", "trace endpoint" => "GET /" }
+      10_000.times { builder.sample(["A#b"], wall: 8, labels: { **fiber, "end_timestamp_ns" => _1 + 1 }) }
+    end
+    export(profile)
+    expect(server.uploads.flat_map(&:profile_types))
+      .to eq(%w[wall fiber_wait].map { "wall:#{_1}:nanoseconds:wall:nanoseconds" })
+    expect(samples("wall").map { [*_1.amounts.values, _1.labels["span_name"]] })
+      .to eq([[9, 0, nil], [0, 80_000, "GET /"]])
+  end
+
   it "sends the trace's id, and makes no series of a statement or of one request" do
     own = { "trace id" => "a" * 32, "statement" => "SELECT ?", "slow request duration_ns" => 9, "ractor id" => 2 }
     profile = recent_profile(sample_types: %i[cpu queries]) do |builder|

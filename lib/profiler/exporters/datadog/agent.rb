@@ -1,14 +1,14 @@
 # frozen_string_literal: true
 
+require_relative "container"
+
 module Profiler
   module Exporters
     class Datadog
-      # How to reach the Agent, and what it needs to tell which container is calling.
+      # How to reach the Agent.
       module Agent
         DEFAULT_SOCKET = "/var/run/datadog/apm.socket"
         DEFAULT_TIMEOUT_SECONDS = 30
-        # Docker and containerd, Fargate, and Cloud Foundry.
-        CONTAINER_ID = /(\h{64}|\h{32}-\d+|\h{8}(?:-\h{4}){4})(?:\.scope)?$/
 
         class << self
           def url(env)
@@ -26,10 +26,9 @@ module Profiler
           end
 
           def headers(env)
-            container = container_id
             {
               "DD-EVP-ORIGIN" => "profiler", "DD-EVP-ORIGIN-VERSION" => VERSION,
-              "Datadog-Container-ID" => container, "Datadog-Entity-ID" => container && "ci-#{container}",
+              "Datadog-Container-ID" => Container.id, "Datadog-Entity-ID" => Container.entity_id,
               "Datadog-External-Env" => Settings.text(env, "DD_EXTERNAL_ENV")&.gsub(/[^ -~]/, "_")
             }.compact
           end
@@ -41,12 +40,6 @@ module Profiler
             url
           rescue ArgumentError => e
             raise ArgumentError, "#{source} is wrong: #{e.message}"
-          end
-
-          def container_id
-            File.binread("/proc/self/cgroup")[CONTAINER_ID, 1]
-          rescue SystemCallError
-            nil
           end
         end
       end

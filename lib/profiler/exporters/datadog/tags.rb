@@ -24,6 +24,8 @@ module Profiler
           @tags = [defaults, listed, named, given, RUNTIME].flat_map { |tags| clean(tags) }.to_h
         end
 
+        def [](name) = @tags[name]
+
         # Counts the upload. A forked child is a new runtime, and counts from zero.
         def for_upload
           unless @pid == Process.pid
