@@ -6,7 +6,7 @@ return unless Profiler.available?
 require_relative "integrations/rack_body"
 require_relative "integrations/rack_endpoint"
 require_relative "integrations/request_profiler"
-require_relative "profile/count_types"
+require_relative "worker/count_types"
 
 module Profiler
   # Counts each request, and labels its samples with its endpoint.

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "fileutils"
-require_relative "../profile/count_types"
 
 module Profiler
   module Exporters
@@ -27,7 +26,7 @@ module Profiler
       # Returns the path of the new file.
       def call(profile)
         name = "profiler-#{profile.started_at.getutc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Process.pid}.pb.gz"
-        bytes = CountTypes.pad(profile).with_labels(Labels::PID => Process.pid).to_pprof
+        bytes = profile.with_labels(Labels::PID => Process.pid).to_pprof
         FileUtils.mkdir_p(path)
         File.join(path, name).tap do |file|
           AtomicFile.write(file, bytes)

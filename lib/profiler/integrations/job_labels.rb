@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../profiler"
-require_relative "../profile/count_types"
+require_relative "../worker/count_types"
 
 module Profiler
   # Counts a background job, and labels its samples.

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "count_types"
+
 module Profiler
   class Worker
     # A bounded queue of windows, and the thread that gives them to the exporter one at a time, oldest first.
@@ -92,7 +94,7 @@ module Profiler
 
       def export(profile)
         @export_by = Deadline.new(@export_timeout)
-        @exporter.call(profile)
+        @exporter.call(CountTypes.pad(profile))
         @export_by = nil
         @tally.count(:exported_windows)
       rescue Exception => e # rubocop:disable Lint/RescueException -- also NotImplementedError, or a call of exit

@@ -22,15 +22,15 @@ RSpec.describe Profiler::Exporters::Directory do
 
   it "gives idle and busy windows the same sample types in a program that counts requests" do
     outcome = run_program(<<~RUBY)
-      exporter = Profiler::Exporters::Directory.new("profiles")
-      show = ->(&work) { puts Profiler::Profile.load(exporter.call(Profiler.profile(&work))).totals.keys.join(" ") }
-      show.call {}
+      worker = Profiler::Worker.new(exporter: Profiler::Exporters::Directory.new("profiles"))
+      worker.start.stop
       require "profiler/rack"
       app = Profiler::RackMiddleware.new(->(_env) { [200, {}, []] })
-      show.call {}
-      show.call { app.call({}) }
+      worker.start.stop
+      worker.start.tap { app.call({}) }.stop
     RUBY
-    expect(outcome.out.lines(chomp: true)).to eq(["samples cpu wall", *["samples cpu wall requests queries"] * 2])
+    expect([outcome.err, saved_profiles.map { _1.totals.slice(:requests, :queries) }])
+      .to eq(["", [{}, { requests: 0, queries: 0 }, { requests: 1, queries: 0 }]])
   end
 
   it "keeps the newest max_files, counting those of earlier processes" do

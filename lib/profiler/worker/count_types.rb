@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+require_relative "../profile/profile"
+
+module Profiler
+  # A window has the sample types `requests` and `queries` only if it counted some, and an older `go tool pprof`
+  # refuses files whose types differ. So a program that counts gives every window both types.
+  module CountTypes
+    NAMES = %i[requests queries].freeze
+    TYPES = NAMES.map { |name| [name.name, "count"] }.freeze
+
+    @expected = false
+
+    class << self
+      # An integration calls this as it loads, since a server's first process may never count anything.
+      def expect = @expected = true
+
+      # The window must not be used afterwards, unless it is what this returns.
+      def pad(window)
+        source = Documents.of(window)
+        header = Documents::Header.of(source)
+        expect if header.names.intersect?(NAMES)
+        return window if !@expected || header.names.last(NAMES.size) == NAMES
+
+        padded = header.with(types: (header.types - TYPES) + TYPES)
+        columns = padded.names.map { |name| header.names.index(name) }
+        Documents.to_profile(Documents::Copy.new.call(source, padded.new_document, columns:)).tap { source.discard }
+      end
+    end
+  end
+  private_constant :CountTypes
+end
