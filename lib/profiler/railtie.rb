@@ -6,6 +6,7 @@ require_relative "off/railtie" unless Profiler.available?
 return unless Profiler.available?
 
 require_relative "active_job"
+require_relative "active_record"
 require_relative "integrations/live_actions"
 require_relative "rack"
 

@@ -29,7 +29,7 @@ RSpec.describe "profiler/railtie", :tools do
     Shop.initialize!
 
     class WelcomeJob < ActiveJob::Base
-      def perform = Work.job
+      def perform = ActiveSupport::Notifications.instrument("sql.active_record", sql: "SELECT 1") { Work.job }
     end
 
     class UsersController < ActionController::Base
@@ -64,6 +64,7 @@ RSpec.describe "profiler/railtie", :tools do
               ["UsersController#broken", nil], [nil, nil]])
     expect(RequestCounts.of(profile).map { _1.take(2) })
       .to eq([["UsersController#broken", 1], ["UsersController#show", 1]])
+    expect(labels_under(profile, :job, "statement")).to eq([["SELECT ?"]])
   end
 
   it "covers the thread of ActionController::Live, in the label, the duration and a profile on demand" do
