@@ -8,6 +8,7 @@ target :lib do
   library "digest"
   library "etc"
   library "fileutils"
+  library "io-console"
   library "json"
   library "logger"
   library "monitor"

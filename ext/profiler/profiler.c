@@ -22,6 +22,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   helper_thread_define(profiler, native);
   labels_define(profiler, native);
   traces_define(profiler);
+  listener_object_define(native);
   native_support_define(native);
   pending_error_define(native);
   session_object_define(native);

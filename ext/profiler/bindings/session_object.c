@@ -73,6 +73,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   self->native = RTEST(option(options, "native"));
   self->exact = RTEST(option(options, "exact"));
   self->limits_fibers = option(options, "fibers") == symbol("current");
+  self->is_dump = RTEST(rb_hash_lookup(options, symbol("dump")));
   return object;
 }
 

@@ -6,12 +6,18 @@
 #include <stdatomic.h>
 
 static void (*job)(void);
+static void (*follower)(void);
+
+void job_follow_with(void (*run)(void)) { follower = run; }
 
 // A safepoint can lie between a system call and the check of its errno. And a stack overflow inside a job skips the
 // program's own `rescue`.
 static void run_job(RB_UNUSED_VAR(void *unused)) {
   int saved_errno = errno;
-  if (!ruby_stack_check()) job();
+  if (!ruby_stack_check()) {
+    job();
+    if (follower) follower();
+  }
   errno = saved_errno;
 }
 

@@ -4,6 +4,8 @@
 
 // At load.
 void job_init(void (*run)(void));
+// With the GVL. `run` is called after the job's own function, each time. It may release the GVL.
+void job_follow_with(void (*run)(void));
 // Anywhere, a signal handler included.
 void job_request(void);
 // In a forked child.

@@ -37,6 +37,7 @@ typedef struct session {
   bool native;
   bool exact;
   bool limits_fibers;
+  bool is_dump; // see collect/thread_dump.c
 
   recording *window;        // NULL unless it runs
   ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover

@@ -81,7 +81,7 @@ int64_t time_samples_record(session *self, const sample *seen) {
 int64_t time_samples_record_fiber_wait(session *self, const sample *seen) {
   recording *window = self->window;
   int64_t inside_ns = seen->end_ns - max_ns(seen->started_ns, window->started_ns);
-  if (inside_ns <= 0 || !recording_has(window, VALUE_WALL)) return 0;
+  if (self->is_dump ? !seen->only : inside_ns <= 0 || !recording_has(window, VALUE_WALL)) return 0;
   uint32_t *slot = seen->stack_slot ? seen->stack_slot : &(uint32_t){0};
   if (*slot == 0) *slot = stack_tree_intern(&window->stacks, &seen->stack, self->settings.max_depth) + 1;
   row_key key = {.end_ns = seen->end_ns,
@@ -90,6 +90,11 @@ int64_t time_samples_record_fiber_wait(session *self, const sample *seen) {
                  .thread = session_ledger(self, seen->thread)->thread,
                  .state = STATE_FIBER_WAIT};
   uint32_t row_index = recording_row(window, key);
+  // A dump counts the fibers that wait at its end.
+  if (self->is_dump) {
+    recording_add(window, row_index, VALUE_SAMPLES, 1);
+    return 0;
+  }
   int64_t length_ns = seen->end_ns - seen->started_ns;
   int64_t ticks = (share_ns(2 * seen->ticks, inside_ns, length_ns) + 1) / 2;
   recording_add(window, row_index, VALUE_WALL, share_ns(seen->ns[TIME_BLOCKED], inside_ns, length_ns));

@@ -3,7 +3,9 @@
 require "optparse"
 require_relative "../../profiler"
 require_relative "commands/annotate"
+require_relative "commands/attach"
 require_relative "commands/diff"
+require_relative "commands/ps"
 require_relative "commands/run"
 require_relative "commands/serve"
 require_relative "commands/summarize"
@@ -15,7 +17,7 @@ module Profiler
   class CLI
     COMMANDS = {
       "run" => Run, "report" => Summarize, "annotate" => Annotate, "diff" => Diff, "serve" => Serve,
-      "version" => Version
+      "ps" => Ps, "attach" => AttachTo, "version" => Version
     }.freeze
 
     def initialize

@@ -18,9 +18,10 @@ module Profiler
     # The first native call in a child ends the parent's sessions. Make it now, or their hooks would slow allocations.
     CoreHooks.after_fork { Native.run }
 
-    def initialize(options)
+    # With `dump`, each window also says where every thread and waiting fiber is at its end.
+    def initialize(options, dump: false)
       @options = options
-      @native = Native::Session.new(options.to_h, options.threads)
+      @native = Native::Session.new(options.to_h.merge(dump:), options.threads)
     end
 
     def start

@@ -1,0 +1,283 @@
+#include "attach/listener.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#ifdef HAVE_PRCTL
+#include <sys/prctl.h>
+#endif
+
+#include "attach/descriptor.h"
+#include "attach/responder.h"
+#include "platform/clock.h"
+#include "platform/wakeup.h"
+
+// docs/attach.md states these limits.
+enum { MAX_CLIENTS = 8, MAX_REQUEST_BYTES = 1024, MAX_TEXT_BYTES = 128 };
+#define ACCEPT_GAP_NS (20 * MILLISECOND_NS)
+#define FLUSH_GAP_NS (100 * MILLISECOND_NS)
+#define PATIENCE_NS (10 * SECOND_NS) // with a client that says nothing, or reads nothing
+
+// Hurrying cuts the turns of the program's threads short, so a flush first waits this long for the responder's turn.
+#define FLUSH_DELAY_NS (1500 * MILLISECOND_NS)
+#define RETRY_GAP_NS (50 * MILLISECOND_NS)
+// For the first second of hurrying. After that the GVL is most likely stuck.
+#define HURRY_GAP_NS (2 * MILLISECOND_NS)
+
+typedef enum { CLIENT_NONE, CLIENT_TALKING, CLIENT_ASKING, CLIENT_TAKEN } client_state;
+
+typedef struct {
+  client_state state;
+  listener_step step; // what it asks of the responder
+  descriptor socket;
+  wakeup answered;
+  char *answer; // from malloc; NULL if that failed
+  size_t answer_size;
+  bool in_session; // whether the responder expects more questions
+  char request[MAX_REQUEST_BYTES + 1];
+} client;
+
+// Guards everything below, but for what a client's thread alone uses while it is CLIENT_TALKING. It is held across
+// fork, so that a child knows every socket. Never call into the VM with it: Ruby 4.0 can fork while it holds the lock
+// of its scheduler, and the two threads would wait for each other.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool is_open;
+static descriptor listening;
+static char about_process[MAX_TEXT_BYTES];
+static client clients[MAX_CLIENTS];
+
+static void pause_until(int64_t deadline_ns) {
+  for (int64_t left_ns; (left_ns = deadline_ns - clock_wall_ns()) > 0;) {
+    nanosleep(&(struct timespec){.tv_sec = left_ns / SECOND_NS, .tv_nsec = left_ns % SECOND_NS}, NULL);
+  }
+}
+
+// The thread takes none of the program's signals but SIGPROF, for the same reason as the ticker.
+static int spawn(void *(*run)(void *), void *argument) {
+  sigset_t blocked;
+  sigset_t previous;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGPROF);
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  pthread_t thread;
+  int error = pthread_create(&thread, NULL, run, argument);
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  return error ? error : pthread_detach(thread);
+}
+
+// It does not wait: these short messages come before any that could fill the socket's buffer.
+static void say(const descriptor *socket, const char *kind, const char *text) {
+  char message[3 * MAX_TEXT_BYTES];
+  int size = snprintf(message, sizeof message, "%s %zu\n%s", kind, strlen(text), text);
+  descriptor_write(socket, message, (size_t)size, 0);
+}
+
+// A client's thread.
+static bool read_request(client *self) {
+  int64_t deadline_ns = clock_wall_ns() + PATIENCE_NS;
+  for (int size = 0; size <= MAX_REQUEST_BYTES; size++) {
+    int byte = descriptor_read_byte(&self->socket, deadline_ns);
+    if (byte <= 0) return false;
+    self->request[size] = (char)(byte == '\n' ? 0 : byte);
+    if (byte == '\n') return true;
+  }
+  say(&self->socket, "error", "takes no request that long");
+  return false;
+}
+
+// A client's thread, with the lock. Clients that give up on a stuck process must not keep their places.
+static bool has_left_before_start(const client *self) {
+  return self->state == CLIENT_ASKING && !self->in_session && descriptor_await(&self->socket, 0, 0);
+}
+
+// A client's thread. Whether the responder has answered.
+static bool ask(client *self, listener_step step) {
+  int64_t hurry_from_ns = clock_wall_ns() + (step == LISTENER_FLUSH ? FLUSH_DELAY_NS : 0);
+  pthread_mutex_lock(&lock);
+  self->step = step;
+  self->state = CLIENT_ASKING;
+  while (is_open && self->state != CLIENT_TALKING && !has_left_before_start(self)) {
+    int64_t now_ns = clock_wall_ns();
+    // More input during a flush means that the client wants to stop.
+    if (now_ns < hurry_from_ns && descriptor_await(&self->socket, POLLIN, 0)) hurry_from_ns = now_ns;
+    bool hurrying = now_ns >= hurry_from_ns;
+    pthread_mutex_unlock(&lock);
+    responder_wake(hurrying);
+    bool soon = hurrying && now_ns - hurry_from_ns < SECOND_NS;
+    wakeup_wait(&self->answered, now_ns + (soon ? HURRY_GAP_NS : RETRY_GAP_NS));
+    pthread_mutex_lock(&lock);
+  }
+  bool answered = self->state == CLIENT_TALKING;
+  self->state = CLIENT_TALKING;
+  pthread_mutex_unlock(&lock);
+  return answered;
+}
+
+// A client's thread. Whether the client has been sent the answer.
+static bool relay(client *self, listener_step step) {
+  if (!ask(self, step)) return false;
+  int64_t deadline_ns = clock_wall_ns() + PATIENCE_NS;
+  bool sent = self->answer && descriptor_write(&self->socket, self->answer, self->answer_size, deadline_ns);
+  free(self->answer);
+  // Nothing may follow half a message.
+  if (!sent) descriptor_shut_down(&self->socket, SHUT_RDWR);
+  return sent;
+}
+
+// A client's thread.
+static listener_step await_step(const client *self) {
+  int64_t from_ns = clock_wall_ns();
+  if (descriptor_read_byte(&self->socket, from_ns + PATIENCE_NS) < 0) {
+    return clock_wall_ns() - from_ns < PATIENCE_NS ? LISTENER_STOP : LISTENER_TIME_OUT;
+  }
+  pause_until(from_ns + FLUSH_GAP_NS);
+  return LISTENER_FLUSH;
+}
+
+static void *serve(void *argument) {
+  client *self = argument;
+  bool heard = read_request(self) && relay(self, LISTENER_START);
+  while (heard && self->in_session) heard = relay(self, await_step(self));
+  if (self->in_session) relay(self, LISTENER_STOP);
+
+  pthread_mutex_lock(&lock);
+  descriptor_close(&self->socket);
+  self->state = CLIENT_NONE;
+  pthread_mutex_unlock(&lock);
+  return NULL;
+}
+
+// The accepting thread, with the lock. Why the client cannot be served, or NULL if it now has a thread.
+static const char *admit(descriptor socket) {
+  if (!descriptor_peer_is_trusted(&socket)) return "belongs to another user";
+  char greeting[2 * MAX_TEXT_BYTES];
+  (void)snprintf(greeting, sizeof greeting, "%s %lld", about_process,
+                 (long long)clock_read_ns(CLOCK_PROCESS_CPUTIME_ID));
+  say(&socket, "hello", greeting);
+
+  for (client *place = clients; place < clients + MAX_CLIENTS; place++) {
+    if (place->state != CLIENT_NONE) continue;
+    *place = (client){.state = CLIENT_TALKING, .socket = socket};
+    wakeup_init(&place->answered);
+    if (spawn(serve, place) == 0) return NULL;
+    *place = (client){0};
+    return "cannot start a thread";
+  }
+  return "has too many clients";
+}
+
+// The accepting thread. False once the listener is closed.
+static bool accept_client(void) {
+  pthread_mutex_lock(&lock);
+  bool accepting = is_open;
+  descriptor socket = accepting ? descriptor_accept(&listening) : (descriptor){0};
+  const char *refusal = socket.open ? admit(socket) : NULL;
+  if (refusal) {
+    say(&socket, "error", refusal);
+    descriptor_close(&socket);
+  }
+  pthread_mutex_unlock(&lock);
+  return accepting;
+}
+
+static void *accept_clients(void *unused) {
+#ifdef HAVE_PRCTL
+  prctl(PR_SET_NAME, "profiler socket");
+#endif
+  while (descriptor_await(&listening, POLLIN, DESCRIPTOR_NO_DEADLINE) && accept_client()) {
+    pause_until(clock_wall_ns() + ACCEPT_GAP_NS);
+  }
+  pthread_mutex_lock(&lock);
+  descriptor_close(&listening);
+  pthread_mutex_unlock(&lock);
+  return unused;
+}
+
+int listener_open(const char *path, const char *about) {
+  pthread_mutex_lock(&lock);
+  (void)snprintf(about_process, sizeof about_process, "%s", about);
+  listening = descriptor_listen(path);
+  int error = listening.open ? spawn(accept_clients, NULL) : errno;
+  if (error) descriptor_close(&listening);
+  is_open = !error;
+  pthread_mutex_unlock(&lock);
+  return error;
+}
+
+void listener_close(void) {
+  responder_retire();
+  pthread_mutex_lock(&lock);
+  is_open = false;
+  descriptor_shut_down(&listening, SHUT_RDWR);
+  for (int at = 0; at < MAX_CLIENTS; at++) descriptor_shut_down(&clients[at].socket, SHUT_RDWR);
+  pthread_mutex_unlock(&lock);
+}
+
+void listener_stop_clients(void) {
+  pthread_mutex_lock(&lock);
+  for (int at = 0; at < MAX_CLIENTS; at++) descriptor_shut_down(&clients[at].socket, SHUT_RD);
+  pthread_mutex_unlock(&lock);
+}
+
+int listener_client_count(void) {
+  int count = 0;
+  pthread_mutex_lock(&lock);
+  for (int at = 0; at < MAX_CLIENTS; at++) count += clients[at].state != CLIENT_NONE;
+  pthread_mutex_unlock(&lock);
+  return count;
+}
+
+bool listener_take(listener_question *question) {
+  static int last; // clients take turns
+  bool found = false;
+  pthread_mutex_lock(&lock);
+  for (int tries = 0; tries < MAX_CLIENTS && !found; tries++) {
+    last = (last + 1) % MAX_CLIENTS;
+    found = clients[last].state == CLIENT_ASKING;
+  }
+  if (found) {
+    clients[last].state = CLIENT_TAKEN;
+    *question = (listener_question){.client = last, .step = clients[last].step, .request = clients[last].request};
+  }
+  pthread_mutex_unlock(&lock);
+  return found;
+}
+
+void listener_answer(int number, const char *bytes, size_t size, bool last) {
+  pthread_mutex_lock(&lock);
+  client *asker = &clients[number];
+  if (asker->state == CLIENT_TAKEN) {
+    asker->answer = malloc(size);
+    if (asker->answer) memcpy(asker->answer, bytes, size);
+    asker->answer_size = size;
+    asker->in_session = !last;
+    asker->state = CLIENT_TALKING;
+    wakeup_send(&asker->answered);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static void before_fork(void) { pthread_mutex_lock(&lock); }
+static void after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
+
+// The child has none of the threads, and must not keep the parent's sockets open.
+static void after_fork_in_child(void) {
+  is_open = false;
+  descriptor_close(&listening);
+  for (int at = 0; at < MAX_CLIENTS; at++) {
+    descriptor_close(&clients[at].socket);
+    clients[at].state = CLIENT_NONE;
+  }
+  responder_forget_parent();
+  pthread_mutex_unlock(&lock);
+}
+
+void listener_init(void) {
+  responder_init();
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}

@@ -1,0 +1,72 @@
+// Native::Listener: the C side of lib/profiler/attach/responder.rb.
+#include "attach/listener.h"
+#include "attach/responder.h"
+#include "bindings/bindings.h"
+
+// Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to stop waking its threads.
+static void shut_down(RB_UNUSED_VAR(void *data)) { listener_close(); }
+
+static void prepare(void) {
+  static const rb_data_type_t root_type = {
+      .wrap_struct_name = "Profiler::Native::Listener",
+      .function = {.dfree = shut_down},
+      .flags = RUBY_TYPED_FREE_IMMEDIATELY,
+  };
+  static bool prepared;
+  if (prepared) return;
+  prepared = true;
+  listener_init();
+  rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &prepared));
+}
+
+static VALUE open_listener(VALUE self, VALUE path, VALUE about) {
+  prepare();
+  int error = listener_open(StringValueCStr(path), StringValueCStr(about));
+  if (error) rb_syserr_fail_str(error, path);
+  return self;
+}
+
+static VALUE close_listener(VALUE self) {
+  listener_close();
+  return self;
+}
+
+static VALUE stop_clients(VALUE self) {
+  listener_stop_clients();
+  return self;
+}
+
+static VALUE client_count(RB_UNUSED_VAR(VALUE self)) { return INT2FIX(listener_client_count()); }
+
+// Sleeps until there is one. Gives [client, step, request].
+static VALUE next_question(RB_UNUSED_VAR(VALUE self)) {
+  static const char *const steps[] = {[LISTENER_START] = "start",
+                                      [LISTENER_FLUSH] = "flush",
+                                      [LISTENER_STOP] = "stop",
+                                      [LISTENER_TIME_OUT] = "time_out"};
+  listener_question question;
+  while (!listener_take(&question)) responder_sleep();
+  return rb_ary_new_from_args(3, INT2FIX(question.client), ID2SYM(rb_intern(steps[question.step])),
+                              rb_utf8_str_new_cstr(question.request));
+}
+
+static VALUE answer(VALUE self, VALUE client, VALUE bytes, VALUE last) {
+  StringValue(bytes);
+  listener_answer(NUM2INT(client), RSTRING_PTR(bytes), RSTRING_LEN(bytes), RTEST(last));
+  return self;
+}
+
+static VALUE is_yielding(RB_UNUSED_VAR(VALUE self), VALUE thread) {
+  return responder_is_yielding(thread) ? Qtrue : Qfalse;
+}
+
+void listener_object_define(VALUE native) {
+  VALUE listener = rb_define_module_under(native, "Listener");
+  rb_define_singleton_method(listener, "open", open_listener, 2);
+  rb_define_singleton_method(listener, "close", close_listener, 0);
+  rb_define_singleton_method(listener, "stop_clients", stop_clients, 0);
+  rb_define_singleton_method(listener, "client_count", client_count, 0);
+  rb_define_singleton_method(listener, "next_question", next_question, 0);
+  rb_define_singleton_method(listener, "answer", answer, 3);
+  rb_define_singleton_method(listener, "yielding?", is_yielding, 1);
+}

@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+require_relative "../runtime/at_exit"
+require_relative "../runtime/helper_thread"
+require_relative "../runtime/session"
+require_relative "protocol"
+
+module Profiler
+  module Attach
+    # Runs a session for each client, all on one helper thread. It never waits for a client: native threads do that.
+    class Responder
+      # Before Ruby 3.3, waking this thread can wake a sleeping one too, which may then yield the GVL as if it ran.
+      # A snapshot gives it this long to go back to sleep.
+      SETTLE_SECONDS = 0.02
+
+      def initialize
+        @sessions = {}
+      end
+
+      def profiling? = !@sessions.empty?
+
+      def answer_next
+        client, step, request = Native::Listener.next_question
+        bytes = answer(client, step, request)
+        Native::Listener.answer(client, bytes, !@sessions.key?(client))
+      end
+
+      def stop_sessions = @sessions.dup.each_key { |client| stop(client) }
+
+      private
+
+      def answer(client, step, request)
+        case step
+        when :start then start(client, request)
+        when :flush then window("window", @sessions.fetch(client).flush)
+        when :stop then window("last", stop(client))
+        else window("window", stop(client)) + Protocol.message("error", "gave up on a client that was silent")
+        end
+      rescue ArgumentError, Error, NoMemoryError => e
+        stop(client)
+        Protocol.message("error", "cannot be profiled: #{e.message}")
+      end
+
+      def start(client, request)
+        verb, options = Protocol.parse_request(request)
+        options[:threads] = [Thread.main] if options[:threads] == :current
+        session = @sessions[client] = Session.new(Options.new(**options), dump: verb == "snapshot")
+        Log.info("#{verb} requested by a client")
+        return snapshot(client, session) if verb == "snapshot"
+
+        AtExit.hook
+        raise Error, "there is no memory to start a session" unless session.start.running?
+
+        # Threads that yielded the GVL to this one count as blocked until their next turn, so give them that now.
+        Thread.pass
+        Protocol.message("started")
+      end
+
+      def snapshot(client, session)
+        session.start
+        sleep(SETTLE_SECONDS) if Thread.list.any? { |thread| Native::Listener.yielding?(thread) }
+        running = Thread.list.grep_v(HelperThread).select { _1.status == "run" || Native::Listener.yielding?(_1) }
+        last = window("last", stop(client))
+        Protocol.message("running", running.map(&:__id__).join(" ")) + last
+      end
+
+      def stop(client) = @sessions.delete(client)&.stop
+
+      def window(kind, profile)
+        raise Error, "there is no memory for a profile" unless profile
+
+        Protocol.message(kind, profile.to_pprof)
+      end
+    end
+  end
+end

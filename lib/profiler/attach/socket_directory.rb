@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+require_relative "../base/error"
+require_relative "../runtime/settings"
+
+module Profiler
+  module Attach
+    # The directory with the sockets of one user's processes, such as /tmp/profiler-sockets-1000/4321.sock.
+    class SocketDirectory
+      # Not TMPDIR, which a service and the shell of whoever attaches to it seldom share.
+      DEFAULT_PARENT = "/tmp"
+      NAME = /\Aprofiler-sockets-(0|[1-9]\d{0,9})\z/
+      SOCKET_NAME = /\A([1-9]\d{0,8})\.sock\z/
+
+      def self.parent = File.absolute_path(Settings.text(ENV, "PROFILER_SOCKET_DIRECTORY") || DEFAULT_PARENT)
+
+      # Those that exist and that this user may enter: its own, or everyone's for root.
+      def self.visible
+        return [new(parent)].select(&:exist?) unless Process.euid.zero?
+
+        Dir.children(parent).filter_map { |name| name.b[NAME, 1]&.then { |uid| new(parent, uid.to_i) } }
+      rescue Errno::ENOENT
+        []
+      end
+
+      attr_reader :path
+
+      def initialize(parent, uid = Process.euid)
+        @uid = uid
+        @path = File.join(parent, "profiler-sockets-#{uid}")
+      end
+
+      def exist? = File.symlink?(path) || File.exist?(path)
+      def socket_path(pid) = File.join(path, "#{pid}.sock")
+      def pids = Dir.children(path).filter_map { |name| name.b[SOCKET_NAME, 1]&.to_i }.select { socket?(_1) }
+
+      # Why the directory cannot be trusted, or nil.
+      def fault
+        status = File.lstat(path)
+        return "#{path} is a symbolic link" if status.symlink?
+        return "#{path} is not a directory" unless status.directory?
+        return "#{path} belongs to another user" unless status.uid == @uid
+
+        "#{path} is open to other users; its mode must be 700" if status.mode.anybits?(0o077)
+      end
+
+      # Makes room for this process's socket, and gives its path. Raises Error or SystemCallError.
+      def prepare
+        create
+        fault&.then { |reason| raise Error, reason }
+        # A process that is killed, or ends with exit!, leaves its socket behind.
+        pids.each { |pid| remove(pid) if pid == Process.pid || gone?(pid) }
+        socket_path(Process.pid)
+      end
+
+      def remove(pid)
+        File.unlink(socket_path(pid)) if !fault && socket?(pid)
+      rescue SystemCallError
+        nil # Another process was first, or this one has changed its user.
+      end
+
+      private
+
+      def create
+        Dir.mkdir(path, 0o700)
+      rescue Errno::EEXIST
+        nil
+      end
+
+      def socket?(pid)
+        File.lstat(socket_path(pid)).socket?
+      rescue Errno::ENOENT
+        false
+      end
+
+      def gone?(pid)
+        Process.kill(0, pid)
+        false
+      rescue SystemCallError => e
+        e.is_a?(Errno::ESRCH)
+      end
+    end
+  end
+end

@@ -1,0 +1,29 @@
+# frozen_string_literal: true
+
+require_relative "../recording/parts"
+
+module Profiler
+  class CLI
+    # Keeps all the parts of a source. They are merged as they come, so that memory does not grow with time alone.
+    class History
+      PARTS_PER_MERGE = 30
+
+      def initialize(source)
+        @source = source
+        @parts = {}
+      end
+
+      # Hands the source's new parts on, so that a Window can follow them too.
+      def take = @source.take.each { |part| keep(part) }
+
+      def parts = @parts.values.flatten(1)
+
+      private
+
+      def keep(part)
+        own = (@parts[part.pid] ||= []) << part
+        own.replace([Parts::Part.new(part.pid, Parts.merge(own))]) if own.size > PARTS_PER_MERGE
+      end
+    end
+  end
+end

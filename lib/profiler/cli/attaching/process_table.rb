@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+module Profiler
+  class CLI
+    # What the system says about other processes. On Linux it reads /proc, since many containers have no `ps`.
+    module ProcessTable
+      LINUX = RUBY_PLATFORM.include?("linux")
+
+      class << self
+        # Raises Error unless the process exists, and is ours to profile.
+        def check(pid)
+          Process.kill(0, pid)
+          raise Errno::ESRCH unless alive?(pid)
+        rescue Errno::ESRCH, RangeError
+          raise Error, "there is no process #{pid}"
+        rescue Errno::EPERM
+          raise Error, "process #{pid} belongs to another user: run this as that user, or as root"
+        end
+
+        # A zombie has ended, though it still has its pid.
+        def alive?(pid) = !state_and_parent(pid).fetch(0, "Z").start_with?("Z")
+
+        # Nil if the process has gone.
+        def parent(pid) = state_and_parent(pid)[1]&.to_i
+
+        def command(pid) = (LINUX ? read(pid, "cmdline").tr("\0", " ") : ps(pid, "args")).strip
+
+        def descendant?(pid, ancestor)
+          above = parent(pid)
+          !above.nil? && above.positive? && (above == ancestor || descendant?(above, ancestor))
+        end
+
+        private
+
+        # In `stat` they follow the process's name, which may hold anything.
+        def state_and_parent(pid)
+          LINUX ? read(pid, "stat").rpartition(")").last.split : [ps(pid, "state"), ps(pid, "ppid")].join(" ").split
+        end
+
+        def read(pid, name)
+          File.binread("/proc/#{pid}/#{name}").force_encoding(Encoding::UTF_8).scrub
+        rescue SystemCallError
+          ""
+        end
+
+        def ps(pid, field) = `ps -o #{field}= -p #{pid}`.scrub
+      end
+    end
+  end
+end

@@ -1,0 +1,81 @@
+# frozen_string_literal: true
+
+require_relative "../../attach/socket_directory"
+require_relative "connection"
+require_relative "process_table"
+
+module Profiler
+  class CLI
+    # A process that has a socket.
+    class Target
+      class << self
+        # By pid. It yields why a directory was passed over.
+        def all
+          trusted = Attach::SocketDirectory.visible.reject do |directory|
+            directory.fault&.tap { |fault| yield fault if block_given? }
+          end
+          trusted.flat_map { |directory| directory.pids.map { |pid| new(pid, directory) } }.sort_by(&:pid)
+        end
+
+        # Raises Error, saying why the process cannot be attached to.
+        def find(pid)
+          ProcessTable.check(pid)
+          faults = [] #: Array[String]
+          found = all { |fault| faults << fault }.select { |target| target.pid == pid }
+          # One pid can have sockets in several users' directories, of which the older ones are stale.
+          found.max_by(&:listening_since) or
+            raise Error, "process #{pid} is not attachable: #{[*faults.first(1), advice].join(", or else ")}"
+        end
+
+        # By target, the block's values and the Errors that it raised. The calls run at once, since any can be slow.
+        def ask_all(targets)
+          threads = targets.map do |target|
+            Thread.new do
+              [target, yield(target)]
+            rescue Error => e
+              [target, e]
+            end
+          end
+          failed, answered = threads.map(&:value).partition { |pair| pair.last.is_a?(Error) }
+          [answered.to_h, failed.to_h]
+        end
+
+        def advice
+          "add `require \"profiler/attachable\"` to the program and restart it " \
+            "(looked in #{Attach::SocketDirectory.parent}; see PROFILER_SOCKET_DIRECTORY)"
+        end
+      end
+
+      attr_reader :pid
+
+      def initialize(pid, directory)
+        @pid = pid
+        @path = directory.socket_path(pid)
+      end
+
+      def listening_since = File.lstat(@path).mtime
+
+      # This needs nothing of the process's Ruby.
+      def greeting = Connection.open(pid, @path).tap(&:close).greeting
+
+      # A connection on which the request has been sent.
+      def request(verb, options)
+        connection = Connection.open(pid, @path)
+        version = connection.greeting.version
+        return connection.tap { _1.write(Attach::Protocol.request(verb, options)) } if version == VERSION
+
+        connection.close
+        raise Error, "process #{pid} has profiler #{version}, and this is #{VERSION}: " \
+                     "use the application's own, as in `bundle exec profiler`"
+      end
+
+      # Why a request has had no answer. A process that still greets is not stopped, so its Ruby cannot get to work.
+      def silence
+        greeting
+        "process #{pid} does not answer: one of its threads is in a C call that holds the GVL"
+      rescue Error => e
+        e.message
+      end
+    end
+  end
+end

@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+require_relative "../live/window"
+require_relative "history"
+require_relative "top"
+
+module Profiler
+  class CLI
+    # Lets the sessions run until the time is up, Ctrl-C, or the end of their processes, and shows how it goes.
+    # Each of the three ways to show that returns the parts of the profile.
+    class Watch
+      STOP_SIGNALS = %w[INT TERM HUP].freeze
+      TICK_SECONDS = 0.1
+
+      # With nil for `seconds` there is no time limit.
+      def initialize(console, attachments, seconds)
+        @console = console
+        @attachments = attachments
+        @seconds = seconds
+        @deadline = Deadline.new(seconds || Float::INFINITY)
+        @began = now
+        @interrupted = false
+        @notes = []
+      end
+
+      # The block should write the profile too, so that a second Ctrl-C cannot cost it. Under nohup, HUP stays ignored.
+      def catching_stop_signals
+        previous = STOP_SIGNALS.to_h { |name| [name, Signal.trap(name) { @interrupted = true }] }
+        Signal.trap("HUP", "IGNORE") if "IGNORE".eql?(previous["HUP"])
+        yield
+      ensure
+        previous&.each { |name, handler| Signal.trap(name, handler) }
+      end
+
+      def announce
+        @console.say("profiling #{subject} #{@seconds ? format("for %g s", @seconds) : "until Ctrl-C"}")
+      end
+
+      def with_progress
+        history = History.new(@attachments)
+        follow do
+          history.take
+          show_progress
+        end
+        history.tap(&:take).parts
+      end
+
+      def in_browser(view) = view.serve(@attachments) { follow { show_progress } }
+
+      def in_terminal(top)
+        history = History.new(@attachments)
+        window = Window.new(history, Top::SECONDS)
+        window.following { follow(top) { show_top(top, window) } }
+        history.parts
+      end
+
+      private
+
+      # The block takes about one tick.
+      def follow(screen = nil)
+        screen&.open
+        until @interrupted || @deadline.passed? || @attachments.over?
+          yield
+          @attachments.poll
+        end
+      ensure
+        screen&.close
+        @attachments.stop
+        say_notes
+      end
+
+      def show_progress
+        say_notes
+        @console.progress("Profiling #{status}") { tick }
+      end
+
+      # What is written to a terminal now would be lost with the table's screen, so the notes are kept for later.
+      def show_top(top, window)
+        top.terminal? ? @notes.concat(@attachments.take_notes) : say_notes
+        top.show(window.profile, subject, @notes.last)
+        tick
+      end
+
+      def say_notes = (@notes.shift(@notes.size) + @attachments.take_notes).each { |note| @console.say(note) }
+      def tick = sleep([TICK_SECONDS, @deadline.remaining].min)
+      def status = "#{subject}: #{(now - @began).floor}#{format(" of %g", @seconds) if @seconds} s"
+      def subject = @attachments.pids.then { |pids| pids.one? ? "process #{pids.first}" : "#{pids.size} processes" }
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    end
+  end
+end

@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+require_relative "../attaching/attachments"
+require_relative "../attaching/process_choice"
+require_relative "../attaching/snapshot"
+require_relative "../attaching/watch"
+require_relative "../live/live_view"
+require_relative "run"
+
+module Profiler
+  class CLI
+    # `profiler attach`: `run`, for a process that is running already.
+    class AttachTo < Run
+      PID = /\A[1-9]\d*\z/
+
+      def initialize(console)
+        super
+        @view = LiveView.new(console)
+        @modes = []
+        @seconds = nil
+        @children = false
+      end
+
+      def purpose = "Profile a running process, which has required profiler/attachable"
+
+      private
+
+      def usage = "attach PID [options]"
+      def parse(parser, arguments) = parser.permute(arguments)
+
+      def declare(parser)
+        parser.on("-s", "--seconds N", "How long to profile (default: until Ctrl-C)") { @seconds = seconds(text(_1)) }
+        parser.on("-c", "--children", "Include the process's children, and theirs") { @children = true }
+        @destinations.declare(parser, "Where the profile goes (default #{DEFAULT_FILE})")
+        declare_limit(parser, "Rows in each table")
+        parser.on("-q", "--quiet", "Print no summary") { @quiet = true }
+        declare_views(parser)
+        @flags.declare(parser)
+      end
+
+      def declare_views(parser)
+        parser.separator("\nOther views:")
+        parser.on("--snapshot", "Print each thread's and fiber's stack, and leave") { @modes |= [:snapshot] }
+        parser.on("--top", "Watch the busiest threads and methods in the terminal") { @modes |= [:top] }
+        parser.on("--serve", "Watch live in a browser, with the next three options") { @modes |= [:serve] }
+        @view.declare(parser)
+      end
+
+      def seconds(text)
+        Settings::Values.seconds(text)
+      rescue ArgumentError => e
+        raise OptionParser::InvalidArgument, "#{text} (#{e.message})"
+      end
+
+      def perform(operands)
+        raise UsageError, "name one process by its pid, from `profiler ps`" unless PID.match?(operands.join(" ").b)
+        raise UsageError, "choose one of --snapshot, --top and --serve" if @modes.size > 1
+
+        choice = ProcessChoice.new(operands.fetch(0).to_i, children: @children)
+        @modes == [:snapshot] ? snapshot(choice) : profile(choice)
+      end
+
+      def snapshot(choice)
+        if @seconds || @destinations.paths.any? || @destinations.format
+          raise UsageError, "--snapshot prints one moment as text, so it takes no --seconds, --output or --format"
+        end
+
+        options = @flags.options({})
+        texts, errors = Target.ask_all(choice.first_targets) { Snapshot.take(_1, options).render(@console.style) }
+        @console.print(texts.values.join("\n"))
+        errors.each_value { |error| @console.say(error.message) }.empty? ? SUCCESS : FAILURE
+      end
+
+      def profile(choice)
+        if @modes == [:top] && @destinations.paths.include?(Destinations::STANDARD_OUTPUT)
+          raise UsageError, "--top needs standard output, so the profile must go to a file"
+        end
+
+        outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
+        options = @flags.options(@modes == [:serve] ? { timeline: true } : default_options(outputs.values))
+        Attachments.open(choice, options) do |attachments|
+          watch = Watch.new(@console, attachments, @seconds)
+          watch.catching_stop_signals { deliver(gather(watch), outputs) }
+        end
+      end
+
+      def gather(watch)
+        watch.announce unless @quiet
+        parts = case @modes.first
+                when :serve then watch.in_browser(@view)
+                when :top then watch.in_terminal(Top.new(@console, @limit))
+                else watch.with_progress
+                end
+        raise Error, "no profile: no samples had arrived" if parts.empty?
+
+        @console.progress("Merging") { Parts.merge(parts) }
+      end
+    end
+  end
+end
