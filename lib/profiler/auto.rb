@@ -3,11 +3,14 @@
 require_relative "../profiler"
 return unless Profiler.available?
 
+require_relative "attach/listener"
 require_relative "base/check"
+require_relative "base/process_name"
 require_relative "runtime/settings"
 
 module Profiler
-  # Requiring this file starts a Worker as the PROFILER_* variables say. No mistake in them stops the program.
+  # Requiring this file starts a Worker, and makes the process attachable, as the PROFILER_* variables say.
+  # No mistake in them stops the program.
   module Auto
     DEFAULT_DIRECTORY = "tmp/profiles"
     private_constant :DEFAULT_DIRECTORY
@@ -44,7 +47,7 @@ module Profiler
 
       def exporter(name)
         case name
-        when :directory then directory
+        when :directory then naming_process(directory)
         when :pyroscope then pyroscope
         when :datadog then naming_variables { Exporters::Datadog.new(url: text("URL"), **backend_options) }
         else raise ArgumentError, "PROFILER_EXPORTER must be directory, pyroscope or datadog, not #{name.name.inspect}"
@@ -56,6 +59,12 @@ module Profiler
         Exporters::Directory.new(text("DIRECTORY") || DEFAULT_DIRECTORY, **limits)
       rescue Error, ArgumentError => e
         raise Error, "PROFILER_DIRECTORY: #{e.message}"
+      end
+
+      # Consoles, runners and tests of one application all write to the same directory.
+      def naming_process(exporter)
+        labels = { Labels::PROCESS_NAME => text("PROCESS_NAME") || ProcessName.guess }
+        ->(profile) { exporter.call(profile.with_labels(labels)) }
       end
 
       def pyroscope
@@ -86,5 +95,6 @@ module Profiler
     end
 
     start
+    Attach::Listener.install if Attach::Listener.wanted?(default: false)
   end
 end

@@ -13,6 +13,35 @@ RSpec.describe "profiler/auto" do
     expect(method_names(saved_profiles("tmp/profiles"))).to include("Object#burn")
   end
 
+  def process_names = saved_profiles("tmp/profiles").flat_map(&:samples).map { _1.labels["process name"] }.uniq
+
+  it "labels the windows of each program with its name, so that those in one directory can be told apart" do
+    FileUtils.mkdir(File.join(directory, "my bin"))
+    File.write(File.join(directory, "my bin/rspec"), "sleep 0.01")
+    system(RbConfig.ruby, "-I", WorkerHelpers::LIB, "-rprofiler/auto", "my bin/rspec", chdir: directory)
+    run_program('$0 = "puma: cluster worker 0"; require "profiler/auto"; sleep 0.01')
+    boot("sleep 0.01")
+    boot("sleep 0.01", process_name: "nightly import")
+    expect(process_names).to contain_exactly("rspec", "puma", "ruby", "nightly import")
+  end
+
+  it "names a Rails command", :tools do
+    FileUtils.mkdir(File.join(directory, "config"))
+    File.write(File.join(directory, "config/application.rb"), <<~RUBY)
+      require "rails"
+      require "profiler/auto"
+      sleep 0.01
+      exit
+    RUBY
+    %w[r c].each { |command| run_program(<<~RUBY) }
+      #{BundledGems.activate("rack", "rack-session", "rackup", "railties")}
+      APP_PATH = File.expand_path("config/application")
+      ARGV.replace(%w[#{command} #{"nil" if command == "r"}])
+      require "rails/commands"
+    RUBY
+    expect(process_names).to contain_exactly("rails runner", "rails console")
+  end
+
   it "reads values as people type them" do
     outcome = boot("wait_for { Profiler::Auto.worker.stats[:exported_windows] > 3 }; Profiler::Auto.worker.stop",
                    enabled: " Yes ", exporter: "Directory", directory: '"profiles"', period: "20 ms", max_files: "2",
