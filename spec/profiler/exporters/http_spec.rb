@@ -169,8 +169,8 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
     # Uploads once with each set of variables. Gives for each how it went, and the program's log.
     def uploads_with(*environments, url: server.url.sub("127.0.0.1", "profiles.test"))
       outcome = run_with_own_names(<<~RUBY, hosts: "127.0.0.1 proxy.test profiles.test")
-        profile = Profiler.profile(time_mode: :cpu) { burn(0.02) }
         #{environments}.each do |variables|
+          profile = Profiler.profile(time_mode: :cpu) { burn(0.02) }
           ENV.update(variables)
           Profiler::Exporters::Pyroscope.new(url: "#{url}", ca_file: ("ca.pem" if File.exist?("ca.pem"))).call(profile)
           puts "sent"
