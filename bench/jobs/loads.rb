@@ -17,6 +17,7 @@ module Jobs
       Thread.pass until threads.all?(&:stop?)
     end
 
+    def start(options:) = @profiler.start(**options).then { nil }
     def time(count:) = Meter.cpu_of { work(count) }
 
     # CPU seconds of the same work without and with the profiler, in random order.

@@ -7,8 +7,7 @@ module Measures
 
     def run(name:, program: name, seconds: 25, parked: 0, lead_in: 0.004, **options)
       @name = name
-      @round_seconds = options.delete(:round_seconds) || ROUND_SECONDS
-      with_children("loads", among: options.delete(:among) || Contenders::NAMES) do |children|
+      with_children("loads") do |children|
         in_turn(children) { |child| child.call(:prepare, program:, parked:) }
         count = program == "rdoc" ? 1 : in_turn(children.first(1)) { |child| calibrate(child) }.values.first
         pair = ->(child) { child.call(:pair, count:, lead_in:, options: options_for(child, **options)) }
@@ -24,7 +23,7 @@ module Measures
     def calibrate(child)
       count = 16
       count *= 2 while child.call(:time, count:) < ROUND_SECONDS / 2
-      (count * @round_seconds / Array.new(3) { child.call(:time, count:) }.min).ceil
+      (count * ROUND_SECONDS / Array.new(3) { child.call(:time, count:) }.min).ceil
     end
   end
 end

@@ -1,14 +1,23 @@
-// A source of allocation samples: Ruby's NEWOBJ and FREEOBJ hooks, which are on only while a session wants allocations
-// or the live heap. Every allocation is counted for its thread, and trigger/allocation_pacer.h picks those to sample.
+// A source of allocation samples: Ruby's NEWOBJ and GC_END_MARK hooks, which are on only while a session wants
+// allocations or the live heap. trigger/allocation_duty.h says when the first is on. Every allocation that it sees is
+// counted for its thread, and trigger/allocation_pacer.h picks those to sample.
 #include <ruby.h>
 #include <ruby/debug.h>
 
 #include "collect/gc_pauses.h"
 #include "collect/source.h"
+#include "platform/job.h"
 #include "platform/objects.h"
+#include "platform/vm.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
+#include "trigger/allocation_duty.h"
 #include "trigger/allocation_pacer.h"
+
+// A longer window is sampled as closely as this one.
+#define WINDOW_LIMIT_NS (60 * SECOND_NS)
+// For the hook itself. Its samples have a share of their own.
+static const double SHARE_OF_TARGET = 0.5;
 
 typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
 
@@ -19,7 +28,12 @@ typedef struct {
 
 static size_t state_offset;
 static allocation_pacer pacer;
-static bool new_hooked, free_hooked;
+static allocation_duty duty;
+static uint32_t stretch_began_at; // Ruby's count of collections
+static int64_t unhooked_ns;       // how long the duty has kept the hook off, which the pacer's clock leaves out
+static int64_t unhooked_since_ns; // 0 unless it does now
+static bool is_read;              // the program reads `allocation_count`, so the hook has to stay on
+static bool new_hooked, sweep_hooked;
 static _Atomic bool counted; // whether some session has `allocations: true`
 static bool is_retired;
 static bool cut_short;         // whether a session lost its hooks to a Ractor
@@ -38,6 +52,8 @@ static bool is_wanted(const tracked_thread *thread) {
   return false;
 }
 
+static int64_t pacer_now_ns(void) { return (unhooked_since_ns ? unhooked_since_ns : clock_wall_ns()) - unhooked_ns; }
+
 // NEWOBJ hook.
 static void take_sample(tracked_thread *thread, VALUE object) {
   SAMPLER_LOCK();
@@ -47,7 +63,7 @@ static void take_sample(tracked_thread *thread, VALUE object) {
                             .thread = thread,
                             .stack = walk_current_thread(thread),
                             .context = labels_of(thread_object(thread)),
-                            .ticks = pacer.run,
+                            .ticks = pacer.run * duty.size,
                             .object = object,
                             .klass = objects_class_of_new(object)});
   allocation_demand demand = {0};
@@ -58,7 +74,7 @@ static void take_sample(tracked_thread *thread, VALUE object) {
   }
   int64_t spent_ns = cpu_clock_cost_ns() - started_ns;
   sessions_note_allocation_sampling(spent_ns);
-  allocation_pacer_adjust(&pacer, demand, clock_wall_ns(), spent_ns);
+  allocation_pacer_adjust(&pacer, demand, pacer_now_ns(), spent_ns);
 }
 
 // The NEWOBJ hook. On Ruby 4.0 it also runs in other Ractors, whose objects are left out.
@@ -79,10 +95,8 @@ static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
   allocation_pacer_advance(&pacer);
 }
 
-// The FREEOBJ hook.
-static void on_freed_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
-  heap_note_free(rb_tracearg_object(event));
-}
+// The GC_END_MARK hook.
+static void on_marked(RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(rb_trace_arg_t *event)) { heap_sweep(); }
 
 static void set_hook(bool *hooked, bool wanted, raw_hook *hook, rb_event_flag_t event) {
   if (*hooked == wanted) return;
@@ -95,8 +109,8 @@ static void set_hook(bool *hooked, bool wanted, raw_hook *hook, rb_event_flag_t 
   *hooked = wanted;
 }
 
-static void set_hooks(bool on_new, bool on_free) {
-  set_hook(&free_hooked, on_free, on_freed_object, RUBY_INTERNAL_EVENT_FREEOBJ);
+static void set_hooks(bool on_new, bool on_sweep) {
+  set_hook(&sweep_hooked, on_sweep, on_marked, RUBY_INTERNAL_EVENT_GC_END_MARK);
   set_hook(&new_hooked, on_new, on_new_object, RUBY_INTERNAL_EVENT_NEWOBJ);
 }
 
@@ -110,31 +124,71 @@ static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
   bool allowed = !is_retired;
   cut_short |= !allowed && (counts || follows);
   counted = allowed && counts;
-  set_hooks(allowed && (counts || follows), allowed && follows);
+  bool rests = allowed && (counts || follows) && !allocation_duty_is_on(&duty);
+  if (unhooked_since_ns) unhooked_ns += clock_wall_ns() - unhooked_since_ns;
+  unhooked_since_ns = rests ? clock_wall_ns() : 0;
+  set_hooks(allowed && (counts || follows) && !rests, allowed && follows);
+}
+
+static void hook_now(void) {
+  allocation_duty_restart(&duty, clock_wall_ns(), objects_allocated());
+  follow_sessions(NULL);
 }
 
 static void start(const session *added) {
   if (!wants(added)) return;
-  follow_sessions(NULL);
-  allocation_pacer_restart(&pacer, clock_wall_ns());
+  hook_now();
+  allocation_pacer_restart(&pacer, pacer_now_ns());
 }
 
-// Keeps the pace in step with the program. Ruby 3.x turns the hooks off when it frees a Ractor, so this also turns them
-// on again if allocations went unseen, which takes an allocation of its own.
-static void review(bool may_allocate) {
-  if (new_hooked) allocation_pacer_review(&pacer, clock_wall_ns());
-  if (!new_hooked || !may_allocate) return;
+// A session without an overhead target asks for every allocation to be seen.
+static duty_limits limits_now(int64_t now_ns) {
+  double target = VM_SWITCHES_HOOKS_CHEAPLY && !is_read ? 1 : 0;
+  int64_t window_ns = WINDOW_LIMIT_NS;
+  for (const session *each = sessions_first(); each; each = each->next) {
+    if (!wants(each)) continue;
+    if (each->governor.target < target) target = each->governor.target;
+    window_ns = min_ns(window_ns, max_ns(each->last_window_ns, now_ns - each->window->started_ns));
+  }
+  return (duty_limits){.share = target * SHARE_OF_TARGET, .window_ns = window_ns};
+}
+
+static bool is_sampling(void) { return new_hooked || unhooked_since_ns; }
+
+// A stretch ends at the first safepoint of a collection, where a hook can be changed.
+static void mark(void) {
+  if (sessions_active && is_sampling() && limits_now(clock_wall_ns()).share > 0) job_request();
+}
+
+static void follow_duty(bool in_job) {
+  int64_t now_ns = clock_wall_ns();
+  if (!in_job && now_ns >= duty.overdue_ns) job_request();
+  if (!in_job || (stretch_began_at == objects_collections_begun() && now_ns < duty.overdue_ns)) return;
+  stretch_began_at = objects_collections_begun();
+  allocation_duty_advance(&duty, limits_now(now_ns), now_ns, objects_allocated());
+  follow_sessions(NULL);
+}
+
+// Ruby 3.x turns the hooks off when it frees a Ractor. This turns them on again if allocations went unseen.
+static void repair_hooks(void) {
   // The unseen objects may have been another Ractor's. Allocating one here tests whether the hook still fires.
   if (!fired && allocated != objects_allocated()) {
     probing = true;
     rb_ary_new();
     probing = false;
-    bool on_free = free_hooked;
+    bool on_sweep = sweep_hooked;
     if (!fired) set_hooks(false, false);
-    set_hooks(true, on_free);
+    set_hooks(true, on_sweep);
   }
   fired = false;
   allocated = objects_allocated();
+}
+
+// Keeps the pace in step with the program.
+static void review(bool in_job) {
+  if (new_hooked) allocation_pacer_review(&pacer, pacer_now_ns());
+  if (new_hooked && in_job) repair_hooks();
+  if (is_sampling()) follow_duty(in_job);
 }
 
 static void settle(void) { review(true); }
@@ -142,7 +196,10 @@ static void settle(void) { review(true); }
 // In any Ractor.
 static VALUE allocation_count(RB_UNUSED_VAR(VALUE self)) {
   const tracked_thread *thread = sessions_active && counted ? threads_current() : NULL;
-  return thread ? ULL2NUM(state_of(thread)->allocations) : Qnil;
+  if (!thread || thread_ractor(thread)) return Qnil;
+  if (!is_read) hook_now();
+  is_read = true;
+  return ULL2NUM(state_of(thread)->allocations);
 }
 
 static VALUE set_profiling(VALUE wanted) {
@@ -185,4 +242,4 @@ static void init(void) {
 }
 
 const source allocations_source = {
-    .init = init, .start = start, .stop = follow_sessions, .poll = review, .settle = settle};
+    .init = init, .start = start, .stop = follow_sessions, .poll = review, .settle = settle, .mark = mark};

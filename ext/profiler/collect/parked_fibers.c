@@ -135,7 +135,7 @@ bool parked_fibers_is_waiting(vm_fiber fiber, VALUE scheduler) {
 parked_fiber *parked_fibers_enter(VALUE object) {
   parked_fiber *self = find_entry(object);
   if (self && self->next) end_wait(self, clock_wall_ns());
-  return self;
+  return self; // NOLINT(clang-analyzer-unix.Malloc): its Fiber still holds it
 }
 
 void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *thread, int64_t now_ns) {

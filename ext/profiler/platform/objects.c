@@ -1,18 +1,25 @@
 #include "platform/objects.h"
 
+#include <dlfcn.h>
 #include <ruby/ractor.h>
 #include <ruby/version.h>
 
 // Static symbols, which the GC neither frees nor moves.
-static VALUE allocated_symbol, freed_symbol, finalizing_symbol, state_symbol, marking_symbol, sweeping_symbol,
-    none_symbol;
+static VALUE allocated_symbol, majors_symbol, state_symbol, marking_symbol, sweeping_symbol, none_symbol;
 static VALUE object_space;
-static ID memsize_of;
+static ID memsize_of, marked_id, uncollectible_id;
+
+// Ruby exports these for the objspace library: the first before 4.0, the second since. The list ends with no name.
+typedef struct {
+  ID name;
+  VALUE value;
+} object_property;
+static size_t (*read_flags)(VALUE object, ID *names, size_t limit);
+static const object_property *(*read_properties)(VALUE object);
 
 void objects_init(void) {
   allocated_symbol = ID2SYM(rb_intern("total_allocated_objects"));
-  freed_symbol = ID2SYM(rb_intern("total_freed_objects"));
-  finalizing_symbol = ID2SYM(rb_intern("heap_final_slots"));
+  majors_symbol = ID2SYM(rb_intern("major_gc_count"));
   state_symbol = ID2SYM(rb_intern("state"));
   marking_symbol = ID2SYM(rb_intern("marking"));
   sweeping_symbol = ID2SYM(rb_intern("sweeping"));
@@ -20,7 +27,12 @@ void objects_init(void) {
   rb_global_variable(&object_space);
   object_space = rb_path2class("ObjectSpace");
   memsize_of = rb_intern("memsize_of");
+  marked_id = rb_intern("marked");
+  uncollectible_id = rb_intern("uncollectible");
+  read_flags = (size_t(*)(VALUE, ID *, size_t))dlsym(RTLD_DEFAULT, "rb_obj_gc_flags");
+  read_properties = (const object_property *(*)(VALUE))dlsym(RTLD_DEFAULT, "rb_gc_object_metadata");
   // The first call of each makes symbols.
+  objects_fate_of(rb_cObject);
   objects_allocated();
   objects_collections_decided();
 }
@@ -31,8 +43,24 @@ gc_phase objects_gc_phase(void) {
 }
 
 uint64_t objects_allocated(void) { return rb_gc_stat(allocated_symbol); }
-// An object that awaits its finalizer is gone, but Ruby does not count it yet.
-uint64_t objects_freed(void) { return rb_gc_stat(freed_symbol) + rb_gc_stat(finalizing_symbol); }
+uint64_t objects_major_collections(void) { return rb_gc_stat(majors_symbol); }
+
+static object_fate with_flag(object_fate known, ID flag) {
+  if (flag == uncollectible_id) return FATE_OLD;
+  return flag == marked_id && known == FATE_DEAD ? FATE_YOUNG : known;
+}
+
+object_fate objects_fate_of(VALUE object) {
+  enum { FLAG_LIMIT = 16 };
+  object_fate fate = FATE_DEAD;
+  if (read_properties) {
+    for (const object_property *each = read_properties(object); each->name; each++) fate = with_flag(fate, each->name);
+  } else if (read_flags) {
+    ID flags[FLAG_LIMIT];
+    for (size_t left = read_flags(object, flags, FLAG_LIMIT); left > 0; left--) fate = with_flag(fate, flags[left - 1]);
+  }
+  return fate;
+}
 
 uint32_t objects_collections_begun(void) { return (uint32_t)rb_gc_count(); }
 
@@ -79,14 +107,10 @@ static int search_page(void *start, void *end, size_t stride, void *data) {
 
 VALUE objects_like(VALUE example) {
   heap_search search = {.type = RTYPEDDATA_TYPE(example), .found = rb_obj_hide(rb_ary_new())};
-  objects_finish_collection();
+  // Disabling the GC makes it finish the collection that is under way, so that no garbage is found.
+  if (rb_gc_latest_gc_info(state_symbol) != none_symbol && !RTEST(rb_gc_disable())) rb_gc_enable();
   rb_objspace_each_objects(search_page, &search);
   return search.found;
-}
-
-// Disabling the GC makes it finish the collection that is under way.
-void objects_finish_collection(void) {
-  if (rb_gc_latest_gc_info(state_symbol) != none_symbol && !RTEST(rb_gc_disable())) rb_gc_enable();
 }
 
 size_t objects_size(VALUE object) {

@@ -15,7 +15,7 @@ gc_phase objects_gc_phase(void);
 
 // Running totals of the whole process, which Ruby keeps whether or not our hooks are on.
 uint64_t objects_allocated(void);
-uint64_t objects_freed(void);
+uint64_t objects_major_collections(void);
 
 // Collections that have begun, and those of them that have decided what is garbage. Both wrap around.
 uint32_t objects_collections_begun(void);
@@ -28,10 +28,14 @@ const char *objects_internal_name(VALUE type);
 
 // Calls Ruby, so it can switch threads and raise.
 bool objects_have_one_ractor(void);
-// Not in hooks or during GC. Searches the heap, of every Ractor, for objects of the same C type, and gives an Array.
+// Not in hooks or during GC. With one Ractor only. Searches the heap for objects of the same C type, and gives an
+// Array.
 VALUE objects_like(VALUE example);
-// Not in hooks or during GC. It may free objects. Afterwards no garbage awaits the sweep, with its parts perhaps gone.
-void objects_finish_collection(void);
-// Right after that, for an object that has not been freed. It calls ObjectSpace.memsize_of, so it can switch threads
-// and raise, and `objspace` must be loaded.
+// For an object that no collection has found dead. It calls ObjectSpace.memsize_of, so it can switch threads and raise,
+// and `objspace` must be loaded.
 size_t objects_size(VALUE object);
+
+// What the collection that has just finished marking found. An old object is sure to live until a major one.
+typedef enum { FATE_DEAD, FATE_YOUNG, FATE_OLD } object_fate;
+// GC_END_MARK hook. FATE_DEAD for all objects on a Ruby that does not say.
+object_fate objects_fate_of(VALUE object);

@@ -3,7 +3,7 @@
 bool session_open(session *self, int64_t now_ns) {
   self->window = recording_new(self->settings, now_ns);
   self->process_cpu_ns = cpu_clock_process_ns();
-  self->unexplained_ns = self->allocations_seen = 0;
+  self->unexplained_ns = self->allocations_seen = self->last_window_ns = 0;
   if (self->window && recording_has(self->window, VALUE_INUSE_OBJECTS)) {
     self->heap = heap_new();
     if (!self->heap) session_close(self);
@@ -130,6 +130,7 @@ recording *session_cut(session *self, recording *next, int64_t now_ns) {
   if (next) recording_note_interval(next, finished->interval_ns, now_ns);
   if (self->heap) finished->live_heap = heap_take_snapshot(self->heap);
   finished->ended_ns = now_ns;
+  self->last_window_ns = now_ns - finished->started_ns;
   self->window = next;
   return finished;
 }

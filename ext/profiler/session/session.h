@@ -42,6 +42,7 @@ typedef struct session {
   recording *window;        // NULL unless it runs
   ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover
   uint32_t ledger_slots;    // the length of that array
+  int64_t last_window_ns;   // the length of the one before, or 0
   int64_t process_cpu_ns;   // the process's CPU clock when the window began
   int64_t unexplained_ns;   // CPU of the process that no profiled thread accounts for
   heap *heap;               // while it runs with `heap: true`

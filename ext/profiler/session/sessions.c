@@ -77,7 +77,7 @@ static void record_allocation(session *target, uint32_t thread, const sample *se
 
 static void record_count(recording *window, const sample *seen) {
   uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request ? seen->request->endpoint : Qnil);
-  if (seen->kind == SAMPLE_REQUEST) {
+  if (seen->request && seen->kind == SAMPLE_REQUEST) {
     int64_t duration_ns = seen->end_ns - seen->request->started_ns;
     window->dropped += !counts_add_request(&window->counts, seen->request->request, endpoint, duration_ns);
     return;

@@ -29,14 +29,13 @@ struct heap {
 };
 
 static heap *first;
-static uint64_t frees_expected; // what Ruby's count of freed objects says if none went unseen
-static uint64_t allocated_at_mark;
+static uint32_t collections_seen; // as Ruby counts them
+static uint64_t majors_seen;
 static bool ever_restarted;
 
 heap *heap_new(void) {
   heap *self = calloc(1, sizeof *self);
   if (!self) return NULL;
-  if (!first) frees_expected = objects_freed();
   table_init(&self->survivals, sizeof(uint64_t), sizeof(survival), SURVIVAL_LIMIT);
   self->objects.random = (uint64_t)clock_wall_ns();
   self->next = first;
@@ -61,6 +60,23 @@ size_t heap_bytes(const heap *self) {
          heap_snapshot_bytes(self->latest);
 }
 
+static void restart(heap *self) {
+  live_objects_clear(&self->objects);
+  self->restarted = ever_restarted = true;
+}
+
+static void restart_all(void) {
+  for (heap *each = first; each; each = each->next) {
+    if (each->objects.count > 0) restart(each);
+  }
+}
+
+// After a collection that went unseen, any address may be stale.
+static void check_collections(uint32_t decided) {
+  if (decided != collections_seen) restart_all();
+  collections_seen = decided;
+}
+
 // The class, and the frames up to the first that has a line.
 static uint32_t line_of(VALUE klass, const stack *walked) {
   uint64_t parts[3] = {klass};
@@ -73,6 +89,7 @@ static uint32_t line_of(VALUE klass, const stack *walked) {
 }
 
 bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uint32_t row, int64_t weight) {
+  check_collections(objects_collections_decided());
   return live_objects_add(&self->objects, (live_object){.address = object,
                                                         .weight = (uint32_t)weight,
                                                         .born = objects_collections_begun(),
@@ -84,32 +101,22 @@ static survival *survival_at(const heap *self, uint32_t index) {
   return index == TABLE_NONE ? NULL : table_at(&self->survivals, index);
 }
 
-static void note_death(heap *self, const live_object *object) {
-  survival *line = survival_at(self, table_intern(&self->survivals, &(uint64_t){object->line}));
+static object_fate judge(const live_object *object, void *data) {
+  heap *self = data;
+  object_fate fate = objects_fate_of(object->address);
+  survival *line =
+      fate == FATE_DEAD ? survival_at(self, table_intern(&self->survivals, &(uint64_t){object->line})) : NULL;
   if (line) line->died += object->weight;
+  return fate;
 }
 
-void heap_note_free(VALUE object) {
-  frees_expected++;
-  for (heap *each = first; each; each = each->next) {
-    live_object freed;
-    if (live_objects_remove(&each->objects, object, &freed)) note_death(each, &freed);
-  }
-}
-
-static void restart(heap *self) {
-  live_objects_clear(&self->objects);
-  self->restarted = ever_restarted = true;
-}
-
-// In the middle of a sweep Ruby's count lags behind ours, which is no fault.
-static void check_frees(void) {
-  uint64_t freed = first ? objects_freed() : 0;
-  if (freed <= frees_expected) return;
-  frees_expected = freed;
-  for (heap *each = first; each; each = each->next) {
-    if (each->objects.count > 0) restart(each);
-  }
+void heap_sweep(void) {
+  check_collections(objects_collections_begun() - 1);
+  collections_seen++;
+  if (objects_fate_of(rb_cObject) == FATE_DEAD) restart_all();
+  bool is_major = majors_seen != objects_major_collections();
+  majors_seen = objects_major_collections();
+  for (heap *each = first; each; each = each->next) live_objects_sweep(&each->objects, is_major, judge, each);
 }
 
 bool heap_has_restarted(void) { return ever_restarted; }
@@ -162,8 +169,7 @@ void heap_measure(heap *const *owned) {
       restart(*owned);
       return;
     }
-    objects_finish_collection();
-    check_frees();
+    check_collections(objects_collections_decided());
     const live_objects *objects = &(*owned)->objects;
     VALUE object = at < objects->capacity ? objects->slots[at].address : 0;
     if (!object) continue;
@@ -175,7 +181,7 @@ void heap_measure(heap *const *owned) {
 }
 
 heap_snapshot *heap_take_snapshot(heap *self) {
-  check_frees();
+  check_collections(objects_collections_decided());
   heap_snapshot *taken = heap_snapshot_new(self->latest, self->objects.count);
   if (!taken) {
     restart(self); // its rows are about to go with their window
@@ -199,21 +205,11 @@ bool heap_await_export(const heap *self) {
   return true;
 }
 
-// During GC, between two sweeps.
-static void mark(RB_UNUSED_VAR(void *data)) {
-  check_frees();
-  allocated_at_mark = objects_allocated();
-}
-
 static uintptr_t new_address(uintptr_t address) { return rb_gc_location(address); }
 
 // During GC.
 static void compact(RB_UNUSED_VAR(void *data)) {
-  // Since 3.4 Ruby counts each move as one object allocated and one freed. Nothing else is allocated in this pause.
-  uint64_t allocated = objects_allocated();
-  frees_expected += allocated - allocated_at_mark;
-  allocated_at_mark = allocated;
-  check_frees();
+  check_collections(objects_collections_begun());
   for (heap *each = first; each; each = each->next) {
     if (!live_objects_move(&each->objects, new_address)) restart(each);
   }
@@ -222,8 +218,8 @@ static void compact(RB_UNUSED_VAR(void *data)) {
 void heap_init(void) {
   static const rb_data_type_t root_type = {
       .wrap_struct_name = "Profiler::Heap",
-      .function = {.dmark = mark, .dcompact = compact},
+      .function = {.dcompact = compact},
       .flags = RUBY_TYPED_FREE_IMMEDIATELY,
   };
-  rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &frees_expected));
+  rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &collections_seen));
 }

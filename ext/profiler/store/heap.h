@@ -1,5 +1,5 @@
 // The live heap of one session: follows sampled objects until Ruby frees them, and counts the rest at each flush.
-// It never marks them, so it must learn of every object that is freed. Ruby does not always say (another Ractor's
+// It never marks them, so it must see the outcome of every collection. Ruby does not always say (another Ractor's
 // collection, a hook switched off), so it checks against Ruby's own count, and forgets everything when that differs.
 // Needs the GVL and calls no Ruby, unless marked otherwise.
 #pragma once
@@ -22,8 +22,8 @@ size_t heap_bytes(const heap *self);
 
 // NEWOBJ hook. `row` is of the session's window. False when out of memory.
 bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uint32_t row, int64_t weight);
-// FREEOBJ hook, which must be on while any heap exists.
-void heap_note_free(VALUE object);
+// GC_END_MARK hook, which must be on while any heap exists.
+void heap_sweep(void);
 
 // Before the window is cut: notes each object's size. It calls Ruby, so it can switch threads and raise, and meanwhile
 // the owner may free the heap and set `*owned` to NULL.

@@ -3,22 +3,15 @@
 #include "base/block.h"
 #include "base/random.h"
 
-enum { FIRST_CAPACITY = 256, TALLIES_PER_SLOT = 8, COUNT_AFTER_THINNING = LIVE_OBJECT_LIMIT / 4 * 3 };
+enum { FIRST_CAPACITY = 256, COUNT_AFTER_THINNING = LIVE_OBJECT_LIMIT / 4 * 3 };
 
 void live_objects_clear(live_objects *self) {
   block_free(self->slots, live_objects_bytes(self));
   *self = (live_objects){.random = self->random};
 }
 
-size_t live_objects_bytes(const live_objects *self) {
-  return self->capacity * (sizeof *self->slots + TALLIES_PER_SLOT);
-}
-
-// Nearly every object that is freed was never sampled. A sweep goes in address order, so a zero here says that
-// without the cache miss of a search. A tally that reaches its maximum stays there.
-static inline uint8_t *tally_of(const live_objects *self, uintptr_t address) {
-  return &self->tallies[(address / sizeof address) & ((self->capacity * TALLIES_PER_SLOT) - 1)];
-}
+static size_t bytes_for(uint32_t capacity) { return capacity * (sizeof(live_object) + (sizeof(uintptr_t) / 2)); }
+size_t live_objects_bytes(const live_objects *self) { return bytes_for(self->capacity); }
 
 static inline uint32_t home_of(const live_objects *self, uintptr_t address) {
   return (uint32_t)((address * 0x9E3779B97F4A7C15ULL) >> 40U) & (self->capacity - 1);
@@ -33,19 +26,16 @@ static inline uint32_t slot_for(const live_objects *self, uintptr_t address) {
 
 static void put(live_objects *self, live_object object) {
   live_object *slot = &self->slots[slot_for(self, object.address)];
-  uint8_t *tally = tally_of(self, object.address);
-  if (!slot->address && *tally < UINT8_MAX) ++*tally;
+  if (!slot->address) self->young[self->young_count++] = object.address;
   self->count += slot->address == 0;
   *slot = object;
 }
 
 // Puts each object where its address now belongs, and leaves out those without weight.
 static bool rebuild(live_objects *self, uint32_t capacity) {
-  live_objects rebuilt = {.slots = block_new(capacity * (sizeof *self->slots + TALLIES_PER_SLOT)),
-                          .capacity = capacity,
-                          .random = self->random};
+  live_objects rebuilt = {.slots = block_new(bytes_for(capacity)), .capacity = capacity, .random = self->random};
   if (!rebuilt.slots) return false;
-  rebuilt.tallies = (uint8_t *)(rebuilt.slots + capacity);
+  rebuilt.young = (uintptr_t *)(rebuilt.slots + capacity);
   for (uint32_t at = 0; at < self->capacity; at++) {
     if (self->slots[at].address && self->slots[at].weight) put(&rebuilt, self->slots[at]);
   }
@@ -91,13 +81,7 @@ live_object *live_objects_find(live_objects *self, uintptr_t address) {
   return slot && slot->address ? slot : NULL;
 }
 
-bool live_objects_remove(live_objects *self, uintptr_t address, live_object *removed) {
-  uint8_t *tally = self->count > 0 ? tally_of(self, address) : NULL;
-  if (!tally || *tally == 0) return false;
-  uint32_t hole = slot_for(self, address);
-  if (!self->slots[hole].address) return false;
-  *removed = self->slots[hole];
-  if (*tally < UINT8_MAX) --*tally;
+static void remove_at(live_objects *self, uint32_t hole) {
   // Objects that were pushed past the hole move back into it, so that every search still ends at an empty slot.
   uint32_t mask = self->capacity - 1;
   for (uint32_t at = (hole + 1) & mask; self->slots[at].address; at = (at + 1) & mask) {
@@ -107,7 +91,21 @@ bool live_objects_remove(live_objects *self, uintptr_t address, live_object *rem
   }
   self->slots[hole].address = 0;
   self->count--;
-  return true;
+}
+
+void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(const live_object *, void *), void *data) {
+  if (all) self->young_count = 0;
+  for (uint32_t at = 0; all && at < self->capacity; at++) {
+    if (self->slots[at].address) self->young[self->young_count++] = self->slots[at].address;
+  }
+  uint32_t kept = 0;
+  for (uint32_t index = 0; index < self->young_count; index++) {
+    uint32_t at = slot_for(self, self->young[index]);
+    object_fate fate = judge(&self->slots[at], data);
+    if (fate == FATE_DEAD) remove_at(self, at);
+    if (fate == FATE_YOUNG) self->young[kept++] = self->young[index];
+  }
+  self->young_count = kept;
 }
 
 bool live_objects_move(live_objects *self, uintptr_t (*new_address)(uintptr_t)) {

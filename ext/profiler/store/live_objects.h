@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "platform/objects.h"
+
 // Sizing this many at a flush holds the GVL for a few milliseconds.
 enum { LIVE_OBJECT_LIMIT = 1 << 14 };
 
@@ -23,8 +25,9 @@ typedef struct {
 // All zero is empty.
 typedef struct {
   live_object *slots; // open addressing; at most half are in use
-  uint8_t *tallies;   // of the objects by their low address bits; in the same block as the slots
-  uint32_t capacity;  // a power of two
+  uintptr_t *young;   // the addresses that a minor collection could free; in the same block as the slots
+  uint32_t young_count;
+  uint32_t capacity; // a power of two
   uint32_t count;
   uint64_t random;
 } live_objects;
@@ -37,7 +40,7 @@ size_t live_objects_bytes(const live_objects *self);
 bool live_objects_add(live_objects *self, live_object object);
 // NULL if it holds no such address. Valid until the next change.
 live_object *live_objects_find(live_objects *self, uintptr_t address);
-// False if it holds no such address. Otherwise the object is copied to `removed`.
-bool live_objects_remove(live_objects *self, uintptr_t address, live_object *removed);
+// Asks about the young objects, or about all, and removes the dead.
+void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(const live_object *, void *), void *data);
 // Gives every object its new address. False, and empty, when out of memory.
 bool live_objects_move(live_objects *self, uintptr_t (*new_address)(uintptr_t));

@@ -2,6 +2,7 @@
 
 RSpec.describe "allocations in profiles", :collector do
   include_context "with allocation hooks"
+  include UserProgram
   include Workload
 
   def profile(**options, &) = Profiler.profile(allocations: true, **options, &)
@@ -100,6 +101,17 @@ RSpec.describe "allocations in profiles", :collector do
         2.times { counts = [counted { make_items(100_000) }, counted { Thread.new { make_items(900) }.join }] }
       end
       expect(counts).to match [100_000, be < 100]
+    end
+
+    it "is exact under an overhead target too, where the hook would rest" do
+      script = <<~RUBY
+        def count = Profiler.allocation_count.then { |before| 100_000.times { Object.new } && Profiler.allocation_count - before }
+        Profiler.start(allocations: true, overhead_target_percentage: 0.1)
+        sleep 4
+        counts = Array.new(2) { 2_000_000.times { Object.new } && count }
+        print counts.last, " ", Profiler.stop.totals[:alloc_objects].fdiv(4_200_000).round(1)
+      RUBY
+      expect(run_ruby("require 'profiler'\n#{script}")).to eq "100000 1.0"
     end
 
     it "is nil unless a session has allocations on" do

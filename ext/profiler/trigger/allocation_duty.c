@@ -1,0 +1,35 @@
+#include "trigger/allocation_duty.h"
+
+#include "base/random.h"
+#include "platform/clock.h"
+
+// About what the hook adds to one allocation.
+enum { HOOK_COST_NS = 60 };
+// For its counts to be good, a window needs this many groups, and the hook on for this long.
+enum { LEAST_GROUPS = 16 };
+#define LEAST_HOOKED_NS (2 * SECOND_NS)
+
+static void start_group(allocation_duty *self, int64_t size, int64_t now_ns, uint64_t allocated) {
+  self->size = size;
+  self->stretch = 0;
+  self->chosen = random_below(&self->random, size);
+  self->started_ns = now_ns;
+  self->overdue_ns = INT64_MAX;
+  self->allocated = allocated;
+}
+
+void allocation_duty_restart(allocation_duty *self, int64_t now_ns, uint64_t allocated) {
+  self->random += (uint64_t)now_ns;
+  start_group(self, 1, now_ns, allocated);
+}
+
+void allocation_duty_advance(allocation_duty *self, duty_limits limits, int64_t now_ns, uint64_t allocated) {
+  if (++self->stretch < self->size && now_ns < self->overdue_ns) return;
+  int64_t elapsed_ns = max_ns(1, now_ns - self->started_ns);
+  double cost = (double)(allocated - self->allocated) * HOOK_COST_NS / (double)elapsed_ns;
+  int64_t affordable = limits.share > 0 ? 1 + (int64_t)(cost / limits.share) : 1;
+  int64_t group_ns = limits.window_ns / LEAST_GROUPS;
+  int64_t accurate = min_ns(limits.window_ns / LEAST_HOOKED_NS, group_ns * self->stretch / elapsed_ns);
+  start_group(self, max_ns(1, min_ns(affordable, accurate)), now_ns, allocated);
+  if (self->size > 1) self->overdue_ns = now_ns + (2 * group_ns);
+}

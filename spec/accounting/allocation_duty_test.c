@@ -1,0 +1,60 @@
+// A program of stretches that each allocate 10,000 objects, in a window of a minute, with 1% for the hook.
+#include "platform/clock.h"
+#include "support.h"
+#include "trigger/allocation_duty.h"
+
+enum { OBJECTS = 10000 };
+
+static allocation_duty duty;
+static duty_limits limits = {.share = 0.01, .window_ns = 60 * SECOND_NS};
+static int64_t now_ns;
+static uint64_t allocated;
+
+// Gives the weight that the stretch's objects got.
+static double pass_stretch(int64_t length_ms) {
+  double weight = allocation_duty_is_on(&duty) ? (double)duty.size : 0;
+  allocation_duty_advance(&duty, limits, now_ns += length_ms * MILLISECOND_NS, allocated += OBJECTS);
+  return weight;
+}
+
+static double size_after(int64_t length_ms) {
+  allocation_duty_restart(&duty, now_ns, allocated);
+  pass_stretch(length_ms);
+  return (double)duty.size;
+}
+
+CASE(keeps_the_hook_on_as_much_as_its_share_allows) {
+  EXPECT(size_after(100), 1);
+  EXPECT(size_after(11), 6);
+}
+
+CASE(keeps_the_hook_on_for_two_seconds_of_a_window) {
+  EXPECT(size_after(1), 30);
+  limits.window_ns = 3 * SECOND_NS;
+  EXPECT(size_after(1), 1);
+}
+
+CASE(keeps_the_hook_on_without_a_target) {
+  limits.share = 0;
+  EXPECT(size_after(1), 1);
+}
+
+CASE(gives_a_group_up_when_collections_become_rare) {
+  EXPECT(size_after(1), 30);
+  pass_stretch(8000);
+  EXPECT(duty.size, 1);
+  EXPECT(allocation_duty_is_on(&duty), 1);
+}
+
+// The program's cycle is as long as a group, and the hook doubles the time of one of its two kinds of work.
+CASE(counts_each_kind_of_work_in_full) {
+  enum { STRETCHES = 600000, CYCLE = 30 };
+  double counted[2] = {0};
+  allocation_duty_restart(&duty, now_ns, allocated);
+  for (int stretch = 0; stretch < STRETCHES; stretch++) {
+    int kind = stretch % CYCLE < CYCLE / 3;
+    counted[kind] += pass_stretch(kind && allocation_duty_is_on(&duty) ? 2 : 1);
+  }
+  EXPECT_BETWEEN(counted[0] + counted[1], STRETCHES - CYCLE, STRETCHES + CYCLE);
+  EXPECT_BETWEEN(counted[1] / STRETCHES, 0.32, 0.345);
+}
