@@ -217,7 +217,8 @@ void move_to(char stack) { acting()->stack = stack; }
 
 void set_labels(const char *tenant, int span) {
   scripted_thread *self = acting();
-  self->labels.trace = (trace){.owner.root_span_id = span, .span_id = span, .endpoint = Qnil};
+  self->labels.trace = (trace){
+      .owner.root_span_id = span, .request.root_span_id = span, .span_id = span, .endpoint = Qnil, .named_by = Qnil};
   self->labels.object.data = &self->labels.trace;
   self->labels.items[CONTEXT_TRACE] = (VALUE)&self->labels.object;
   self->labels.items[CONTEXT_FIRST_LABEL] = make_string(&self->labels.texts[0], "tenant");

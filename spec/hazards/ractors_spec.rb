@@ -24,6 +24,17 @@ RSpec.describe "Threads in other Ractors" do
     RUBY
   end
 
+  it "do not make a dump of the heap hang, while other threads want the GVL" do
+    expect(result_of(<<~RUBY)).to be true
+      Profiler.start(interval_ms: 1)
+      value_of(Ractor.new { 1 })
+      600.times { |index| Object.class_eval("def step_\#{index} = \#{index.zero? ? "sleep(0.02)" : "step_\#{index - 1}"}") }
+      step_599
+      beside_busy_threads(1) { File.open("heap.json", "w") { ObjectSpace.dump_all(output: _1) } }
+      sampling?
+    RUBY
+  end
+
   context "when they are sampled" do
     before { skip "needs Ruby 3.3 and exact samples" unless Hazard::RACTORS }
 

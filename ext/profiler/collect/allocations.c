@@ -1,6 +1,8 @@
 // A source of allocation samples: Ruby's NEWOBJ and GC_END_MARK hooks, which are on only while a session wants
 // allocations or the live heap. trigger/allocation_duty.h says when the first is on. Every allocation that it sees is
 // counted for its thread, and trigger/allocation_pacer.h picks those to sample.
+#include "collect/allocations.h"
+
 #include <ruby.h>
 #include <ruby/debug.h>
 
@@ -38,9 +40,11 @@ static _Atomic bool counted; // whether some session has `allocations: true`
 static bool is_retired;
 static bool cut_short;         // whether a session lost its hooks to a Ractor
 static bool fired;             // since the last review
-static bool probing;           // the next allocation is the review's own
+static bool is_ignoring;       // see `allocations_ignore`
 static uint64_t allocated;     // Ruby's count at the last review
 static tracked_thread *latest; // the record of the thread that allocated last, or a stale one
+
+void allocations_ignore(bool on) { is_ignoring = on; }
 
 static thread_allocations *state_of(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
 static bool wants(const session *each) { return each->heap || recording_has(each->window, VALUE_ALLOC_OBJECTS); }
@@ -80,7 +84,7 @@ static void take_sample(tracked_thread *thread, VALUE object) {
 // The NEWOBJ hook. On Ruby 4.0 it also runs in other Ractors, whose objects are left out.
 static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
   fired = true;
-  if (probing || !sessions_active) return;
+  if (is_ignoring || !sessions_active) return;
   tracked_thread *thread = latest;
   if (!thread || thread_object(thread) != rb_thread_current()) {
     thread = threads_current();
@@ -173,9 +177,9 @@ static void follow_duty(bool in_job) {
 static void repair_hooks(void) {
   // The unseen objects may have been another Ractor's. Allocating one here tests whether the hook still fires.
   if (!fired && allocated != objects_allocated()) {
-    probing = true;
+    allocations_ignore(true);
     rb_ary_new();
-    probing = false;
+    allocations_ignore(false);
     bool on_sweep = sweep_hooked;
     if (!fired) set_hooks(false, false);
     set_hooks(true, on_sweep);

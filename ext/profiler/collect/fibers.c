@@ -71,7 +71,6 @@ static void switch_under_scheduler(tracked_thread *thread, running_fiber left, V
   bool parks = left.may_wait && vm_fiber_resumer(entered->fiber) != left.fiber &&
                parked_fibers_is_waiting(left.fiber, scheduler);
   if (parks) parked_fibers_leave(left.entry, left.fiber, thread, clock_wall_ns());
-  if (entered->may_wait) entered->entry = parked_fibers_enter(entered->object);
 }
 
 void fibers_follow(tracked_thread *thread) {
@@ -84,13 +83,15 @@ void fibers_follow(tracked_thread *thread) {
   if (scope_count > 0) follow_scopes(thread, entered);
   VALUE scheduler = vm_scheduler_of(thread_vm(thread));
   if (!NIL_P(scheduler)) switch_under_scheduler(thread, left, scheduler);
+  running(thread)->entry = parked_fibers_enter(running(thread)->object, thread);
   RB_GC_GUARD(left.object);
 }
 
 // FIBER_SWITCH hook, on the fiber that is entered. Ruby calls it only in the Ractor that added it.
 static void on_switch(VM_HOOK_PARAMETERS) {
   tracked_thread *thread = sessions_active && snapshots_are_on() ? threads_current() : NULL;
-  if (thread) fibers_follow(thread);
+  // A stack overflow would leave the sampler's lock held. The job catches up.
+  if (thread && !(sampler_lock_is_on && ruby_stack_check())) fibers_follow(thread);
 }
 
 static void init(void) { state_offset = threads_reserve_state(sizeof(running_fiber)); }

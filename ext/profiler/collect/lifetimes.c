@@ -156,7 +156,7 @@ static void begin(VALUE current) {
   // Ruby reuses native threads, and the last Ruby thread on this one may have ended without an event.
   tracked_thread *earlier = threads_of_this_native_thread();
   if (earlier && thread_object(earlier) != current) lifetimes_reap(earlier);
-  if (threads_take_exits()) {
+  if (threads_take_exits(true)) {
     THREADS_EACH(thread) {
       if (thread_has_exited(thread) || thread_migrates(thread)) lifetimes_reap(thread);
     }

@@ -1,6 +1,7 @@
 #include "collect/parked_fibers.h"
 
 #include "base/random.h"
+#include "collect/allocations.h"
 #include "collect/source.h"
 #include "platform/objects.h"
 #include "platform/vm_fibers.h"
@@ -37,6 +38,7 @@ static size_t count_offset; // of a thread's count of waiting fibers
 static uint32_t waiting_count;
 static _Atomic uint32_t freed_count;
 static bool is_discovered;
+static int64_t undiscovered_since_ns; // when a session that kept fibers from being read may have stopped
 static fiber_pacer pacer;
 static uint64_t random_state;
 static ID entry_key;
@@ -71,15 +73,22 @@ static parked_fiber *find_entry(VALUE object) {
   return NIL_P(holder) ? NULL : RTYPEDDATA_DATA(holder);
 }
 
-static parked_fiber *find_or_add_entry(VALUE object) {
-  parked_fiber *self = object ? find_entry(object) : NULL;
-  if (self || !object || RB_OBJ_FROZEN(object)) return self;
+static parked_fiber *add_entry(VALUE object) {
   VALUE holder = rb_data_typed_object_wrap(0, NULL, &entry_type);
-  self = RTYPEDDATA_DATA(holder) = calloc(1, sizeof *self);
+  parked_fiber *self = RTYPEDDATA_DATA(holder) = calloc(1, sizeof *self);
   if (!self) return NULL;
   self->holders = 1;
   self->phase = (double)random_below(&random_state, INT32_MAX) / INT32_MAX;
   rb_ivar_set(object, entry_key, holder);
+  return self;
+}
+
+static parked_fiber *find_or_add_entry(VALUE object) {
+  parked_fiber *self = object ? find_entry(object) : NULL;
+  if (self || !object || RB_OBJ_FROZEN(object)) return self;
+  allocations_ignore(true);
+  self = add_entry(object);
+  allocations_ignore(false);
   return self;
 }
 
@@ -132,8 +141,8 @@ bool parked_fibers_is_waiting(vm_fiber fiber, VALUE scheduler) {
   return vm_fiber_was_left_by(fiber, scheduler, SCHEDULER_DEPTH);
 }
 
-parked_fiber *parked_fibers_enter(VALUE object) {
-  parked_fiber *self = find_entry(object);
+parked_fiber *parked_fibers_enter(VALUE object, const tracked_thread *thread) {
+  parked_fiber *self = object && *count_of(thread) > 0 ? find_entry(object) : NULL;
   if (self && self->next) end_wait(self, clock_wall_ns());
   return self; // NOLINT(clang-analyzer-unix.Malloc): its Fiber still holds it
 }
@@ -249,7 +258,7 @@ static void discover_fiber(VALUE object, int64_t since_ns) {
 static void discover(const session *added) {
   if (is_discovered || !added->window || added->limits_fibers || !vm_fibers_are_read()) return;
   is_discovered = true;
-  int64_t since_ns = added->window->started_ns;
+  int64_t since_ns = max_ns(added->window->started_ns, undiscovered_since_ns);
   if (!any_thread_has_scheduler() || !objects_have_one_ractor()) return;
   VALUE all = objects_like(rb_fiber_current());
   for (long at = 0; at < RARRAY_LEN(all); at++) discover_fiber(RARRAY_AREF(all, at), since_ns);
@@ -265,6 +274,7 @@ static void init(void) {
 
 static void stop(RB_UNUSED_VAR(const session *removed)) {
   if (!sessions_first()) parked_fibers_end_all();
+  if (!vm_fibers_are_read()) undiscovered_since_ns = clock_wall_ns();
 }
 
 static void mark(void) {

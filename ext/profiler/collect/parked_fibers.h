@@ -14,7 +14,7 @@ typedef struct parked_fiber parked_fiber;
 bool parked_fibers_is_waiting(vm_fiber fiber, VALUE scheduler);
 
 // On the Fiber that is entered. Ends its wait, and gives its entry, or NULL if it has never waited.
-parked_fiber *parked_fibers_enter(VALUE object);
+parked_fiber *parked_fibers_enter(VALUE object, const tracked_thread *thread);
 // Begins a wait. `entry` is what `parked_fibers_enter` gave. For NULL it looks again, and may allocate an object.
 void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *thread, int64_t now_ns);
 // Ends every wait.

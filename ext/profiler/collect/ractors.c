@@ -20,16 +20,21 @@ void ractors_on_new_thread(VALUE thread) {
   if (!sampler_lock_is_on) return;
   SAMPLER_LOCK();
   // These have no THREAD_END hook, and the main Ractor may sleep while any number of them end.
-  THREADS_EACH(each) {
-    if (thread_ractor(each)) lifetimes_reap(each);
+  if (threads_take_exits(false)) {
+    THREADS_EACH(each) {
+      if (thread_ractor(each) && thread_has_exited(each)) lifetimes_reap(each);
+    }
   }
   lifetimes_track_in_ractor(thread, GVL_WANTED);
 }
 
-// It is taken to wait. If it runs, the ticker soon has it run the job, which ends that wait.
+// It is taken to wait. If it runs, it soon runs the job, which ends that wait.
 static void track_earlier(VALUE thread) {
   sampler_lock_turn_on();
+  SAMPLER_LOCK();
+  if (threads_find(thread)) return;
   lifetimes_track_in_ractor(thread, GVL_RELEASED);
+  vm_ractors_request_job(vm_thread_of(thread));
 }
 
 static void prepare(const session *added) {

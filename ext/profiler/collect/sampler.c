@@ -38,7 +38,7 @@ size_t sampler_bytes(void) {
 static tracked_thread *begin_job(bool just_bound) {
   SAMPLER_LOCK();
   tracked_thread *thread = sessions_active ? threads_current() : NULL;
-  if (!thread) return NULL;
+  if (!thread || !SAMPLER_LOCK_GUARDS(thread)) return NULL;
   waits_on_job(thread, just_bound);
   if (!thread_ractor(thread)) return thread;
   exact_ticks_note_context(thread, labels_of(thread_object(thread)));
@@ -201,6 +201,7 @@ static recording *cut_window(session *cut, bool stop) {
 
 recording *sampler_cut(session *cut, bool stop) {
   heap_measure(&cut->heap);
+  SOURCES_CALL(discover, cut);
   SOURCES_CALL(prepare_cut);
   do {
     prepare_cut(cut);
@@ -230,6 +231,7 @@ static void after_fork_in_child(void) {
 }
 
 static void mark(RB_UNUSED_VAR(void *data)) {
+  if (!rb_during_gc()) return; // see threads/sampler_lock.h
   SAMPLER_LOCK();
   for (const session *each = sessions_first(); each; each = each->next) rb_gc_mark(each->object);
   threads_mark();

@@ -11,7 +11,7 @@ typedef struct {
   void (*init)(void);                          // at load
   void (*prepare)(const session *added);       // before a session starts
   void (*start)(const session *added);         // after it has joined the running ones
-  void (*discover)(const session *added);      // after that, once the threads that were there first are tracked
+  void (*discover)(const session *added);      // once the threads that were there first are tracked, and before a cut
   void (*stop)(const session *removed);        // after it has left them
   void (*begin_thread)(tracked_thread *added); // a thread is tracked from now on
   void (*end_thread)(tracked_thread *ended);   // its meters are final, and the sessions still cover it

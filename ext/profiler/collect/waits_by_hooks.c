@@ -72,14 +72,6 @@ static inline stretch open_stretch(const wait_state *wait, thread_meters *meters
   return waited;
 }
 
-// A thread that runs has its native thread to itself. If it still runs after the reading, it did during it, since it
-// cannot resume while the caller has the sampler's lock.
-static int64_t other_cpu_ns(const tracked_thread *thread) {
-  if (!thread_migrates(thread) || state_of(thread)->waiting) return threads_other_cpu_ns(thread);
-  int64_t cpu_ns = cpu_handle_read_ns(thread_native_clock(thread));
-  return cpu_ns == CPU_UNKNOWN || state_of(thread)->waiting ? threads_other_cpu_ns(thread) : cpu_ns;
-}
-
 // While a migrating thread waits, the delay of its last native thread is that of others.
 static void review_delay(tracked_thread *thread) {
   if (thread_migrates(thread) && state_of(thread)->waiting) return;
@@ -121,7 +113,7 @@ static void draw_tick(wait_state *wait) {
 thread_meters waits_peek(tracked_thread *thread, int64_t now_ns) {
   thread_meters meters = *thread_meters_of(thread);
   if (state_of(thread)->waiting) open_stretch(state_of(thread), &meters, now_ns);
-  meters_check(&meters, now_ns, thread_is_parallel(thread) ? other_cpu_ns(thread) : threads_cpu_ns(thread));
+  meters_check(&meters, now_ns, threads_cpu_ns(thread));
   return meters;
 }
 
@@ -141,7 +133,7 @@ void waits_check_meters(tracked_thread *thread) {
   if (state_of(thread)->waiting) {
     check_until_suspended(state_of(thread), thread_meters_of(thread));
   } else if (thread_is_parallel(thread)) {
-    meters_check(thread_meters_of(thread), clock_wall_ns(), other_cpu_ns(thread));
+    meters_check(thread_meters_of(thread), clock_wall_ns(), threads_other_cpu_ns(thread));
   } else if (thread == threads_of_this_native_thread()) {
     meters_check(thread_meters_of(thread), clock_wall_ns(), threads_own_cpu_ns(thread));
   }
@@ -168,7 +160,7 @@ void waits_prepare_cut(tracked_thread *thread) {
 static void sample_open_wait(tracked_thread *thread, int64_t now_ns) {
   stretch waited =
       state_of(thread)->waiting ? open_stretch(state_of(thread), thread_meters_of(thread), now_ns) : (stretch){0};
-  sample seen = weigh(thread, waited, now_ns, other_cpu_ns(thread));
+  sample seen = weigh(thread, waited, now_ns, threads_other_cpu_ns(thread));
   seen.stack = walk_other_thread(thread);
   seen.context = waits_listener.labels_of(thread);
   sessions_record(&seen);
@@ -190,7 +182,7 @@ void waits_finish(tracked_thread *thread) {
 // `holder` can be stale: an ending thread frees its record before SUSPENDED, which then cannot clear it.
 tracked_thread *waits_gvl_holder(void) {
   tracked_thread *thread = holder;
-  return thread && thread_object(thread) ? thread : NULL;
+  return thread && thread_object(thread) && !thread_ractor(thread) ? thread : NULL;
 }
 
 gvl_state waits_gvl_state(const tracked_thread *thread) { return state_of(thread)->waiting ? GVL_RELEASED : GVL_HELD; }
@@ -321,7 +313,8 @@ static inline tracked_thread *subject_of(rb_event_flag_t event, VALUE named) {
 static void on_resumed(VALUE named) {
   SAMPLER_LOCK();
   tracked_thread *thread = LOAD(sessions_active) ? subject_of(RUBY_INTERNAL_THREAD_EVENT_RESUMED, named) : NULL;
-  if (!thread) return;
+  if (!thread && threads_share_native_threads()) threads_take_over_native_thread();
+  if (!thread || !SAMPLER_LOCK_GUARDS(thread)) return;
   if (vm_has_loose_barrier()) {
     job_request(); // see waits_on_job
   } else {

@@ -215,7 +215,7 @@ bool export_recording(recording *window, const named_frame *names, document *tar
   exporter self = {
       .window = window, .names = names, .target = target, .node_locations = block, .locations = block + node_count};
   short_threads_estimate(window);
-  counts_finish(&window->counts);
+  counts_finish(&window->counts, &window->labels);
   write_header(&self);
   for (uint32_t index = 0; index < window->rows.count; index++) {
     const row *each = table_at(&window->rows, index);

@@ -31,6 +31,7 @@ void session_close(session *self) {
 }
 
 void session_mark(const session *self) {
+  if (!rb_during_gc()) return; // see threads/sampler_lock.h
   SAMPLER_LOCK();
   rb_gc_mark(self->threads);
   rb_gc_mark(self->scope.thread);

@@ -75,17 +75,19 @@ static void record_allocation(session *target, uint32_t thread, const sample *se
   }
 }
 
-static void record_count(recording *window, const sample *seen) {
-  uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request ? seen->request->endpoint : Qnil);
-  if (seen->request && seen->kind == SAMPLE_REQUEST) {
-    int64_t duration_ns = seen->end_ns - seen->request->started_ns;
-    window->dropped += !counts_add_request(&window->counts, seen->request->request, endpoint, duration_ns);
-    return;
-  }
-  query_count query = {.stack = stack_tree_intern(&window->stacks, &seen->stack, window->settings.max_depth),
-                       .statement = label_sets_intern_text(&window->labels, seen->statement),
-                       .endpoint = endpoint};
-  window->dropped += !counts_add_query(&window->counts, query);
+// These two give false if some detail was lost.
+static bool record_request(recording *window, const sample *seen) {
+  uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request->endpoint);
+  int64_t duration_ns = seen->end_ns - seen->request->started_ns;
+  return counts_add_request(&window->counts, seen->request->request, endpoint, duration_ns) && endpoint != TABLE_NONE;
+}
+
+static bool record_query(recording *window, const sample *seen) {
+  uint32_t leaf = stack_tree_intern(&window->stacks, &seen->stack, window->settings.max_depth);
+  uint32_t statement = label_sets_intern_text(&window->labels, seen->statement);
+  uint32_t request = seen->request ? label_sets_intern_request(&window->labels, seen->request) : TABLE_NONE;
+  return counts_add_query(&window->counts, &window->labels, leaf, statement, request) && statement != TABLE_NONE &&
+         (request != TABLE_NONE || !seen->request);
 }
 
 static bool is_in_scope(const fiber_scope *scope, const sample *seen) {
@@ -101,7 +103,8 @@ static int64_t record_in(session *target, const sample *seen) {
   if (seen->kind == SAMPLE_FIBER_WAIT) return time_samples_record_fiber_wait(target, seen);
   if (seen->kind == SAMPLE_TIME) return (target->native ? native_samples_record : time_samples_record)(target, seen);
   if (seen->kind == SAMPLE_ALLOCATION) record_allocation(target, covered->thread, seen);
-  if (seen->kind == SAMPLE_REQUEST || seen->kind == SAMPLE_QUERY) record_count(target->window, seen);
+  if (seen->kind == SAMPLE_REQUEST) target->window->dropped += !record_request(target->window, seen);
+  if (seen->kind == SAMPLE_QUERY) target->window->dropped += !record_query(target->window, seen);
   if (seen->kind == SAMPLE_COLLECTION) recording_add_collection(target->window, covered->thread, *seen->collection);
   return 0;
 }

@@ -6,6 +6,7 @@ enum {
   ENTRY_LIMIT = 1 << 17,
   DETAILED_LIMIT = ENTRY_LIMIT - 4096, // the rest has room for every duration without an endpoint
   ENDPOINT_LIMIT = 1024,               // of those whose slowest requests are kept
+  RECENT_LIMIT = 1 << 14,
   SLOWEST_KEPT = 3,
   DURATION_BITS = 7, // a rounded duration is then within 0.8%
 };
@@ -23,6 +24,7 @@ typedef struct {
 void counts_init(counts *self) {
   table_init(&self->requests, offsetof(request_count, count), sizeof(request_count), ENTRY_LIMIT);
   table_init(&self->queries, offsetof(query_count, count), sizeof(query_count), ENTRY_LIMIT);
+  table_init(&self->recent_queries, offsetof(query_count, count), sizeof(query_count), RECENT_LIMIT);
   table_init(&self->slowest, sizeof(uint64_t), sizeof(slowest_of_endpoint), ENDPOINT_LIMIT);
   table_init(&self->slow_lengths, sizeof(endpoint_owner), sizeof(slow_request), ENDPOINT_LIMIT * SLOWEST_KEPT);
 }
@@ -30,12 +32,14 @@ void counts_init(counts *self) {
 void counts_clear(counts *self) {
   table_clear(&self->requests);
   table_clear(&self->queries);
+  table_clear(&self->recent_queries);
   table_clear(&self->slowest);
   table_clear(&self->slow_lengths);
 }
 
 size_t counts_bytes(const counts *self) {
-  return table_bytes(&self->requests) + table_bytes(&self->queries) + table_bytes(&self->slowest);
+  return table_bytes(&self->requests) + table_bytes(&self->queries) + table_bytes(&self->recent_queries) +
+         table_bytes(&self->slowest);
 }
 
 // The middle of the durations that have the same leading bits.
@@ -71,15 +75,34 @@ bool counts_add_request(counts *self, endpoint_owner request, uint32_t endpoint,
   return is_whole;
 }
 
-bool counts_add_query(counts *self, query_count query) {
+static bool add_queries(counts *self, query_count query) {
   uint32_t index = detailed_entry(&self->queries, &query);
   bool is_whole = index != TABLE_NONE;
   if (!is_whole) index = table_intern(&self->queries, &(query_count){TABLE_NONE, TABLE_NONE, TABLE_NONE, 0});
-  if (index != TABLE_NONE) ((query_count *)table_at(&self->queries, index))->count++;
+  if (index != TABLE_NONE) ((query_count *)table_at(&self->queries, index))->count += query.count;
   return is_whole;
 }
 
-void counts_finish(counts *self) {
+static bool name_recent_queries(counts *self, const label_sets *labels) {
+  bool is_whole = true;
+  for (uint32_t index = 0; index < self->recent_queries.count; index++) {
+    query_count query = *(query_count *)table_at(&self->recent_queries, index);
+    query.endpoint = label_sets_request_endpoint(labels, (uint32_t)query.endpoint);
+    is_whole &= add_queries(self, query);
+  }
+  table_clear(&self->recent_queries);
+  return is_whole;
+}
+
+bool counts_add_query(counts *self, const label_sets *labels, uint32_t stack, uint32_t statement, uint32_t request) {
+  bool is_whole = self->recent_queries.count < RECENT_LIMIT || name_recent_queries(self, labels);
+  uint32_t index = table_intern(&self->recent_queries, &(query_count){stack, statement, request, 0});
+  if (index != TABLE_NONE) ((query_count *)table_at(&self->recent_queries, index))->count++;
+  return is_whole && index != TABLE_NONE;
+}
+
+void counts_finish(counts *self, const label_sets *labels) {
+  name_recent_queries(self, labels);
   for (uint32_t endpoint = 0; endpoint < self->slowest.count; endpoint++) {
     const slow_request *kept = ((slowest_of_endpoint *)table_at(&self->slowest, endpoint))->requests;
     for (int at = 0; at < SLOWEST_KEPT && kept[at].duration_ns > 0; at++) {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "base/table.h"
-#include "store/context.h"
+#include "store/label_sets.h"
 
 typedef struct {
   int64_t duration_ns; // rounded, so that similar requests share an entry
@@ -21,10 +21,11 @@ typedef struct {
 } query_count;
 
 typedef struct {
-  table requests;     // request_count
-  table queries;      // query_count
-  table slowest;      // a few requests of each endpoint
-  table slow_lengths; // the same by request, once `counts_finish` has run
+  table requests;       // request_count
+  table queries;        // query_count
+  table recent_queries; // query_count, by request instead of endpoint, since a request can be named as it ends
+  table slowest;        // a few requests of each endpoint
+  table slow_lengths;   // the same by request, once `counts_finish` has run
 } counts;
 
 void counts_init(counts *self);
@@ -33,9 +34,9 @@ size_t counts_bytes(const counts *self);
 
 // Both give false if some detail was lost.
 bool counts_add_request(counts *self, endpoint_owner request, uint32_t endpoint, int64_t duration_ns);
-bool counts_add_query(counts *self, query_count query);
+bool counts_add_query(counts *self, const label_sets *labels, uint32_t stack, uint32_t statement, uint32_t request);
 
 // Once the window has ended.
-void counts_finish(counts *self);
+void counts_finish(counts *self, const label_sets *labels);
 // After that: how long the request took if it is among its endpoint's slowest, or else 0.
 int64_t counts_slow_duration_ns(const counts *self, endpoint_owner request);

@@ -62,7 +62,7 @@ void label_sets_name_endpoint(label_sets *self, endpoint_owner owner, VALUE endp
   }
 }
 
-static uint32_t remember_request(label_sets *self, const trace *sampled) {
+uint32_t label_sets_intern_request(label_sets *self, const trace *sampled) {
   uint32_t known = self->endpoints.count;
   uint32_t index = table_intern(&self->endpoints, &sampled->request);
   if (index != known) return index;
@@ -76,7 +76,7 @@ static uint32_t remember_request(label_sets *self, const trace *sampled) {
 
 // A root span that began inside a request has that request's name, however late it is given.
 static void remember_endpoint(label_sets *self, const trace *sampled) {
-  uint32_t request = remember_request(self, sampled);
+  uint32_t request = label_sets_intern_request(self, sampled);
   if (request == TABLE_NONE || memcmp(&sampled->owner, &sampled->request, sizeof sampled->owner) == 0) return;
   uint32_t root = table_intern(&self->endpoints, &sampled->owner);
   if (root != TABLE_NONE) ((endpoint_entry *)table_at(&self->endpoints, root))->holder = request;
@@ -108,6 +108,9 @@ const label_set *label_sets_at(const label_sets *self, uint32_t id, size_t *labe
 }
 
 uint32_t label_sets_endpoint(const label_sets *self, endpoint_owner owner) {
-  uint32_t index = table_find(&self->endpoints, &owner);
-  return index == TABLE_NONE ? TABLE_NONE : holder_of(self, index)->text;
+  return label_sets_request_endpoint(self, table_find(&self->endpoints, &owner));
+}
+
+uint32_t label_sets_request_endpoint(const label_sets *self, uint32_t request) {
+  return request == TABLE_NONE ? TABLE_NONE : holder_of(self, request)->text;
 }

@@ -44,3 +44,6 @@ void label_sets_name_endpoint(label_sets *self, endpoint_owner owner, VALUE endp
 const label_set *label_sets_at(const label_sets *self, uint32_t id, size_t *label_count);
 // TABLE_NONE without one.
 uint32_t label_sets_endpoint(const label_sets *self, endpoint_owner owner);
+// A number for the trace's request, or TABLE_NONE. The second gives the endpoint that it has by then.
+uint32_t label_sets_intern_request(label_sets *self, const trace *sampled);
+uint32_t label_sets_request_endpoint(const label_sets *self, uint32_t request);

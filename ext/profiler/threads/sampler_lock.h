@@ -2,7 +2,8 @@
 // does. Wherever a header says "needs the GVL" of thread records, walks or sessions, it needs this lock too.
 //
 // Its holder must not call Ruby, allocate an object, or add or remove a hook. Each of those can wait for another Ractor
-// that is waiting for the lock. It is recursive, and is taken before the snapshots' lock.
+// that is waiting for the lock. Nor may it mark outside a collection: for `ObjectSpace.dump_all` and its kind, marking
+// runs their code. It is recursive, and is taken before the snapshots' lock.
 #pragma once
 
 #include <stdatomic.h>

@@ -11,7 +11,7 @@ static _Atomic uint32_t slot_count;
 static uint32_t free_slots[THREAD_LIMIT];
 static _Atomic uint32_t free_count;
 static _Atomic uint32_t unbound_count;
-static _Atomic bool any_exited;
+static _Atomic bool any_exited[2]; // in other Ractors, and in the main one
 // Not a thread-local variable, whose first use can call malloc, in a signal handler too.
 static pthread_key_t native_key;
 static bool shared_native_threads;
@@ -99,7 +99,7 @@ tracked_thread *threads_add(VALUE thread, int64_t id, uint32_t origin, cpu_handl
       .ractor = ractor_of(thread),
       .migrates = migrates,
       .handle = migrates ? CPU_HANDLE_NONE : handle,
-      .native_clock = handle,
+      .native_clock = migrates ? CPU_HANDLE_NONE : handle,
       .published_cpu_ns = cpu_clock_is_per_thread() ? CPU_UNKNOWN : 0,
   };
   overwrite(self, &fresh);
@@ -164,7 +164,13 @@ tracked_thread *threads_find_by_vm_thread(vm_thread thread) {
   return NULL;
 }
 
+void threads_take_over_native_thread(void) {
+  tracked_thread *earlier = threads_of_this_native_thread();
+  if (earlier && earlier->migrates) earlier->native_clock = CPU_HANDLE_NONE;
+}
+
 void threads_bind(tracked_thread *self) {
+  threads_take_over_native_thread();
   if (!atomic_exchange(&self->bound, false)) unbound_count--;
   self->native = pthread_self();
   pthread_setspecific(native_key, self);
@@ -193,11 +199,12 @@ tracked_thread *threads_current(void) {
 
 void threads_note_exit(tracked_thread *self) {
   threads_own_cpu_ns(self);
+  bool in_main_ractor = !self->ractor; // once it has exited, the record may be taken for another
   self->exited = true;
-  any_exited = true;
+  any_exited[in_main_ractor] = true;
 }
 
-bool threads_take_exits(void) { return atomic_exchange(&any_exited, false); }
+bool threads_take_exits(bool in_main_ractor) { return atomic_exchange(&any_exited[in_main_ractor], false); }
 
 int64_t threads_own_cpu_ns(tracked_thread *self) {
   int64_t cpu_ns = cpu_clock_own_ns();
@@ -207,7 +214,7 @@ int64_t threads_own_cpu_ns(tracked_thread *self) {
 }
 
 int64_t threads_other_cpu_ns(const tracked_thread *self) {
-  int64_t cpu_ns = cpu_handle_read_ns(self->handle);
+  int64_t cpu_ns = cpu_handle_read_ns(self->migrates ? self->native_clock : self->handle);
   return cpu_ns == CPU_UNKNOWN ? self->published_cpu_ns : cpu_ns;
 }
 

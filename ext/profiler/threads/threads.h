@@ -33,7 +33,7 @@ typedef struct tracked_thread {
   _Atomic bool migrates;            // it shares native threads with others
   _Atomic pthread_t native;         // written before `bound`
   _Atomic cpu_handle handle;        // its CPU clock
-  _Atomic cpu_handle native_clock;  // that of the native thread where it last ran
+  _Atomic cpu_handle native_clock;  // that of the native thread where it last ran, until another runs there
   _Atomic int64_t published_cpu_ns; // its own latest reading, for when others cannot read that clock
   thread_meters meters;
   run_delay run_delay;
@@ -65,6 +65,9 @@ static inline void *thread_copied_for(const tracked_thread *self) { return self-
 static inline thread_meters *thread_meters_of(const tracked_thread *self) { return (thread_meters *)&self->meters; }
 static inline run_delay *thread_run_delay(tracked_thread *self) { return &self->run_delay; }
 static inline void thread_count_sessions(tracked_thread *self, int change) { self->session_count += change; }
+
+// After SAMPLER_LOCK. False if this thread of another Ractor got past that just before the lock was turned on.
+#define SAMPLER_LOCK_GUARDS(thread) (holds_lock || !thread_ractor(thread))
 
 // At load. `on_native_exit` runs as a native thread that was bound ends, while its stack is still there.
 void threads_init(void (*on_native_exit)(void *unused));
@@ -103,6 +106,8 @@ tracked_thread *threads_unbound_on_this_native_thread(void);
 // Anywhere. Whether some thread that began before the sampler has yet to run.
 bool threads_any_unbound(void);
 
+// A Ruby thread goes on on this native thread, whose clock is then no longer that of the one that ran here before.
+void threads_take_over_native_thread(void);
 // On the thread itself: ties it to the calling native thread.
 void threads_bind(tracked_thread *self);
 // The calling thread's record, bound; NULL if it is not tracked.
@@ -114,8 +119,8 @@ static inline bool thread_is_parallel(const tracked_thread *self) { return self-
 
 // On the thread itself, without the GVL, as it ends with no THREAD_END event.
 void threads_note_exit(tracked_thread *self);
-// Whether that has happened since the last call.
-bool threads_take_exits(void);
+// Whether that has happened since the last such call: in the main Ractor, or in the others.
+bool threads_take_exits(bool in_main_ractor);
 
 // On the thread itself, with or without the GVL.
 int64_t threads_own_cpu_ns(tracked_thread *self);

@@ -39,6 +39,11 @@ static VALUE trace_endpoint(VALUE self) { return trace_of(self)->endpoint; }
 static VALUE trace_root_span_id(VALUE self) { return ULL2NUM(trace_of(self)->owner.root_span_id); }
 static VALUE trace_span_id(VALUE self) { return ULL2NUM(trace_of(self)->span_id); }
 
+static bool will_count(VALUE object) {
+  while (!NIL_P(object) && trace_of(object)->started_ns == 0) object = trace_of(object)->named_by;
+  return !NIL_P(object);
+}
+
 // What is left out comes from the enclosing trace. The endpoint is shared with it too, unless this trace has a root
 // span of another request, or an endpoint of its own and no root span to share it through.
 static VALUE new_trace(VALUE outer_object, VALUE root_span_id, VALUE span_id, VALUE endpoint) {
@@ -53,7 +58,7 @@ static VALUE new_trace(VALUE outer_object, VALUE root_span_id, VALUE span_id, VA
   if (root == 0) inner->owner.serial = shares ? outer.owner.serial : ++last_serial;
   inner->request = shares ? outer.request : inner->owner;
   inner->span_id = span;
-  if (!shares || NIL_P(outer.endpoint)) inner->started_ns = clock_wall_ns();
+  if (!shares || (NIL_P(outer.endpoint) && !will_count(outer_object))) inner->started_ns = clock_wall_ns();
   RB_OBJ_WRITE(object, &inner->named_by, shares ? outer_object : Qnil);
   RB_OBJ_WRITE(object, &inner->endpoint, shares ? outer.endpoint : Qnil);
   RB_OBJ_WRITE(object, &inner->trace_id, root == outer.owner.root_span_id ? outer.trace_id : Qnil);
@@ -72,6 +77,7 @@ static VALUE use_trace(VALUE self, VALUE object) {
 static VALUE enter_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE span_id, VALUE trace_id) {
   VALUE outer = labels_current_trace();
   VALUE object = new_trace(outer, root_span_id, span_id, Qnil);
+  trace_of(object)->started_ns = 0; // nothing finishes it, so a trace inside it has to count
   if (!NIL_P(trace_id)) RB_OBJ_WRITE(object, &trace_of(object)->trace_id, labels_text_of(trace_id));
   labels_use_trace(object);
   return outer;
@@ -86,12 +92,12 @@ static VALUE start_request(RB_UNUSED_VAR(VALUE self), VALUE endpoint) {
   return new_trace(labels_current_trace(), Qnil, Qnil, endpoint);
 }
 
-// The enclosing traces that share the endpoint are the same request, so they do not count again.
+// Of the traces that share an endpoint, the outermost one that is finished here counts.
 static VALUE finish_request(RB_UNUSED_VAR(VALUE self), VALUE object) {
-  const trace *finished = trace_of(object);
+  trace *finished = trace_of(object);
   if (finished->started_ns == 0 || NIL_P(finished->endpoint)) return Qnil;
   labels_listener.on_request(finished);
-  for (; !NIL_P(object); object = trace_of(object)->named_by) trace_of(object)->started_ns = 0;
+  finished->started_ns = 0;
   return Qnil;
 }
 

@@ -129,6 +129,30 @@ RSpec.describe "fibers" do
         .to be_between(200 * 0.045, 200 * profile.duration_ns / 1e9)
     end
 
+    it "ends the wait of a fiber that goes on as a blocking one" do
+      skip "Fiber.blocking came with Ruby 3.2" if RUBY_VERSION < "3.2"
+      took = nil
+      profile = Profiler.profile do
+        took = clocked { scheduled { Fiber.blocking { job.descend(0) { Fiber.scheduler.kernel_sleep(0.02) } } } }
+        sleep 0.1
+      end
+      expect(seconds_in(profile, :descend, :wall, waiting)).to be_between(0.019, took[:wall])
+    end
+
+    it "finds a waiting fiber again after a session with exact: false" do
+      profile = nil
+      gate = Queue.new
+      scheduled do
+        Profiler.start
+        Fiber.schedule { job.pop(gate) }
+        Profiler.profile(exact: false) { nil } && sleep(0.05)
+      ensure
+        profile = Profiler.stop
+        gate << 1
+      end
+      expect(seconds_in(profile, :pop, :wall, waiting)).to be_between(0.049, profile.duration_ns / 1e9)
+    end
+
     it "ends the waits of a thread's fibers with that thread" do
       fiber = lived = nil
       profile = Profiler.profile do

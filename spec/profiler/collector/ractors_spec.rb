@@ -70,6 +70,19 @@ RSpec.describe "Ractors", :collector do
       RUBY
     end
 
+    it "count CPU once when a window ends during a call without the GVL" do
+      expect(result_of(<<~RUBY)).to be_between(0.8, 1.02)
+        require "zlib"
+        text = Random.bytes(2_000_000).unpack1("H*").freeze
+        before = Process.times
+        Profiler.start
+        ractor = Ractor.new(text) { Zlib::Deflate.new(9).tap { |zip| zip.avail_out = 5_000_000 }.deflate(_1, Zlib::FINISH) }
+        profiles = [sleep(0.08) && Profiler.flush, value_of(ractor) && Profiler.stop]
+        used = Process.times.to_a.zip(before.to_a).sum { |after, earlier| after - earlier }
+        profiles.sum { _1.totals[:cpu] } / 1e9 / used
+      RUBY
+    end
+
     it "end a thread's time with that thread, and are charged for their own collections" do
       expect(result_of(<<~RUBY)).to match [be > 0.09, be < 1, be > 0.03, be < 0.02, [1, 2]]
         lived = nil

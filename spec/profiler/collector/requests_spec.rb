@@ -23,6 +23,23 @@ RSpec.describe "counting requests", :collector do
     expect([named_outside, named_inside]).to eq([1, 1])
   end
 
+  it "times a request by its outermost trace, wherever it is named" do
+    profile = Profiler.profile do
+      Profiler.with_trace(root_span_id: 1, span_id: 1) { sleep(0.05) && Profiler.with_trace(endpoint: "a") { nil } }
+    end
+    expect(profile.requests.map { _1.labels["request duration_ns"] }).to match [be > 49_000_000]
+  end
+
+  it "counts queries under the endpoint that their request ends with" do
+    context = Profiler.const_get(:Context)
+    profile = Profiler.profile do
+      20_000.times do
+        Profiler.with_trace(endpoint: "GET") { |trace| context.count_query("SELECT 1") || (trace.endpoint = "GET /a") }
+      end
+    end
+    expect(profile.queries.to_h { [_1.labels["trace endpoint"], _1.values[:queries]] }).to eq("GET /a" => 20_000)
+  end
+
   it "has no such sample type without a request, nor for a thread that the session leaves out" do
     profile = Profiler.profile(threads: :current) { Thread.new { Profiler.with_trace(endpoint: "a") { nil } }.join }
     expect(profile.sample_types.map(&:name)).to eq(%i[samples cpu wall])
