@@ -59,8 +59,10 @@ RSpec.describe "Threads in other Ractors" do
       RUBY
     end
 
+    # With or without a profiler, Ruby 3.4 hangs in a child that was forked as another Ractor began a collection.
     it "leave a forked child able to profile" do
       expect(result_of(<<~RUBY)).to all eq 0
+        GC.disable
         #{busy.sub(/def step = .*/, "def step = descend(rand(50)) { burn(0.0001) }")}
         Profiler.start(interval_ms: 0.1)
         endings = Array.new(#{count(5, 200)}) do
