@@ -1,6 +1,8 @@
 // Defines Native.prepare_native_frames, which a session with native frames needs first. It gives nil, or else the
-// reason why there can be none.
+// reason why there can be none. Native.can_peek? tells `profiler doctor` whether platform/peek.h works here.
 #include "bindings/bindings.h"
+
+#include "platform/peek.h"
 
 #ifdef HAVE_NATIVE_FRAMES
 
@@ -9,6 +11,7 @@
 
 #include "export/native_names.h"
 #include "unwind/captures.h"
+#include "unwind/eh_frame.h"
 #include "unwind/landmarks.h"
 #include "unwind/libdw.h"
 
@@ -22,6 +25,7 @@ static VALUE explain_libdw(const char *reason) {
 
 static VALUE prepare(RB_UNUSED_VAR(VALUE self)) {
   static bool names_ready;
+  if (!eh_frame_can_be_found()) return rb_utf8_str_new_cstr("they need glibc 2.35 or later");
   const char *reason = libdw_load();
   if (reason) return explain_libdw(reason);
   if (!captures_reserve()) return rb_utf8_str_new_cstr("there is no memory for them");
@@ -35,10 +39,15 @@ static VALUE prepare(RB_UNUSED_VAR(VALUE self)) {
 
 static VALUE prepare(RB_UNUSED_VAR(VALUE self)) {
   return rb_utf8_str_new_cstr(
-      "the gem was built without them. They need Linux on x86-64 or ARM64, glibc 2.35 or later, and libdw: "
-      "install libdw-dev (apt) or elfutils-devel (dnf), then run `gem pristine profiler`");
+      "the gem was built without them. They need Linux on x86-64 or ARM64, glibc 2.35 or later, and libdw. "
+      "There, install libdw-dev (apt) or elfutils-devel (dnf), then run `gem pristine profiler`");
 }
 
 #endif
 
-void native_support_define(VALUE native) { rb_define_singleton_method(native, "prepare_native_frames", prepare, 0); }
+static VALUE can_peek(RB_UNUSED_VAR(VALUE self)) { return peek_works() ? Qtrue : Qfalse; }
+
+void native_support_define(VALUE native) {
+  rb_define_singleton_method(native, "prepare_native_frames", prepare, 0);
+  rb_define_singleton_method(native, "can_peek?", can_peek, 0);
+}

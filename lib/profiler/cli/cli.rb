@@ -5,6 +5,7 @@ require_relative "../../profiler"
 require_relative "commands/annotate"
 require_relative "commands/attach"
 require_relative "commands/diff"
+require_relative "commands/doctor"
 require_relative "commands/ps"
 require_relative "commands/run"
 require_relative "commands/serve"
@@ -17,7 +18,7 @@ module Profiler
   class CLI
     COMMANDS = {
       "run" => Run, "report" => Summarize, "annotate" => Annotate, "diff" => Diff, "serve" => Serve,
-      "ps" => Ps, "attach" => AttachTo, "version" => Version
+      "ps" => Ps, "attach" => AttachTo, "doctor" => Doctor, "version" => Version
     }.freeze
 
     def initialize

@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+require_relative "../runtime/session"
+
+module Profiler
+  class CLI
+    # What works in this process. It starts a session to find out, and guesses nothing from version numbers.
+    class Features
+      CLOCKS = {
+        thread_cputime: [true, "each thread's own CPU clock"],
+        getrusage: [false, "threads' CPU clocks cannot be read, so getrusage stands in"],
+        getrusage_process: [false, "there is no CPU time for each thread, so the process's is shared out by ticks"]
+      }.freeze
+      TIMERS = { thread: "SIGPROF from a CPU timer for each thread", process: "SIGPROF from setitimer" }.freeze
+
+      def initialize
+        logger = Log.logger
+        Log.logger = nil # What it would log is in the result.
+        session = Session.new(Options.new).start
+        @stats = session.stats
+        @trouble = Native.trouble
+      ensure
+        session&.stop
+        Log.logger = logger
+      end
+
+      # For each feature, whether it is on, and what it gives or why it is off.
+      def to_h
+        { "exact samples" => exact_samples, "trigger" => trigger, "clock" => CLOCKS.fetch(@stats[:cpu_clock]),
+          "GVL waits" => gvl_waits, "fibers" => fibers, "Ractors" => ractors, "memory" => memory,
+          "native frames" => native_frames }
+      end
+
+      private
+
+      def exact_samples
+        return [true, "stacks are read at the tick"] if @stats[:exact_samples]
+
+        [false, "#{inexact_cause}, so stacks are read at the next safepoint"]
+      end
+
+      def inexact_cause
+        return "this system, emulator or build cannot test whether memory is readable" unless Native.can_peek?
+
+        "this Ruby's stacks did not read as expected"
+      end
+
+      def trigger
+        return [true, TIMERS.fetch(@stats[:timer])] if signals?
+
+        [false, "no SIGPROF, so a native thread sends every tick: #{signal_free_cause}"]
+      end
+
+      def signals? = @stats[:trigger] != :signal_free
+      def signal_free_cause = @trouble || "the kernel's tick is longer than the interval, or a session forbids signals"
+
+      def gvl_waits
+        return [true, "told apart from other waits"] unless Native::NEEDS_OBSERVER
+
+        [false, "Ruby has GVL hooks from 3.2 on; here they count as blocked, and a helper thread samples waits"]
+      end
+
+      def fibers
+        return [true, "a waiting fiber has its own stack and labels"] if @stats[:fibers]
+
+        [false, @stats[:exact_samples] ? "this Ruby's fibers did not read as expected" : "they need exact samples"]
+      end
+
+      def ractors
+        return [true, "the threads of every Ractor have stacks"] if @stats[:ractors]
+        return [false, "they need exact samples"] unless @stats[:exact_samples]
+
+        [false, "they need Ruby 3.3 to 4.0; here other Ractors show only as a CPU total"]
+      end
+
+      def memory = option(allocations: true) { [true, "with allocations: true or heap: true"] }
+
+      def native_frames
+        option(native: true) { signals? ? [true, "with native: true"] : [false, "they need SIGPROF"] }
+      end
+
+      def option(**given)
+        Options.new(**given)
+        yield
+      rescue ArgumentError, Error => e
+        [false, e.message.split(": ", 2).fetch(-1)]
+      end
+    end
+  end
+end
