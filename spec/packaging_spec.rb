@@ -70,10 +70,23 @@ end
 RSpec.describe "a Gemfile with a git URL", :tools do
   include_context "with a copy of the checkout"
 
-  it "installs the gem, which profiles a script" do
+  before do
     git = %W[git -C #{checkout} -c user.name=test -c user.email=test@example.com -c commit.gpgsign=no]
     [%w[init], %w[add .], %w[commit --message test]].each { |arguments| run!(*git, *arguments) }
     File.write(File.join(project, "Gemfile"), "gem 'profiler', git: 'file://#{checkout}'\n")
+  end
+
+  it "names a missing library, with its packages" do
+    File.write(File.join(folder, "zlib.h"), "#error not installed\n")
+    env = { "BUNDLE_PATH" => File.join(folder, "bundle"), "CPATH" => folder }
+
+    expect(capture("bundle", "install", env:, chdir: project)).to match(
+      [anything, include("profiler needs zlib,", "zlib1g-dev", "zlib-devel", "zlib-dev", "brew install"),
+       having_attributes(success?: false)]
+    )
+  end
+
+  it "installs the gem, which profiles a script" do
     options = { env: build_env.merge("BUNDLE_PATH" => File.join(folder, "bundle")), chdir: project }
     run!("bundle", "install", **options)
     FileUtils.rm_rf(checkout)

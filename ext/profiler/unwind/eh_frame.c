@@ -7,6 +7,11 @@
 #include <dwarf.h>
 #include <string.h>
 
+// A precompiled gem must also load with a glibc from before 2.35, which lacks it.
+#pragma weak _dl_find_object
+
+bool eh_frame_can_be_found(void) { return _dl_find_object != NULL; }
+
 // The .eh_frame_hdr that linkers write. Offsets count from its own start.
 typedef struct {
   uint8_t format[4];

@@ -18,6 +18,8 @@ typedef struct {
   bool returns_from_handler; // its caller was interrupted, and made no call
 } unwind_entry;
 
+// Whether this glibc is new enough. The others may be called only then.
+bool eh_frame_can_be_found(void);
 // False if there are no instructions for the address. `library` is set even then.
 bool eh_frame_find(uintptr_t address, unwind_entry *entry);
 // NULL outside every library.

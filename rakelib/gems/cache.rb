@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+require "rake/file_utils_ext"
+
+module Gems
+  # What the builds and their tests download or make once, beside what bin/setup installs.
+  module Cache
+    extend Rake::FileUtilsExt
+
+    ROOT = File.join(ENV.fetch("XDG_CACHE_HOME") { File.join(Dir.home, ".cache") }, "profiler")
+    ZIG = File.join(ROOT, "zig/bin/zig")
+    MIRROR = "http://deb.debian.org/debian"
+    KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+    DEBIAN_ARCHITECTURES = { "x86_64" => "amd64", "aarch64" => "arm64" }.freeze
+
+    class << self
+      def ruby(version) = File.join(ROOT, "ruby-#{version}")
+
+      # The folder of that name. The block fills it, unless an earlier run did so to the end.
+      def folder(name)
+        path = File.join(ROOT, "gems", name)
+        return path if File.exist?("#{path}.done")
+
+        rm_rf path
+        mkdir_p path
+        yield path
+        touch "#{path}.done"
+        path
+      end
+
+      # A root with those Debian packages and what they depend on, unpacked and not configured.
+      def debian(name, release, cpu, packages)
+        folder("#{name}-#{release}-#{cpu}") do |path|
+          sh "mmdebstrap", "--quiet", "--variant=extract", "--architectures=#{DEBIAN_ARCHITECTURES.fetch(cpu)}",
+             "--include=#{packages.join(",")}", release, path
+        end
+      end
+
+      # Debian's sources of the package. apt keeps its lists in the folder, and the system's stay as they are.
+      def source(package, release)
+        path = folder("source-#{package}-#{release}") do |folder|
+          mkdir_p "#{folder}/lists/partial"
+          File.write("#{folder}/sources.list", "deb-src [signed-by=#{KEYRING}] #{MIRROR} #{release} main\n")
+          apt = %W[apt-get -qq -o Dir::Etc::SourceList=#{folder}/sources.list -o Dir::Etc::SourceParts=-
+                   -o Dir::State::Lists=#{folder}/lists -o Dir::Cache=#{folder}]
+          sh(*apt, "update")
+          sh(*apt, "source", package, chdir: folder)
+        end
+        Dir["#{path}/#{package}-*/"].first.chop
+      end
+    end
+  end
+end

@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require "etc"
+require "open3"
+require_relative "cache"
+require_relative "musl_ruby"
+
+module Gems
+  # Uses one precompiled gem as a user would, on one Ruby, in a root that has no compiler, headers or libprotobuf-c.
+  # Another CPU's programs run under qemu-user. It needs root, for chroot.
+  class Trial
+    include Rake::FileUtilsExt
+
+    DEBIAN_RUBIES = { "3.1" => "bookworm", "3.3" => "trixie" }.freeze
+    # The mounts are in a namespace of their own, and end with the command.
+    ENTER = 'mount -t proc proc "$0/proc" && exec chroot "$0" "$@"'
+
+    # Every Ruby that can be had for the target.
+    def self.all(target)
+      versions = target.platform == "x86_64-linux" ? Target::RUBIES : DEBIAN_RUBIES.keys
+      versions.map { |version| new(target, version) }
+    end
+
+    def initialize(target, version)
+      @target = target
+      @version = version
+      @root = File.expand_path("tmp/gems/root")
+    end
+
+    # Raises if anything fails.
+    def run
+      prepare_root
+      ruby "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--", "install", "--local", "--no-document",
+           "--bindir=/trial/bin", "/trial/#{File.basename(@target.gem)}"
+      puts "", "#{@target.platform}, Ruby #{@version}", ruby("/trial/bin/profiler", "doctor")
+      ruby "/trial/bin/profiler", "run", "-o", "/trial/rdoc.pb.gz", "--", *ruby_command, "/trial/rdoc.rb", "uri"
+      puts ruby("/trial/check.rb", "/trial/rdoc.pb.gz")
+    end
+
+    private
+
+    def host_cpu = Etc.uname.fetch(:machine)
+    def emulator = ("qemu-#{@target.cpu}-static" unless @target.cpu == host_cpu)
+    def conda_ruby = (Cache.ruby(@version) unless DEBIAN_RUBIES.key?(@version))
+
+    def ruby_command
+      prefix = conda_ruby || (@target.musl? ? "/usr/local" : "/usr")
+      [*("/trial/#{emulator}" if emulator), "#{prefix}/bin/ruby"]
+    end
+
+    def base_root
+      release = DEBIAN_RUBIES.fetch(@version, "bookworm")
+      return MuslRuby.new(@target, release, @version).root if @target.musl?
+
+      Cache.debian("ruby", release, @target.cpu, %w[base-files ruby])
+    end
+
+    def prepare_root
+      rm_rf @root
+      sh "cp", "-a", base_root, @root
+      if conda_ruby
+        mkdir_p "#{@root}#{Cache::ROOT}"
+        sh "cp", "-a", conda_ruby, "#{@root}#{Cache::ROOT}"
+      end
+      mkdir_p %W[#{@root}/trial/bin #{@root}/proc]
+      # `profiler run` starts a cat, and only this CPU's programs can be started without the emulator.
+      cp "#{Cache.debian("busybox", "bookworm", host_cpu, %w[busybox-static])}/bin/busybox", "#{@root}/trial/bin/cat"
+      cp [@target.gem, "examples/rdoc.rb", "#{__dir__}/check.rb", *("/usr/bin/#{emulator}" if emulator)],
+         "#{@root}/trial"
+    end
+
+    def ruby(*arguments)
+      environment = { "PATH" => "/trial/bin:/usr/sbin:/usr/bin:/bin", "HOME" => "/trial", "GEM_HOME" => "/trial/gems",
+                      "LANG" => "C.UTF-8" }
+      output, status = Open3.capture2e(environment, "unshare", "--mount", "sh", "-c", ENTER, @root, *ruby_command,
+                                       *arguments, unsetenv_others: true)
+      status.success? ? output : raise("#{@target.platform}, Ruby #{@version}: #{arguments.join(" ")}\n#{output}")
+    end
+  end
+end
