@@ -113,9 +113,9 @@ module Profiler
         "#{JSON.pretty_generate(data).gsub(/[\u007F-\u009F]/) { |character| format("\\u%04x", character.ord) }}\n"
       end
 
-      def page(profile, names, baseline: nil)
-        Formats::Html.new(profile, baseline:, source_directory: @source_directory, metric: @metrics.first,
-                                   names:).render
+      def page(profile, names, **options)
+        Formats::Html.new(profile, source_directory: @source_directory, metric: @metrics.first, names:,
+                                   **options).render
       end
 
       def save(path, &)

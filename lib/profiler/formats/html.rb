@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
 require_relative "html/assets"
+require_relative "html/file_table"
 require_relative "html/payload"
+require_relative "html/summary"
 require_relative "json"
 
 module Profiler
@@ -14,7 +16,10 @@ module Profiler
       # metric::   The name of the sample type to open on. Without it, the page picks the one that explains the time.
       # names::    What to call the baseline, if there is one, and the profile: their files, as a rule.
       # request::  What was profiled: `{ method:, path:, status:, error: }`. `error` is the text of what it raised.
-      def initialize(profile, baseline: nil, source_directory: nil, live: nil, metric: nil, names: [], request: nil)
+      # The other options are those of Summary.
+      def initialize(profile, baseline: nil, source_directory: nil, live: nil, metric: nil, names: [], request: nil,
+                     **summary)
+        @summary = summary
         @profile = profile
         @baseline = baseline
         @source_directory = source_directory
@@ -39,8 +44,9 @@ module Profiler
       end
 
       def data_json
-        payload = Payload.new(@profile, @baseline, @source_directory, @live || @profile.started_at)
-        Json.generate(payload.to_h.merge(@context))
+        began_at = @live || @profile.started_at
+        payload = Payload.new(@profile, @baseline, FileTable.new(@source_directory, began_at), began_at)
+        Json.generate(payload.to_h((Summary.new(@profile, **@summary) unless @baseline)).merge(@context))
       end
 
       private

@@ -44,4 +44,19 @@ RSpec.describe "The viewer's diff", :tools do
     browser.click("#normalize")
     expect(method_table.transform_values(&:first)).to eq("slower" => "+60 ms", "same" => "−20 ms", "gone" => "−40 ms")
   end
+
+  it "gives the change by line, where an edit has moved the lines and two files share a name" do
+    old, new = [[1, 0, 10], [2, 3, 70]].map do |number, shift, time|
+      build do |builder|
+        root = "/srv/releases/#{number}"
+        top = { name: "<main> (config.rb)", file: "#{root}/a/config.rb", line: 9 + shift }
+        builder.sample([top.merge(name: "load", first_line: 1 + shift, line: 2 + shift), top], cpu: time * ms)
+        builder.sample(["load #{root}/b/config.rb:2"], cpu: (90 - time) * ms / 2)
+      end
+    end
+    show(new, baseline: old, at: "view=source")
+    expect(browser.texts("#lines button")).to eq ["+60 ms/srv/releases/2/a/config.rb:5",
+                                                  "−30 ms/srv/releases/2/b/config.rb:2"]
+    expect(browser.rows("#code").map { |row| row.values_at(1, 4).flatten }).to eq [["+60 ms", "5"], ["+60 ms", "12"]]
+  end
 end

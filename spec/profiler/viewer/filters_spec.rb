@@ -3,7 +3,7 @@
 RSpec.describe "The viewer's filters", :tools do
   include_context "with the viewer"
 
-  before { show(FilterCases.profile) }
+  before { show(FilterCases.profile, idle: true) }
 
   def apply(thread: nil, state: nil, label: [], hide: [])
     browser.choose("#thread", browser.texts("#thread option").find { _1.start_with?("#{thread} #") }) if thread

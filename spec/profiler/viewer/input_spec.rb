@@ -16,8 +16,7 @@ RSpec.describe "The viewer, given an unusual profile", :tools do
 
   it "counts a method once in 20,000 levels of recursion, and scrolls through them" do
     show(build { |builder| builder.sample(%w[leaf] + (%w[odd even] * 10_000), cpu: 10 * ms) })
-    browser.mouse(:move, 600, 400)
-    browser.call(:mouse, :wheel, { deltaY: 2000 })
+    browser.probe(:scroll, "#flame", 2000)
     eventually { expect(browser.flame.flatten.uniq).to contain_exactly("odd", "even") }
     browser.press("i")
     expect(method_table).to eq("leaf" => ["10 ms", "10 ms"], "odd" => ["0", "10 ms"], "even" => ["0", "10 ms"])

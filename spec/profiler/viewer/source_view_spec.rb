@@ -57,4 +57,13 @@ RSpec.describe "The viewer's annotated source", :tools do
     expect(browser.texts("#code td, #code .warning")).to match [/does not hold this file's text/, "5 ms", "5 ms", "7",
                                                                 "mail"]
   end
+
+  it "warns of a file that was modified after the profile began, and of no other" do
+    warnings = [-60, 60].map do |seconds|
+      File.utime(Time.now, profile.started_at + seconds, "#{directory}/tree.rb")
+      show(profile, source_directory: directory, at: "view=source")
+      browser.text("#code .warning")
+    end
+    expect(warnings).to match [nil, /was modified after the profile began/]
+  end
 end

@@ -55,6 +55,10 @@ export function reach(selector, text) {
   return [Math.round(x + width / 2), Math.round(y + height / 2)];
 }
 
+export function scroll(selector, pixels) {
+  document.querySelector(selector).scrollBy(0, pixels);
+}
+
 export function focus(selector) {
   document.querySelector(selector).focus();
 }

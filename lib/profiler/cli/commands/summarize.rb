@@ -61,7 +61,7 @@ module Profiler
       # Other tools get every label.
       def read_for(formats)
         labels = [@by].compact if (formats - %i[text folded]).empty?
-        growing = formats.include?(:text) && @files.paths.size > 1
+        growing = formats.intersect?(%i[text html]) && @files.paths.size > 1
         read(@files, labels:) { |window, pids| @growth.add(window, pids) if growing }
       end
 
@@ -85,7 +85,7 @@ module Profiler
       def render(profile, format, style = Report::Style.new)
         case format
         when :text then Report::Summary.new(profile, **question).render(style)
-        when :html then page(profile, [@files.to_s])
+        when :html then page(profile, [@files.to_s], **question.slice(:idle, :growth))
         else Formats.render(format, profile)
         end
       end

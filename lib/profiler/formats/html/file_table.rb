@@ -12,7 +12,8 @@ module Profiler
         MAX_SOURCE_BYTES = 16 * 1024 * 1024
         LIBRARY_ROOT = %r{\A.*/(?:gems/(?=[^/]+-\h[^/]*/)|ruby/\d+\.\d+\.\d+[^/]*/)}
 
-        def initialize(source_directory)
+        def initialize(source_directory, started_at)
+          @started_at = started_at
           @sources = Report::Sources.new(source_directory:)
           @root = prefix(source_directory || ".")
           @ids = {}
@@ -22,7 +23,7 @@ module Profiler
 
         def to_a
           lines = embedded_lines
-          @ids.keys.map { |path| { path:, name: short_name(path), lines: lines[path] } }
+          @ids.keys.map { |path| { path:, name: short_name(path), lines: lines[path], modified: modified?(path) } }
         end
 
         private
@@ -35,6 +36,9 @@ module Profiler
 
         def app?(path) = Report::Origin.of_path(path) == :app
         def short_name(path) = app?(path) ? path.delete_prefix(@root) : path.sub(LIBRARY_ROOT, "")
+
+        # Another profiler may not say when it started.
+        def modified?(path) = @started_at.to_i.positive? && (@sources.modified_at(path) || @started_at) > @started_at
 
         def embedded_lines
           room = MAX_SOURCE_BYTES

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../../report/metric"
 require_relative "../../report/sample_count"
-require_relative "file_table"
 require_relative "frame_table"
 require_relative "label_sets"
 require_relative "stack_tree"
@@ -13,36 +13,38 @@ module Profiler
       # The data that the viewer reads. Long tables are parallel arrays, and refer to each other by index.
       # A profile and its baseline share every table but that of their samples.
       class Payload
-        def initialize(profile, baseline, source_directory, time_zero)
+        def initialize(profile, baseline, files, time_zero)
           @profile = profile
           @time_zero = time_zero
           @baseline = baseline
           @types = shared_types
-          @files = FileTable.new(source_directory)
+          @files = files
           @frames = FrameTable.new(@files, diff: !baseline.nil?)
           @stacks = StackTree.new(@frames)
           @labels = LabelSets.new(profile, by_name: !baseline.nil?)
         end
 
-        def to_h
+        def to_h(summary)
           # Two runs have no time axis in common.
           timeline = Timeline.new(@profile, @labels, @time_zero) if @profile.timeline? && !@baseline
-          samples = columns(@profile).merge(timeline&.columns || {})
-          { **header, samples:, baseline: baseline_columns, timeline: timeline&.to_h, stacks: @stacks.to_h,
-                      **@frames.to_h, files: @files.to_a, **@labels.to_h }
+          samples = columns(@profile).merge(timeline&.columns || {}, { idle: summary&.idle_column })
+          { **header, samples:, baseline: baseline_columns, timeline: timeline&.to_h, summary: summary&.to_h,
+                      stacks: @stacks.to_h, **@frames.to_h, files: @files.to_a, **@labels.to_h }
         end
 
         private
 
         def shared_types
-          baseline = @baseline or return @profile.sample_types
-          types = @profile.sample_types & baseline.sample_types
+          types = measured(@profile)
+          baseline = @baseline or return types
+          types &= measured(baseline)
           types.empty? ? raise(Error, "the two profiles have no sample type in common") : types
         end
 
+        def measured(profile) = Report::Metric.measured(profile).map { |each| { name: each.name, unit: each.unit } }
+
         def header
-          { types: @types.map { |type| { name: type.name, unit: type.unit } },
-            defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
+          { types: @types, defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
             startedAtMs: @profile.started_at.to_f * 1000, enoughSamples: Report::SampleCount::ENOUGH }
         end
 
@@ -50,12 +52,12 @@ module Profiler
           samples = profile.samples
           { intervalNs: profile.period_ns, stack: samples.map { |sample| @stacks.id(sample.frames) },
             labelSet: samples.map { |sample| @labels.id(sample.labels) },
-            values: @types.map { |type| samples.map { |sample| sample.values.fetch(type.name, 0) } } }
+            values: @types.map { |type| samples.map { |sample| sample.values.fetch(type[:name], 0) } } }
         end
 
         def baseline_columns
           baseline = @baseline or return
-          @frames.match_moved_files
+          @frames.moves = Moves.new(baseline, @profile)
           columns(baseline)
         end
       end

@@ -31,6 +31,7 @@ export class Focus {
 
   #point(pointing) {
     this.#pointing = pointing;
+    document.body.classList.toggle("keyboard", !pointing);
   }
 
   #leave(control) {

@@ -50,12 +50,12 @@ export class Timeline {
     const box = byId("timeline");
     box.hidden = !dataset.timeline || view === "summary";
     box.open = !state.noTimeline;
+    byId("fiber-key").hidden = !dataset.hasFiberWaits;
     if (box.hidden || !box.open) return;
     const { tracks } = this.#scene;
     const layout = { range: this.#range, left: this.#left, width: this.#surface.width };
     this.#surface.paint(tracks, trackPainter(layout, this.#brush, tracks[this.#current]), rowToReveal);
     this.#renderRuler();
-    byId("fiber-key").hidden = !dataset.hasFiberWaits;
     showText(byId("timeline-note"), this.#note);
   }
 

@@ -40,10 +40,14 @@ export class Totals {
     const { dataset, metric, selection, range, connection } = this.#scene;
     const { after, before, unit } = selection;
     const total = after.total[0];
-    const whole = dataset.samples.values[metric].reduce((sum, value) => sum + value, 0);
+    const { values, idle } = dataset.samples;
+    const sumWhere = (test) => values[metric].reduce((sum, value, sample) => (test(sample) ? sum + value : sum), 0);
+    const leftOut = sumWhere((sample) => idle?.[sample] && !this.#scene.showsIdle);
+    const whole = sumWhere(() => true) - leftOut;
     const figure = before ? formatWeight(selection, total, before.total[0]) : formatValue(total, unit);
     const notes = [metricTitle(dataset.types[metric])];
     if (!before && Math.abs(whole - total) >= 0.5) notes.push(`${formatShare(total, whole)} of the profile`);
+    if (leftOut > 0) notes.push("idle time left out");
     if (!before && dataset.hasFiberWaits) notes.push(this.#describeFiberWaits());
     if (after.self[0]) notes.push(`${formatShare(after.self[0], total)} has no frame to show`);
     if (connection && total && range?.[0] < dataset.timeline?.range[0])

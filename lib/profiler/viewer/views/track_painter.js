@@ -29,7 +29,7 @@ export function trackPainter({ range, left, width }, brush, current) {
     const peak = Math.max(...times[0]) / columnNs;
     const names = track.fibers
       ? ["↳ up to # fibers", "↳ # fibers"].map((text) => text.replace("#", formatCount(Math.ceil(peak - 0.01))))
-      : [track.title];
+      : [track.title, track.title.replace(/ #\d+.*/, "")];
     context.fillStyle = colors.highlight;
     if (track === current) context.fillRect(0, MARK_PX, left, BAND_PX);
     context.fillStyle = colors.text;
