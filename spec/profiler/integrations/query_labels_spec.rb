@@ -68,6 +68,7 @@ RSpec.describe "profiler/active_record", :tools do
         def look_up(id) = User.where("name != 'secret'").find_by(id:)
       RUBY
         7.times { look_up(_1) }
+        ActiveRecord::Base.asynchronous_queries_tracker.start_session
         User.where(name: "secret").load_async.tap { sleep 0.1 }.to_a
       SCRIPT
       expect(counts(profile).select { |statement, _| statement.include?('"users".*') }).to eq(
