@@ -17,6 +17,25 @@ CASE(gives_a_wait_the_stack_that_it_saw_and_reads_that_once) {
   EXPECT(stack_reads(), 1);
 }
 
+CASE(slows_the_ticker_of_an_idle_worker_until_a_thread_moves) {
+  START();
+  set_overhead_target(0.02);
+  wait_at('a', 100);
+  EXPECT(intervals_per_tick(), 1);
+  wait_at('b', 500);
+  EXPECT(intervals_per_tick(), 10);
+  run_at('c', 20);
+  EXPECT(intervals_per_tick(), 1);
+  cut();
+  EXPECT_TEXT(profile(), "a blocked 100, b blocked 500, c running 20");
+}
+
+CASE(keeps_the_rate_of_an_idle_session_without_an_overhead_target) {
+  START();
+  wait_at('a', 500);
+  EXPECT(intervals_per_tick(), 1);
+}
+
 CASE(shares_unseen_waits_among_the_short_ones_that_it_saw) {
   START();
   wait_at('a', 30);

@@ -70,6 +70,7 @@ static struct {
   bool hides_run_delay;
   int run_delay_reads;
   int stack_reads;
+  int stretch;
 } world;
 
 extern const source cpu_source, waits_source, gc_time_source;
@@ -410,6 +411,8 @@ double meter(time_kind kind) { return to_ms(meters_read(&record()->meters).ns[ki
 double period(void) { return to_ms(recording_period_ns(finished)); }
 int run_delay_reads(void) { return world.run_delay_reads; }
 int stack_reads(void) { return world.stack_reads; }
+int intervals_per_tick(void) { return world.stretch; }
+void set_overhead_target(double share) { the_session.governor.target = share; }
 
 const char *meters(void) {
   static const char *const names[TIME_KIND_COUNT] = {[TIME_RUNNING] = "running",     [TIME_GC] = "gc",
@@ -605,6 +608,7 @@ bool walk_remember(tracked_thread *thread) {
 // Triggers.
 _Atomic bool ticker_parked;
 void ticker_unpark(void) {}
+void ticker_stretch(int intervals) { world.stretch = intervals; }
 int64_t ticker_sleep_cost_ns(void) { return to_ns(world.options.sleep_cost); }
 bool cpu_timer_running(void) { return world.options.signals; }
 bool cpu_timer_is_per_thread(void) { return true; }

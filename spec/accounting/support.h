@@ -51,6 +51,7 @@ void send_sigprof(void);
 // Without hooks: the observer takes the GVL from its holder, and looks.
 void interrupt_for_observer(void);
 void set_interval(double ms);
+void set_overhead_target(double share);
 // Ends the window. The results below are those of the last window that ended.
 void cut(void);
 
@@ -103,3 +104,4 @@ totals totals_of(int thread);
 // How often the dear things were done.
 int run_delay_reads(void);
 int stack_reads(void);
+int intervals_per_tick(void);

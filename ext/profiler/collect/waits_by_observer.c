@@ -20,6 +20,7 @@ enum {
   TICK_CLOCK_READS = 32,   // per tick
   UNSEEN_TICKS = 3,        // see `sample_open_wait`
   EXACT_TICKS = 8,         // see `sample_wait_until`
+  IDLE_STRETCH = 10,       // see `is_idle`
   BUDGET_DIVISOR = 50,     // stacks are read for at most this share of the time, and the others' turn comes later
 };
 #define LEAST_BUDGET_NS (150 * MICROSECOND_NS)
@@ -50,6 +51,7 @@ static wakeup next_tick;
 // Without snapshots nobody knows who holds the GVL, so the ticker's ticks go to whichever thread runs the job.
 static pending_ticks unclaimed;
 static _Atomic int64_t ticked_until_ns;
+static _Atomic bool found_idle;
 static int64_t looked_ns;
 static uint32_t next_slot;
 static uint32_t next_parked_slot;
@@ -80,6 +82,7 @@ void waits_begin(tracked_thread *thread, RB_UNUSED_VAR(gvl_state gvl)) {
 
 // The last tick stood for a whole slot, which may not be over yet.
 void waits_on_new_interval(void) {
+  found_idle = false;
   int64_t now_ns = clock_wall_ns();
   ticked_until_ns = min_ns(ticked_until_ns, now_ns);
   THREADS_EACH(thread) {
@@ -104,6 +107,8 @@ bool waits_on_wall_tick(const wall_tick *tick) {
   }
   ticked_until_ns = tick->until_ns;
   if (!tick->is_exact) pending_ticks_add(&unclaimed, tick->until_ns - tick->from_ns, tick->now_ns);
+  if (tick->holder) found_idle = false;
+  ticker_stretch(found_idle ? IDLE_STRETCH : 1);
   // Asking for the GVL interrupts its holder, so a lone thread is left alone while it runs.
   if (!tick->holder || threads_count() > 1) wakeup_send(&next_tick);
   return true;
@@ -189,6 +194,7 @@ static void skip_held(tracked_thread *thread, int64_t held_ns, int64_t until_ns)
   sample_open_wait(thread, until_ns - held_ns);
   state->sampled_until_ns = state->still_until_ns = max_ns(until_ns, state->sampled_until_ns);
   state->quiet_looks = 0;
+  found_idle = false;
   forget_stack(thread);
 }
 
@@ -347,6 +353,19 @@ static void look_in_turn(uint32_t *slot, bool parked, int64_t deadline_ns) {
   }
 }
 
+// No hook would wake a parked ticker, so in an idle process it only slows down. The length of a slot is settled before
+// it begins, so the first waits after that are sampled coarsely but without bias. An overhead target allows that.
+static bool is_idle(void) {
+  if (threads_count() > PARKED_CHECKS) return false;
+  for (const session *each = sessions_first(); each; each = each->next) {
+    if (each->governor.target == 0) return false;
+  }
+  THREADS_EACH(thread) {
+    if (!is_parked(thread)) return false;
+  }
+  return true;
+}
+
 bool waits_observe(void) {
   bool ticked = helper_thread_wait(&next_tick, clock_wall_ns() + (200 * MILLISECOND_NS), WAKEUP_NO_DEADLINE);
   if (!ticked || !sessions_active) return false;
@@ -357,6 +376,7 @@ bool waits_observe(void) {
   int64_t budget_ns = max_ns(LEAST_BUDGET_NS, min_ns(started_ns - looked_ns, SECOND_NS / 4) / BUDGET_DIVISOR);
   look_in_turn(&next_slot, false, started_ns + budget_ns);
   look_in_turn(&next_parked_slot, true, max_ns(started_ns + budget_ns, clock_wall_ns() + (budget_ns / 4)));
+  found_idle = is_idle();
   looked_ns = started_ns;
   sessions_note_sampling(cpu_clock_cost_ns() - started_cost_ns, 1);
   return true;

@@ -18,6 +18,7 @@ static wakeup wake;
 static bool started;
 static _Atomic bool stopping;
 static _Atomic int64_t interval;
+static _Atomic int stretch = 1;
 static _Atomic uint64_t wakeups;
 static _Atomic int64_t sleep_cost_ns;
 
@@ -48,7 +49,7 @@ static void *run(void *unused) {
   int64_t from = clock_wall_ns();
   uint64_t random_state = (uint64_t)from;
   while (!stopping) {
-    int64_t slot = interval;
+    int64_t slot = interval * stretch;
     if (sleep_until(from + random_below(&random_state, slot))) {
       from = min_ns(from, clock_wall_ns());
       continue;
@@ -81,6 +82,7 @@ static bool spawn(void) {
 
 bool ticker_start(int64_t interval_ns, ticker_listener *on_tick) {
   bool changed = atomic_exchange(&interval, interval_ns) != interval_ns;
+  changed |= atomic_exchange(&stretch, 1) != 1;
   if (started) {
     if (changed) wakeup_send(&wake);
     return true;
@@ -109,6 +111,7 @@ void ticker_unpark(void) {
   if (atomic_exchange(&ticker_parked, false)) wakeup_send(&wake);
 }
 
-int64_t ticker_interval_ns(void) { return started ? interval : 0; }
+void ticker_stretch(int intervals) { stretch = intervals; }
+int64_t ticker_interval_ns(void) { return started ? interval * stretch : 0; }
 uint64_t ticker_wakeups(void) { return wakeups; }
 int64_t ticker_sleep_cost_ns(void) { return sleep_cost_ns; }

@@ -13,7 +13,9 @@ typedef bool ticker_listener(int64_t from_ns, int64_t until_ns);
 bool ticker_start(int64_t interval_ns, ticker_listener *on_tick);
 // With the GVL. When it returns, no tick is under way.
 void ticker_stop(void);
-// Zero while it is stopped.
+// In the listener. The coming slots last this many intervals, until the next call or `ticker_start`.
+void ticker_stretch(int intervals);
+// The length of a slot. Zero while it is stopped.
 int64_t ticker_interval_ns(void);
 // In a forked child.
 void ticker_forget_parent(void);
