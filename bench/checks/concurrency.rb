@@ -30,11 +30,12 @@ module Checks
       tasks = nil
       samples = Profiler.profile(**options) { tasks = Concurrent.public_send(program, seconds) }.samples
       names = tasks.first.keys
-      found = ->(some, truth) { some.sum { _1.values[VALUES[program]] } / 1e7 / truth }
+      found = ->(some, truth) { percent(some, VALUES[program], truth) }
       [names.to_h { |name| [name, found[under(samples, [name]), tasks.sum { _1[name] }]] },
        tasks.map.with_index { |spent, task| found[of_task(under(samples, names), task), spent.values.sum] }]
     end
 
+    def percent(samples, type, seconds) = samples.sum { _1.values[type] } / 1e7 / seconds
     def of_task(samples, task) = samples.select { _1.labels["task"] == task.to_s }
 
     def under(samples, names)

@@ -53,7 +53,7 @@ module Profiler
 
       # Fibers have no ids, so their number is the mean of how many waited at once.
       def to_h
-        fibers, threads = wait_ns.partition { |(_thread, fiber), _| fiber }
+        fibers, threads = wait_ns.partition { |key, _| key.last }
         fiber_wait_ns = fibers.sum(&:last)
         { threads: threads.size, wall_ns: threads.sum(&:last), fiber_wait_ns:,
           fibers: fiber_wait_ns.fdiv([@all.profile.duration_ns, 1].max).round }

@@ -10,6 +10,7 @@ module Profiler
       PARTS = { States::RUNNING => :cpu_ns, States::GC => :gc_ns, States::GVL_WAIT => :gvl_wait_ns,
                 States::CPU_WAIT => :cpu_wait_ns, States::BLOCKED => :blocked_ns,
                 States::FIBER_WAIT => :blocked_ns }.freeze
+      CPU_PARTS = %i[cpu_ns gc_ns].freeze
       SLOWEST_PER_ENDPOINT = 3
       LINES_SHOWN = 3
       SLOW_KEYS = [Labels::ENDPOINT, Labels::SLOW_REQUEST].freeze
@@ -95,15 +96,14 @@ module Profiler
         groups = @selection.group_by(*keys, Labels::STATE) do |labels|
           [labels.values_at(*keys), PARTS[labels[Labels::STATE]]] if labels.size > keys.size
         end
-        groups.sums.group_by { |(values, _), _| values }
-              .transform_values { |parts| parts.to_h { |(_, part), sums| [part, sums[@clock]] } }
+        groups.sums.group_by { |key, _| key.first }
+              .transform_values { |parts| parts.to_h { |key, sums| [key.last, sums[@clock]] } }
       end
 
       def split(times)
         comments = @selection.profile.comments
         PARTS.to_h do |state, part|
-          measured = (@clock == :wall || %i[cpu_ns
-                                            gc_ns].include?(part)) && !comments.include?("not measured: #{state}")
+          measured = (@clock == :wall || CPU_PARTS.include?(part)) && !comments.include?("not measured: #{state}")
           [part, (times&.[](part) || 0 if measured)]
         end
       end

@@ -41,7 +41,7 @@ module Profiler
         def split_by(key)
           analysis = Report::Analysis.new(@busy, by: key)
           totals = analysis.place_totals or return []
-          analysis.groups.to_a.first(ROWS).map do |name, tally|
+          (analysis.groups || []).first(ROWS).map do |name, tally|
             { name:, self: tally.totals, total: totals.fetch(name, tally.totals) }
           end
         end
