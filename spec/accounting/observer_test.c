@@ -22,12 +22,13 @@ CASE(slows_the_ticker_of_an_idle_worker_until_a_thread_moves) {
   set_overhead_target(0.02);
   wait_at('a', 100);
   EXPECT(intervals_per_tick(), 1);
+  run_at('c', 10);
   wait_at('b', 500);
   EXPECT(intervals_per_tick(), 10);
   run_at('c', 20);
   EXPECT(intervals_per_tick(), 1);
   cut();
-  EXPECT_TEXT(profile(), "a blocked 100, b blocked 500, c running 20");
+  EXPECT_TEXT(profile(), "a blocked 100, b blocked 500, c running 30");
 }
 
 CASE(keeps_the_rate_of_an_idle_session_without_an_overhead_target) {
