@@ -29,7 +29,7 @@ RSpec.describe "Working where Ruby cannot load code" do
       held.each(&:close)
     end
 
-    def measured = burn(0.02)
+    def measured(from = cpu) = (nil while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < from + 0.02)
     def busy = (Profiler.stats[:samples] + 10).then { |enough| 100.times { measured if Profiler.stats[:samples] < enough } }
     #{text}
   RUBY
