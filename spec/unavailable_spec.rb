@@ -112,6 +112,7 @@ RSpec.describe "Where the extension cannot run" do
         .to match([include("2 examples, 0 failures, 1 pending", "profiling is off"), line, be_success])
       expect(without_extension(<<~RUBY)).to match([include("0 failures, 0 errors, 1 skips"), line, be_success])
         #{BundledGems.activate("minitest")}
+        ENV["MT_NO_PLUGINS"] = "1" # those of other installed versions
         require "minitest/autorun"
         require "profiler/minitest"
         Class.new(Minitest::Test) { def test_it = assert_spends_cpu_in("A#b") { 1 } }

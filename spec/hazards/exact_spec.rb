@@ -65,8 +65,9 @@ RSpec.describe "Exact samples" do
     def compactor = (ONE == OTHER) && GC.compact && left
     def scene_compaction = [maker(rand(1..9999)), compactor, lasting]
 
+    def compact_from_now_on = (GC.disable; GC.enable; GC.auto_compact = true) # Ruby 3.1 can crash if it is marking then
     def collector = (ONE == OTHER) && GC.start(immediate_mark: false, immediate_sweep: false).nil? && Array.new(9000, &:to_s).size
-    def scene_auto_compaction = begin; GC.auto_compact = true; [collector, maker(rand(1..9999))]; ensure; GC.auto_compact = false; end
+    def scene_auto_compaction = begin; compact_from_now_on; [collector, maker(rand(1..9999))]; ensure; GC.auto_compact = false; end
 
     def replacer = (Object.send(:remove_const, :STEP); Object.const_set(:STEP, 1); Object.alias_method(:swapped, %i[left right].sample))
     def spinner(count) = (done = 0; (done += STEP; replacer if done == count / 2) while done < count; swapped && done) # which is left or right

@@ -36,6 +36,18 @@ RSpec.describe "The VM's moving parts" do
     RUBY
   end
 
+  # Removing a hook makes Ruby walk the heap, which first finishes the collection.
+  it "holds its frames when stopping ends a collection" do
+    expect(result_of(<<~RUBY, flags: RubyVM.const_defined?(:YJIT) ? %w[--yjit] : [])).to all be >= 100
+      Array.new(5) do
+        Profiler.start(**SIGNAL_FREE)
+        Array.new(100) { |index| Thread.new { eval("[] << sleep(0.001)", binding, "made\#{index}.rb") }.join }
+        GC.start(immediate_mark: false)
+        Profiler.stop.samples.flat_map(&:frames).map(&:file).grep(/made/).uniq.size
+      end
+    RUBY
+  end
+
   it "holds its frames and labels under compaction" do
     expect(result_of(<<~RUBY)).to eq [[false]] * 2
       #{workload}

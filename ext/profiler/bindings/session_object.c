@@ -87,14 +87,13 @@ static VALUE session_drop(VALUE self) {
 
 static VALUE session_take_window(VALUE self, VALUE stop) {
   VALUE window = window_object_new();
-  recording *finished = sampler_cut(session_of(self), RTEST(stop));
-  window_object_take(window, finished);
-  return finished ? window : Qnil;
+  bool was_cut = sampler_cut(session_of(self), RTEST(stop), window_object_recording(window));
+  return was_cut ? RB_GC_GUARD(window) : Qnil;
 }
 
 static VALUE session_empty_window(VALUE self) {
   VALUE window = window_object_new();
-  window_object_take(window, recording_new(session_of(self)->settings, clock_wall_ns()));
+  *window_object_recording(window) = recording_new(session_of(self)->settings, clock_wall_ns());
   return window;
 }
 

@@ -52,8 +52,9 @@ static window_job *job_of(VALUE self) { return rb_check_typeddata(self, &window_
 
 VALUE window_object_new(void) { return rb_data_typed_object_zalloc(window_class, sizeof(window_job), &window_type); }
 
-void window_object_take(VALUE object, recording *owned) {
-  *job_of(object) = (window_job){.window = owned, .maker = getpid()};
+recording **window_object_recording(VALUE object) {
+  job_of(object)->maker = getpid();
+  return &job_of(object)->window;
 }
 
 static void share_gvl(window_job *job) {

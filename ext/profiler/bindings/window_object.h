@@ -6,4 +6,4 @@
 void window_object_define(VALUE native);
 // Made empty and filled afterwards, so that no allocation comes between the cut and the frames being marked again.
 VALUE window_object_new(void);
-void window_object_take(VALUE object, recording *owned);
+recording **window_object_recording(VALUE object);

@@ -15,7 +15,7 @@ static size_t claims_left_offset;
 static rb_ractor_local_key_t main_ractor_key;
 static _Atomic bool cycle_is_foreign; // another Ractor began the latest collection
 static _Atomic bool total_is_shared;  // that has been so at some time since the last reading
-static bool is_measured;
+static _Atomic bool is_measured;
 static int64_t total_read_ns;
 static int64_t unclaimed_ns;
 

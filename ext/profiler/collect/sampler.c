@@ -199,18 +199,18 @@ static recording *cut_window(session *cut, bool stop) {
   return finished;
 }
 
-recording *sampler_cut(session *cut, bool stop) {
+bool sampler_cut(session *cut, bool stop, recording **owner) {
   heap_measure(&cut->heap);
   SOURCES_CALL(discover, cut);
   SOURCES_CALL(prepare_cut);
   do {
     prepare_cut(cut);
   } while (heap_await_export(cut->heap));
-  if (!cut->window) return NULL;
+  if (!cut->window) return false;
   SOURCES_CALL(settle);
-  recording *finished = cut_window(cut, stop);
+  *owner = cut_window(cut, stop);
   if (stop) stop_sources(cut);
-  return finished;
+  return *owner != NULL;
 }
 
 bool sampler_observe(uint64_t run) {

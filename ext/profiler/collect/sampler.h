@@ -14,9 +14,9 @@ void sampler_forget_parent(void);
 
 // False when out of memory.
 bool sampler_start(session *added);
-// Ends the session's window, and the session too if `stop`. The caller owns the result. NULL if the session does not
-// run, or if there is no memory for the next window.
-recording *sampler_cut(session *cut, bool stop);
+// Ends the session's window, and the session too if `stop`. False if the session does not run, or if there is no memory
+// for the next window. The recording goes to `*owner`, who must mark it: removing a hook can finish a collection.
+bool sampler_cut(session *cut, bool stop, recording **owner);
 // On Ruby 3.1's observer thread. Looks at threads for a second or so. False once that run of the sampler is over.
 bool sampler_observe(uint64_t run);
 

@@ -149,7 +149,7 @@ RSpec.describe "profiler diff" do
 
   it "writes the viewer with both profiles" do
     output_of("diff", "-o", "diff.html", "before.pb.gz", "after.pb.gz")
-    expect(File.read(path("diff.html"))).to include("/releases/1/app.rb", "/releases/2/app.rb")
+    expect(File.read(path("diff.html"))).to include("before.pb.gz", "after.pb.gz", "/releases/2/app.rb")
     expect(status("-o", "diff.pb.gz", "before.pb.gz", "after.pb.gz")).to eq(2)
   end
 end
