@@ -27,7 +27,7 @@ RSpec.describe "The VM's moving parts" do
       TRIGGERS.flat_map do |options|
         profile = Profiler.profile(**options) do
           GC.stress = #{count(1, true)} # 1 is minor collections only
-          #{count(1, 3)}.times { workload(_1) }
+          #{count(5, 3)}.times { workload(_1) }
           GC.stress = #{count(false, 1)}
         end
         GC.stress = false

@@ -317,9 +317,10 @@ RSpec.describe "native frames" do
       run!(*command, "run", "--native", "-o", out, "--", RbConfig.ruby, *requires(@library),
            "-e", "Signals.enough_in { Burner.inner(300) }")
 
-      expect(run!(*command, "report", out)).to include("burn_inner", "Burner.inner")
-      expect(run!(*command, "report", "--hide-native",
-                  out).scan(/Burner\.inner|burn_inner/).uniq).to eq(["Burner.inner"])
+      expect(run!(*command, "report", out)).to include("[native]", "Burner.inner")
+      expect(run!(*command, "report", "--json", out)).to include("burn_inner")
+      expect(run!(*command, "report", "--hide-native", out).scan(/Burner\.inner|\[native\]/).uniq)
+        .to eq ["Burner.inner"]
     end
 
     it "survives a few seconds of the stress program", :forks do

@@ -108,11 +108,12 @@ stack walk_remembered(const tracked_thread *thread) {
   while (count >= capacity && grow()) continue;
   int depth = 0;
   for (; depth < count && depth < capacity; depth++) {
-    const VALUE *fields = RARRAY_CONST_PTR(remembered) + ((ptrdiff_t)depth * FIELD_COUNT);
-    frames[depth] = (frame){.handle = fields[FIELD_HANDLE],
-                            .code = fields[FIELD_CODE],
-                            .kind = FIX2INT(fields[FIELD_KIND]),
-                            .line = FIX2INT(fields[FIELD_LINE])};
+    // Not through RARRAY_CONST_PTR: before Ruby 3.3 that can allocate, and so start a collection.
+    long at = (long)depth * FIELD_COUNT;
+    frames[depth] = (frame){.handle = RARRAY_AREF(remembered, at + FIELD_HANDLE),
+                            .code = RARRAY_AREF(remembered, at + FIELD_CODE),
+                            .kind = FIX2INT(RARRAY_AREF(remembered, at + FIELD_KIND)),
+                            .line = FIX2INT(RARRAY_AREF(remembered, at + FIELD_LINE))};
   }
   return finish(depth);
 }

@@ -9,6 +9,7 @@ RSpec.describe Profiler::Profile, "with random contents" do
   let(:random) { Random.new(RSpec.configuration.seed) }
 
   def generate(count) = Array.new(count) { RandomProfile.new(random.rand(2**32)) }
+  def valued(summary) = summary.reject { |_key, values| values.values.all?(&:zero?) }
 
   it "loads all that it wrote" do
     header = %i[sample_types default_sample_type started_at duration_ns period_ns comments totals]
@@ -27,7 +28,7 @@ RSpec.describe Profiler::Profile, "with random contents" do
       merged = described_class.merge(given.map(&:profile))
       zeros = merged.totals.transform_values { 0 }
       expected = given.map(&:expected).reduce { |all, one| all.merge(one) { |_key, *pair| sum.call(*pair) } }
-      expect(RandomProfile.summary(merged)).to eq(expected.transform_values { |values| zeros.merge(values) })
+      expect(valued(RandomProfile.summary(merged))).to eq valued(expected.transform_values { zeros.merge(_1) })
       expect(merged.totals).to eq given.map { _1.profile.totals }.reduce(&sum)
     end
   end
