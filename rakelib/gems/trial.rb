@@ -43,6 +43,9 @@ module Gems
     def emulator = ("qemu-#{@target.cpu}-static" unless @target.cpu == host_cpu)
     def conda_ruby = (Cache.ruby(@version) unless DEBIAN_RUBIES.key?(@version))
 
+    # Unpacked, because installing qemu would register it with this machine's kernel.
+    def tools = Cache.debian("tools", "bookworm", host_cpu, %w[busybox-static qemu-user-static])
+
     def ruby_command
       prefix = conda_ruby || (@target.musl? ? "/usr/local" : "/usr")
       [*("/trial/#{emulator}" if emulator), "#{prefix}/bin/ruby"]
@@ -64,8 +67,8 @@ module Gems
       end
       mkdir_p %W[#{@root}/trial/bin #{@root}/proc]
       # `profiler run` starts a cat, and only this CPU's programs can be started without the emulator.
-      cp "#{Cache.debian("busybox", "bookworm", host_cpu, %w[busybox-static])}/bin/busybox", "#{@root}/trial/bin/cat"
-      cp [@target.gem, "examples/rdoc.rb", "#{__dir__}/check.rb", *("/usr/bin/#{emulator}" if emulator)],
+      cp "#{tools}/bin/busybox", "#{@root}/trial/bin/cat"
+      cp [@target.gem, "examples/rdoc.rb", "#{__dir__}/check.rb", *("#{tools}/usr/bin/#{emulator}" if emulator)],
          "#{@root}/trial"
     end
 
