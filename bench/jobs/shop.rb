@@ -37,6 +37,7 @@ module Jobs
 
     def falcon(app)
       require "falcon"
+      require "async/http/endpoint"
       endpoint = Async::HTTP::Endpoint.parse("http://127.0.0.1:0")
       bound = Sync { endpoint.bound }
       server = Falcon::Server.new(Falcon::Server.middleware(app, cache: false), bound,

@@ -20,6 +20,7 @@ module Shop
   class Application < Rails::Application
     config.load_defaults 7.2
     config.root = __dir__
+    config.enable_reloading = false
     config.eager_load = true
     config.secret_key_base = SecureRandom.hex(64)
     config.logger = Logger.new($stderr)
