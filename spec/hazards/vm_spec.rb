@@ -48,6 +48,23 @@ RSpec.describe "The VM's moving parts" do
     RUBY
   end
 
+  # Some of each round's code gets the addresses of an earlier round's.
+  it "never takes new code for old code that has been collected" do
+    expect(result_of(<<~RUBY)).to eq((1..15).map { [_1] })
+      def run_at(line)
+        objects = Array.new(300) { Class.new { class_eval("def made = sleep(0.0002)", "made.rb", line) }.new }
+        4.times { GC.start(full_mark: false) }
+        objects.each(&:made).clear
+      end
+      Profiler.start(interval_ms: 0.1)
+      profiles = (1..15).map do |line|
+        Thread.new { run_at(line) }.join
+        Profiler.flush.tap { GC.start }
+      end
+      profiles.map { |profile| profile.samples.flat_map(&:frames).select { _1.file == "made.rb" }.map(&:line).uniq }
+    RUBY
+  end
+
   it "holds its frames and labels under compaction" do
     expect(result_of(<<~RUBY)).to eq [[false]] * 2
       #{workload}

@@ -4,6 +4,7 @@
 #include <ruby/debug.h>
 
 #include "platform/clock.h"
+#include "platform/objects.h"
 #include "platform/vm.h"
 
 #define HOOKED_EVENTS                                                                                                  \
@@ -14,7 +15,7 @@ static const char *const REASONS[] = {"newobj", "malloc", "method", "capi", "str
 enum { REASON_COUNT = sizeof REASONS / sizeof *REASONS };
 
 // Static symbols, which the GC neither frees nor moves.
-static VALUE reason_symbols[REASON_COUNT], gc_by_symbol, major_by_symbol;
+static VALUE reason_symbols[REASON_COUNT], gc_by_symbol;
 
 static unsigned long holders;
 static bool hooked, retired;
@@ -53,7 +54,7 @@ static void charge_collection(int64_t now_ns) {
 // GC hook.
 static void start_collection(void) {
   if (seen.swept) charge_collection(clock_wall_ns());
-  bool major = !NIL_P(rb_gc_latest_gc_info(major_by_symbol));
+  bool major = objects_collection_is_major();
   seen.collection = (gc_collection){.reason = latest_reason(), .major = major};
   seen.pause.major_starts += major;
   seen.pause.minor_starts += !major;
@@ -97,7 +98,6 @@ static void set_hooked(bool wanted) {
 void gc_pauses_init(void) {
   for (int index = 0; index < REASON_COUNT; index++) reason_symbols[index] = ID2SYM(rb_intern(REASONS[index]));
   gc_by_symbol = ID2SYM(rb_intern("gc_by"));
-  major_by_symbol = ID2SYM(rb_intern("major_by"));
   // The first call interns symbols, which the hook must not do.
   rb_gc_latest_gc_info(gc_by_symbol);
 }

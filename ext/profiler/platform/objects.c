@@ -5,7 +5,8 @@
 #include <ruby/version.h>
 
 // Static symbols, which the GC neither frees nor moves.
-static VALUE allocated_symbol, majors_symbol, state_symbol, marking_symbol, sweeping_symbol, none_symbol;
+static VALUE allocated_symbol, majors_symbol, major_by_symbol;
+static VALUE state_symbol, marking_symbol, sweeping_symbol, none_symbol;
 static VALUE object_space;
 static ID memsize_of, marked_id, uncollectible_id;
 
@@ -20,6 +21,7 @@ static const object_property *(*read_properties)(VALUE object);
 void objects_init(void) {
   allocated_symbol = ID2SYM(rb_intern("total_allocated_objects"));
   majors_symbol = ID2SYM(rb_intern("major_gc_count"));
+  major_by_symbol = ID2SYM(rb_intern("major_by"));
   state_symbol = ID2SYM(rb_intern("state"));
   marking_symbol = ID2SYM(rb_intern("marking"));
   sweeping_symbol = ID2SYM(rb_intern("sweeping"));
@@ -41,6 +43,8 @@ gc_phase objects_gc_phase(void) {
   if (!rb_during_gc()) return GC_NONE;
   return rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? GC_SWEEPING : GC_MARKING;
 }
+
+bool objects_collection_is_major(void) { return !NIL_P(rb_gc_latest_gc_info(major_by_symbol)); }
 
 uint64_t objects_allocated(void) { return rb_gc_stat(allocated_symbol); }
 uint64_t objects_major_collections(void) { return rb_gc_stat(majors_symbol); }

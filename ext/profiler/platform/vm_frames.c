@@ -4,6 +4,7 @@
 #include <ruby/version.h>
 #include <string.h>
 
+#include "platform/objects.h"
 #include "platform/peek.h"
 
 // The layout of Ruby's internal objects, which has not changed from 3.1 to 4.0. The survey confirms all of it.
@@ -103,35 +104,44 @@ static bool resolve(const raw_frame *raw, bool is_leaf, peeker *guard, frame *re
   return true;
 }
 
-// Most frames of a sample were in the one before, and checking a word takes a system call.
-enum { CACHE_SIZE = 512 };
+// Most frames of a sample were in an earlier one, and checking a word takes a system call. A frame is known for as long
+// as its objects cannot have died: until the next collection or, if they are all old, the next major one.
+enum { CACHE_SIZE = 4096 };
 typedef struct {
   VALUE code;
   uintptr_t pc;
   VALUE method;
   uint32_t flags;
-  uint32_t generation;
+  bool is_old;
+  uint64_t generation; // 0 is never current
   frame resolved;
 } cached_frame;
 
 static cached_frame cache[CACHE_SIZE];
-static uint32_t generation = 1;
+static uint64_t young_generation = 1, old_generation = 1;
 
 void vm_frames_forget(void) {
-  if (++generation == 0) memset(cache, 0, sizeof cache);
+  young_generation++;
+  if (objects_collection_is_major()) old_generation++;
 }
+
+static uint64_t generation_of(const cached_frame *slot) { return slot->is_old ? old_generation : young_generation; }
+static bool is_old(VALUE word) { return RB_SPECIAL_CONST_P(word) || objects_is_old(word); }
 
 static const frame *look_up(const raw_frame *raw, bool is_leaf, peeker *guard) {
   uint32_t flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD | RUBY_FIXNUM_FLAG);
   cached_frame *slot = &cache[(((raw->pc ^ raw->method) * UINT64_C(0x9E3779B97F4A7C15)) >> 40U) % CACHE_SIZE];
-  bool known = slot->generation == generation && slot->pc == raw->pc && slot->code == raw->code &&
+  bool known = slot->generation == generation_of(slot) && slot->pc == raw->pc && slot->code == raw->code &&
                slot->method == raw->method && slot->flags == flags && flags;
   if (known) return &slot->resolved;
   frame resolved;
   if (!resolve(raw, is_leaf, guard, &resolved)) return NULL;
+  *slot = (cached_frame){.code = raw->code, .pc = raw->pc, .method = raw->method, .flags = flags, .resolved = resolved};
   // A word that was no method entry may be a free slot, which can become one without a collection.
-  bool is_stable = resolved.handle && (resolved.handle != resolved.code || RB_SPECIAL_CONST_P(raw->method));
-  *slot = (cached_frame){raw->code, raw->pc, raw->method, flags, is_stable ? generation : generation - 1, resolved};
+  if (resolved.handle && (resolved.handle != resolved.code || RB_SPECIAL_CONST_P(raw->method))) {
+    slot->is_old = is_old(resolved.handle) && is_old(resolved.code) && is_old(raw->method);
+    slot->generation = generation_of(slot);
+  }
   return &slot->resolved;
 }
 

@@ -11,7 +11,7 @@ bool vm_frames_init(void);
 // Unless `trusted`, each word is checked to be a live object of the right type. A leaf that fails was being pushed, and
 // is left out. If another frame fails, the result is -1.
 int vm_frames_resolve(const raw_frame *raw, int count, bool trusted, frame *frames);
-// From a mark function: objects that were checked may now die or move.
+// From a mark function: objects that were checked may now die or move, old ones only in a major collection.
 void vm_frames_forget(void);
 
 // For the `handle` of a frame that is in a method: the name that it was called by, and the module that has that name.

@@ -4,8 +4,8 @@
 
 // Less time off the CPU than this is not worth a reading.
 #define NOTABLE_NS (200 * MICROSECOND_NS)
-// Between readings for waits, over all threads. The first holds their cost to about 1%.
-#define CROWDED_GAP_NS MILLISECOND_NS
+// Between readings for waits, over all threads. The first holds their cost to about 0.3%.
+#define CROWDED_GAP_NS (5 * MILLISECOND_NS)
 #define QUIET_GAP_NS (100 * MILLISECOND_NS)
 // The machine counts as crowded for a second after some thread has lost 2% of its time.
 enum { CROWDED_DIVISOR = 50 };
