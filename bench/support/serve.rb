@@ -2,6 +2,7 @@
 
 # The main program of a Child: answers calls to one job, a line of JSON each.
 
+gem "json", "< 3" # as examples/rails needs
 require "json"
 require_relative "contenders"
 require_relative "meter"

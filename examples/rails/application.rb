@@ -2,6 +2,7 @@
 
 gem "railties", ">= 7.2"
 gem "json", "< 3" # Rails 7.2 passes an option that later versions refuse
+gem "rack-session" # Without Bundler, an old RubyGems may pick one that does not suit the newest Rack
 
 require "logger"
 require "securerandom"
