@@ -12,6 +12,9 @@ module Profiler
       # As the directory exporter names a window, after the time when it began.
       WINDOW_NAME = /\Aprofiler-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)\.\d+Z/
 
+      # Decoding needs no GVL, so the next files are decoded while one is merged.
+      READ_AHEAD = 3
+
       def self.window?(path) = WINDOW_NAME.match?(File.basename(path).b)
 
       attr_reader :paths
@@ -28,9 +31,11 @@ module Profiler
       # Yields each profile in the time ranges, with its path. A damaged one among several is named and skipped.
       def each
         wanted = paths.select { |path| may_be_in_range?(path) }
+        loads = wanted.first(READ_AHEAD).map { |path| start_loading(path) }
         outcomes = wanted.each_with_index.map do |path, index|
+          loads << start_loading(wanted.fetch(index + READ_AHEAD)) if index + READ_AHEAD < wanted.size
           count = " (#{index + 1} of #{wanted.size})" if wanted.size > 1
-          read(path, "Reading #{File.basename(path)}#{count}") { |profile| yield profile, path }
+          read(path, loads.shift, "Reading #{File.basename(path)}#{count}") { |profile| yield profile, path }
         end
         return if outcomes.include?(:read)
 
@@ -48,9 +53,18 @@ module Profiler
         names.sort.map { |name| File.join(directory, name) }
       end
 
-      def read(path, progress)
+      def start_loading(path)
+        return if path == STANDARD_INPUT
+
+        Thread.new do
+          Thread.current.report_on_exception = false
+          Profile.load(path)
+        end
+      end
+
+      def read(path, loading, progress)
         @console.progress(progress) do
-          profile = path == STANDARD_INPUT ? standard_input : Profile.load(path)
+          profile = loading ? loading.value : standard_input
           next :outside unless @ranges.all? { |range| range.window?(profile) }
 
           yield profile
