@@ -25,6 +25,12 @@ RSpec.describe "The viewer's flame graph", :tools do
     expect(browser.tooltip("render")).to eq ["render", "40 ms (40.0%)", "app.rb:1"]
   end
 
+  it "drops the class from a name that does not fit, and never cuts one down to a file's extension" do
+    names = ["#{"Long" * 30}#total", "<top (required)> (#{"long/" * 30}boot.rb)", "app/#{"long/" * 30}index.html.erb"]
+    show(build { |builder| names.each { |name| builder.sample([{ name:, file: "app.rb", line: 1 }], cpu: 10 * ms) } })
+    expect(browser.flame.last).to contain_exactly("total", start_with("<top (required)>"), start_with("app/long"))
+  end
+
   it "loads nothing but its own file" do
     expect(browser.call(:drain)).to match(problems: [], requests: all(start_with("file://")))
   end

@@ -42,7 +42,7 @@ function labelsFor(node) {
   const title = nodeTitle(node);
   if (!node.method || node.method.origin === "native") return [title];
   const withoutModules = title.replace(/\b\w+::/g, "");
-  return [title, withoutModules, withoutModules.replace(/^.*\w[#.](?=.)/, "")];
+  return [title, withoutModules, withoutModules.replace(/^[A-Z]\w*[#.](?=.)/, "")];
 }
 
 function fillByOrigin(context, { method }, colors, opacity) {
