@@ -31,7 +31,7 @@ module Gems
     def run
       prepare_root
       ruby "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--", "install", "--local", "--no-document",
-           "--bindir=/trial/bin", "/trial/#{File.basename(@target.gem)}"
+           "--install-dir=/trial/gems", "--bindir=/trial/bin", "/trial/#{File.basename(@target.gem)}"
       puts "", "#{@target.platform}, Ruby #{@version}", ruby("/trial/bin/profiler", "doctor")
       ruby "/trial/bin/profiler", "run", "-o", "/trial/rdoc.pb.gz", "--", *ruby_command, "/trial/rdoc.rb", "uri"
       puts ruby("/trial/check.rb", "/trial/rdoc.pb.gz")
@@ -74,7 +74,7 @@ module Gems
 
     def ruby(*arguments)
       environment = { "PATH" => "/trial/bin:/usr/sbin:/usr/bin:/bin", "HOME" => "/trial", "GEM_HOME" => "/trial/gems",
-                      "LANG" => "C.UTF-8" }
+                      "RUBYOPT" => "-EUTF-8" } # The root has no locales.
       output, status = Open3.capture2e(environment, "unshare", "--mount", "sh", "-c", ENTER, @root, *ruby_command,
                                        *arguments, unsetenv_others: true)
       status.success? ? output : raise("#{@target.platform}, Ruby #{@version}: #{arguments.join(" ")}\n#{output}")
