@@ -71,7 +71,8 @@ module Gems
        "--disable-yjit", "--disable-rjit", "--disable-jit-support", "--with-ext=#{EXTENSIONS.join(",")}",
        "--with-baseruby=#{Cache.ruby(@version)}/bin/ruby", "CC=#{compiler.join(" ")}", "OBJCOPY=:",
        "CPPFLAGS=#{includes.join(" ")}", "LDFLAGS=-L#{root}/usr/local/lib",
-       "optflags=-O0", "debugflags=-g0", "warnflags=-w", "cross_compiling=yes"]
+       "optflags=-O0", "debugflags=-g0", "warnflags=-w", "cross_compiling=yes",
+       "ac_cv_func_crypt_r=no"] # Debian's musl has no header for it.
     end
   end
 end

@@ -14,24 +14,31 @@ module Gems
     DEBIAN_RUBIES = { "3.1" => "bookworm", "3.3" => "trixie" }.freeze
     # The mounts are in a namespace of their own, and end with the command.
     ENTER = 'mount -t proc proc "$0/proc" && exec chroot "$0" "$@"'
+    # The Ruby for musl has no OpenSSL, which RubyGems would use for the gem's checksums.
+    GEM_COMMAND = <<~RUBY
+      %w[digest/sha2 rubygems/gem_runner rubygems/security].each { require _1 }
+      Gem::Security.define_singleton_method(:create_digest) { Digest.const_get(_1).new }
+      Gem::GemRunner.new.run(ARGV)
+    RUBY
 
-    # Every Ruby that can be had for the target.
+    # Every Ruby that can be had for the target, but only one where it has to be built.
     def self.all(target)
       versions = target.platform == "x86_64-linux" ? Target::RUBIES : DEBIAN_RUBIES.keys
+      versions = versions.last(1) if target.musl?
       versions.map { |version| new(target, version) }
     end
 
     def initialize(target, version)
       @target = target
       @version = version
-      @root = File.expand_path("tmp/gems/root")
+      @root = "#{Cache::ROOT}/gems/root"
     end
 
     # Raises if anything fails.
     def run
       prepare_root
-      ruby "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--", "install", "--local", "--no-document",
-           "--install-dir=/trial/gems", "--bindir=/trial/bin", "/trial/#{File.basename(@target.gem)}"
+      ruby "-e", GEM_COMMAND, "--", "install", "--local", "--no-document", "--install-dir=/trial/gems",
+           "--bindir=/trial/bin", "/trial/#{File.basename(@target.gem)}"
       puts "", "#{@target.platform}, Ruby #{@version}", ruby("/trial/bin/profiler", "doctor")
       ruby "/trial/bin/profiler", "run", "-o", "/trial/rdoc.pb.gz", "--", *ruby_command, "/trial/rdoc.rb", "uri"
       puts ruby("/trial/check.rb", "/trial/rdoc.pb.gz")
@@ -48,7 +55,8 @@ module Gems
 
     def ruby_command
       prefix = conda_ruby || (@target.musl? ? "/usr/local" : "/usr")
-      [*("/trial/#{emulator}" if emulator), "#{prefix}/bin/ruby"]
+      # qemu's default processor signs pointers, which is very slow to emulate.
+      [*(%W[/trial/#{emulator} -cpu cortex-a72] if emulator), "#{prefix}/bin/ruby"]
     end
 
     def base_root

@@ -29,14 +29,9 @@ module Profiler
       def to_s = @operands.one? ? File.basename(@operands.fetch(0)) : "#{paths.size} files"
 
       # Yields each profile in the time ranges, with its path. A damaged one among several is named and skipped.
-      def each
+      def each(&)
         wanted = paths.select { |path| may_be_in_range?(path) }
-        loads = wanted.first(READ_AHEAD).map { |path| start_loading(path) }
-        outcomes = wanted.each_with_index.map do |path, index|
-          loads << start_loading(wanted.fetch(index + READ_AHEAD)) if index + READ_AHEAD < wanted.size
-          count = " (#{index + 1} of #{wanted.size})" if wanted.size > 1
-          read(path, loads.shift, "Reading #{File.basename(path)}#{count}") { |profile| yield profile, path }
-        end
+        outcomes = read_all(wanted, &)
         return if outcomes.include?(:read)
 
         raise Error, outcomes.uniq == [:damaged] ? "no file could be read" : "no profile #{@ranges.join(" and ")}"
@@ -51,6 +46,15 @@ module Profiler
         raise Error, "#{directory}: no profiles in this directory (*.pb.gz, *.pb, *.pprof)" if names.empty?
 
         names.sort.map { |name| File.join(directory, name) }
+      end
+
+      def read_all(wanted)
+        loads = wanted.first(READ_AHEAD).map { |path| start_loading(path) }
+        wanted.each_with_index.map do |path, index|
+          loads << start_loading(wanted.fetch(index + READ_AHEAD)) if index + READ_AHEAD < wanted.size
+          count = " (#{index + 1} of #{wanted.size})" if wanted.size > 1
+          read(path, loads.shift, "Reading #{File.basename(path)}#{count}") { |profile| yield profile, path }
+        end
       end
 
       def start_loading(path)
