@@ -62,7 +62,7 @@ RSpec.describe "Threads in other Ractors" do
     end
 
     # With or without a profiler, Ruby 3.4 hangs in a child that was forked as another Ractor began a collection.
-    it "leave a forked child able to profile" do
+    it "leave a forked child able to profile", :forks do
       expect(result_of(<<~RUBY)).to all eq 0
         GC.disable
         #{busy.sub(/def step = .*/, "def step = descend(rand(50)) { burn(0.0001) }")}
