@@ -12,9 +12,10 @@ void objects_init(void);
 // Anywhere, a signal handler included. What the collector is doing at this moment.
 typedef enum { GC_NONE, GC_MARKING, GC_SWEEPING } gc_phase;
 gc_phase objects_gc_phase(void);
+
 // Of the collection that is under way, or else of the last. Only a major one frees or moves an old object.
 bool objects_collection_is_major(void);
-// Before Ruby 3.3 the flag is two bits, which count the object's age.
+// Whether it outlives minor collections. Before Ruby 3.3 the flag is two bits, and both must be set.
 static inline bool objects_is_old(VALUE object) {
   return (RBASIC(object)->flags & RUBY_FL_PROMOTED) == RUBY_FL_PROMOTED;
 }

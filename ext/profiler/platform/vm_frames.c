@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <ruby/version.h>
-#include <string.h>
 
 #include "platform/objects.h"
 #include "platform/peek.h"
