@@ -37,14 +37,31 @@ RSpec.describe "Threads in other Ractors" do
     RUBY
   end
 
+  it "never meet a fiber of the profiler's own in Ruby's pool of stacks, which has no lock before 4.0" do
+    skip "needs exact samples" if ENV["PROFILER_PORTABLE"] == "1"
+
+    expect(result_of(<<~RUBY)).to eq(switched: RUBY_VERSION >= "4", beside: RUBY_VERSION >= "4", afterwards: true)
+      def reads_fibers? = Profiler.start.then { Profiler.stats[:fibers] }.tap { Profiler.stop }
+      ractor = Ractor.new { Ractor.receive }
+      switches = 0
+      beside = TracePoint.new(:fiber_switch) { switches += 1 }.enable { reads_fibers? }
+      value_of(ractor << :end)
+      wait_until { Ractor.count == 1 }
+      { switched: switches.positive?, beside:, afterwards: reads_fibers? }
+    RUBY
+  end
+
   context "when they are sampled" do
     before { skip "needs Ruby 3.3 and exact samples" unless Hazard::RACTORS }
 
     let(:busy) { <<~RUBY }
+      Profiler.profile {} # so that fibers are read on every Ruby
       def descend(depth, &block) = depth.zero? ? yield : descend(depth - 1, &block)
-      def step = descend(rand(50)) { Array.new(200, &:to_s) && Fiber.new { burn(0.0001) }.resume || sleep(rand * 0.0005) }
+      # Before 4.0, Ruby itself crashes when two Ractors make fibers at once.
+      def work(own) = own == "a" || RUBY_VERSION >= "4" ? Fiber.new { burn(0.0001) }.resume : burn(0.0001)
+      def step(own) = descend(rand(50)) { Array.new(200, &:to_s) && work(own) || sleep(rand * 0.0005) }
       ractors = %w[a b].map do |name|
-        Ractor.new(name) { |own| Profiler.with_labels(own:) { step } until File.exist?("enough") }
+        Ractor.new(name) { |own| Profiler.with_labels(own:) { step(own) } until File.exist?("enough") }
       end
     RUBY
 
@@ -65,7 +82,7 @@ RSpec.describe "Threads in other Ractors" do
     it "leave a forked child able to profile", :forks do
       expect(result_of(<<~RUBY)).to all eq 0
         GC.disable
-        #{busy.sub(/def step = .*/, "def step = descend(rand(50)) { burn(0.0001) }")}
+        #{busy.sub(/def step.*/, "def step(_) = descend(rand(50)) { burn(0.0001) }")}
         Profiler.start(interval_ms: 0.1)
         endings = Array.new(#{count(5, 200)}) do
           sleep 0.01

@@ -1,12 +1,16 @@
 #include "platform/vm_fibers.h"
 
 #include <ruby/fiber/scheduler.h>
+#include <ruby/version.h>
 
+#include "platform/objects.h"
 #include "platform/peek.h"
 
 // How far the survey looks into a Fiber's struct and a thread's.
 enum { FIBER_WORDS = 128, THREAD_WORDS = 256, CONTEXT_WORDS = 16 };
 enum { HALF_WORD_BITS = 32 };
+// All Ractors take their fibers' stacks from one pool. Without a lock, the survey's fiber could get another's stack.
+enum { LOCKS_FIBER_STACKS = RUBY_API_VERSION_MAJOR >= 4 };
 
 // All but the scheduler's count from the execution context.
 static struct {
@@ -115,7 +119,7 @@ static VALUE run_probe(RB_UNUSED_VAR(VALUE unused)) {
 static VALUE put_off(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { return Qnil; }
 
 bool vm_fibers_survey_passes(void) {
-  if (NIL_P(outcome)) {
+  if (NIL_P(outcome) && (LOCKS_FIBER_STACKS || objects_have_one_ractor())) {
     outcome = rb_rescue2(run_probe, Qnil, put_off, Qnil, rb_eFrozenError, rb_path2class("FiberError"), (VALUE)0);
   }
   return RTEST(outcome);

@@ -4,7 +4,7 @@
 
 #include "platform/vm_stack.h"
 
-// After `vm_survey_passes`. The first call runs a fiber, so it can switch threads and raise.
+// After `vm_survey_passes`. It runs a fiber, once that is safe, so it can switch threads and raise.
 bool vm_fibers_survey_passes(void);
 // Fibers, and their resumers, are read if that passed and this is on. The rest may be called only while they are.
 void vm_fibers_read(bool on);

@@ -22,12 +22,21 @@ const thenPaint =
     await nextPaint();
   };
 
+// Firefox's driver cannot do this. Chromium may paint before it tells the page, so this waits for the event itself.
+async function preferTheme(value) {
+  const pending = await page.evaluateHandle((query) => {
+    const list = matchMedia(query);
+    return { told: list.matches || new Promise((done) => list.addEventListener("change", () => done(true))) };
+  }, `(prefers-color-scheme: ${value})`);
+  await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }]);
+  await pending.evaluate(({ told }) => told);
+}
+
 const commands = {
   visit: thenPaint((url) => page.goto(url)),
   reload: thenPaint(() => page.reload()),
   resize: thenPaint((width, height) => page.setViewport({ width, height }).then(nextPaint)),
-  // Firefox's driver cannot do this.
-  preferTheme: thenPaint((value) => page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }])),
+  preferTheme: thenPaint(preferTheme),
   drain() {
     const seen = { problems, requests };
     [problems, requests] = [[], []];
