@@ -54,20 +54,16 @@ RSpec.describe "Threads in other Ractors" do
   context "when they are sampled" do
     before { skip "needs Ruby 3.3 and exact samples" unless Hazard::RACTORS }
 
-    let(:busy) { <<~RUBY }
-      Profiler.profile {} # so that fibers are read on every Ruby
-      def descend(depth, &block) = depth.zero? ? yield : descend(depth - 1, &block)
-      # Before 4.0, Ruby itself crashes when two Ractors make fibers at once.
-      def work(own) = own == "a" || RUBY_VERSION >= "4" ? Fiber.new { burn(0.0001) }.resume : burn(0.0001)
-      def step(own) = descend(rand(50)) { Array.new(200, &:to_s) && work(own) || sleep(rand * 0.0005) }
-      ractors = %w[a b].map do |name|
-        Ractor.new(name) { |own| Profiler.with_labels(own:) { step(own) } until File.exist?("enough") }
-      end
-    RUBY
-
     it "keep their own labels while sessions start, flush and stop, and the heap is collected" do
       expect(result_of(<<~RUBY)).to eq [[2, "a"], [3, "b"]]
-        #{busy}
+        Profiler.profile {} # so that fibers are read on every Ruby
+        def descend(depth, &block) = depth.zero? ? yield : descend(depth - 1, &block)
+        # Before 4.0, Ruby itself crashes when two Ractors make fibers at once.
+        def work(own) = own == "a" || RUBY_VERSION >= "4" ? Fiber.new { burn(0.0001) }.resume : burn(0.0001)
+        def step(own) = descend(rand(50)) { Array.new(200, &:to_s) && work(own) || sleep(rand * 0.0005) }
+        ractors = %w[a b].map do |name|
+          Ractor.new(name) { |own| Profiler.with_labels(own:) { step(own) } until File.exist?("enough") }
+        end
         profiles = Array.new(#{count(10, 500)}) do |round|
           Profiler.start(**TRIGGERS[round % 2].except(:allocations, :heap))
           GC.start(full_mark: round.even?, immediate_sweep: false)
@@ -78,18 +74,21 @@ RSpec.describe "Threads in other Ractors" do
       RUBY
     end
 
-    # With or without a profiler, Ruby 3.4 hangs in a child that was forked as another Ractor began a collection.
+    # Before 4.0, Ruby hangs in a child that was forked while another Ractor held the VM's lock. Allocating takes that
+    # lock, and so do `rand` and a method's first call. So these Ractors only spin, and have done so before the forks.
     it "leave a forked child able to profile", :forks do
       expect(result_of(<<~RUBY)).to all eq 0
-        GC.disable
-        #{busy.sub(/def step.*/, "def step(_) = descend(rand(50)) { burn(0.0001) }")}
+        def descend(depth) = depth.zero? ? burn(0.0001) : descend(depth - 1)
+        def spin(turns) = (descend(turns % 50) while (turns -= 1) > 0)
+        def work(main) = [spin(200), main << :warm, spin(1 << 40)]
+        2.times { Ractor.new(Ractor.current) { |main| Profiler.with_labels(own: "label") { work(main) } } }
+        2.times { Ractor.receive }
         Profiler.start(interval_ms: 0.1)
         endings = Array.new(#{count(5, 200)}) do
           sleep 0.01
           ending_of { exit!(Profiler.profile { sleep 0.01 }.threads.map(&:name) == ["main"] ? 0 : 1) }
         end
-        File.write("enough", "") && ractors.each { value_of(_1) }
-        endings
+        hand_back(endings) && exit!(0)
       RUBY
     end
   end

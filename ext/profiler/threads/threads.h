@@ -23,7 +23,7 @@ typedef struct tracked_thread {
   _Atomic vm_thread vm_thread; // likewise
   int64_t id;                  // the Thread's object_id; in another Ractor, an odd number
   uint32_t origin;             // a hash of where its block is written; 0 if it began before the sampler
-  uint32_t slot;               // the record's own number
+  _Atomic uint32_t slot;       // the record's own number
   _Atomic uint32_t ractor;     // 0 in the main one
   struct tracked_thread *_Atomic next_in_bucket;
   void *copied_for;                 // in a copy: the one session that gets its samples
