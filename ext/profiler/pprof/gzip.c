@@ -4,6 +4,7 @@ enum {
   GZIP_WINDOW = MAX_WBITS + 16, // adding 16 selects the gzip wrapper
   MEMORY_LEVEL = 8,             // zlib's default
   STEP_BYTES = 32 * 1024,
+  ORDINARY_BYTES = 8 << 20,
 };
 
 bool gzip_begin(z_stream *stream) {
@@ -54,8 +55,11 @@ static gzip_result read_once(const uint8_t *bytes, size_t length, size_t limit, 
   return result;
 }
 
-// A dry run comes first, so that refusing a huge stream takes no memory.
+// A large stream gets a dry run first, so that refusing a huge one takes little memory.
 gzip_result gzip_read(const uint8_t *bytes, size_t length, size_t limit, buffer *output) {
-  gzip_result result = read_once(bytes, length, limit, output, false);
+  gzip_result result = read_once(bytes, length, limit < ORDINARY_BYTES ? limit : ORDINARY_BYTES, output, true);
+  if (result != GZIP_TOO_LARGE) return result;
+  buffer_clear(output);
+  result = read_once(bytes, length, limit, output, false);
   return result == GZIP_OK ? read_once(bytes, length, limit, output, true) : result;
 }

@@ -34,6 +34,7 @@ RSpec.describe Profiler::Profile, ".load" do
     {
       "gzipped" => -> { Zlib.gzip(plain) },
       "gzipped in two members" => -> { Zlib.gzip(plain[0, 9]) + Zlib.gzip(plain[9..]) },
+      "gzipped from many megabytes" => -> { Zlib.gzip(plain + Protobuf.field(99, "x" * (20 << 20))) },
       "packed" => -> { Protobuf.message(fields.merge(2 => { 1 => Protobuf.packed([70, 2**63]), 2 => "\x05" })) },
       "in reverse order" => -> { Protobuf.message(fields.to_a.reverse.to_h) },
       "with unknown fields" => lambda {
