@@ -75,7 +75,7 @@ RSpec.describe "A garbage collection that runs beside the GVL hooks" do
           Profiler.with_labels(label: "kept".dup) { 10.times { step_0(0.001 + (rand * 0.005)) } }
           Profiler.flush
         end
-        # Reading samples beside that compaction can crash: see docs/safety.md.
+        # Ruby 3.2.2 can crash if samples are read beside that compaction: see docs/safety.md.
         File.write("enough", "") && collector.take
         profiles.map do |profile|
           samples_in(profile, "step_200").map do |sample|
