@@ -35,10 +35,12 @@ RSpec.describe "An attachable process" do
       def switches
         ours = Dir.glob("/proc/self/task/*").select { File.read("\#{_1}/comm").start_with?("profiler") }
         raise "found \#{ours.size} threads" if ours.size < 2
-        ours.sum { File.read("\#{_1}/status").scan(/ctxt_switches:\\s+(\\d+)/).flatten.sum(&:to_i) }
+        ours.to_h { [_1, File.read("\#{_1}/status").scan(/ctxt_switches:\\s+(\\d+)/).flatten.sum(&:to_i)] }
       end
+      # Ruby keeps the native thread of one that has ended for three seconds, so only those that remain count.
+      def since(before) = switches.sum { |task, count| count - before.fetch(task, 0) }
       def settled = wait_until { (before = switches; sleep 0.1; switches == before) rescue false }
-      def idle = (settled; before = switches; burn(0.15); sleep(#{count(0.3, 10)}); [switches - before, Profiler.running?])
+      def idle = (settled; before = switches; burn(0.15); sleep(#{count(0.3, 10)}); [since(before), Profiler.running?])
       [idle, attach.stop && idle]
     RUBY
   end

@@ -7,7 +7,7 @@ RSpec.describe "Forking", :forks do
 
   it "forks beside busy threads, and each child can profile and end" do
     forks = count(60, 10_000)
-    endings = result_of(<<~RUBY)
+    outcome = survive(<<~RUBY)
       NATIVE_TRIGGERS.flat_map do |options|
         Profiler.start(**options)
         endings = beside_busy_threads do
@@ -24,8 +24,8 @@ RSpec.describe "Forking", :forks do
         [*endings, sampling?].tap { Profiler.stop }
       end.tally
     RUBY
-    note endings
-    expect(endings).to eq(0 => forks, true => 2)
+    note outcome.result
+    expect(outcome.result).to eq({ 0 => forks, true => 2 }), "#{outcome.result}\n#{outcome.log[0, 6000]}"
   end
 
   it "forks while other threads start, flush and stop sessions" do

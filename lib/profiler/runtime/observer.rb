@@ -3,7 +3,7 @@
 require_relative "helper_thread"
 
 module Profiler
-  # The thread that looks at waiting threads on Ruby 3.1. Its work is in collect/observer.c.
+  # The thread that looks at waiting threads on Ruby 3.1. Its work is in collect/waits_by_observer.c.
   module Observer
     @run = nil
     @thread = nil
