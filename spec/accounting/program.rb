@@ -6,7 +6,7 @@ require "rbconfig"
 module AccountingProgram
   EXTENSION = File.expand_path("../../ext/profiler", __dir__)
   MODULES = %w[meters ledger short_threads run_delay gc_time governor recording waits_by_hooks waits_by_observer
-               ticks late_ticks pending_ticks cpu_samples lifetimes threads session sessions time_samples
+               sleeps ticks late_ticks pending_ticks cpu_samples lifetimes threads session sessions time_samples
                stack_tree label_sets counts fiber_scope sampler_lock allocation_duty table pool block].freeze
   WRAPPED = %w[clock_gettime pthread_self pthread_getspecific pthread_setspecific].freeze
 

@@ -5,6 +5,7 @@
 
 #if !VM_HAS_GVL_HOOKS
 
+#include "collect/sleeps.h"
 #include "collect/snapshots.h"
 #include "collect/source.h"
 #include "collect/waits.h"
@@ -33,14 +34,12 @@ typedef struct {
   _Atomic int64_t tick_cpu_ns;   // that reading
   _Atomic int64_t held_ns;       // what the ticks that found it holding the GVL stand for
   _Atomic int64_t held_until_ns; // the end of the last of them
-  _Atomic int64_t lost_ns;       // its time off the CPU between such ticks
-  int64_t sleeps;                // its voluntary context switches when it last counted them, or -1
-  int64_t off_cpu_ns;            // its time off the CPU then
   int64_t suspected_burn_ns;     // CPU that it may have burnt without the GVL at that stack
   _Atomic int quiet_looks;       // looks in a row that found it unmoved
   uint32_t stacks_left;          // how often it was found to have left its remembered stack
-  bool sampled_since_count;      // whether it has been sampled as waiting since it counted its sleeps
+  bool sampled_since_review;     // whether it has been sampled as waiting since its sleeps were reviewed
   bool ran_without_gvl;
+  sleeps sleeps;
 } observed_state;
 
 const bool waits_need_observer = true;
@@ -77,7 +76,7 @@ void waits_begin(tracked_thread *thread, RB_UNUSED_VAR(gvl_state gvl)) {
   state->seen_cpu_ns = CPU_UNKNOWN;
   // A crowd that was there first must not keep the observer from the threads that run.
   if (!thread_is_bound(thread) && threads_count() > CROWD) state->quiet_looks = PARKED_AFTER_LOOKS;
-  state->sleeps = thread_is_bound(thread) ? cpu_clock_own_sleeps() : -1;
+  sleeps_start(&state->sleeps, thread);
 }
 
 // The last tick stood for a whole slot, which may not be over yet.
@@ -114,7 +113,7 @@ bool waits_on_wall_tick(const wall_tick *tick) {
   return true;
 }
 
-void waits_note_time_off_core(tracked_thread *holder, int64_t lost_ns) { state_of(holder)->lost_ns += lost_ns; }
+void waits_note_time_off_core(tracked_thread *holder, int64_t lost_ns) { state_of(holder)->sleeps.lost_ns += lost_ns; }
 
 static sample at_remembered_stack(tracked_thread *thread, int64_t end_ns, int64_t weight_ns) {
   int64_t interval_ns = sessions_interval_ns;
@@ -131,7 +130,7 @@ static void sample_wait_until(tracked_thread *thread, int64_t until_ns) {
   if (waited_ns <= 0 || !walk_memory_of(thread)->frames) return;
   state_of(thread)->sampled_until_ns = until_ns;
   if (thread_session_count(thread) == 0) return;
-  state_of(thread)->sampled_since_count = true;
+  state_of(thread)->sampled_since_review = true;
   sample seen = at_remembered_stack(thread, until_ns, waited_ns);
   seen.ns[TIME_BLOCKED] = waited_ns;
   seen.ns[TIME_RELEASED] = min_ns(waited_ns - 1, ticker_sleep_cost_ns());
@@ -141,37 +140,6 @@ static void sample_wait_until(tracked_thread *thread, int64_t until_ns) {
   int64_t burnt_since_ns = seen_cpu_ns == CPU_UNKNOWN ? 0 : thread_meters_of(thread)->checked_cpu_ns - seen_cpu_ns;
   seen.unsampled_ns = max_ns(0, thread_meters_of(thread)->checked_ns - until_ns - burnt_since_ns);
   sessions_record(&seen);
-}
-
-// After a check of the meters. If the thread has not slept since the last call, any time off the CPU was spent waiting
-// for a core, and belongs to no wait.
-static void count_sleeps(tracked_thread *thread) {
-  observed_state *state = state_of(thread);
-  thread_meters *meters = thread_meters_of(thread);
-  int64_t earlier = state->sleeps;
-  int64_t off_cpu_ns = meters->wall_ns - meters->cpu_ns - state->off_cpu_ns;
-  int64_t lost_ns = min_ns(off_cpu_ns, atomic_exchange(&state->lost_ns, 0));
-  state->sleeps = thread == threads_of_this_native_thread() ? cpu_clock_own_sleeps() : -1;
-  state->off_cpu_ns += off_cpu_ns;
-  // What has been charged as waiting, as to a preempted call without the GVL, must not be charged again.
-  bool charged = state->sampled_since_count || state->still_until_ns > state->sampled_until_ns;
-  state->sampled_since_count = false;
-  bool counted = earlier >= 0 && state->sleeps >= 0;
-  if (counted && state->sleeps == earlier && !charged) {
-    meters->preempted_ns += off_cpu_ns;
-    run_delay_note(thread_run_delay(thread), meters->checked_ns, off_cpu_ns);
-    return;
-  }
-  // Time lost between two ticks that found it running was a short sleep, unless the kernel says otherwise.
-  if (lost_ns >= MILLISECOND_NS) {
-    meters->preempted_ns +=
-        min_ns(lost_ns, run_delay_take_ns(thread_run_delay(thread), meters, thread_native_clock(thread)));
-  }
-  if (!counted) return;
-  // The kernel charges for going to sleep and waking mostly at moments when no tick can land. The part that ticks miss
-  // is put at two thirds of what a sleep costs the ticker, and is shared among the waits seen.
-  int64_t uncharged_ns = meters_unsampled_cpu_ns(meters);
-  meters->released_cpu_ns += min_ns((state->sleeps - earlier) * ticker_sleep_cost_ns() * 2 / 3, uncharged_ns);
 }
 
 // If the observer has missed only a few ticks, the thread may have moved, so they are left for its next sample. After
@@ -204,7 +172,11 @@ static void take_held_ticks(tracked_thread *thread) {
 }
 
 static void classify(tracked_thread *thread) {
-  count_sleeps(thread);
+  observed_state *state = state_of(thread);
+  // What has been charged as waiting, as to a preempted call without the GVL, must not be charged again.
+  bool charged = state->sampled_since_review || state->still_until_ns > state->sampled_until_ns;
+  state->sampled_since_review = false;
+  sleeps_review(&state->sleeps, thread, charged);
   take_held_ticks(thread);
 }
 
