@@ -44,7 +44,13 @@ module Profiler
         metrics = tally.metrics
         [*measures(metrics, tally.totals, metrics.map { |metric| @analysis.total(metric) }),
          *metrics.each_with_index.map { |metric, at| metric.show(total[at]) },
-         Caption.path(name), tally.hottest(1).first&.frame&.name.to_s]
+         Caption.path(name), hottest_method(tally)]
+      end
+
+      # A marker such as "(marking)" says nothing about the place, so it is the last resort.
+      def hottest_method(tally)
+        frames = tally.hottest(tally.rows.size).map(&:frame)
+        (frames.find { |frame| Origin.of(frame) != :marker } || frames.first)&.name.to_s
       end
 
       def sums(tally)

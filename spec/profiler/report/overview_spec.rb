@@ -152,6 +152,15 @@ RSpec.describe "the first screen of a report" do
     expect(text("--by", "gem")).to match(/200 ms 28.6% 200 ms 28.6% 600 ms 600 ms pdf/)
   end
 
+  it "names a gem's hottest method, and not the garbage collection that it sets off" do
+    parse = [gem_frame("Yaml.parse", "yaml"), "<main> boot.rb:1"]
+    record do
+      spend(100, "running", parse)
+      spend(300, "gc", ["(marking)", "(garbage collection)", *parse])
+    end
+    expect(text("--by", "gem")).to include "400 ms yaml Yaml.parse\n"
+  end
+
   it "lists the slowest tests and what they share" do
     record do
       { "a" => 100, "b" => 300 }.each do |test, time|
