@@ -11,6 +11,9 @@ module Profiler
     # What is slow, in which request, and on which line of the application: the first screen of the text report and of
     # the viewer, as plain data. docs/cli.md lists the keys.
     class Overview
+      # A wait that is this small beside the CPU time is no answer, whatever its share of the waits.
+      LEAST_WAIT_PER_CPU = 0.005
+
       attr_reader :all, :application, :idle
 
       # `idle: true` counts idle waits like any others.
@@ -44,7 +47,7 @@ module Profiler
       end
 
       def costliest_lines
-        { cpu: cpu_lines, waiting: lines(:wall, in_states(States::BLOCKED)),
+        { cpu: cpu_lines, waiting: waiting_lines,
           fiber_waiting: lines(:wall, in_states(States::FIBER_WAIT)), allocations: lines(:alloc_objects) }
       end
 
@@ -52,6 +55,11 @@ module Profiler
         return lines(:cpu) if all.profile.sample_types.include?(Profile::SampleType.new(:cpu, "nanoseconds"))
 
         lines(:wall, in_states(States::RUNNING, States::GC))
+      end
+
+      def waiting_lines
+        least_ns = LEAST_WAIT_PER_CPU * all.profile.totals.fetch(:cpu, 0)
+        lines(:wall, in_states(States::BLOCKED)).select { |line| line[:value] >= least_ns }
       end
 
       def in_states(*states) = busy.where(Labels::STATE) { |labels| states.include?(labels[Labels::STATE].to_s) }

@@ -131,6 +131,14 @@ RSpec.describe "the first screen of a report" do
                    "1.00 s 100.0% 1.00 s 100.0% - Chat#send")
   end
 
+  it "leaves out waits that are nothing beside the CPU time" do
+    record do
+      spend(2000, "running", ["<main> a.rb:1"])
+      { 2 => 3, 3 => 20 }.each { |line, time| spend(time, "blocked", ["IO#read", "<main> a.rb:#{line}"]) }
+    end
+    expect(places(report[:application][:waiting])).to eq [["a.rb:3", 20, "IO#read"]]
+  end
+
   it "splits by Ractor" do
     record { [2, 3].each { spend(100 * _1, "running", ["work a.rb:1"], thread: _1, "ractor id" => _1) } }
     expect(report("--by", "ractor id")[:groups].map { [_1[:name], _1[:totals][:cpu]] })
