@@ -95,7 +95,7 @@ static VALUE probe(RB_BLOCK_CALL_FUNC_ARGLIST(resumer, unused)) {
   VALUE object = rb_fiber_current();
   intptr_t context_word = ((intptr_t)fiber - (intptr_t)RTYPEDDATA_DATA(object)) / (intptr_t)sizeof *fiber;
   if (context_word <= 0 || context_word >= FIBER_WORDS) return Qfalse;
-  vm_stack_layout.context_word = (int)context_word;
+  if (!vm_stack_layout.context_word) vm_stack_layout.context_word = (int)context_word; // see vm_survey_passes
   words.object = word_with(fiber, (int)-context_word, 0, object);
   words.thread = word_with(fiber, 1, CONTEXT_WORDS, (uintptr_t)thread);
   words.resumer = word_with(fiber, 1, FIBER_WORDS, (uintptr_t)RTYPEDDATA_DATA(resumer));
@@ -120,7 +120,8 @@ static VALUE put_off(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { 
 
 bool vm_fibers_survey_passes(void) {
   if (NIL_P(outcome) && (LOCKS_FIBER_STACKS || objects_have_one_ractor())) {
-    outcome = rb_rescue2(run_probe, Qnil, put_off, Qnil, rb_eFrozenError, rb_path2class("FiberError"), (VALUE)0);
+    VALUE found = rb_rescue2(run_probe, Qnil, put_off, Qnil, rb_eFrozenError, rb_path2class("FiberError"), (VALUE)0);
+    if (NIL_P(outcome)) outcome = found;
   }
   return RTEST(outcome);
 }

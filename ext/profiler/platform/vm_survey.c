@@ -38,6 +38,7 @@ static uintptr_t peek_at(uintptr_t base, int index) {
 
 // The fiber is the word that leads to a stack whose top two frames both have `receiver` as their self.
 static bool find_layout(vm_thread thread, VALUE receiver) {
+  if (vm_stack_layout.frame_words) return true;
   for (int word = 0; word < THREAD_WORDS; word++) {
     uintptr_t start = peek_at(thread[word], FIBER_STACK);
     uintptr_t end = start + (peek_at(thread[word], FIBER_STACK_WORDS) * sizeof end);
@@ -106,6 +107,7 @@ static bool find_gvl_holder(void) {
   ractor_copy before = released;
   copy_ractor(&before);
   rb_thread_call_without_gvl(copy_ractor, &released, NULL, NULL);
+  if (vm_stack_layout.gvl_holder) return true;
   for (int word = 0; word < RACTOR_WORDS; word++) {
     if (before.words[word] != (uintptr_t)thread || released.words[word] == (uintptr_t)thread) continue;
     if (peek_at(released.ractor, word) != (uintptr_t)thread) continue;
@@ -128,6 +130,8 @@ static VALUE run_program(RB_UNUSED_VAR(VALUE unused)) {
 // As when the program has removed one of the core methods above. Other exceptions may be the program's own.
 static VALUE fail(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { return Qfalse; }
 
+// Threads can switch during the survey, so several may make it at once. Each finding is written only once, since the
+// ticker reads them as soon as one survey has passed.
 bool vm_survey_passes(void) {
   static bool surveyed;
   static bool passed;
@@ -138,5 +142,5 @@ bool vm_survey_passes(void) {
                RTEST(rb_rescue2(run_program, Qnil, fail, Qnil, rb_eNameError, (VALUE)0)) &&
                (VM_HAS_GVL_HOOKS || find_gvl_holder());
   surveyed = true;
-  return passed = found;
+  return passed |= found;
 }
