@@ -10,7 +10,9 @@ require_relative "program"
   RSpec.describe "The accounting, on scripted clocks, #{build} GVL hooks" do
     before(:context) do
       @folder = Dir.mktmpdir
-      output, status = Open3.capture2e(*AccountingProgram.command("#{@folder}/accounting", hooks: build == "with"))
+      command = AccountingProgram.command("#{@folder}/accounting", hooks: build == "with")
+      # A preloaded AddressSanitizer would slow the compiler down.
+      output, status = Open3.capture2e({ "LD_PRELOAD" => nil }, *command)
       raise "the test program did not build:\n#{output}" unless status.success?
     end
 
