@@ -76,14 +76,15 @@ static bool resolve_ruby_frame(const raw_frame *raw, VALUE method, bool may_lack
   const code_body *body = (code_body *)word_of(raw->code, CODE_BODY);
   if (!body->instructions || body->type >= sizeof KINDS / sizeof *KINDS) return false;
   size_t position = (raw->pc - body->instructions) / sizeof(VALUE);
-  if (position > body->size && !may_lack_pc) return false;
+  if (position > body->size && guard && !may_lack_pc) return false;
   int type = definition_type(method);
   frame_kind kind = type == DEFINED_BY_BLOCK && (raw->flags & FLAG_DEFINED_METHOD) ? FRAME_METHOD : KINDS[body->type];
   bool is_foreign = type == DEFINED_BY_DEF && word_of(word_of(method, METHOD_DEFINITION), DEFINITION_CODE) != raw->code;
   bool has_method = type == DEFINED_BY_DEF || type == DEFINED_BY_BLOCK;
   if (guard && kind == FRAME_METHOD && (is_foreign || !has_method)) return false;
-  // `pc` has moved past the instruction that runs.
-  position = position == 0 || position > body->size ? 0 : position - 1;
+  // `pc` has moved past the instruction that runs. Past the last one, it can be left over from an earlier call.
+  bool lacks_pc = position > body->size || (may_lack_pc && position == body->size);
+  position = position == 0 || lacks_pc ? 0 : position - 1;
   *resolved = (frame){.handle = has_method ? method : raw->code,
                       .code = raw->code,
                       .kind = kind,
@@ -92,12 +93,10 @@ static bool resolve_ruby_frame(const raw_frame *raw, VALUE method, bool may_lack
 }
 
 // JIT code writes `pc` only when it calls out, so the leaf may have none yet. It is then put on its first statement.
-static bool resolve(const raw_frame *raw, bool is_leaf, peeker *guard, frame *resolved) {
+static bool resolve(const raw_frame *raw, bool may_lack_pc, peeker *guard, frame *resolved) {
   if (!raw->flags) return false;
   VALUE method = method_of(raw->method, guard);
-  if (!(raw->flags & FLAG_C_FRAME)) {
-    return resolve_ruby_frame(raw, method, !guard || (is_leaf && vm_stack_has_seen_jit()), guard, resolved);
-  }
+  if (!(raw->flags & FLAG_C_FRAME)) return resolve_ruby_frame(raw, method, may_lack_pc, guard, resolved);
   *resolved =
       (frame){.handle = method, .kind = definition_type(method) == DEFINED_IN_C ? FRAME_METHOD : FRAME_UNLISTED};
   return true;
@@ -111,6 +110,7 @@ typedef struct {
   uintptr_t pc;
   VALUE method;
   uint32_t flags;
+  bool may_lack_pc;
   bool is_old;
   uint64_t generation; // 0 is never current
   frame resolved;
@@ -129,13 +129,19 @@ static bool is_old(VALUE word) { return RB_SPECIAL_CONST_P(word) || objects_is_o
 
 static const frame *look_up(const raw_frame *raw, bool is_leaf, peeker *guard) {
   uint32_t flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD | RUBY_FIXNUM_FLAG);
+  bool may_lack_pc = guard && is_leaf && vm_stack_has_seen_jit();
   cached_frame *slot = &cache[(((raw->pc ^ raw->method) * UINT64_C(0x9E3779B97F4A7C15)) >> 40U) % CACHE_SIZE];
   bool known = slot->generation == generation_of(slot) && slot->pc == raw->pc && slot->code == raw->code &&
-               slot->method == raw->method && slot->flags == flags && flags;
+               slot->method == raw->method && slot->flags == flags && flags && slot->may_lack_pc == may_lack_pc;
   if (known) return &slot->resolved;
   frame resolved;
-  if (!resolve(raw, is_leaf, guard, &resolved)) return NULL;
-  *slot = (cached_frame){.code = raw->code, .pc = raw->pc, .method = raw->method, .flags = flags, .resolved = resolved};
+  if (!resolve(raw, may_lack_pc, guard, &resolved)) return NULL;
+  *slot = (cached_frame){.code = raw->code,
+                         .pc = raw->pc,
+                         .method = raw->method,
+                         .flags = flags,
+                         .may_lack_pc = may_lack_pc,
+                         .resolved = resolved};
   // A word that was no method entry may be a free slot, which can become one without a collection.
   if (resolved.handle && (resolved.handle != resolved.code || RB_SPECIAL_CONST_P(raw->method))) {
     slot->is_old = is_old(resolved.handle) && is_old(resolved.code) && is_old(raw->method);
