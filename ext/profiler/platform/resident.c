@@ -1,0 +1,65 @@
+#include "platform/resident.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+// Enough for the first few fields, which are all that is wanted.
+enum { TEXT_BYTES = 192, PATH_BYTES = 48 };
+// Counted from the end of the thread's name.
+enum { MINOR_FAULTS_FIELD = 8, MAJOR_FAULTS_FIELD = 10 };
+
+// Leaves `text` empty on failure.
+static void read_file(const char *path, char text[TEXT_BYTES]) {
+  int saved_errno = errno;
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = file < 0 ? 0 : read(file, text, TEXT_BYTES - 1);
+  if (file >= 0) close(file);
+  text[length > 0 ? length : 0] = '\0';
+  errno = saved_errno;
+}
+
+// The number after `spaces` spaces. `text` may be NULL.
+static int64_t field(const char *text, int spaces) {
+  for (; text && spaces > 0; spaces--) {
+    text = strchr(text, ' ');
+    if (text) text++;
+  }
+  if (!text) return RESIDENT_UNKNOWN;
+  int64_t number = 0;
+  for (; *text >= '0' && *text <= '9'; text++) number = (10 * number) + (*text - '0');
+  return number;
+}
+
+// "size resident shared ...", in pages.
+int64_t resident_bytes(void) {
+  char text[TEXT_BYTES];
+  read_file("/proc/self/statm", text);
+  int64_t pages = field(text, 1);
+  return pages > 0 ? pages * getpagesize() : RESIDENT_UNKNOWN;
+}
+
+resident_usage resident_usage_now(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_SELF, &usage);
+  return (resident_usage){.faults = usage.ru_minflt + usage.ru_majflt, .peak_bytes = (int64_t)usage.ru_maxrss * 1024};
+}
+
+// "1234 (name) R ...", where the name can hold any character.
+int64_t resident_faults_of(long thread_id) {
+  static const char before[] = "/proc/self/task/";
+  static const char after[] = "/stat";
+  char path[PATH_BYTES];
+  char *start = memcpy(path + sizeof path - sizeof after, after, sizeof after);
+  for (long rest = thread_id; rest > 0; rest /= 10) *--start = (char)('0' + (rest % 10));
+  start = memcpy(start - (sizeof before - 1), before, sizeof before - 1);
+
+  char text[TEXT_BYTES];
+  read_file(start, text);
+  const char *name_end = strrchr(text, ')');
+  int64_t major = field(name_end, MAJOR_FAULTS_FIELD);
+  return major == RESIDENT_UNKNOWN ? RESIDENT_UNKNOWN : major + field(name_end, MINOR_FAULTS_FIELD);
+}
