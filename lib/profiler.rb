@@ -81,5 +81,5 @@ module Profiler
   end
 end
 
-Profiler.autoload(:Exporters, File.expand_path("profiler/exporters/exporters", __dir__.to_s))
-Profiler.autoload(:Worker, File.expand_path("profiler/worker/worker", __dir__.to_s))
+Profiler.autoload(:Exporters, "#{__dir__}/profiler/exporters/exporters")
+Profiler.autoload(:Worker, "#{__dir__}/profiler/worker/worker")

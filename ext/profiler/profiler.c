@@ -25,6 +25,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   listener_object_define(native);
   native_support_define(native);
   pending_error_define(native);
+  real_define(profiler);
   session_object_define(native);
   window_object_define(native);
 }

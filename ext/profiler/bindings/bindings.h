@@ -9,4 +9,5 @@ void gzip_string_define(VALUE native);
 void listener_object_define(VALUE native);
 void native_support_define(VALUE native);
 void pending_error_define(VALUE native);
+void real_define(VALUE profiler);
 void session_object_define(VALUE native);

@@ -45,7 +45,7 @@ module Profiler
           responder = @responder = Responder.new
           thread = HelperThread.spawn("profiler attach") { serve(responder, directory) }
           # Left to wait for its first turn, it would interrupt a busy thread later, and throw it out of YJIT's code.
-          Thread.pass until thread.stop?
+          Real::Thread.pass until thread.stop?
         rescue Error, SystemCallError, ThreadError => e
           close(directory) if directory && responder
           Log.once(:attachable, "not attachable: #{e.message}")
@@ -68,7 +68,7 @@ module Profiler
 
         def close(directory)
           Native::Listener.close
-          directory.remove(Process.pid)
+          directory.remove(Real.pid)
         end
 
         def stop_clients

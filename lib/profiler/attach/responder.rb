@@ -52,14 +52,15 @@ module Profiler
         raise Error, "there is no memory to start a session" unless session.start.running?
 
         # Threads that yielded the GVL to this one count as blocked until their next turn, so give them that now.
-        Thread.pass
+        Real::Thread.pass
         Protocol.message("started")
       end
 
       def snapshot(client, session)
         session.start
-        sleep(SETTLE_SECONDS) if Thread.list.any? { |thread| Native::Listener.yielding?(thread) }
-        running = Thread.list.grep_v(HelperThread).select { _1.status == "run" || Native::Listener.yielding?(_1) }
+        threads = Real::Thread.list.grep_v(HelperThread)
+        Real.sleep(SETTLE_SECONDS) if threads.any? { |thread| Native::Listener.yielding?(thread) }
+        running = threads.select { _1.status == "run" || Native::Listener.yielding?(_1) }
         last = window("last", stop(client))
         Protocol.message("running", running.map(&:__id__).join(" ")) + last
       end

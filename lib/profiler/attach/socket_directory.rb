@@ -12,31 +12,31 @@ module Profiler
       NAME = /\Aprofiler-sockets-(0|[1-9]\d{0,9})\z/
       SOCKET_NAME = /\A([1-9]\d{0,8})\.sock\z/
 
-      def self.parent = File.absolute_path(Settings.text(ENV, "PROFILER_SOCKET_DIRECTORY") || DEFAULT_PARENT)
+      def self.parent = Real::File.absolute_path(Settings.text(ENV, "PROFILER_SOCKET_DIRECTORY") || DEFAULT_PARENT)
 
       # Those that exist and that this user may enter: its own, or everyone's for root.
       def self.visible
-        return [new(parent)].select(&:exist?) unless Process.euid.zero?
+        return [new(parent)].select(&:exist?) unless Real::Process.euid.zero?
 
-        Dir.children(parent).filter_map { |name| name.b[NAME, 1]&.then { |uid| new(parent, uid.to_i) } }
+        Real::Dir.children(parent).filter_map { |name| name.b[NAME, 1]&.then { |uid| new(parent, uid.to_i) } }
       rescue Errno::ENOENT
         []
       end
 
       attr_reader :path
 
-      def initialize(parent, uid = Process.euid)
+      def initialize(parent, uid = Real::Process.euid)
         @uid = uid
-        @path = File.join(parent, "profiler-sockets-#{uid}")
+        @path = Real::File.join(parent, "profiler-sockets-#{uid}")
       end
 
-      def exist? = File.symlink?(path) || File.exist?(path)
-      def socket_path(pid) = File.join(path, "#{pid}.sock")
-      def pids = Dir.children(path).filter_map { |name| name.b[SOCKET_NAME, 1]&.to_i }.select { socket?(_1) }
+      def exist? = Real::File.symlink?(path) || Real::File.exist?(path)
+      def socket_path(pid) = Real::File.join(path, "#{pid}.sock")
+      def pids = Real::Dir.children(path).filter_map { |name| name.b[SOCKET_NAME, 1]&.to_i }.select { socket?(_1) }
 
       # Why the directory cannot be trusted, or nil.
       def fault
-        status = File.lstat(path)
+        status = Real::File.lstat(path)
         return "#{path} is a symbolic link" if status.symlink?
         return "#{path} is not a directory" unless status.directory?
         return "#{path} belongs to another user" unless status.uid == @uid
@@ -49,12 +49,12 @@ module Profiler
         create
         fault&.then { |reason| raise Error, reason }
         # A process that is killed, or ends with exit!, leaves its socket behind.
-        pids.each { |pid| remove(pid) if pid == Process.pid || gone?(pid) }
-        socket_path(Process.pid)
+        pids.each { |pid| remove(pid) if pid == Real.pid || gone?(pid) }
+        socket_path(Real.pid)
       end
 
       def remove(pid)
-        File.unlink(socket_path(pid)) if !fault && socket?(pid)
+        Real::File.delete(socket_path(pid)) if !fault && socket?(pid)
       rescue SystemCallError
         nil # Another process was first, or this one has changed its user.
       end
@@ -62,19 +62,19 @@ module Profiler
       private
 
       def create
-        Dir.mkdir(path, 0o700)
+        Real::Dir.mkdir(path, 0o700)
       rescue Errno::EEXIST
         nil
       end
 
       def socket?(pid)
-        File.lstat(socket_path(pid)).socket?
+        Real::File.lstat(socket_path(pid)).socket?
       rescue Errno::ENOENT
         false
       end
 
       def gone?(pid)
-        Process.kill(0, pid)
+        Real::Process.kill(0, pid)
         false
       rescue SystemCallError => e
         e.is_a?(Errno::ESRCH)

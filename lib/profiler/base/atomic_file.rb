@@ -5,16 +5,15 @@ module Profiler
   module AtomicFile
     # A symbolic link is followed, and an existing file keeps its permissions. Raises SystemCallError.
     def self.write(path, bytes)
-      target = File.realdirpath(path)
+      target = Real::File.realdirpath(path)
       # Random.bytes would advance the program's random sequence, and Random.urandom can need a file descriptor.
-      draft = File.join(File.dirname(target), ".profiler-#{Random.new.bytes(8).unpack1("H*")}.tmp")
-      File.open(draft, "wbx") do |file|
-        file.chmod(File.stat(target).mode & 0o777) if File.file?(target)
-        file.write(bytes)
-      end
-      File.rename(draft, target)
+      draft = "#{Real::File.dirname(target)}/.profiler-#{Real::Random.new.bytes(8).unpack1("H*")}.tmp"
+      mode = Real::File.stat(target).mode & 0o777 if Real::File.file?(target)
+      Real::File.binwrite(draft, bytes, mode: "wbx", perm: mode || 0o666)
+      Real::File.chmod(mode, draft) if mode
+      Real::File.rename(draft, target)
     ensure
-      File.unlink(draft) if draft && File.exist?(draft)
+      Real::File.delete(draft) if draft && Real::File.exist?(draft)
     end
   end
   private_constant :AtomicFile

@@ -31,6 +31,7 @@ module Profiler
   @unavailable_reason = Platform.obstacle || load_extension
   if available?
     private_constant :Native, :Context, :HelperThread
+    require_relative "real"
   else
     require_relative "../off/core"
   end

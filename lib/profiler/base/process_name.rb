@@ -17,9 +17,9 @@ module Profiler
       # A server may have put its status in $0 by now, as in "puma: cluster worker 0".
       def program
         title = $PROGRAM_NAME.b
-        name = File.basename(File.file?(title) ? title : title[/\A[^\s:]*/n].to_s)
+        name = Real::File.basename(Real::File.file?(title) ? title : title[/\A[^\s:]*/n].to_s)
         # Through RUBYOPT we are loaded before `bundle exec` has loaded the program into its own process.
-        name = File.basename(ARGV.fetch(1, name).b) if name == "bundle" && ARGV.first == "exec"
+        name = Real::File.basename(ARGV.fetch(1, name).b) if name == "bundle" && ARGV.first == "exec"
         name.empty? || name.start_with?("-") ? "ruby" : name.force_encoding(Encoding::UTF_8).scrub
       end
     end

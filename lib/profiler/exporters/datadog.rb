@@ -49,7 +49,7 @@ module Profiler
         pprof = Waits.relabelled(profile) { |relabelled| project(relabelled) } or return
         files = { "profile.pprof" => pprof, "code-provenance.json" => compressed(Metadata.code_provenance),
                   "metrics.json" => compressed(Metadata.metrics(profile)) }
-        boundary = Random.new.hex(20) # SecureRandom can need a file descriptor.
+        boundary = Real::Random.new.hex(20) # SecureRandom can need a file descriptor.
         body = [part(boundary, "event", "event.json", "application/json", event(profile, files.keys)),
                 *files.map { |name, bytes| part(boundary, name, name, "application/octet-stream", bytes) },
                 "--#{boundary}--\r\n"].join

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "fileutils"
-
 module Profiler
   module Exporters
     # Writes each profile to a file of its own, such as profiler-20260102T030405.000006Z-4321.pb.gz, and deletes the
@@ -17,18 +15,18 @@ module Profiler
         @max_files = Check.count(:max_files, max_files)
         @max_bytes = Check.count(:max_bytes, max_bytes)
         @path = absolute(path)
-        FileUtils.mkdir_p(@path)
-        raise Errno::EACCES unless File.writable?(@path)
+        Real.mkdir_p(@path)
+        raise Errno::EACCES unless Real::File.writable?(@path)
       rescue SystemCallError => e
         raise Error, "cannot write profiles to #{path}: #{e.message}"
       end
 
       # Returns the path of the new file.
       def call(profile)
-        name = "profiler-#{profile.started_at.getutc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Process.pid}.pb.gz"
-        bytes = profile.with_labels(Labels::PID => Process.pid).to_pprof
-        FileUtils.mkdir_p(path)
-        File.join(path, name).tap do |file|
+        name = "profiler-#{profile.started_at.getutc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Real.pid}.pb.gz"
+        bytes = profile.with_labels(Labels::PID => Real.pid).to_pprof
+        Real.mkdir_p(path)
+        Real::File.join(path, name).tap do |file|
           AtomicFile.write(file, bytes)
           prune(name, bytes.bytesize)
         end
@@ -37,8 +35,8 @@ module Profiler
       private
 
       def absolute(path)
-        named = (path.is_a?(String) || path.respond_to?(:to_path)) && !File.path(path).empty?
-        named ? File.expand_path(path) : raise(ArgumentError, "path must name a directory, not #{path.inspect}")
+        named = (path.is_a?(String) || path.respond_to?(:to_path)) && !Real::File.path(path).empty?
+        named ? Real::File.expand_path(path) : raise(ArgumentError, "path must name a directory, not #{path.inspect}")
       end
 
       # Never deletes the new file. A failure here loses no profile, so it is only logged.
@@ -57,7 +55,7 @@ module Profiler
       end
 
       def delete(name)
-        File.delete(File.join(path, name))
+        Real::File.delete(Real::File.join(path, name))
       rescue Errno::ENOENT
         nil # Another process deleted it first.
       rescue SystemCallError => e

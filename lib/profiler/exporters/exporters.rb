@@ -12,8 +12,8 @@ module Profiler
     # The backend refused the upload, and would do so again.
     class Rejected < Error; end
 
-    autoload :Datadog, File.expand_path("datadog", __dir__.to_s)
-    autoload :Directory, File.expand_path("directory", __dir__.to_s)
-    autoload :Pyroscope, File.expand_path("pyroscope", __dir__.to_s)
+    autoload :Datadog, Real::File.expand_path("datadog", __dir__.to_s)
+    autoload :Directory, Real::File.expand_path("directory", __dir__.to_s)
+    autoload :Pyroscope, Real::File.expand_path("pyroscope", __dir__.to_s)
   end
 end

@@ -38,8 +38,8 @@ module Profiler
           raise error if error.is_a?(Rejected) || (attempts += 1) > @retries
 
           # Exponential backoff with jitter, so that a whole fleet does not retry at the same moment.
-          pause = @backoff * (2**(attempts - 1)) * Random.new.rand(0.5..1.0)
-          sleep([pause, retry_after].max.clamp(0, MAX_PAUSE_SECONDS))
+          pause = @backoff * (2**(attempts - 1)) * Real::Random.new.rand(0.5..1.0)
+          Real.sleep([pause, retry_after].max.clamp(0, MAX_PAUSE_SECONDS))
         end
       end
 
@@ -77,7 +77,7 @@ module Profiler
       end
 
       def certificates_in(file)
-        OpenSSL::X509::Store.new.add_file(File.path(file))
+        OpenSSL::X509::Store.new.add_file(Real::File.path(file))
       rescue OpenSSL::X509::StoreError
         raise ArgumentError, "ca_file must be a file of PEM certificates, and #{file} is not"
       end

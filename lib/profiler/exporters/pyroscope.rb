@@ -72,7 +72,7 @@ module Profiler
       end
 
       def explained(refusal, from)
-        return refusal if Time.now - from <= MAX_AGE_SECONDS
+        return refusal if Real.time - from <= MAX_AGE_SECONDS
 
         Rejected.new("#{refusal.message}. The profile is over an hour old, which Pyroscope refuses by default")
       end

@@ -17,7 +17,7 @@ module Profiler
           tags.transform_keys(&:to_s)
         end
 
-        def program_name = File.basename($PROGRAM_NAME.to_s, ".*")[/[[:alnum:]][\w.-]*/] || "ruby"
+        def program_name = Real::File.basename($PROGRAM_NAME.to_s, ".*")[/[[:alnum:]][\w.-]*/] || "ruby"
 
         def utf8(text)
           unlabelled = [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding)

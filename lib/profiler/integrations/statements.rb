@@ -46,7 +46,7 @@ module Profiler
     end
 
     def admit?(statement)
-      minute = Process.clock_gettime(Process::CLOCK_MONOTONIC, :second) / 60
+      minute = Real.now.to_i / 60
       @known.clear unless minute == @minute
       @minute = minute
       @known.size < MOST_IN_A_MINUTE && (@known[statement] = true)

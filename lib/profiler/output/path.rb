@@ -11,17 +11,17 @@ module Profiler
       STANDARD_STREAMS = { "/dev/stdout" => 1, "/dev/stderr" => 2 }.freeze
 
       def initialize(path)
-        raise ArgumentError, "the output path is empty" if File.path(path).empty?
+        raise ArgumentError, "the output path is empty" if Real::File.path(path).empty?
 
-        @names_directory = File.path(path).end_with?("/")
-        @path = File.absolute_path(path) # the program may change directory before the write
+        @names_directory = Real::File.path(path).end_with?("/")
+        @path = Real::File.absolute_path(path) # the program may change directory before the write
         @descriptor = STANDARD_STREAMS[@path] || @path.b[DESCRIPTOR, 1]&.to_i
       end
 
       def check
         return descriptor_stream.check if @descriptor
-        raise Errno::EISDIR if @names_directory || File.directory?(@path)
-        raise Errno::EACCES if File.exist?(@path) && !File.writable?(@path)
+        raise Errno::EISDIR if @names_directory || Real::File.directory?(@path)
+        raise Errno::EACCES if Real::File.exist?(@path) && !Real::File.writable?(@path)
 
         check_directory unless special?
       end
@@ -31,7 +31,7 @@ module Profiler
           [$stdout, $stderr].each { |io| io.flush if io.is_a?(IO) && !io.closed? } # what was printed comes first
           descriptor_stream.write(bytes)
         elsif special?
-          File.binwrite(@path, bytes)
+          Real::File.binwrite(@path, bytes)
         else
           AtomicFile.write(@path, bytes)
         end
@@ -43,15 +43,15 @@ module Profiler
       private
 
       def check_directory
-        directory = File.dirname(File.realdirpath(@path))
-        raise Errno::ENOTDIR unless File.directory?(directory)
-        raise Errno::EACCES unless File.writable?(directory)
+        directory = Real::File.dirname(Real::File.realdirpath(@path))
+        raise Errno::ENOTDIR unless Real::File.directory?(directory)
+        raise Errno::EACCES unless Real::File.writable?(directory)
       end
 
-      def special? = File.exist?(@path) && !File.file?(@path)
+      def special? = Real::File.exist?(@path) && !Real::File.file?(@path)
 
       # Opening the name again would empty a file that the descriptor is redirected to.
-      def descriptor_stream = Stream.new(IO.for_fd(@descriptor.to_i, autoclose: false, binmode: true))
+      def descriptor_stream = Stream.new(Real::IO.for_fd(@descriptor.to_i, autoclose: false, binmode: true))
     end
   end
 end

@@ -20,7 +20,7 @@ module Profiler
       def load(path)
         parse(read(path))
       rescue FormatError, SystemCallError => e
-        raise FormatError, "#{File.path(path).inspect[1..-2]}: #{e.message.scrub.sub(/ @ .*/m, "")}"
+        raise FormatError, "#{Real::File.path(path).inspect[1..-2]}: #{e.message.scrub.sub(/ @ .*/m, "")}"
       end
 
       def parse(bytes)
@@ -43,7 +43,7 @@ module Profiler
 
       def read(path)
         limit = Native::Document::MAX_INPUT_BYTES
-        File.open(File.path(path), "rb") do |file|
+        Real::File.open(Real::File.path(path), "rb") do |file|
           raise FormatError, "over the limit of #{limit >> 20} MiB" if file.size > limit
 
           # A pipe has no size. One byte past the limit is enough to have it refused.
@@ -61,7 +61,7 @@ module Profiler
 
     def sample_types = @header.sample_types
     def default_sample_type = @header.default_sample_type
-    def started_at = Time.at(0, @header.start_ns, :nanosecond)
+    def started_at = Real.time_at(@header.start_ns)
     def duration_ns = @header.duration_ns
     def period_ns = @header.period_ns
     def comments = @header.comments

@@ -16,7 +16,7 @@ module Profiler
         end
 
         def place(frame, line)
-          return [File.basename(frame.library.to_s.delete("\0")), :dim] if frame.file.empty?
+          return [Real::File.basename(frame.library.to_s.delete("\0")), :dim] if frame.file.empty?
 
           [line.positive? ? "#{path(frame.file)}:#{line}" : path(frame.file), :dim]
         end
@@ -30,7 +30,7 @@ module Profiler
         def path(file)
           return file.scrub.sub(LIBRARY_ROOT, "") unless Origin.of_path(file) == :app
 
-          file.delete_prefix(String.new("#{Dir.pwd}/", encoding: Encoding::UTF_8).scrub)
+          file.delete_prefix(String.new("#{Real::Dir.pwd}/", encoding: Encoding::UTF_8).scrub)
         rescue SystemCallError
           file
         end

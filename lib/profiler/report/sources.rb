@@ -17,17 +17,17 @@ module Profiler
       INVALID_BYTES = "\uFFFD"
 
       def initialize(source_directory: nil)
-        @directory = source_directory && File.expand_path(source_directory)
+        @directory = source_directory && Real::File.expand_path(source_directory)
         @files = {}
         @lines = {}
       end
 
       # The file's lines as valid UTF-8 without line ends, or nil when it is missing, too large or not Ruby.
       def lines(path)
-        @lines.fetch(path) { @lines[path] = reading(path) { decode(File.binread(_1)).lines(chomp: true) } }
+        @lines.fetch(path) { @lines[path] = reading(path) { decode(Real::File.binread(_1)).lines(chomp: true) } }
       end
 
-      def modified_at(path) = reading(path) { |file| File.mtime(file) }
+      def modified_at(path) = reading(path) { |file| Real::File.mtime(file) }
 
       private
 
@@ -42,7 +42,7 @@ module Profiler
         return [] if path.empty? || path.bytesize > MAX_PATH_BYTES || path.b.include?("\0")
 
         directory = @directory
-        directory ? [*tails(path).map { |tail| File.join(directory, tail) }, path] : [path]
+        directory ? [*tails(path).map { |tail| Real::File.join(directory, tail) }, path] : [path]
       end
 
       # Longest first. A library's bare file name is left out: it would match an unrelated file of the application.
@@ -53,22 +53,22 @@ module Profiler
       end
 
       def source(path)
-        real = File.realpath(on_disk(path))
-        real if File.file?(real) && File.size(real) <= MAX_BYTES && ruby?(real)
+        real = Real::File.realpath(on_disk(path))
+        real if Real::File.file?(real) && Real::File.size(real) <= MAX_BYTES && ruby?(real)
       rescue SystemCallError
         nil
       end
 
       # A profile holds UTF-8 alone, so a name in another encoding has lost bytes. It is found if only one name fits.
       def on_disk(path)
-        return path if !path.valid_encoding? || !path.include?(INVALID_BYTES) || File.exist?(path)
+        return path if !path.valid_encoding? || !path.include?(INVALID_BYTES) || Real::File.exist?(path)
 
-        directory, name = File.split(path)
+        directory, name = Real::File.split(path)
         directory = on_disk(directory)
-        fitting = Dir.children(directory, encoding: Encoding::UTF_8).select do |child|
+        fitting = Real::Dir.children(directory, encoding: Encoding::UTF_8).select do |child|
           child.scrub.squeeze(INVALID_BYTES) == name.squeeze(INVALID_BYTES)
         end
-        fitting.one? ? File.join(directory, fitting.fetch(0)) : path
+        fitting.one? ? Real::File.join(directory, fitting.fetch(0)) : path
       end
 
       def decode(bytes)
@@ -80,7 +80,7 @@ module Profiler
       end
 
       def ruby?(path)
-        RUBY_NAME.match?(File.basename(path).b) || RUBY_SHEBANG.match?(File.binread(path, SHEBANG_BYTES))
+        RUBY_NAME.match?(Real::File.basename(path).b) || RUBY_SHEBANG.match?(Real::File.binread(path, SHEBANG_BYTES))
       end
     end
   end

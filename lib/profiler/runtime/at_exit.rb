@@ -32,7 +32,7 @@ module Profiler
       end
 
       # Whether this process has begun to exit, and the tasks are waiting for other blocks.
-      def postponed? = @postponed_in == Process.pid
+      def postponed? = @postponed_in == Real.pid
 
       private
 
@@ -51,7 +51,7 @@ module Profiler
       def postpone_until(block)
         # One of the blocks may end the process with exit!, which would skip ours.
         CoreHooks.before_immediate_exit { finish if postponed? } unless @postponed_in
-        @postponed_in = Process.pid
+        @postponed_in = Real.pid
         # `on_exit` disables it later, because Ruby 3.1 reads freed memory if a targeted TracePoint disables itself.
         @trace = TracePoint.new(:b_call) { hook }.tap { |trace| trace.enable(target: block) }
       end

@@ -10,6 +10,9 @@ module Profiler
     # A deadlock is noticed this much later than without us.
     DEADLOCK_CHECK_SECONDS = 1.0
 
+    # Test suites stub Thread.new, which a subclass would inherit.
+    singleton_class.alias_method(:new, :new)
+
     def self.spawn(name)
       thread = new do
         own = Thread.current #: HelperThread
@@ -37,11 +40,11 @@ module Profiler
 
     # On this thread. Sleeps until `rouse`, or for `seconds`, or (with nil) for good.
     def nap(seconds)
-      deadline = now + (seconds || Float::INFINITY)
+      deadline = Real.now + (seconds || Float::INFINITY)
       loop do
         @wakeup.park if program_deadlocked?
-        left = deadline - now
-        break if @wakeup.wait(left.clamp(0, DEADLOCK_CHECK_SECONDS), seconds && left) || now >= deadline
+        left = deadline - Real.now
+        break if @wakeup.wait(left.clamp(0, DEADLOCK_CHECK_SECONDS), seconds && left) || Real.now >= deadline
       end
     end
 
@@ -54,14 +57,12 @@ module Profiler
     def program_deadlocked?
       return false if Thread.ignore_deadlock || can_wake?(@last_awake)
 
-      awake = Thread.list.find { |thread| !thread.is_a?(HelperThread) && can_wake?(thread) }
+      awake = Real::Thread.list.find { |thread| !thread.is_a?(HelperThread) && can_wake?(thread) }
       @last_awake = awake || Thread.main
       awake.nil? && Thread.main.alive?
     end
 
     private
-
-    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
     def can_wake?(thread)
       thread.alive? && (!sleeps_for_ever?(thread) || waits_for_ractor?(thread))

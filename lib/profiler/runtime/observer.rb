@@ -30,7 +30,7 @@ module Profiler
       def observe(run)
         observer = HelperThread.spawn("profiler observer") { |thread| thread.nap(0) while Native.observe(run) }
         # Left to wait for its first turn, it would interrupt a lone thread later, and throw it out of YJIT's code.
-        Thread.pass while RUBY_DESCRIPTION.include?("+YJIT") && Thread.list.size == 2 && !observer.stop?
+        Real::Thread.pass while RUBY_DESCRIPTION.include?("+YJIT") && Real::Thread.list.size == 2 && !observer.stop?
         observer
       end
 

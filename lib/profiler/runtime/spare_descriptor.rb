@@ -14,7 +14,7 @@ module Profiler
 
     # A pipe has an inode of its own, by which `release` can tell it from any other file.
     def hold
-      pipe, writer = IO.pipe
+      pipe, writer = Real::IO.pipe
       writer.close
       pipe.autoclose = false
       SpareDescriptor.held[self] = [pipe, pipe.stat]

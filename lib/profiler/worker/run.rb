@@ -18,7 +18,7 @@ module Profiler
       def initialize(plan, on_failure)
         @period = plan.period
         @on_failure = on_failure
-        @pid = Process.pid
+        @pid = Real.pid
         @session = Session.new(plan.options)
         @tally = Tally.new
         @outbox = Outbox.new(plan, @tally)
@@ -46,7 +46,7 @@ module Profiler
         report_failure unless @thread
       end
 
-      def inherited? = @pid != Process.pid
+      def inherited? = @pid != Real.pid
 
       def wanted? = active? && !inherited?
 

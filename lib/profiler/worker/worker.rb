@@ -32,7 +32,7 @@ module Profiler
       run = exclusively { begin_run(on_failure_proc) unless @run.wanted? } unless @lock.owned?
       run&.report_failed_start
       # From Ruby 3.3 on, the ticker cannot sample this thread until the new threads have held the GVL once.
-      Thread.pass if run
+      Real::Thread.pass if run
       self
     end
 
@@ -94,7 +94,7 @@ module Profiler
     # the lock already, so callers check `owned?` first. Thread#raise and Timeout are deferred until the section ends.
     def exclusively
       Thread.handle_interrupt(Session::UNINTERRUPTED) do
-        sleep(Deadline::POLL_SECONDS) until @lock.try_lock
+        Real.sleep(Deadline::POLL_SECONDS) until @lock.try_lock
         yield
       ensure
         @lock.unlock if @lock.owned?

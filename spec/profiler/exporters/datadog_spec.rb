@@ -141,7 +141,8 @@ RSpec.describe Profiler::Exporters::Datadog do
   end
 
   it "names the container" do
-    allow(File).to receive(:binread).with("/proc/self/cgroup").and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
+    allow(Profiler.const_get(:Real)::File).to receive(:binread).with("/proc/self/cgroup")
+                                                                 .and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
     export
     expect(upload.headers).to include("datadog-container-id" => "a" * 64, "datadog-entity-id" => "ci-#{"a" * 64}")
   end
@@ -152,9 +153,9 @@ RSpec.describe Profiler::Exporters::Datadog do
     "the host's namespace, which is no container" => ["0::/init.scope\n", 0xEFFFFFFB, "/sys/fs/cgroup/init.scope", nil]
   }.each do |name, (cgroups, namespace, folder, entity)|
     it "gives the entity id #{entity.inspect} under #{name}" do
-      allow(File).to receive(:binread).with("/proc/self/cgroup").and_return(cgroups)
+      allow(Profiler.const_get(:Real)::File).to receive(:binread).with("/proc/self/cgroup").and_return(cgroups)
       { "/proc/self/ns/cgroup" => namespace, folder => 77 }.each do |path, ino|
-        allow(File).to receive(:stat).with(path).and_return(instance_double(File::Stat, ino:))
+        allow(Profiler.const_get(:Real)::File).to receive(:stat).with(path).and_return(instance_double(File::Stat, ino:))
       end
       export
       expect(upload.headers.values_at("datadog-container-id", "datadog-entity-id")).to eq([nil, entity])

@@ -29,16 +29,16 @@ module Profiler
       @flush_seconds = flush_seconds
       @session = nil
       # Shared with forked children, and released by the kernel however the last of them ends.
-      @lock = File.open(File.join(directory, "lock"))
+      @lock = Real::File.open(Real::File.join(directory, "lock"))
       @lock.flock(File::LOCK_SH)
     end
 
     def start
       @session = nil
       @streaming = false
-      return unless File.directory?(@directory)
+      return unless Real::File.directory?(@directory)
 
-      File.write(unsaved_path, "")
+      Real::File.binwrite(unsaved_path, "")
       @session = Session.new(@options).start
       seconds = @flush_seconds
       HelperThread.spawn("profiler serve") { |thread| stream(thread, seconds) } if seconds
@@ -57,34 +57,34 @@ module Profiler
       while @session&.running?
         thread.nap(seconds)
         @streaming = true
-        guarded { File.directory?(@directory) ? save(@session&.flush) : @session&.stop }
+        guarded { Real::File.directory?(@directory) ? save(@session&.flush) : @session&.stop }
         @streaming = false
       end
     end
 
     # Waits for the streaming thread, or the part that it is writing would be lost. It polls, for trap handlers.
     def save_last(profile)
-      SETTLE_POLLS.times { @streaming ? sleep(0.01) : break }
+      SETTLE_POLLS.times { @streaming ? Real.sleep(0.01) : break }
       save(profile)
-      File.delete(unsaved_path)
+      Real::File.delete(unsaved_path)
     end
 
     def save(profile)
       return unless profile
 
-      path = File.join(@directory, "#{Process.pid}-#{Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)}")
-      File.binwrite("#{path}.partial", profile.to_pprof)
-      File.rename("#{path}.partial", "#{path}.part")
+      path = Real::File.join(@directory, "#{Real.pid}-#{(Real.now * 1e9).to_i}")
+      Real::File.binwrite("#{path}.partial", profile.to_pprof)
+      Real::File.rename("#{path}.partial", "#{path}.part")
     end
 
-    def unsaved_path = File.join(@directory, "#{Process.pid}.unsaved")
+    def unsaved_path = Real::File.join(@directory, "#{Real.pid}.unsaved")
 
     def guarded
       yield
     rescue Errno::ENOENT
       nil # `profiler` has ended and taken its directory along, or the last part is saved already.
     rescue StandardError => e
-      Log.once(:recorder, "process #{Process.pid} could not record its profile: #{e.message}")
+      Log.once(:recorder, "process #{Real.pid} could not record its profile: #{e.message}")
     end
   end
   private_constant :Recorder

@@ -14,7 +14,7 @@ module Profiler
           def url(env)
             url, host, port = %w[TRACE_AGENT_URL AGENT_HOST TRACE_AGENT_PORT].map { Settings.text(env, "DD_#{_1}") }
             return checked(url, "DD_TRACE_AGENT_URL") if url
-            return "unix://#{DEFAULT_SOCKET}" if !host && !port && File.socket?(DEFAULT_SOCKET)
+            return "unix://#{DEFAULT_SOCKET}" if !host && !port && Real::File.socket?(DEFAULT_SOCKET)
 
             host = "[#{host}]" if host&.match?(/\A\h*:[\h:]*:[\h.]*\z/)
             checked("http://#{host || "127.0.0.1"}:#{port || 8126}", "DD_AGENT_HOST or DD_TRACE_AGENT_PORT")

@@ -19,18 +19,18 @@ module Profiler
           private
 
           def cgroups
-            File.binread("/proc/self/cgroup")
+            Real::File.binread("/proc/self/cgroup")
           rescue SystemCallError
             ""
           end
 
           def cgroup_inode
-            return if File.stat("/proc/self/ns/cgroup").ino == HOST_NAMESPACE_INODE
+            return if Real::File.stat("/proc/self/ns/cgroup").ino == HOST_NAMESPACE_INODE
 
             text = cgroups
             folder = text[/^\d+:(?:[^:]*,)?memory(?:,[^:]*)?:(.*)$/, 1]&.then { |path| "/memory#{path}" } ||
                      text[/^\d+::(.*)$/, 1]
-            File.stat("/sys/fs/cgroup#{folder}").ino if folder
+            Real::File.stat("/sys/fs/cgroup#{folder}").ino if folder
           rescue SystemCallError
             nil
           end

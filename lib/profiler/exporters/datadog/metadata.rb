@@ -9,7 +9,7 @@ module Profiler
     class Datadog
       # What an upload says about the program and the window, beside the profile.
       module Metadata
-        LOADED_AT = Time.now.utc.strftime("%FT%TZ").freeze
+        LOADED_AT = Real.time.utc.strftime("%FT%TZ").freeze
         ENDPOINTS = Projection.new(sample_types: { requests: :requests }, max_depth: 0,
                                    labels: { Labels::ENDPOINT => Documents::Copy::UNCHANGED })
 

@@ -18,7 +18,7 @@ module Profiler
         }.freeze
 
         def initialize(env, given)
-          defaults = { "service" => Text.program_name, "host" => Socket.gethostname }
+          defaults = { "service" => Text.program_name, "host" => Real.hostname }
           listed = Settings.read(env, "DD_TAGS", :tags) || {}
           named = VARIABLES.transform_values { |name| Settings.text(env, name) }
           @tags = [defaults, listed, named, given, RUNTIME].flat_map { |tags| clean(tags) }.to_h
@@ -28,10 +28,10 @@ module Profiler
 
         # Counts the upload. A forked child is a new runtime, and counts from zero.
         def for_upload
-          unless @pid == Process.pid
-            @runtime_id = Random.new.uuid
+          unless @pid == Real.pid
+            @runtime_id = Real::Random.new.uuid
             @sequence = -1
-            @pid = Process.pid
+            @pid = Real.pid
           end
           own = { "runtime-id" => @runtime_id, "process_id" => @pid.to_s, "profile_seq" => (@sequence += 1).to_s }
           @tags.merge(own).map { |pair| pair.join(":") }.join(",")

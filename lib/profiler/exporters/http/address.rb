@@ -35,7 +35,7 @@ module Profiler
         private
 
         def read_socket_path(text)
-          @socket_path = File.expand_path(text.sub(%r{\A\w+://}, ""))
+          @socket_path = Real::File.expand_path(text.sub(%r{\A\w+://}, ""))
           @host = "localhost"
           @port = 80
           @path = ""

@@ -51,8 +51,8 @@ module Profiler
         private
 
         def tags
-          hostname = Text.clean(Socket.gethostname, /[^\w.-]/, MAX_NAME_BYTES)
-          { "hostname" => hostname, "pid" => Process.pid.to_s }.merge(@tags).reject { |_, value| value.empty? }
+          hostname = Text.clean(Real.hostname, /[^\w.-]/, MAX_NAME_BYTES)
+          { "hostname" => hostname, "pid" => Real.pid.to_s }.merge(@tags).reject { |_, value| value.empty? }
         end
 
         def user_rules(keys, own_names)

@@ -29,7 +29,7 @@ module Profiler
         private
 
         def prefix(directory)
-          "#{String.new(File.expand_path(directory), encoding: Encoding::UTF_8).scrub}/"
+          "#{String.new(Real::File.expand_path(directory), encoding: Encoding::UTF_8).scrub}/"
         rescue SystemCallError
           "" # The program has removed its working directory.
         end

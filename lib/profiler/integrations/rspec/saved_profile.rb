@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "digest"
-require "fileutils"
 
 module Profiler
   module RSpec
@@ -29,9 +28,9 @@ module Profiler
       private
 
       def default_path
-        directory = File.expand_path(@configuration.profiler_directory)
-        FileUtils.mkdir_p(directory)
-        File.join(directory, name + EXTENSIONS.fetch(@options[:format].to_s.to_sym, ".pb.gz"))
+        directory = Real::File.expand_path(@configuration.profiler_directory)
+        Real.mkdir_p(directory)
+        Real::File.join(directory, name + EXTENSIONS.fetch(@options[:format].to_s.to_sym, ".pb.gz"))
       end
 
       # The digest keeps apart examples that have one description.

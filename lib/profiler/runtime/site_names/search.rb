@@ -71,7 +71,7 @@ module Profiler
       end
 
       def lines_of(file)
-        File.file?(file) ? File.binread(file).lines : []
+        Real::File.file?(file) ? Real::File.binread(file).lines : []
       rescue SystemCallError
         []
       end

@@ -15,14 +15,14 @@ module Profiler
           some.each(&block)
           next if now < @ends
 
-          Thread.pass
+          Real::Thread.pass
           @ends = now + SECONDS
         end
       end
 
       private
 
-      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      def now = Real.now
     end
   end
 end
