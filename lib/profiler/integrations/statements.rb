@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "sql_dialect"
+
 module Profiler
   # Turns SQL into a statement: the same text without values and comments, which all runs of one query share.
   class Statements
@@ -13,35 +15,28 @@ module Profiler
     CACHED = 500
     CACHED_BYTES = 2048
 
-    MYSQL = /mysql|trilogy|maria/i
-    # A quote or comment that is never closed takes the rest of the text.
-    VALUE = /(?<![\w\x80-\xFF])(?:[benx]'[^']*+'?|\.?\d[\w.]*+(?:(?<=e)[+-]\d+)?|(?:true|false)\b)|'[^']*+'?/ni
-    BLOCK_COMMENT = %r{/\*.*?(?:\*/|\z)}m
-    STANDARD = /"[^"]*+"?|`[^`]*+`?|#{BLOCK_COMMENT}|--[^\n]*+|\$\d++|(?<!\w)\$(\w*+)\$.*?(?:\$\1\$|\z)|#{VALUE}/mn
-    # Here double quotes hold a string, and not a name.
-    IN_MYSQL = /`[^`]*+`?|#{BLOCK_COMMENT}|(?:--\s|\#)[^\n]*+|"[^"]*+"?|#{VALUE}/n
-    # A server's settings decide whether a backslash escapes a quote, so where such a string ends cannot be known.
-    ESCAPED_QUOTE = /\\['"]/
+    BYTE_ENCODINGS = [Encoding::UTF_8, Encoding::BINARY, Encoding::US_ASCII].freeze
     ITEM = /-?\?++(?:::\w++)?|NULL|DEFAULT/
     LIST = /\( ?#{ITEM}(?: ?, ?#{ITEM})*+ ?(?:\)|,? ?\z)/
     ROWS = /\(\?\)(?: ?, ?\(\?\))++/
 
     def initialize
-      @cache = {}
+      @caches = {}
       @known = {}
       @minute = nil
     end
 
     def call(sql, adapter_name)
-      statement = @cache[sql] || remember(sql, without_values(sql, MYSQL.match?(adapter_name.to_s)))
+      cache = @caches[adapter_name] ||= {}
+      statement = cache[sql] || remember(cache, sql, without_values(sql, SqlDialect.of(adapter_name)))
       @known.key?(statement) || admit?(statement) ? statement : OTHERS
     end
 
     private
 
-    def remember(sql, statement)
-      @cache.clear if @cache.size >= CACHED
-      @cache[sql] = statement if sql.bytesize <= CACHED_BYTES
+    def remember(cache, sql, statement)
+      cache.clear if cache.size >= CACHED
+      cache[sql] = statement if sql.bytesize <= CACHED_BYTES
       statement
     end
 
@@ -52,17 +47,15 @@ module Profiler
       @known.size < MOST_IN_A_MINUTE && (@known[statement] = true)
     end
 
-    def without_values(sql, mysql)
-      text = sql.byteslice(0, READ_BYTES).to_s.b
-      text = "#{text[mysql ? /\A[^'"]*/ : /\A[^']*/]}'" if ESCAPED_QUOTE.match?(text)
-      text = text.gsub(mysql ? IN_MYSQL : STANDARD) { |token| replacement(token, mysql) }
-      -shorten(text.split.join(" ").squeeze("?").gsub(LIST, "(?)").gsub(ROWS, "(?)"))
-    end
-
-    def replacement(token, mysql)
-      return token if token.start_with?("`") || (!mysql && token.start_with?('"'))
-
-      token.start_with?("/*", "--", "#") ? " " : "?"
+    def without_values(sql, dialects)
+      text = sql.byteslice(0, READ_BYTES).to_s
+      # In Shift JIS and its like, the second byte of a character can look like a backslash.
+      unless BYTE_ENCODINGS.include?(text.encoding)
+        text = text.encode(Encoding::UTF_8, invalid: :replace,
+                                            undef: :replace)
+      end
+      text = SqlDialect.mask(text.b, dialects, whole: sql.bytesize <= READ_BYTES)
+      -shorten(text.squeeze("?").gsub(LIST, "(?)").gsub(ROWS, "(?)"))
     end
 
     # The end of a statement says more than its list of columns.

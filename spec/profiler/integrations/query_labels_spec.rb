@@ -25,9 +25,9 @@ RSpec.describe "profiler/active_record", :tools do
       ["SELECT $x$ it's $$ secret $x$, $$secret$$, x'77', 0x77, E'secret', '--', '/*', 'secret'"] =>
         "SELECT #{(["?"] * 8).join(", ")}",
       ["INSERT INTO a VALUES (77, 'secret', NULL), (77, '\xFF', DEFAULT)"] => "INSERT INTO a VALUES (?)",
-      ["UPDATE a SET b = 'c:\\', d = 'secret'"] => "UPDATE a SET b = ?",
-      ["UPDATE `é` SET b = 'it\\'s secret', d = 'secret'", "Mysql2"] => "UPDATE `é` SET b = ?",
-      [%(SELECT `a'` FROM b WHERE c = "secret" # secret), "Trilogy"] => "SELECT `a'` FROM b WHERE c = ?",
+      ["UPDATE a SET b = 'c:\\', d = 'secret'"] => "UPDATE a SET b = ?, d = ?",
+      ["UPDATE `é` SET b = 'it\\'s secret', d = 'secret'", "Mysql2"] => "UPDATE `é` SET b = ?, d = ?",
+      [%(SELECT `a'` FROM b WHERE c = "secret" # secret), "Trilogy"] => "SELECT ? FROM b WHERE c = ?",
       ["DELETE FROM a WHERE b = 'secret"] => "DELETE FROM a WHERE b = ?",
       [["DELETE FROM a WHERE b IN (", "'secret', ", 9000]] => "DELETE FROM a WHERE b IN (?)"
     }
