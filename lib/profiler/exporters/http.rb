@@ -14,6 +14,9 @@ module Profiler
       MAX_PAUSE_SECONDS = 10
       RETRYABLE_STATUSES = [408, 429, *500..599].freeze
 
+      # The backend answered 429: it is up, and may take other data.
+      class Throttled < Unavailable; end
+
       attr_reader :address
 
       # The value of an Authorization header for a user name and password, or nil without them.
@@ -29,13 +32,13 @@ module Profiler
       end
 
       # A header whose value is nil is left out. The others must be printable ASCII.
-      def post(path, headers, body)
+      def post(path, headers, body, retries: @retries)
         headers = { "User-Agent" => "profiler/#{VERSION}", **headers }.compact
         attempts = 0
         loop do
           error, retry_after = attempt(path, headers, body)
           return unless error
-          raise error if error.is_a?(Rejected) || (attempts += 1) > @retries
+          raise error if error.is_a?(Rejected) || (attempts += 1) > retries
 
           # Exponential backoff with jitter, so that a whole fleet does not retry at the same moment.
           pause = @backoff * (2**(attempts - 1)) * Real::Random.new.rand(0.5..1.0)
@@ -65,6 +68,7 @@ module Profiler
 
       def judge(status, retry_after)
         kind = RETRYABLE_STATUSES.include?(status) ? Unavailable : Rejected
+        kind = Throttled if status == 429
         [(kind.new("#{route} answered #{status}") unless status.between?(200, 299)), retry_after]
       end
 

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "json"
+require "random/formatter"
 require_relative "../profile/projection"
 require_relative "../report/fiber_waits"
 require_relative "http"
@@ -8,9 +10,10 @@ require_relative "text"
 
 module Profiler
   module Exporters
-    # Uploads to the /ingest endpoint of Grafana Pyroscope. Pyroscope files an upload under one period type, so CPU,
+    # Uploads to the push API of Grafana Pyroscope. Pyroscope files an upload under one period type, so CPU,
     # wall time and memory each go on their own.
     class Pyroscope
+      PATH = "/push.v1.PusherService/Push"
       # The server's defaults. It refuses more than 2 MB at once, and half of that leaves room for other processes.
       PART_LIMITS = { max_samples: 16_000, max_bytes: 1_000_000 }.freeze
       MAX_DEPTH = 1000
@@ -18,7 +21,7 @@ module Profiler
       MAX_AGE_SECONDS = 3600
       LONG_WINDOW_SECONDS = MAX_AGE_SECONDS / 2
       MEMORY_TYPES = %i[alloc_objects inuse_objects inuse_space].freeze
-      private_constant :PART_LIMITS, :MAX_DEPTH, :MAX_AGE_SECONDS, :LONG_WINDOW_SECONDS, :MEMORY_TYPES, :Series
+      private_constant :PATH, :PART_LIMITS, :MAX_DEPTH, :MAX_AGE_SECONDS, :LONG_WINDOW_SECONDS, :MEMORY_TYPES, :Series
 
       def initialize(url:, service: nil, tags: {}, username: nil, password: nil, tenant: nil, timeout: 10,
                      retries: 2, backoff: 0.5, ca_file: nil)
@@ -28,19 +31,18 @@ module Profiler
         raise ArgumentError, "tenant must be printable ASCII" if tenant && !tenant.b.match?(/\A[!-~]+\z/)
 
         @headers = { "Authorization" => HTTP.basic(credentials(username, password)), "X-Scope-OrgID" => tenant,
-                     "Content-Type" => "application/octet-stream" }
+                     "Content-Type" => "application/json" }
       end
 
       # Sends every part, even after the server refuses one, and then raises the first refusal.
       def call(profile)
-        from, to = time_range(profile)
-        path = "/ingest?#{query(from, to)}"
+        start_ns = start_ns(profile)
         sent = Report::FiberWaits.apart(Report::Selection.of(profile)).profile
-        refusals = projections(profile).flat_map do |projection|
-          parts = projection.parts(sent, **PART_LIMITS, start_ns: (from.to_i * 1_000_000_000) + from.nsec)
-          parts.filter_map { |part| upload(path, part) }
+        refusals = [] # : Array[Error]
+        projections(profile).each do |name, projection|
+          projection.parts(sent, **PART_LIMITS, start_ns:).each { |part| upload(body(name, part), refusals) }
         end
-        raise explained(refusals.fetch(0), from) if refusals.any?
+        raise explained(refusals.fetch(0), start_ns) if refusals.any?
       ensure
         Documents.of(sent).discard if sent && !sent.equal?(profile)
       end
@@ -57,46 +59,48 @@ module Profiler
         [user.to_s, (password || in_url&.last).to_s]
       end
 
-      def time_range(profile)
-        from = profile.started_at
-        to = from + Rational(profile.duration_ns, 10**9)
-        return [from, to] if to - from <= LONG_WINDOW_SECONDS
+      def start_ns(profile)
+        start_ns = Documents::Header.of(Documents.of(profile)).start_ns + @series.offset_ns
+        return start_ns if profile.duration_ns <= LONG_WINDOW_SECONDS * (10**9)
 
         Log.once(:pyroscope_window, "Pyroscope refuses a profile that began over an hour ago, so windows of over " \
                                     "#{LONG_WINDOW_SECONDS / 60} minutes are filed under the time at which they end")
-        [to, to]
+        start_ns + profile.duration_ns
       end
 
-      def query(from, to)
-        URI.encode_www_form(name: @series.name, format: "pprof", spyName: "profiler", from: from.to_i, until: to.to_i)
-      end
-
-      def explained(refusal, from)
-        return refusal if Real.time - from <= MAX_AGE_SECONDS
+      def explained(refusal, start_ns)
+        return refusal if refusal.is_a?(Unavailable) || Real.time.to_i - (start_ns / (10**9)) <= MAX_AGE_SECONDS
 
         Rejected.new("#{refusal.message}. The profile is over an hour old, which Pyroscope refuses by default")
       end
 
+      # By the name of the profile in Pyroscope. Each combination of labels is a series, so each profile has only one
+      # of the labels with many values.
       def projections(profile)
         labels = @series.label_rules(profile)
-        [
-          projection([:cpu], ["cpu", "nanoseconds", profile.period_ns.to_i], labels),
-          projection([:wall, Report::FiberWaits::TYPE], ["wall", "nanoseconds", profile.period_ns.to_i], labels),
-          # A series for each pair of allocation class and thread would be too many.
-          projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except(Labels::THREAD_NAME, Labels::STATE))
-        ]
+        period_ns = profile.period_ns.to_i
+        {
+          "process_cpu" => projection([:cpu], ["cpu", "nanoseconds", period_ns], labels.except(Labels::STATE)),
+          "wall" => projection([:wall, Report::FiberWaits::TYPE], ["wall", "nanoseconds", period_ns], labels),
+          "memory" => projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except(Labels::ENDPOINT, "job", Labels::STATE))
+        }
       end
 
       def projection(types, period, labels)
         Projection.new(sample_types: types.to_h { |type| [type.name, type] }, period:, labels:, max_depth: MAX_DEPTH)
       end
 
-      # Returns the error if the server refuses.
-      def upload(path, part)
-        @http.post(path, @headers, part)
-        nil
-      rescue Rejected => e
-        e
+      def body(name, part)
+        labels = @series.labels(name).map { |key, value| { name: key, value: } }
+        JSON.generate({ series: [{ labels:,
+                                   samples: [{ ID: Real::Random.new.uuid, rawProfile: [part].pack("m0") }] }] })
+      end
+
+      # A 429 that outlasts the retries is the limit on series. Another part may still fit, but not by trying again.
+      def upload(body, refusals)
+        refusals.any?(HTTP::Throttled) ? @http.post(PATH, @headers, body, retries: 0) : @http.post(PATH, @headers, body)
+      rescue Rejected, HTTP::Throttled => e
+        refusals << e
       end
     end
   end

@@ -2,7 +2,7 @@
 
 module Profiler
   module Exporters
-    # Neither backend has a way to escape a separator, so users' text has such characters replaced.
+    # Tags and the queries that select them have separators, so users' text has such characters replaced.
     module Text
       class << self
         # Valid UTF-8 of at most max_bytes, with "_" for each character that the pattern matches.

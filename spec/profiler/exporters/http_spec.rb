@@ -14,6 +14,8 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
 
   def exporter(url = server.url, **options) = Profiler::Exporters::Pyroscope.new(url:, backoff: 0, **options)
 
+  def uploaded_frames = server.uploads.flat_map { |upload| upload.pprof.samples.flat_map(&:stack) }.uniq
+
   # A name lookup in libc cannot be interrupted on some Rubies, and holds locks that a forked child inherits.
   def without_getaddrinfo
     File.write(File.join(directory, "shim.c"), "#include <stdlib.h>\nint getaddrinfo(void) { abort(); }\n")
@@ -217,7 +219,7 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
       it "is HTTP_PROXY, unless a client of a CGI program could have set that" do
         cgi = { "HTTP_PROXY" => proxy_url, "REQUEST_METHOD" => "GET" }
         expect(uploads_with({ "HTTP_PROXY" => proxy_url }, cgi)).to eq([["sent"] * 2, ""])
-        expect(proxy.requests.map(&:target)).to match([start_with("http://profiles.test:#{server.port}/ingest?")])
+        expect(proxy.requests.map(&:target)).to match([start_with("http://profiles.test:#{server.port}/push.v1.")])
       end
     end
   end
@@ -254,22 +256,22 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
         exporter = Profiler::Exporters::Pyroscope.new(url: "http://localhost:#{server.port}")
         Profiler::Worker.new(exporter:, period: 0.05).start
         name_server.wait_readable
-        Process.wait(fork { File.write("hosts", "127.0.0.1 localhost"); File.write("child", $$); burn(0.05) })
+        Process.wait(fork { File.write("hosts", "127.0.0.1 localhost"); burn(0.05) })
       RUBY
       expect(outcome.status).to be_success
-      expect(server.uploads.map { |upload| upload.tags["pid"] }).to include(File.read(File.join(directory, "child")))
+      expect(uploaded_frames).to include(/burn/)
     end
 
     it "can fork during an upload, and the child uploads its own windows", :forks do
       flag = File.join(directory, "uploading")
       server.script << ->(_) { File.write(flag, "") && sleep }
-      outcome = run_program(<<~RUBY)
+      run_program(<<~RUBY)
         Profiler::Worker.new(exporter: Profiler::Exporters::Pyroscope.new(url: "#{server.url}", timeout: 60), period: 0.05).start
         wait_for { File.exist?("uploading") }
-        Process.wait(p(fork { burn(0.05) }))
+        Process.wait(fork { burn(0.05) })
         exit!
       RUBY
-      expect(server.uploads.map { |upload| upload.tags["pid"] }.uniq).to eq([outcome.out.strip])
+      expect(uploaded_frames.grep(/[#.](burn|wait_for)\z/)).to match([/burn/])
     end
   end
 end

@@ -25,9 +25,8 @@ RSpec.describe Profiler::Exporters::Pyroscope do
   it "sends labels as text, with the root span's id in hex" do
     export
     expect(samples("wall").map(&:labels)).to include(
-      { "thread_name" => "puma 1", "state" => "running", "span_id" => "fffffffffffffffe",
-        "span_name" => "GET /a,b{c}=d\ne" },
-      { "thread_name" => "puma 1", "state" => "blocked", "shard" => "12" }
+      { "state" => "running", "span_id" => "fffffffffffffffe", "span_name" => "GET /a,b{c}=d\ne" },
+      { "state" => "blocked", "shard" => "12" }
     )
     expect(samples("memory").map(&:labels)).to eq([{ "allocation_class" => "String" }])
   end
@@ -55,30 +54,52 @@ RSpec.describe Profiler::Exporters::Pyroscope do
     expect(samples("process_cpu").map(&:labels)).to eq([{ "trace_id" => "a" * 32 }])
   end
 
-  it "still sends a program's own labels named statement and trace_id" do
-    labels = { "statement" => "annual", "trace_id" => "b" * 32 }
+  it "leaves out the statement of a query that began in an earlier window, and keeps a program's own trace_id" do
+    labels = { "statement" => "SELECT ?", "trace_id" => "b" * 32 }
     export(recent_profile { |builder| builder.sample(["A#b"], cpu: 1, labels:) })
-    expect(samples("process_cpu").map(&:labels)).to eq([labels])
+    expect(samples("process_cpu").map(&:labels)).to eq([labels.slice("trace_id")])
+  end
+
+  it "makes no more series for a cluster than for one thread, and loses no worker's window" do
+    started_at = Time.now
+    (1..8).each do |worker|
+      allow(Profiler.const_get(:Real)).to receive(:pid).and_return(4000 + worker)
+      export(recent_profile(sample_types: ExportedProfiles::ALL_TYPES, started_at:) do |builder|
+        [*1..3].product([*1..10], ["running", "blocked", "waiting for gvl"]) do |thread, endpoint, state|
+          labels = { "thread name" => "puma #{thread}", "trace endpoint" => "GET /#{endpoint}", "pid" => worker }
+          builder.sample(["A#b"], cpu: 1, wall: 1, labels: { **labels, "state" => state })
+          builder.sample(["A#b"], alloc_objects: 1, labels: { **labels, "allocation class" => "Class#{thread}" })
+        end
+      end)
+    end
+    expect(server.series.map { _1.first[/\w+/] }.tally).to eq("process_cpu" => 10, "wall" => 30, "memory" => 9)
+    expect(samples("process_cpu").sum { _1.amounts["cpu"] }).to eq(8 * 90)
+  end
+
+  it "still sends wall time and memory, once each, when CPU is over the limit on series" do
+    server.script.push(429, 429, 429, 429)
+    expect { export(backoff: 0) }.to raise_error(Profiler::Exporters::Unavailable, /answered 429/)
+    expect([server.requests.size, server.uploads.map { _1.profile_types.first[/\w+/] }]).to eq([5, ["memory"]])
   end
 
   it "files a long window under its end, and says so" do
     ended_at = Time.at(Time.now.to_i)
     day = { started_at: ended_at - 86_400, duration_ns: 86_400 * (10**9) }
     export(recent_profile(**day) { |builder| builder.sample(["A#b"], cpu: 1) })
-    expect(server.uploads.map { _1.pprof.time_ns }).to eq([ended_at.to_i * (10**9)])
+    expect(server.uploads.map { (_1.pprof.time_ns / 1e9) - ended_at.to_i }).to match([be_between(0, 10)])
     expect(log.string).to include("over an hour ago")
   end
 
   it "says why an old profile is refused" do
     old = recent_profile(started_at: Time.now - 7200) { |builder| builder.sample(["A#b"], cpu: 1) }
-    expect { export(old) }.to raise_error(Profiler::Exporters::Rejected, /422. The profile is over an hour old/)
+    expect { export(old) }.to raise_error(Profiler::Exporters::Rejected, /400. The profile is over an hour old/)
   end
 
   it "keeps a service and tags inside their fields" do
     export(service: "my shop{x=1}", tags: { "a,b": "1,c=2}\n3", __name__: "x", "9": "é".encode("UTF-16LE"), pid: nil })
     expect(server.uploads.first).to have_attributes(
       service: "my_shop_x_1_",
-      tags: { "hostname" => Socket.gethostname, "a_b" => "1_c_2__3", "_name__" => "x", "_9" => "é" }
+      tags: { "a_b" => "1_c_2__3", "_name__" => "x", "_9" => "é" }
     )
   end
 
@@ -108,7 +129,7 @@ RSpec.describe Profiler::Exporters::Pyroscope do
   end
 
   it "sends the other parts when one is refused" do
-    server.script << 422
+    server.script << 400
     expect { export }.to raise_error(Profiler::Exporters::Rejected)
     expect(server.uploads.size).to eq(2)
   end

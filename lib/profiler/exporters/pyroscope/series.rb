@@ -1,26 +1,25 @@
 # frozen_string_literal: true
 
-require "socket"
-
 module Profiler
   module Exporters
     class Pyroscope
       # The names and labels under which Pyroscope files samples. Tags and sample labels share one limit.
       class Series
-        # The server allows 30 labels on a series, and adds up to nine itself.
+        # The server allows 30 labels on a series, and up to nine of them are its own.
         MAX_LABELS = 21
         MAX_TAGS = 12
         MAX_NAME_BYTES = 200
         MAX_VALUE_BYTES = 2048
         # Links from traces use the id of the root span.
         OWN_RULES = {
-          Labels::THREAD_NAME => { key: "thread_name" }, Labels::STATE => { key: "state" },
+          Labels::STATE => { key: "state" },
           Labels::ENDPOINT => { key: "span_name" }, Labels::ALLOCATION_CLASS => { key: "allocation_class" },
           Labels::ROOT_SPAN_ID => { key: "span_id", numbers: :hex }
         }.freeze
         # Each value of these would make a series.
-        DROPPED = [Labels::THREAD_ID, Labels::RACTOR_ID, Labels::SPAN_ID, Labels::END_TIMESTAMP, Labels::GC_DURATION,
-                   Labels::GC_REASON, Labels::GC_TYPE, Labels::REQUEST_DURATION, Labels::SLOW_REQUEST].freeze
+        DROPPED = [Labels::THREAD_ID, Labels::THREAD_NAME, Labels::PID, Labels::RACTOR_ID, Labels::SPAN_ID,
+                   Labels::END_TIMESTAMP, Labels::GC_DURATION, Labels::GC_REASON, Labels::GC_TYPE,
+                   Labels::REQUEST_DURATION, Labels::SLOW_REQUEST, Labels::STATEMENT].freeze
         # The server keeps this and span_id with the samples, so they make no series.
         TRACE_RULES = { Labels::TRACE_ID => { key: "trace_id" } }.freeze
         RESERVED = ["service_name", "profile_id", "pyroscope_spy", *OWN_RULES.values.map { |rule| rule[:key] }].freeze
@@ -34,13 +33,19 @@ module Profiler
           raise ArgumentError, "tags must not be named #{RESERVED.join(", ")}" if @tags.keys.intersect?(RESERVED)
         end
 
-        def name = "#{@service}{#{tags.map { |pair| pair.join("=") }.join(",")}}"
+        # Without __delta__, the server would take a window's allocations for a running total.
+        def labels(name)
+          { "__name__" => name, "__delta__" => "false", "service_name" => @service, "pyroscope_spy" => "profiler",
+            **tags }
+        end
+
+        # Processes share their series, and of two profiles in one series and millisecond the server keeps one. Forked
+        # workers start their windows together, so each adds up to 10 s. The golden ratio sets close pids far apart.
+        def offset_ns = Real.pid * 6181 % 10_000 * 1_000_000
 
         # Rules for Projection.
         def label_rules(profile)
           keys = Projection.label_keys(profile) - DROPPED
-          # Without queries, a label of this name is the program's own.
-          keys -= [Labels::STATEMENT] if profile.totals.fetch(:queries, 0).positive?
           own = OWN_RULES.merge(TRACE_RULES.slice(*keys))
           rules = own.merge(user_rules(keys - own.keys, own.values.map { |rule| rule[:key] }))
           rules.transform_values do |rule|
@@ -50,10 +55,7 @@ module Profiler
 
         private
 
-        def tags
-          hostname = Text.clean(Real.hostname, /[^\w.-]/, MAX_NAME_BYTES)
-          { "hostname" => hostname, "pid" => Real.pid.to_s }.merge(@tags).reject { |_, value| value.empty? }
-        end
+        def tags = @tags.reject { |_, value| value.empty? }
 
         def user_rules(keys, own_names)
           taken = [*RESERVED, *tags.keys, *own_names]
