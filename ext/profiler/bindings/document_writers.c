@@ -128,7 +128,9 @@ static VALUE append(VALUE self, VALUE source, VALUE columns, VALUE selection, VA
                           .keep_zeros = RTEST(item(selection, 3))}};
   for (size_t type = 0; type < job.target->sample_type_count; type++) {
     VALUE column = item(columns, (long)type);
-    job.plan.columns[type] = NIL_P(column) ? -1 : NUM2INT(column);
+    bool is_label = RB_TYPE_P(column, T_ARRAY); // it holds the string id of the label's key
+    if (is_label) job.plan.label_columns[type] = NUM2UINT(item(column, 0));
+    job.plan.columns[type] = NIL_P(column) || is_label ? -1 : NUM2INT(column);
     if (job.plan.columns[type] >= (int)job.source->sample_type_count) rb_raise(rb_eIndexError, "no such sample type");
   }
   label_rules_init(&job.plan.labels);

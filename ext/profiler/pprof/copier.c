@@ -83,12 +83,22 @@ static uint32_t copy_stack(copier *self, uint32_t stack) {
   return document_add_stack(self->target, ids, kept);
 }
 
+static int64_t label_number(const document *source, uint32_t label_set, uint32_t key) {
+  size_t count = 0;
+  const document_label *labels = key ? document_labels_at(source, label_set, &count) : NULL;
+  for (size_t at = 0; at < count; at++) {
+    if (labels[at].key == key) return labels[at].number;
+  }
+  return 0;
+}
+
 static void copy_sample(copier *self, const document_sample *sample) {
   const copy_plan *plan = self->plan;
   int64_t values[DOCUMENT_MAX_SAMPLE_TYPES];
   bool wanted = plan->keep_zeros;
   for (size_t type = 0; type < self->target->sample_type_count; type++) {
-    values[type] = plan->columns[type] < 0 ? 0 : sample->values[plan->columns[type]];
+    values[type] = plan->columns[type] < 0 ? label_number(self->source, sample->labels, plan->label_columns[type])
+                                           : sample->values[plan->columns[type]];
     wanted = wanted || values[type] != 0;
   }
   if (!wanted) return;

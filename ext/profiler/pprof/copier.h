@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
   int columns[DOCUMENT_MAX_SAMPLE_TYPES]; // the source's sample type for each of the target's, or -1 for zeros
+  uint32_t label_columns[DOCUMENT_MAX_SAMPLE_TYPES]; // in place of zeros: the key of a label whose number to take
   uint32_t first_sample;
   uint32_t sample_count; // may reach past the last
   size_t max_depth;      // a deeper stack keeps both ends, with "(truncated)" between; 0 leaves no frames

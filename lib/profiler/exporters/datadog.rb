@@ -5,6 +5,7 @@ require "random/formatter"
 require_relative "../profile/projection"
 require_relative "../runtime/settings"
 require_relative "datadog/agent"
+require_relative "datadog/gc_events"
 require_relative "datadog/metadata"
 require_relative "datadog/tags"
 require_relative "datadog/waits"
@@ -30,7 +31,7 @@ module Profiler
       OTHER_LABELS = { numbers: :decimal }.freeze
       TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%9NZ"
       private_constant :SAMPLE_TYPES, :STATES, :LABEL_RULES, :OTHER_LABELS, :TIME_FORMAT,
-                       :Agent, :Container, :Metadata, :Tags, :Waits
+                       :Agent, :Container, :GCEvents, :Metadata, :Tags, :Waits
 
       def initialize(url: nil, service: nil, env: nil, version: nil, tags: {}, timeout: nil, retries: 2, backoff: 0.5,
                      ca_file: nil)
@@ -39,11 +40,10 @@ module Profiler
                                                 env: ENV.to_h.except("http_proxy", "HTTP_PROXY"))
         @headers = Agent.headers(ENV).merge("Authorization" => HTTP.basic(@http.address.credentials))
         @tags = Tags.new(ENV, Text.tags(tags).merge(Text.tags({ service:, env:, version: }).compact))
-        @timeline = Settings.read(ENV, "DD_PROFILING_TIMELINE_ENABLED", :boolean) != false
       end
 
       # A Worker takes this as its default for `timeline`.
-      def timeline? = @timeline
+      def timeline? = true
 
       def call(profile)
         pprof = Waits.relabelled(profile) { |relabelled| project(relabelled) } or return

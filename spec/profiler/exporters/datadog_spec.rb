@@ -7,6 +7,7 @@ RSpec.describe Profiler::Exporters::Datadog do
   include ExportedProfiles
 
   let(:agent) { DatadogAgent.new }
+  let(:files) { Profiler.const_get(:Real)::File }
   let(:upload) { agent.uploads.fetch(0) }
 
   before { stub_const("ENV", {}) }
@@ -63,7 +64,7 @@ RSpec.describe Profiler::Exporters::Datadog do
     end
     export(profile)
     expect(upload.pprof.samples.map { [*_1.amounts.values_at("wall-time", "timeline"), _1.labels] }).to contain_exactly(
-      [9, 9, { "thread id" => "7", "state" => "waiting", "end_timestamp_ns" => 9 }],
+      [9, 0, { "thread id" => "7", "state" => "waiting", "end_timestamp_ns" => 9 }],
       [80_000, 0, { "thread id" => "fibers", "thread name" => "(waiting fibers)", "state" => "waiting",
                     "trace endpoint" => "GET /" }]
     )
@@ -101,21 +102,33 @@ RSpec.describe Profiler::Exporters::Datadog do
     )
   end
 
-  it "has its worker record a timeline, unless an option or Datadog's variable says otherwise" do
-    [[nil, {}], [nil, { timeline: false }], ["false", {}]].each do |variable, options|
-      ENV["DD_PROFILING_TIMELINE_ENABLED"] = variable
+  it "has its worker record a timeline, unless an option says otherwise" do
+    [{}, { timeline: false }].each do |options|
       worker = Profiler::Worker.new(exporter: described_class.new(url: agent.url), period: 0.05, **options).start
       wait_for { worker.stats[:exported_windows].positive? }
       worker.stop
     end
     by_worker = agent.uploads.group_by { _1.tags["runtime-id"] }.values
-    expect(by_worker.map { _1.first.pprof.types.to_h.key?("timeline") }).to eq([true, false, false])
+    expect(by_worker.map { _1.first.pprof.types.to_h.key?("timeline") }).to eq([true, false])
   end
 
-  it "sends a timeline when the profile has one" do
-    export(recent_profile { |builder| builder.sample(["A#b"], wall: 8, labels: { "end_timestamp_ns" => 99 }) })
-    expect(upload.pprof.samples.first).to have_attributes(amounts: include("timeline" => 8),
-                                                          labels: { "end_timestamp_ns" => 99 })
+  it "gives the timeline value to collections alone, with their cause and type" do
+    export(recent_profile do |builder|
+      builder.sample(["A#b"], wall: 8, labels: { "end_timestamp_ns" => 99 })
+      builder.gc_event(end_timestamp_ns: 95, duration_ns: 3, reason: "malloc", major: true)
+    end)
+    expect(upload.pprof.samples.map { [*_1.amounts.values_at("wall-time", "timeline"), _1.labels] }).to contain_exactly(
+      [8, 0, { "end_timestamp_ns" => 99 }],
+      [0, 3, { "thread id" => "GC", "thread name" => "Garbage Collection", "state" => "had cpu", "event" => "gc",
+               "gc cause" => "malloc()", "gc type" => "major", "end_timestamp_ns" => 95 }]
+    )
+  end
+
+  it "takes the runtime id that it is given, or else the tracer's" do
+    stub_const("Datadog::Core::Environment::Identity", Struct.new(:id).new("of-the-tracer"))
+    export
+    export(tags: { "runtime-id": "given" })
+    expect(agent.uploads.map { _1.tags["runtime-id"] }).to eq(%w[of-the-tracer given])
   end
 
   it "gives the window's times to the nanosecond" do
@@ -141,8 +154,8 @@ RSpec.describe Profiler::Exporters::Datadog do
   end
 
   it "names the container" do
-    allow(Profiler.const_get(:Real)::File).to receive(:binread).with("/proc/self/cgroup")
-                                                                 .and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
+    allow(files).to receive(:binread).with("/proc/self/cgroup")
+                                     .and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
     export
     expect(upload.headers).to include("datadog-container-id" => "a" * 64, "datadog-entity-id" => "ci-#{"a" * 64}")
   end
@@ -153,9 +166,9 @@ RSpec.describe Profiler::Exporters::Datadog do
     "the host's namespace, which is no container" => ["0::/init.scope\n", 0xEFFFFFFB, "/sys/fs/cgroup/init.scope", nil]
   }.each do |name, (cgroups, namespace, folder, entity)|
     it "gives the entity id #{entity.inspect} under #{name}" do
-      allow(Profiler.const_get(:Real)::File).to receive(:binread).with("/proc/self/cgroup").and_return(cgroups)
+      allow(files).to receive(:binread).with("/proc/self/cgroup").and_return(cgroups)
       { "/proc/self/ns/cgroup" => namespace, folder => 77 }.each do |path, ino|
-        allow(Profiler.const_get(:Real)::File).to receive(:stat).with(path).and_return(instance_double(File::Stat, ino:))
+        allow(files).to receive(:stat).with(path).and_return(instance_double(File::Stat, ino:))
       end
       export
       expect(upload.headers.values_at("datadog-container-id", "datadog-entity-id")).to eq([nil, entity])

@@ -33,11 +33,15 @@ module Profiler
             @sequence = -1
             @pid = Real.pid
           end
-          own = { "runtime-id" => @runtime_id, "process_id" => @pid.to_s, "profile_seq" => (@sequence += 1).to_s }
+          own = { "runtime-id" => @tags["runtime-id"] || tracer_id || @runtime_id, "process_id" => @pid.to_s,
+                  "profile_seq" => (@sequence += 1).to_s }
           @tags.merge(own).map { |pair| pair.join(":") }.join(",")
         end
 
         private
+
+        # Datadog links a trace to the profiles that have its runtime id. The tracer renews the id after a fork.
+        def tracer_id = (::Datadog::Core::Environment::Identity.id if defined?(::Datadog::Core::Environment::Identity))
 
         def clean(tags)
           tags.filter_map do |key, value|

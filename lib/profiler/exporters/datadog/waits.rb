@@ -21,15 +21,14 @@ module Profiler
         class << self
           # Yields a copy of the profile, with the sample type :timeline if it has times, and then frees it.
           def relabelled(profile)
-            target, columns, fiber_columns = new_target(profile)
+            target = new_target(profile)
             all = Report::Selection.of(profile)
             blocked = in_state(all, States::BLOCKED)
             fibers = in_state(all, States::FIBER_WAIT)
-            (all - blocked - fibers).copy(target, columns:)
-            by_state(blocked).each_group do |state, waits|
-              waits.copy(target, columns:, by: replacing({ Labels::STATE => state }))
-            end
-            fibers.copy(target, columns: fiber_columns, by: replacing(FIBER_LABELS, dropped: [Labels::END_TIMESTAMP]))
+            (all - blocked - fibers).copy(target)
+            by_state(blocked).each_group { |state, waits| waits.copy(target, by: replacing({ Labels::STATE => state })) }
+            fibers.copy(target, by: replacing(FIBER_LABELS, dropped: [Labels::END_TIMESTAMP]))
+            GCEvents.copy(all, target) if profile.timeline?
             yield Documents.to_profile(target)
           ensure
             target&.discard
@@ -37,15 +36,9 @@ module Profiler
 
           private
 
-          # An empty document, and where its values come from for threads and for fibers.
           def new_target(profile)
             header = Documents::Header.of(Documents.of(profile))
-            columns = header.names.each_index.to_a # : columns
-            wall = header.names.index(:wall)
-            return [header.new_document, columns, columns] unless wall && profile.timeline?
-
-            timed = header.with(types: [*header.types, %w[timeline nanoseconds]])
-            [timed.new_document, [*columns, wall], [*columns, nil]]
+            (profile.timeline? ? header.with(types: [*header.types, %w[timeline nanoseconds]]) : header).new_document
           end
 
           def in_state(samples, state) = samples.where(Labels::STATE) { |labels| labels[Labels::STATE] == state }

@@ -21,12 +21,14 @@ module Profiler
         @keep_zeros = keep_zeros
       end
 
-      # `columns` has the source's index, or nil, for each sample type of the target. `only` says for each sample
-      # whether to copy it, and `roles` for each location whether to hide it. Returns the target.
+      # `columns` has, for each sample type of the target, the source's index, the key of a numeric label, or nil.
+      # `only` says for each sample whether to copy it, and `roles` for each location whether to hide it.
+      # Returns the target.
       def call(source, target, columns: source.totals.each_index.to_a, first: 0, count: UNLIMITED, only: nil,
                roles: nil)
         selection = [first, count, @max_depth, @keep_zeros, only, roles&.map { ROLES.fetch(_1) }] # : Native::Document::selection
-        target.append(source, columns, selection, rules_for(source), @added_labels)
+        sources = columns.map { |column| column.is_a?(String) ? [source.string_id(column).to_i] : column }
+        target.append(source, sources, selection, rules_for(source), @added_labels)
       end
 
       private
