@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../base/real"
 require_relative "html/assets"
 require_relative "html/file_table"
 require_relative "html/payload"
@@ -26,7 +27,7 @@ module Profiler
         @live = live
         @context = { metric:, names: names.map { text(_1) }, request: request&.compact&.transform_values { text(_1) } }
         # Random.bytes would advance the program's random sequence, and Random.urandom can need a file descriptor.
-        @nonce = Random.new.bytes(16).unpack1("H*").to_s
+        @nonce = Real::Random.new.bytes(16).unpack1("H*").to_s
       end
 
       # Only the page's own script and style apply, and it can reach nothing but the server that it came from.

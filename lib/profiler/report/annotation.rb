@@ -47,7 +47,7 @@ module Profiler
           table.add([*cells(nil), ["...", :dim], ""]) if source && index.positive?
           numbers.each { |number| table.add(line_cells(number, by_number[number], source)) }
         end
-        [heading(path, own(rows)), *warning(source, by_number.keys), *table.lines(@style)]
+        [heading(path, own(rows)), *warning(source, by_number.keys), *table.lines(@style, shorten: false)]
       end
 
       def titles

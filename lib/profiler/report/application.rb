@@ -40,7 +40,7 @@ module Profiler
         calls = sites.group_by { |site| site.callee&.name }.transform_values { |own| sum(own, type) }
         call, call_value = calls.max_by { |_, value| value }
         value = sum(sites, type)
-        Caption.fields(frame).merge(value:, share: value.fdiv(whole.nonzero? || 1), call:,
+        Caption.fields(frame).merge(value:, total: whole, share: value.fdiv(whole.nonzero? || 1), call:,
                                     call_value: call && call_value)
       end
 

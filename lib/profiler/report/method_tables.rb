@@ -34,9 +34,10 @@ module Profiler
 
       def places(groups, totals)
         metrics = @analysis.metrics
+        wholes = metrics.map { |metric| @analysis.total(metric) }
         rows = groups.map { |name, tally| place_cells(name, tally, totals.fetch(name, tally.totals)) }
         Table.section("By #{@analysis.by} (a total includes what it calls or loads)", @style, rows,
-                      numbers: titles(metrics) + metrics.map { |metric| "#{metric.title} total" },
+                      numbers: titles(metrics, wholes) + metrics.map { |metric| "#{metric.title} total" },
                       texts: [@analysis.by.to_s.capitalize, "Hottest method"])
       end
 
@@ -69,15 +70,9 @@ module Profiler
       def by_total(tally)
         rows = @analysis.chains(tally).map do |chain|
           row = chain.find { |each| Origin.of(each.frame) == :app } || chain.fetch(0)
-          cells(tally, row.total, row.frame, row.frame.first_line) << [rest_of(chain - [row]), :dim]
+          cells(tally, row.total, row.frame, row.frame.first_line) << [chain.one? ? "" : "+#{chain.size - 1}", :dim]
         end
-        section("Hottest methods, by total (with what they call)", tally, rows, "")
-      end
-
-      def rest_of(chain)
-        return "" if chain.empty?
-
-        chain.one? ? "with #{chain.fetch(0).frame.name}" : "with #{chain.size} more in one chain"
+        section("Hottest methods, by total (with what they call; +N more in one chain of calls)", tally, rows, "")
       end
 
       def memory(title, names)
@@ -98,10 +93,15 @@ module Profiler
         metrics.each_with_index.flat_map { |metric, index| Table.measure(metric, values[index], wholes[index]) }
       end
 
-      def titles(metrics) = metrics.flat_map { |metric| [metric.title, ""] }
+      def titles(metrics, wholes)
+        metrics.each_with_index.flat_map do |metric, at|
+          [metric.title, wholes[at].zero? ? "" : "of #{metric.show(wholes[at])}"]
+        end
+      end
 
       def section(title, tally, rows, *more)
-        Table.section(title, @style, rows, numbers: titles(tally.metrics), texts: ["Method", "Where", *more])
+        Table.section(title, @style, rows, numbers: titles(tally.metrics, tally.totals),
+                                           texts: ["Method", "Where", *more])
       end
     end
   end

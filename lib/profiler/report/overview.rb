@@ -1,68 +1,64 @@
 # frozen_string_literal: true
 
 require_relative "idle"
-require_relative "notes"
-require_relative "queries"
-require_relative "requests"
-require_relative "tests"
+require_relative "topics/code"
+require_relative "topics/endpoints"
+require_relative "topics/runtime"
+require_relative "topics/statements"
+require_relative "topics/suite"
 
 module Profiler
   module Report
-    # What is slow, in which request, and on which line of the application: the first screen of the text report and of
-    # the viewer, as plain data. docs/cli.md lists the keys.
+    # What is slow, in which request, and on which line of the application: the first screen of the text report, of
+    # `--json` and of the viewer. It ranks what its topics have to say. docs/cli.md lists the keys of the data.
     class Overview
-      # A wait that is this small beside the CPU time is no answer, whatever its share of the waits.
-      LEAST_WAIT_PER_CPU = 0.005
+      # Among equal weights, the earlier topic comes first.
+      TOPICS = [
+        Topics::Code,
+        Topics::Endpoints,
+        Topics::Statements,
+        Topics::Suite,
+        Topics::Runtime
+      ].freeze
+      BRIEF_ROWS = 5
 
-      attr_reader :all, :application, :idle
+      attr_reader :all, :application, :idle, :limit, :metrics
 
-      # `idle: true` counts idle waits like any others.
-      def initialize(profile, limit: 20, idle: false)
+      # `idle: true` counts idle waits like any others. `metrics` names the sample types that were asked for.
+      # `topics` are those that need more than the profile: each is called with this overview, and gives a Topic.
+      def initialize(profile, limit: 20, idle: false, metrics: [], topics: [])
         @all = Selection.of(profile)
         @limit = limit
         @with_idle = idle
+        @metrics = metrics.empty? ? [] : Metric.main(profile, metrics)
         @application = Application.new(all)
         @idle = Idle.new(all, application)
+        @topics = TOPICS.map { |topic| topic.new(self) } + topics.map { |topic| topic.call(self) }
       end
 
       def busy = @busy ||= @with_idle ? all : all - idle.selection
       def idle?(sample) = idle.include?(sample)
       def folds_idle? = !@with_idle && !idle.selection.empty?
 
-      def to_h(slowest: @limit)
-        requests = Requests.new(all, application)
-        queries = Queries.new(all, application, requests.counts).to_a
-        { notes: Notes.new(busy, application, queries).to_a, idle: (idle.to_h unless idle.selection.empty?),
-          application: costliest_lines, requests: requests.endpoints(@limit),
-          slowest_requests: requests.slowest(slowest), queries: queries.first(@limit), **tests }
+      # The number of rows in a table whose first few are the answer.
+      def brief = (limit / 4).clamp([BRIEF_ROWS, limit].min.to_i, limit)
+
+      # The threads' time without their idle waits. Fibers' waits overlap, so they are no part of it.
+      def busy_ns
+        @busy_ns ||= busy.where(Labels::STATE) { _1[Labels::STATE] != States::FIBER_WAIT }
+                         .totals[Metric.clock(all.profile)]
       end
 
-      def lines(type, selection = busy) = application.lines(selection, type, @limit).fetch(true, [])
+      def notes = @notes ||= ranked(@topics.flat_map(&:notes)).map(&:text)
+      def sections = @sections ||= ranked(@topics.flat_map(&:sections).reject { |section| section.entries.empty? })
+
+      def to_h
+        @topics.map(&:to_h).reduce({ notes:, idle: (idle.to_h unless idle.selection.empty?) }, :merge)
+      end
 
       private
 
-      def tests
-        tests = Tests.new(all, application)
-        { tests: tests.slowest(@limit), shared_by_tests: tests.shared(@limit) }
-      end
-
-      def costliest_lines
-        { cpu: cpu_lines, waiting: waiting_lines,
-          fiber_waiting: lines(:wall, in_states(States::FIBER_WAIT)), allocations: lines(:alloc_objects) }
-      end
-
-      def cpu_lines
-        return lines(:cpu) if all.profile.sample_types.include?(Profile::SampleType.new(:cpu, "nanoseconds"))
-
-        lines(:wall, in_states(States::RUNNING, States::GC))
-      end
-
-      def waiting_lines
-        least_ns = LEAST_WAIT_PER_CPU * all.profile.totals.fetch(:cpu, 0)
-        lines(:wall, in_states(States::BLOCKED)).select { |line| line[:value] >= least_ns }
-      end
-
-      def in_states(*states) = busy.where(Labels::STATE) { |labels| states.include?(labels[Labels::STATE].to_s) }
+      def ranked(items) = items.sort_by.with_index { |item, at| [-item.weight, at] }
     end
   end
 end

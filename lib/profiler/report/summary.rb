@@ -10,49 +10,46 @@ module Profiler
   module Report
     # The text report: the answer first, and then the tables behind it.
     class Summary
-      BRIEF_ROWS = 5
-
-      # `idle: true` keeps idle waits in the tables. `growth` is a HeapGrowth, where several windows were read.
-      def initialize(profile, metrics: [], limit: 20, by: nil, idle: false, growth: nil)
+      # `idle: true` keeps idle waits in the tables. `topics` are those of Overview.
+      def initialize(profile, metrics: [], limit: 20, by: nil, idle: false, topics: [])
         @profile = profile
         @chosen = metrics.any?
         @limit = limit
-        @growth = growth
-        @overview = Overview.new(profile, limit:, idle: idle || by == "thread")
+        @overview = Overview.new(profile, limit:, idle: idle || by == "thread", metrics:, topics:)
         @analysis = Analysis.new(@chosen ? @overview.busy : FiberWaits.apart(@overview.busy), metrics:, limit:, by:)
       end
 
       def render(style = Style.new)
         @style = style
-        Table.join(empty? ? [[headline], ["No samples."]] : [[headline, *notes, idle_line].compact, *body])
+        return Table.join([headline + warnings(@overview.notes), ["No samples."]]) if empty?
+
+        top = headline + warnings([*@analysis.too_few_samples, *@overview.notes]) + idle_lines
+        Table.join([top, *body(top.size), threads])
       end
 
       private
 
       def empty? = @overview.all.having(*Metric.measured(@profile).map(&:name)).empty?
-      def brief = (@limit / 4).clamp([BRIEF_ROWS, @limit].min.to_i, @limit)
-      def data = @data ||= @overview.to_h(slowest: brief)
 
-      def body
+      def body(taken)
         tables = MethodTables.new(@analysis, @style)
-        [*(@analysis.by ? tables.groups : first_screen + tables.whole), threads]
+        return tables.groups if @analysis.by
+
+        screen = FirstScreen.new(@overview.sections, @overview.brief, taken:)
+        screen.lines(@style) + tables.whole + screen.overflow(@style)
       end
 
-      def first_screen
-        screen = FirstScreen.new(data, @style, brief)
-        lines = @chosen ? asked_for(screen) : screen.application(@profile.duration_ns)
-        [*lines, *screen.work, @growth&.section(@style, brief)]
-      end
-
-      def asked_for(screen)
-        @analysis.metrics.map { |metric| screen.lines(metric.title, metric, @overview.lines(metric.name)) }
+      def totals
+        metrics = @analysis.metrics + @analysis.metrics_among(Metric::ALLOCATIONS + Metric::HEAP)
+        metrics.uniq(&:name).map { |metric| "#{metric.title} #{metric.show(total(metric))}" }
       end
 
       def headline
-        metrics = @analysis.metrics + @analysis.metrics_among(Metric::ALLOCATIONS + Metric::HEAP)
-        totals = metrics.uniq(&:name).map { |metric| "#{metric.title} #{metric.show(total(metric))}" }
-        notes = [*extent, *@profile.period_ns&.nonzero?&.then { |period| "#{Units.duration(period)} interval" }]
-        "#{@style.heading(totals.join("   "))}   #{@style.note(notes.join(", "))}".strip
+        left = totals.join("   ")
+        right = [*extent, *@profile.period_ns&.nonzero?&.then { "#{Units.duration(_1)} interval" }].join(", ")
+        return ["#{@style.heading(left)}   #{@style.note(right)}".strip] if left.size + right.size + 3 <= @style.width
+
+        @style.paragraph(left, :bold) + @style.paragraph(right, :dim)
       end
 
       # With the idle time, so that wall time is that of the threads' clocks.
@@ -73,18 +70,16 @@ module Profiler
          ("#{Units.count(processes)} processes" if processes > 1)].compact
       end
 
-      def notes
-        [*@analysis.too_few_samples, *data[:notes], *@growth&.note].map { @style.paint(Style.escape(_1), :yellow) }
-      end
+      def warnings(notes) = notes.flat_map { |note| @style.paragraph(note, :yellow) }
 
-      def idle_line
-        return unless @overview.folds_idle?
+      def idle_lines
+        return [] unless @overview.folds_idle?
 
-        idle = data[:idle]
+        idle = @overview.idle.to_h
         threads = "#{Units.duration(idle[:wall_ns])} in #{Units.plural(idle[:threads], "thread")}"
         fibers = Units.plural([idle[:fibers], 1].max, "fiber")
         parts = [(threads if idle[:threads].positive?), (fibers if idle[:fiber_wait_ns].positive?)]
-        @style.note("Left out as waiting for work: #{parts.compact.join(", and ")}. --idle shows that too.")
+        @style.paragraph("Left out as waiting for work: #{parts.compact.join(", and ")}. --idle shows that too.", :dim)
       end
 
       def threads

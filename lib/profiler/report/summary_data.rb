@@ -10,10 +10,9 @@ module Profiler
     # The report for scripts: exact values of every metric, in the profile's own units. Its `methods`, `lines` and
     # `totals` hold every sample, idle or not.
     class SummaryData
-      def initialize(profile, metrics: [], limit: 20, by: nil, idle: false, growth: nil)
+      def initialize(profile, metrics: [], limit: 20, by: nil, idle: false, topics: [])
         @profile = profile
-        @growth = growth
-        @overview = Overview.new(profile, limit:, idle:)
+        @overview = Overview.new(profile, limit:, idle:, topics:)
         @analysis = Analysis.new(@overview.all, metrics:, limit:, by:)
         @metrics = (Metric.measured(profile) + @analysis.metrics).uniq(&:name)
       end
@@ -25,7 +24,7 @@ module Profiler
           too_few_samples: @analysis.too_few_samples,
           units: @metrics.to_h { |metric| [metric.name, metric.unit] },
           totals: named(@metrics.map { |metric| @analysis.total(metric) }),
-          **overview,
+          **@overview.to_h,
           methods: methods_of(@analysis.by_method(@metrics)),
           lines: entries(@analysis.by_line(@metrics), &:line),
           threads: ThreadTable.order(@profile.threads).map(&:to_h),
@@ -34,11 +33,6 @@ module Profiler
       end
 
       private
-
-      def overview
-        data = @overview.to_h
-        { **data, notes: [*data[:notes], *@growth&.note], leaks: @growth&.lines&.first(@analysis.limit) }
-      end
 
       def groups
         totals = @analysis.place_totals(@metrics)

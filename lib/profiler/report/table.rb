@@ -5,10 +5,12 @@ require_relative "units"
 
 module Profiler
   module Report
-    # Aligned columns. A cell is a String, or a String with its look.
+    # Aligned columns, whose texts are shortened to fit the width. A cell is a String, or a String with its look.
     class Table
-      # A longer cell pushes its own row's next column aside, and no other row's.
-      MAX_COLUMN_WIDTH = 56
+      # A name that is cut to less than this is hard to recognise.
+      READABLE_WIDTH = 28
+      LEAST_WIDTH = 8
+      GAP = "  "
       HOT_SHARE = 0.2
       WARM_SHARE = 0.05
 
@@ -49,21 +51,39 @@ module Profiler
         @rows << cells.map { |cell| cell.is_a?(String) ? [Style.escape(cell), nil] : [Style.escape(cell[0]), cell[1]] }
       end
 
-      def lines(style)
-        widths = column_widths
+      def fits?(width)
+        readable = column_widths.each_with_index.map { |own, at| at < @number_count ? own : [own, READABLE_WIDTH].min }
+        span(readable) <= width
+      end
+
+      def lines(style, shorten: true)
+        widths = shorten ? narrowed(column_widths, style.width) : column_widths
         @rows.map do |row|
-          cells = row.each_with_index.map do |(text, look), column|
-            padding = " " * [widths.fetch(column) - text.size, 0].max
-            column < @number_count ? padding + style.paint(text, look) : style.paint(text, look) + padding
+          cells = row.each_with_index.filter_map do |(text, look), column|
+            pad(style, text, look, widths.fetch(column), column < @number_count) if widths.fetch(column).positive?
           end
-          "  #{cells.join("  ")}".rstrip
+          "#{GAP}#{cells.join(GAP)}".rstrip
         end
       end
 
       private
 
-      def column_widths
-        @rows.transpose.map { |column| column.map { |text, _| text.size }.select { _1 <= MAX_COLUMN_WIDTH }.max || 0 }
+      def column_widths = @rows.transpose.map { |column| column.map { |text, _| Text.width(text) }.max || 0 }
+      def span(widths) = widths.sum { |width| width.zero? ? 0 : GAP.size + width }
+
+      # The widest texts give way first.
+      def narrowed(widths, room)
+        room.downto(LEAST_WIDTH) do |most|
+          capped = widths.each_with_index.map { |own, at| at < @number_count || own < most ? own : most }
+          return capped if span(capped) <= room || most == LEAST_WIDTH
+        end
+        widths
+      end
+
+      def pad(style, text, look, width, right)
+        shown = Text.shorten(text, width)
+        padding = " " * (width - Text.width(shown))
+        right ? padding + style.paint(shown, look) : style.paint(shown, look) + padding
       end
     end
   end

@@ -19,6 +19,8 @@ module Profiler
         @clock = Metric.clock(selection.profile)
       end
 
+      def total = @tests.totals[@clock]
+
       def slowest(limit)
         chosen = @tests.sums.min_by(limit) { |test, sums| [-sums[@clock], test.to_s] }.to_h
         theirs = @tests.group_by(*KEYS) { |labels| test_of(labels).then { |test| test if chosen.key?(test) } }
@@ -38,7 +40,7 @@ module Profiler
         @tests.each_row([@clock], shared_key) do |_test, frame, _own, total, _sample|
           (rows[Tally::METHOD.call(frame)] ||= []) << [frame, total.fetch(0)]
         end
-        whole = @tests.totals[@clock]
+        whole = total
         rows.values.reject(&:one?).map { |uses| entry(uses, whole) }.min_by(limit) { [-_1[:value], _1[:name]] }
       end
 
@@ -63,7 +65,7 @@ module Profiler
       def entry(uses, whole)
         frame = uses.fetch(0).first
         value = uses.sum(&:last)
-        { name: frame.name, file: frame.file, line: frame.first_line, tests: uses.size, value:,
+        { name: frame.name, file: frame.file, line: frame.first_line, tests: uses.size, value:, total: whole,
           share: value.fdiv([whole, 1].max) }
       end
     end

@@ -83,7 +83,7 @@ RSpec.describe "the text format" do
 
   it "counts a method once however deep it recurses" do
     summary = text { _1.sample(["a a.rb:1", "b a.rb:5", "a a.rb:2"] * 7000, cpu: ms(20)) }
-    expect(rows(summary, "Hottest methods, by total")).to eq(["20 ms 100.0% - a a.rb:1 with b"])
+    expect(rows(summary, "Hottest methods, by total")).to eq(["20 ms 100.0% - a a.rb:1 +1"])
   end
 
   it "keeps escape codes, line ends and broken bytes as text" do

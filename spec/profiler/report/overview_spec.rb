@@ -54,7 +54,12 @@ RSpec.describe "the first screen of a report" do
       expect(lines).to include(cpu: [["app/orders.rb:3", 800, "Money.format"]],
                                waiting: [["app/orders.rb:5", 900, "Thread::Queue#pop"],
                                          ["app/orders.rb:4", 100, "Database#run"]])
-      expect(text[/\n\n.*\n.*\n.*/]).to include("Your code, by CPU time", "800 ms 100.0% app/orders.rb:3")
+      expect(text[/Your code, by CPU.*\n.*\n.*/]).to include("CPU of 800 ms", "800 ms 100.0% app/orders.rb:3")
+    end
+
+    it "ranks the sections by what they explain" do
+      expect(text[/.*^Hottest methods, by self/m].scan(/(?<=\n\n)\w+ ?\w*,? ?\w* ?\w*/).first(3))
+        .to eq ["Queries", "Requests and jobs ", "Your code, by waiting"]
     end
 
     it "folds the waits for work, but not the same wait in a request" do
@@ -68,13 +73,13 @@ RSpec.describe "the first screen of a report" do
 
     it "puts a chain of callers in one row" do
       expect(text[/by total.*?\n\n/m].lines.grep(/100.0%.*100.0%/))
-        .to match [/Orders#index app.orders.rb:1 with 3 more in one chain/]
+        .to match [/Orders#index app.orders.rb:1 \+3/]
     end
 
     it "says what matters in sentences" do
       expect(report[:notes]).to match [
         "N+1: Orders#index runs one query 20 times a request from app/orders.rb:4.",
-        "Garbage collection takes 25% of the CPU time; app/orders.rb:3 sets off 100% of that.", /GVL for 10%/
+        "Garbage collection takes 25% of the 800 ms of CPU time; app/orders.rb:3 sets off 100% of that.", /GVL for 10%/
       ]
     end
 
@@ -82,7 +87,7 @@ RSpec.describe "the first screen of a report" do
       mean = { cpu_ns: ms(6), gc_ns: ms(2), gvl_wait_ns: ms(2), cpu_wait_ns: 0, blocked_ns: ms(10) }
       expect(report[:requests]).to eq [{ endpoint: "Orders#index", count: 100, p50_ns: ms(10), p99_ns: ms(20),
                                          mean_ns: ms(20), queries: 40.0, mean: }]
-      expect(text).to include("1.00 s 900 ms Orders#index app/orders.rb:5 (900 ms in Thread::Queue#pop)")
+      expect(text).to include("1.00 s 900 ms Orders#index app/orders.rb:5 (900 ms) Thread::Queue#pop")
     end
 
     it "counts and times each statement, and calls only a repeated read an N+1" do
@@ -102,6 +107,22 @@ RSpec.describe "the first screen of a report" do
         .to include("no sample has trace endpoint=Orders; its values here: Orders#index")
       expect(profiler_here("report", "p.pb.gz", "--label", "route=/")[1]).to match(/labels here: .*trace endpoint/)
     end
+  end
+
+  it "keeps to one screen of 100 columns, and shows the other sections further down" do
+    record do
+      30.times do |at|
+        labels = { "trace endpoint" => "#{"Admin::" * 20}Page#{at}#index", test: "語" * 90, statement: "SELECT " * 40 }
+        frames = ["#{"Deep::" * 30}Thing#{at}#call /#{"folder/" * 30}thing.rb:#{at + 1}"]
+        %w[running blocked gc].each { spend(100, _1, frames, **labels, "slow request duration_ns" => ms(300)) }
+        count(requests: 1, "request duration_ns" => ms(300), **labels)
+        count(frames, queries: 1, **labels)
+      end
+    end
+    whole = output_of("report", "p.pb.gz")
+    expect(whole.lines.map { _1.chomp.size + _1.count("語") }.max).to be <= 100
+    expect(whole[/.*(?=\nHottest methods, by self)/m].lines.size).to be_between(30, 40)
+    expect(whole).to include("Thing0#call", "thing.rb:1", "Slowest requests", "Slowest tests", "Queries", "by CPU time")
   end
 
   it "says how much of a slow request its window did not see" do

@@ -26,8 +26,8 @@ RSpec.describe "The viewer's summary", :tools do
 
   it "opens first, with the application's lines, its requests and queries, and its gems" do
     show(profile, at: "")
-    expect(table(:cpu)).to eq [["60 ms 100.0%", "app/order.rb:2", "Order.all", "Array#sort (100.0%)"]]
-    expect(table(:waiting)).to eq [["140 ms 100.0%", "app/order.rb:7", "Order#user", "Base.find (100.0%)"]]
+    expect(table(:cpu)).to eq [["60 ms 100.0%", "app/order.rb:2", "Order.all", "Array#sort (100%)"]]
+    expect(table(:waiting)).to eq [["140 ms 100.0%", "app/order.rb:7", "Order#user", "Base.find (100%)"]]
     expect(table(:requests)).to eq [["2", "50 ms", "150 ms", "100 ms", "30 ms", "70 ms", "20", "Orders#index"]]
     expect(table(:queries)).to eq [["40", "20", "140 ms", "N+1", "app/order.rb:7", statement]]
     expect(table(:gems).to_h { _1.values_at(-1, 1) })
@@ -72,6 +72,6 @@ RSpec.describe "The viewer's summary", :tools do
     end
     output_of("report", "windows", "-o", "page.html")
     browser.visit("file://#{path("page.html")}")
-    expect(table(:leaks)).to eq [["1 MiB", "4 MiB", "3 MiB", "1 MiB", "3 of 3", "cache.rb:5", "Cache#add"]]
+    expect(table(:leaks)).to eq [["1.0 MiB", "4.0 MiB", "3.0 MiB", "1.0 MiB", "3 of 3", "cache.rb:5", "Cache#add"]]
   end
 end

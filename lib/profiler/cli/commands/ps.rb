@@ -47,7 +47,7 @@ module Profiler
       def print_table(rows)
         table = Report::Table.new(numbers: %w[PID Parent CPU], texts: %w[Ruby Command])
         rows.each { |row| table.add(row) }
-        @console.print("#{table.lines(@console.style).join("\n")}\n")
+        @console.print("#{table.lines(@console.style, shorten: false).join("\n")}\n")
       end
 
       def now_ns = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)

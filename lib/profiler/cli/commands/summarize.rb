@@ -3,6 +3,7 @@
 require_relative "../../report/heap_growth"
 require_relative "../../report/summary"
 require_relative "../../report/summary_data"
+require_relative "../../report/topics/leaks"
 require_relative "../destinations"
 require_relative "../reading_command"
 
@@ -85,13 +86,16 @@ module Profiler
       def render(profile, format, style = Report::Style.new)
         case format
         when :text then Report::Summary.new(profile, **question).render(style)
-        when :html then page(profile, [@files.to_s], **question.slice(:idle, :growth))
+        when :html then page(profile, [@files.to_s], **question.slice(:idle, :topics))
         else Formats.render(format, profile)
         end
       end
 
-      def question
-        { metrics: @metrics, limit: @limit, by: @by, idle: idle?, growth: (@growth if @growth.measurable?) }
+      def question = { metrics: @metrics, limit: @limit, by: @by, idle: idle?, topics: }
+
+      # What the files tell, beyond their merged samples.
+      def topics
+        [(->(overview) { Report::Topics::Leaks.new(overview, @growth) } if @growth.measurable?)].compact
       end
     end
   end

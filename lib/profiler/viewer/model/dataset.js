@@ -57,9 +57,7 @@ export function typeIndex({ types }, name) {
 
 // Whether the summary names any of the application's own lines or work.
 export function hasAnswer({ summary }) {
-  if (!summary) return false;
-  const { application, requests, queries, tests, leaks } = summary;
-  return [...Object.values(application), requests, queries, tests, leaks].some((entries) => entries.length > 0);
+  return Boolean(summary?.hasAnswer);
 }
 
 function collectLabelValues(labelSets) {

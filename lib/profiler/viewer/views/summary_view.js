@@ -1,6 +1,6 @@
-import { byId, element, fill } from "./dom.js";
-import { formatCount, formatTime, formatValue, metricTitle } from "./format.js";
-import { summaryTables } from "./summary_tables.js";
+import { showOnly } from "../model/changes.js";
+import { byId, element, fill, meterCell } from "./dom.js";
+import { formatCount, formatShare, formatTime, formatValue, metricTitle } from "./format.js";
 
 // The first few rows of a table are the answer.
 const BRIEF_ROWS = 5;
@@ -24,7 +24,7 @@ export class SummaryView {
     const shown = { dataset, search, expanded: state.expanded };
     if (this.#box.hidden || Object.keys(shown).every((key) => shown[key] === this.#shown[key])) return;
     this.#shown = shown;
-    const sections = summaryTables(dataset).flatMap((table) => this.#section(table));
+    const sections = dataset.summary.sections.flatMap((table) => this.#section(table));
     const nothing = search ? "Nothing in the summary matches the search." : "This profile has nothing to sum up.";
     fill(this.#box, [
       element("p", { className: "headline" }, ...headline(dataset)),
@@ -33,17 +33,19 @@ export class SummaryView {
     ]);
   }
 
-  #section({ id, title, entries, columns }) {
+  #section({ id, title, columns, rows: cells }) {
     const { search, state } = this.#scene;
-    const rows = entries
-      .map((entry, index) => element("tr", {}, ...columns.map((column) => this.#cell(column, entry, `${id} ${index}`))))
+    const rows = cells
+      .map((row, at) => element("tr", {}, ...row.map((cell, i) => this.#cell(columns[i], cell, `${id} ${at} ${i}`))))
       .filter((row) => !search || [...row.querySelectorAll(".name")].some((cell) => search.matches(cell.textContent)));
     if (rows.length === 0) return [];
     const isExpanded = state.expanded.includes(id);
     const expanded = isExpanded ? state.expanded.filter((other) => other !== id) : [...state.expanded, id];
     const onclick = () => this.#update({ expanded }, { minor: true });
     const more = isExpanded ? "Show fewer" : `Show ${rows.length - BRIEF_ROWS} more`;
-    const headings = columns.map(({ title, text }) => element("th", { className: text ? "" : "number" }, title));
+    const headings = columns.map(({ title, kind, total }) =>
+      element("th", { className: kind === "text" ? "" : "number" }, total ? `${title} (${total})` : title),
+    );
     const table = element(
       "table",
       {},
@@ -54,15 +56,25 @@ export class SummaryView {
     return [element("section", { id: `summary-${id}` }, element("h2", {}, title), table, toggle)];
   }
 
-  // A column has a `cell`, or else a `text` and perhaps a `link`: the change of state that a click on it makes.
-  #cell({ title, cell, text, link }, entry, rowId) {
-    const [words, change] = [text?.(entry), link?.(entry)];
-    const onclick = () => this.#update(change);
-    const button = words && change && element("button", { className: "link", value: rowId + title, onclick }, words);
-    const node = cell?.(entry) ?? element("td", { className: "name" }, button || words);
+  // Report::Column describes the columns and cells.
+  #cell({ title, kind }, cell, value) {
+    const onclick = () => this.#update(showOnly(cell.link));
+    const button = cell.text && cell.link && element("button", { className: "link", value, onclick }, cell.text);
+    const node = kind === "text" ? textCell(cell, button) : numberCell(kind, cell, button);
     node.dataset.title = title;
     return node;
   }
+}
+
+function textCell({ text, look }, button) {
+  if (look === "red") return element("td", {}, text && element("span", { className: "badge" }, text));
+  return element("td", { className: "name" }, button || text);
+}
+
+function numberCell(kind, { text, share }, button) {
+  const shown = button || (text !== "-" && text);
+  if (share === undefined) return element("td", { className: "number" }, shown);
+  return meterCell(share, shown, kind === "share" && element("span", { className: "share" }, formatShare(share, 1)));
 }
 
 function headline({ types, samples, summary: { idle } }) {

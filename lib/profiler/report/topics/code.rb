@@ -1,0 +1,88 @@
+# frozen_string_literal: true
+
+require_relative "../topic"
+
+module Profiler
+  module Report
+    module Topics
+      # The application's costliest lines.
+      class Code < Topic
+        # A line with less than this is no answer.
+        LEAST_SHARE = 0.005
+        # A wait that is this small beside the CPU time is no answer, whatever its share of the waits.
+        LEAST_WAIT_PER_CPU = 0.005
+        # Allocations are recorded only on request, so they matter to whoever reads this.
+        ALLOCATIONS_WEIGHT = 0.5
+
+        def to_h = { application: lines }
+
+        def sections
+          return overview.metrics.map { |metric| asked_for(metric) } if overview.metrics.any?
+
+          [time_section(:cpu, "CPU time", :cpu, { metric: cpu? ? :cpu : :wall }),
+           time_section(:waiting, "waiting", :wall, waits_in(States::BLOCKED)), fibers, allocations]
+        end
+
+        private
+
+        def lines
+          @lines ||= { cpu: cpu_lines, waiting: waiting_lines,
+                       fiber_waiting: costliest(:wall, in_states(States::FIBER_WAIT)),
+                       allocations: costliest(:alloc_objects) }
+        end
+
+        def costliest(type, selection = busy) = application.lines(selection, type, limit).fetch(true, [])
+        def cpu? = all.profile.sample_types.include?(Profile::SampleType.new(:cpu, "nanoseconds"))
+        def cpu_lines = cpu? ? costliest(:cpu) : costliest(:wall, in_states(States::RUNNING, States::GC))
+        def in_states(*states) = busy.where(Labels::STATE) { |labels| states.include?(labels[Labels::STATE].to_s) }
+        def waits_in(state) = { metric: :wall, filters: [[Labels::STATE, state]] }
+        def sum(entries) = entries.sum { |line| line[:value] }
+
+        def waiting_lines
+          least_ns = LEAST_WAIT_PER_CPU * all.profile.totals.fetch(:cpu, 0)
+          costliest(:wall, in_states(States::BLOCKED)).select { |line| line[:value] >= least_ns }
+        end
+
+        def asked_for(metric)
+          section(metric.name, metric.title, costliest(metric.name), metric, { metric: metric.name }, weight: FAULT)
+        end
+
+        def time_section(id, subject, type, choice)
+          entries = lines.fetch(id)
+          section(id, subject, entries, Metric.new(type, "nanoseconds"), choice, weight: share_of_run(sum(entries)))
+        end
+
+        def allocations
+          section(:allocations, "allocations", lines.fetch(:allocations), Metric.new(:alloc_objects, "count"),
+                  { metric: :alloc_objects }, weight: ALLOCATIONS_WEIGHT)
+        end
+
+        def section(id, subject, entries, metric, choice, weight:)
+          share = Column.share(metric.title, metric.unit, entries.dig(0, :total).to_i) { |line| line[:value] }
+          Section.new(id, "Your code, by #{subject}", entries.select { |line| line[:share] >= LEAST_SHARE },
+                      [share, *line_columns(choice)], weight:)
+        end
+
+        # Shares say little here: parked connections can outnumber everything else by thousands.
+        def fibers
+          entries = lines.fetch(:fiber_waiting)
+          duration_ns = [all.profile.duration_ns, 1].max
+          columns = [Column.time("Wall") { _1[:value] }, Column.count("At once") { _1[:value].fdiv(duration_ns) }]
+          Section.new(:fiber_waiting, "Your code, by waiting in fibers", entries,
+                      columns + line_columns(waits_in(States::FIBER_WAIT)), weight: share_of_run(sum(entries)))
+        end
+
+        def line_columns(choice)
+          [Column.place { choice }, Column.text("Method") { method_of(_1) }, Column.text("Mostly in") { call(_1) }]
+        end
+
+        # A template is named after its file.
+        def method_of(line) = line[:file].end_with?(FrameName.method_of(line[:name])) ? "(template)" : line[:name]
+
+        def call(line)
+          "#{line[:call]} (#{(100 * line[:call_value].fdiv([line[:value], 1].max)).round}%)" if line[:call]
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,64 @@
+# frozen_string_literal: true
+
+require_relative "../topic"
+
+module Profiler
+  module Report
+    module Topics
+      # What the VM and the machine cost, which shows in no single row.
+      class Runtime < Topic
+        NOTABLE_SHARE = 0.1
+        # Less than this is a sample or two.
+        NOTABLE_NS = 20_000_000
+        MOST_PROGRAMS_NAMED = 8
+
+        def notes = [programs, garbage_collection, gvl_wait, cpu_wait].compact
+
+        private
+
+        def states = @states ||= busy.group_by(Labels::STATE) { |labels| labels[Labels::STATE] }.sums
+
+        def programs
+          names = busy.group_by(Labels::PROCESS_NAME) { |labels| labels[Labels::PROCESS_NAME]&.to_s }.sums.keys.sort
+          return if names.size < 2
+
+          Note.new("This adds up #{names.size} programs (#{names.first(MOST_PROGRAMS_NAMED).join(", ")}). " \
+                   "Pick one with --label \"#{Labels::PROCESS_NAME}=#{names.first}\".", CAVEAT)
+        end
+
+        def garbage_collection
+          type = busy.profile.totals.key?(:cpu) ? :cpu : :wall
+          note(States::GC, type, [States::RUNNING, States::GC]) do |share, whole|
+            collecting = busy.where(Labels::STATE) { |labels| labels[Labels::STATE] == States::GC }
+            line = application.lines(collecting, type, 1).dig(true, 0)
+            cause = "; #{Caption.line(line)} sets off #{percent(line[:share])} of that" if line && line[:share] >= 0.25
+            "Garbage collection takes #{share} of the #{whole} of CPU time#{cause}."
+          end
+        end
+
+        def gvl_wait
+          note(States::GVL_WAIT, :wall, states.keys - [States::FIBER_WAIT]) do |share, whole|
+            "Threads wait for the GVL for #{share} of their #{whole} of busy time. " \
+              "More threads will not help; less CPU time will."
+          end
+        end
+
+        def cpu_wait
+          note(States::CPU_WAIT, :wall, states.keys - [States::FIBER_WAIT]) do |share, whole|
+            "Threads wait for a core for #{share} of their #{whole} of busy time: the machine is crowded."
+          end
+        end
+
+        def note(state, type, among)
+          time_ns = states.dig(state, type).to_i
+          whole_ns = [among.sum { |each| states.dig(each, type).to_i }, time_ns].max.to_i
+          return if time_ns < [NOTABLE_NS, NOTABLE_SHARE * whole_ns].max
+
+          Note.new(yield(percent(time_ns.fdiv(whole_ns)), Units.duration(whole_ns)), share_of_run(time_ns))
+        end
+
+        def percent(share) = "#{(100 * share).round}%"
+      end
+    end
+  end
+end
