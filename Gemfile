@@ -22,9 +22,12 @@ gem "vernier" if Gem.ruby_version >= Gem::Version.new("3.2.1")
 # What the specs tagged :tools run against.
 group :tools do
   gem "async", "~> 2.0"
+  gem "fakefs"
   gem "opentelemetry-instrumentation-action_pack"
   gem "opentelemetry-sdk", "~> 1.4"
   gem "puma", ">= 6.4"
+  gem "resque"
+  gem "timecop"
 
   # Two Rubies cover two generations of each framework.
   if Gem.ruby_version >= Gem::Version.new("3.2")

@@ -5,6 +5,7 @@
 #include "collect/gc_pauses.h"
 #include "collect/sampler.h"
 #include "platform/objects.h"
+#include "threads/gvl_yield.h"
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
 #include "threads/traces.h"
@@ -16,15 +17,17 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   gc_pauses_init();
   sampler_init();
   document_object_define(native);
-  file_sizes_define(native);
   gc_tracker_define(native);
+  gvl_yield_define(native);
   gzip_string_define(native);
   helper_thread_define(profiler, native);
+  inbox_object_define(native);
   labels_define(profiler, native);
   traces_define(profiler);
   listener_object_define(native);
   native_support_define(native);
   pending_error_define(native);
+  pruning_define(native);
   real_define(profiler);
   session_object_define(native);
   window_object_define(native);

@@ -67,7 +67,7 @@ RSpec.describe "The last profile of a program that runs in an at_exit block" do
 
   it "is not held up by an upload that never ends" do
     outcome = survive("at_exit { nil }; Profiler::Worker.new(exporter: ->(_) { sleep }).start && nil")
-    expect(outcome.log).to include "a profile was lost"
+    expect(outcome.log).to include "a profile may have been lost"
   end
 
   it "is written beside another Ractor" do

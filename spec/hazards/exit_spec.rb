@@ -45,6 +45,6 @@ RSpec.describe "Ending without stop" do
       Profiler::Worker.new(exporter: ->(_) { (exporting = true) && sleep }, period: 0.01).start
       wait_until { exporting }
     RUBY
-    expect(outcome.log).to include "a profile was lost"
+    expect(outcome.log).to include "a profile may have been lost"
   end
 end

@@ -34,6 +34,33 @@ RSpec.describe "Thread#raise, Thread#kill and Timeout" do
     RUBY
   end
 
+  it "writes the profile wherever in `stop` a Ctrl-C lands, and then lets it through" do
+    expect(result_of(<<~RUBY)).to eq [[:interrupted, 1, false]]
+      def attempt(nth)
+        steps = 0
+        signal = TracePoint.new(:c_return) { Process.kill(:INT, $$) if (steps += 1) == nth }
+        Profiler.profile(out: "\#{nth}.pb.gz") { Profiler.with_trace(endpoint: "a") { nil }; signal.enable(target_thread: Thread.main) }
+        signal.disable
+        steps
+      rescue Interrupt
+        signal.disable
+        [:interrupted, Profiler::Profile.load("\#{nth}.pb.gz").totals[:requests], Profiler.running?]
+      end
+      attempt(-1)
+      (2...Array.new(5) { attempt(-1) }.min / 2).map { attempt(_1) }.uniq
+    RUBY
+  end
+
+  it "does not repeat an interrupted write to a stream, and says so" do
+    outcome = survive(<<~RUBY)
+      writes = 0
+      out = Object.new
+      out.define_singleton_method(:write) { |_| (writes += 1) && Process.kill(:INT, $$) && sleep }
+      begin; Profiler.profile(out:) { nil }; rescue Interrupt; writes; end
+    RUBY
+    expect([outcome.result, outcome.log]).to match [1, include("was cut short")]
+  end
+
   it "does not swallow a raise that comes while it logs" do
     expect(result_of(<<~RUBY)).to eq "stop"
       logger = Object.new

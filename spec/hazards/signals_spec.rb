@@ -13,6 +13,17 @@ RSpec.describe "Sharing SIGPROF" do
     RUBY
   end
 
+  it "lives through trap and exec in a Ruby::Box, made before or after the start", :forks, if: RUBY_VERSION >= "4" do
+    expect(result_of(<<~RUBY, env: { "RUBY_BOX" => "1" })).to eq [0] * 4
+      early = Ruby::Box.new.tap { _1.eval("module Kernel; def own = 1; end; def Process.own = 1") }
+      codes = ['trap("PROF", "SYSTEM_DEFAULT"); 5_000_000.times { nil }',
+               'exec(#{RbConfig.ruby.dump}, "--disable-gems", "-e", "5_000_000.times { nil }")']
+      codes.product([early, nil]).map do |code, box|
+        ending_of { Profiler.start(**NATIVE) && (box || Ruby::Box.new).eval(code) && exit!(0) }
+      end
+    RUBY
+  end
+
   it "lives through trap with any argument, goes on sampling and says why", :forks do
     outcome = survive(<<~RUBY)
       handlers = ["DEFAULT", "SYSTEM_DEFAULT", "SIG_DFL", "IGNORE", "", nil, "EXIT", proc { exit!(9) }]

@@ -15,6 +15,7 @@
 #include "attach/descriptor.h"
 #include "attach/responder.h"
 #include "platform/clock.h"
+#include "platform/native_thread.h"
 #include "platform/wakeup.h"
 
 // docs/attach.md states these limits.
@@ -57,16 +58,9 @@ static void pause_until(int64_t deadline_ns) {
   }
 }
 
-// The thread takes none of the program's signals but SIGPROF, for the same reason as the ticker.
 static int spawn(void *(*run)(void *), void *argument) {
-  sigset_t blocked;
-  sigset_t previous;
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGPROF);
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
   pthread_t thread;
-  int error = pthread_create(&thread, NULL, run, argument);
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  int error = native_thread_start(&thread, run, argument);
   return error ? error : pthread_detach(thread);
 }
 
@@ -277,7 +271,4 @@ static void after_fork_in_child(void) {
   pthread_mutex_unlock(&lock);
 }
 
-void listener_init(void) {
-  responder_init();
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
+void listener_init(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }

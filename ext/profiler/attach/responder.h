@@ -2,18 +2,13 @@
 //
 // Ruby reports a deadlock only if every thread is in one kind of sleep, and a wait for a socket is not of that kind. So
 // the responder is in that sleep whenever it has no work, and the listener's native threads end it.
-// Once awake it would queue behind each busy thread for 100 ms, so the job can make them pass the GVL on.
 #pragma once
 
 #include <ruby.h>
 #include <stdbool.h>
 
-// At load.
-void responder_init(void);
 // On the responder. Sleeps until `responder_wake`. It may raise, and may return for no reason.
 void responder_sleep(void);
-// Whether that thread has passed the GVL on, and wants it back. Ruby says that such a thread sleeps.
-bool responder_is_yielding(VALUE thread);
 
 // On a native thread, which may have to wait for the VM's locks. With `hurry`, the thread that holds the GVL passes it
 // on, once. Both effects can be lost, so repeat the call until the work is done.

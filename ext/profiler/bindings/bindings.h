@@ -3,11 +3,12 @@
 
 #include <ruby.h>
 
-void file_sizes_define(VALUE native);
 void gc_tracker_define(VALUE native);
 void gzip_string_define(VALUE native);
+void inbox_object_define(VALUE native);
 void listener_object_define(VALUE native);
 void native_support_define(VALUE native);
 void pending_error_define(VALUE native);
+void pruning_define(VALUE native);
 void real_define(VALUE profiler);
 void session_object_define(VALUE native);

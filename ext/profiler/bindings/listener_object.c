@@ -2,6 +2,7 @@
 #include "attach/listener.h"
 #include "attach/responder.h"
 #include "bindings/bindings.h"
+#include "threads/gvl_yield.h"
 
 // Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to stop waking its threads.
 static void shut_down(RB_UNUSED_VAR(void *data)) { listener_close(); }
@@ -57,7 +58,7 @@ static VALUE answer(VALUE self, VALUE client, VALUE bytes, VALUE last) {
 }
 
 static VALUE is_yielding(RB_UNUSED_VAR(VALUE self), VALUE thread) {
-  return responder_is_yielding(thread) ? Qtrue : Qfalse;
+  return gvl_yield_includes(thread) ? Qtrue : Qfalse;
 }
 
 void listener_object_define(VALUE native) {

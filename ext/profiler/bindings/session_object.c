@@ -85,10 +85,9 @@ static VALUE session_drop(VALUE self) {
   return Qnil;
 }
 
-static VALUE session_take_window(VALUE self, VALUE stop) {
-  VALUE window = window_object_new();
-  bool was_cut = sampler_cut(session_of(self), RTEST(stop), window_object_recording(window));
-  return was_cut ? RB_GC_GUARD(window) : Qnil;
+// The caller makes the window, so that it still has it if an interrupt comes as this returns.
+static VALUE session_take_window(VALUE self, VALUE window, VALUE stop) {
+  return sampler_cut(session_of(self), RTEST(stop), window_object_recording(window)) ? Qtrue : Qfalse;
 }
 
 static VALUE session_empty_window(VALUE self) {
@@ -179,7 +178,7 @@ void session_object_define(VALUE native) {
   rb_define_singleton_method(session_class, "new", session_new, 2);
   rb_define_method(session_class, "start", session_start, 0);
   rb_define_method(session_class, "running?", session_running, 0);
-  rb_define_method(session_class, "take_window", session_take_window, 1);
+  rb_define_method(session_class, "take_window", session_take_window, 2);
   rb_define_method(session_class, "empty_window", session_empty_window, 0);
   rb_define_method(session_class, "drop", session_drop, 0);
   rb_define_method(session_class, "stats", session_stats, 0);

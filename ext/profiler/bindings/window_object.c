@@ -18,6 +18,8 @@ typedef struct {
   named_frame *names;
   document *target;
   bool has_sites;
+  bool exported;  // `target` is complete
+  VALUE document; // the result, or false
   int64_t slice_ends_ns;
   pid_t maker;
 } window_job;
@@ -26,6 +28,7 @@ static VALUE window_class;
 
 static void mark(void *data) {
   const window_job *job = data;
+  rb_gc_mark(job->document);
   if (job->window) recording_mark(job->window);
 }
 
@@ -33,7 +36,7 @@ static void release(window_job *job) {
   recording_free(job->window);
   free(job->names);
   if (job->target) document_free(job->target);
-  *job = (window_job){0};
+  *job = (window_job){.document = job->document};
 }
 
 // A forked child frees nothing of the parent's: the export may have been halfway through changing it.
@@ -111,36 +114,52 @@ static void *export_window(void *data) {
   eval_lines_forget(&job->window->stacks, job->names, job->target);
   if (job->has_sites) frame_names_unify(&job->window->stacks, job->names);
   native_names_resolve(&job->window->stacks, job->names, job->target);
-  return export_recording(job->window, job->names, job->target) ? job : NULL;
+  job->exported = export_recording(job->window, job->names, job->target);
+  return NULL;
 }
 
-static VALUE convert(VALUE self) {
-  window_job *job = job_of(self);
-  if (!job->window) return Qnil;
+static void convert(window_job *job) {
+  free(job->names);
+  if (job->target) document_free(job->target);
   job->names = calloc(job->window->stacks.frames.count + 1, sizeof *job->names);
   job->target = document_new();
-  if (!job->names || !job->target) return Qnil;
+  if (!job->names || !job->target) return;
   job->slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
   name_threads(job);
   name_classes(job);
   name_frames(job);
-  if (!rb_thread_call_without_gvl(export_window, job, NULL, NULL)) return Qnil;
-  document *finished = job->target;
-  job->target = NULL;
-  return document_object_wrap(finished);
+  rb_thread_call_without_gvl(export_window, job, NULL, NULL);
 }
 
-// The frames are let go at once, so that code made by `eval` can be collected.
+// Nil when out of memory. Before Ruby 3.3 it yields the sites, for the block to guess their methods.
+// After an interrupt it can be called again.
+static VALUE to_document(VALUE self) {
+  window_job *job = job_of(self);
+  if (job->window && !job->exported) convert(job);
+  if (job->exported && job->target) {
+    document *finished = job->target;
+    job->target = NULL;
+    job->document = document_object_wrap(finished);
+  }
+  release(job);
+  return job->document ? job->document : Qnil;
+}
+
+static VALUE is_empty(VALUE self) { return job_of(self)->window || job_of(self)->document ? Qfalse : Qtrue; }
+
+// Lets go of the frames at once, so that code made by `eval` can be collected.
 static VALUE let_go(VALUE self) {
   release(job_of(self));
   return Qnil;
 }
 
-// Nil when out of memory. Before Ruby 3.3 it yields the sites, for the block to guess their methods.
-static VALUE to_document(VALUE self) { return rb_ensure(convert, self, let_go, self); }
+static VALUE new_window(RB_UNUSED_VAR(VALUE klass)) { return window_object_new(); }
 
 void window_object_define(VALUE native) {
   window_class = rb_define_class_under(native, "Window", rb_cObject);
   rb_undef_alloc_func(window_class);
+  rb_define_singleton_method(window_class, "new", new_window, 0);
+  rb_define_method(window_class, "empty?", is_empty, 0);
+  rb_define_method(window_class, "release", let_go, 0);
   rb_define_method(window_class, "to_document", to_document, 0);
 }

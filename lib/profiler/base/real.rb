@@ -8,18 +8,29 @@ module Profiler
   module Real
     # A module with these methods of `owner`, bound now, so that replacing them later does not affect it.
     def self.bind(owner, names)
-      names.each_with_object(Module.new) { |name, copy| copy.define_singleton_method(name, &owner.method(name)) }
+      names.each_with_object(Module.new) do |name, copy|
+        method = owner.method(name)
+        copy.define_singleton_method(name) { |*list, **options, &block| method.call(*list, **options, &block) }
+      end
     end
 
     file, directory, io = file_classes
     File = bind(file, %i[absolute_path basename binread binwrite chmod delete directory? dirname exist? expand_path
                          extname file? join lstat mtime open path realdirpath realpath rename size socket? split stat
                          symlink? writable?])
-    Dir = bind(directory, %i[children glob mkdir pwd])
+    Dir = bind(directory, %i[glob mkdir new pwd])
     IO = bind(io, %i[for_fd pipe])
     Process = bind(::Process, %i[euid kill])
     Random = bind(::Random, %i[new])
     Thread = bind(::Thread, %i[list pass])
+
+    # Ruby's own calls Dir.open, which may be a double.
+    Dir.define_singleton_method(:children) do |path, **options|
+      listing = Dir.new(path, **options)
+      listing.children
+    ensure
+      listing&.close
+    end
 
     # FileUtils would call the program's File and Dir. Raises SystemCallError.
     def self.mkdir_p(path)

@@ -1,20 +1,29 @@
 # frozen_string_literal: true
 
+require_relative "../base/deadline"
+
 module Profiler
   module Exporters
     # Writes each profile to a file of its own, such as profiler-20260102T030405.000006Z-4321.pb.gz, and deletes the
     # oldest files with such a name once there are too many. Several processes can share one directory.
     class Directory
-      OWN_NAME = /\Aprofiler-\d{8}T\d{6}\.\d{6}Z-\d+\.pb\.gz\z/
-      private_constant :OWN_NAME
+      # Without `max_files`, this many files are kept whatever their age, and beyond them those of the last day.
+      DEFAULT_MAX_FILES = 1440
+      MAX_RECENT_FILES = 100_000
+      DAY_SECONDS = 86_400
+      # A directory with more files than the default is listed at most this often, unless it grows fast.
+      LISTING_GAP_SECONDS = 50
+      private_constant :DEFAULT_MAX_FILES, :MAX_RECENT_FILES, :DAY_SECONDS, :LISTING_GAP_SECONDS
 
       # Absolute, since Process.daemon and Dir.chdir change what a relative path means.
       attr_reader :path
 
-      def initialize(path, max_files: 1440, max_bytes: 500_000_000)
-        @max_files = Check.count(:max_files, max_files)
+      def initialize(path, max_files: nil, max_bytes: 500_000_000)
+        @max_files = max_files.nil? ? nil : Check.count(:max_files, max_files)
         @max_bytes = Check.count(:max_bytes, max_bytes)
         @path = absolute(path)
+        @next_listing = Deadline.new(0)
+        @unlisted_bytes = 0
         Real.mkdir_p(@path)
         raise Errno::EACCES unless Real::File.writable?(@path)
       rescue SystemCallError => e
@@ -23,8 +32,10 @@ module Profiler
 
       # Returns the path of the new file.
       def call(profile)
-        name = "profiler-#{profile.started_at.getutc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Real.pid}.pb.gz"
-        bytes = profile.with_labels(Labels::PID => Real.pid).to_pprof
+        name = "#{prefix(profile.started_at)}-#{Real.pid}.pb.gz"
+        # The samples of forked children come with their own pids.
+        labelled = Documents.pids(Documents.of(profile)).any?
+        bytes = (labelled ? profile : profile.with_labels(Labels::PID => Real.pid)).to_pprof
         Real.mkdir_p(path)
         Real::File.join(path, name).tap do |file|
           AtomicFile.write(file, bytes)
@@ -39,27 +50,18 @@ module Profiler
         named ? Real::File.expand_path(path) : raise(ArgumentError, "path must name a directory, not #{path.inspect}")
       end
 
+      def prefix(time) = time.getutc.strftime("profiler-%Y%m%dT%H%M%S.%6NZ")
+
       # Never deletes the new file. A failure here loses no profile, so it is only logged.
       def prune(new_name, bytes)
-        own_files.except(new_name).sort.reverse.each_with_index do |(name, size), index|
-          bytes += size
-          delete(name) if index + 1 >= @max_files || bytes > @max_bytes
-        end
-      rescue SystemCallError => e
-        Log.once(:prune, "cannot list old profiles: #{e.message}")
-      end
+        return unless (@unlisted_bytes += bytes) > @max_bytes / 1000 || @next_listing.passed?
 
-      def own_files
-        sizes = Native.file_sizes(path).split("/").each_slice(2).to_h { |name, size| [name.to_s, size.to_i] }
-        sizes.select { |name, _| OWN_NAME.match?(name) }
-      end
-
-      def delete(name)
-        Real::File.delete(Real::File.join(path, name))
-      rescue Errno::ENOENT
-        nil # Another process deleted it first.
+        files = Native.prune(path, new_name, prefix(Real.time - DAY_SECONDS), @max_files || DEFAULT_MAX_FILES,
+                             @max_files || MAX_RECENT_FILES, @max_bytes)
+        @unlisted_bytes = 0
+        @next_listing = Deadline.new(@max_files.nil? && files > DEFAULT_MAX_FILES ? LISTING_GAP_SECONDS : 0)
       rescue SystemCallError => e
-        Log.once(:prune, "cannot delete an old profile: #{e.message}")
+        Log.once(:prune, "cannot delete old profiles: #{e.message}")
       end
     end
   end

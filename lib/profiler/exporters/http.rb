@@ -62,7 +62,7 @@ module Profiler
 
       # Not StandardError: a Thread#raise must reach a program that calls an exporter itself.
       def network_errors
-        [SystemCallError, IOError, SocketError, Resolv::ResolvError, ArgumentError] +
+        [SystemCallError, IOError, SocketError, ArgumentError] +
           (@tls ? [OpenSSL::SSL::SSLError] : [])
       end
 

@@ -22,6 +22,10 @@ module Profiler
     def write(profile) = write_bytes(Formats.render(format, profile))
     def write_bytes(bytes) = reporting_failure { @destination.write(@gzip ? Native.gzip(bytes) : bytes) }
     def path? = @destination.is_a?(Path)
+    def to_s = @destination.to_s
+
+    # Whether a second write takes the place of the first, and does not follow it.
+    def replaceable? = @destination.replaceable?
 
     # Whether writing calls the program's own code, which can raise anything.
     def foreign? = @destination.foreign?

@@ -37,6 +37,7 @@ module Profiler
         end
       end
 
+      def replaceable? = @descriptor.nil? && !special?
       def foreign? = false
       def to_s = @path.inspect[1..-2].to_s
 

@@ -22,6 +22,7 @@ module Profiler
         @io.flush if @io.respond_to?(:flush)
       end
 
+      def replaceable? = false
       def foreign? = !@io.is_a?(IO)
       def to_s = @io.is_a?(IO) ? @io.inspect : "the #{@io.class}"
     end

@@ -14,6 +14,7 @@ module Profiler
       @output = Output.new(out, format) unless out.nil?
       format = @output&.format || Formats.resolve("", format)
       @session = Session.new(Options.new(timeline: format == :firefox, **options))
+      @sending = @unfinished = false
       @spare = SpareDescriptor.new if @output&.path?
     end
 
@@ -27,7 +28,12 @@ module Profiler
 
     # Nil in a forked child, which must not write over its parent's file.
     def stop
-      stop_session&.tap { |profile| write(profile) }
+      output = @output or return @session.stop
+
+      @session.stop { |profile| write(output, profile) }
+    ensure
+      @spare&.release
+      Log.failure("writing the profile to #{output} was cut short") if @unfinished
     end
 
     # For a block whose session did not last to its end, as in a forked child.
@@ -35,21 +41,22 @@ module Profiler
 
     private
 
-    def stop_session
-      @session.stop
-    ensure
-      @spare&.release
-    end
-
     # A failed write is only logged, since the caller still gets the profile. Log.contain defers interrupts, so it is
     # not used for a path or an IO, where a write can block for ever.
-    def write(profile)
-      output = @output or return
+    def write(output, profile)
+      @spare&.release
+      @unfinished = true
+      # After an interrupt a file is written again, but a stream may have taken some of the bytes.
+      return if @sending && !output.replaceable?
+
       output.foreign? ? Log.contain("cannot write the profile") { deliver(output, profile) } : deliver(output, profile)
+      @unfinished = false
     end
 
     def deliver(output, profile)
-      output.write(profile)
+      bytes = Formats.render(output.format, profile)
+      @sending = true
+      output.write_bytes(bytes)
     rescue Error => e
       Log.failure(e.message)
     rescue EncodingError, NoMemoryError => e

@@ -2,6 +2,7 @@
 
 require_relative "../base/log"
 require_relative "../base/native"
+require_relative "boxes"
 
 module Profiler
   # Every patch that the gem makes to a core method, and the callbacks that the patches run. Loading the gem patches
@@ -13,6 +14,7 @@ module Profiler
     module Patches
       # Kernel#fork, Process.fork and IO.popen("-") all go through `_fork`. Process.daemon does not.
       def _fork
+        CoreHooks.run(:before_fork)
         _fork_without_profiler.tap { |pid| CoreHooks.run(:after_fork) if pid.zero? }
       end
 
@@ -56,11 +58,14 @@ module Profiler
       Process.singleton_class => %i[_fork daemon exec], Signal => %i[trap], Signal.singleton_class => %i[trap],
       Kernel => %i[exec trap], Kernel.singleton_class => %i[exec trap]
     }.freeze
+    IMMEDIATE_EXITS = [Kernel, Kernel.singleton_class, Process.singleton_class].to_h { [_1, %i[exit!]] }.freeze
 
-    @callbacks = { after_fork: [], before_exec: [], before_daemon: [], before_immediate_exit: [], before_ractor: [] }
+    @callbacks = { before_fork: [], after_fork: [], before_exec: [], before_daemon: [], before_immediate_exit: [],
+                   before_ractor: [] }
     @installed = false
 
     class << self
+      def before_fork(&block) = @callbacks.fetch(:before_fork) << block
       def after_fork(&block) = @callbacks.fetch(:after_fork) << block
       def before_exec(&block) = @callbacks.fetch(:before_exec) << block
       def before_daemon(&block) = @callbacks.fetch(:before_daemon) << block
@@ -74,13 +79,13 @@ module Profiler
       # Few processes need a callback before exit!, so it is patched only when one is added.
       def before_immediate_exit(&block)
         @callbacks.fetch(:before_immediate_exit) << block
-        [Kernel, Kernel.singleton_class, Process.singleton_class].each { |owner| patch(owner, :exit!) }
+        patch_all(IMMEDIATE_EXITS)
       end
 
       def install
         return if @installed
 
-        PATCHED.each { |owner, names| names.each { |name| patch(owner, name) } }
+        patch_all(PATCHED)
         @installed = true
       end
 
@@ -98,23 +103,29 @@ module Profiler
 
       private
 
-      # Safe if two threads race: one that reads the patch as `original` also finds `kept` defined, and returns.
-      def patch(owner, name)
-        original = own_method(owner, name)
-        kept = :"#{name}_without_profiler"
-        return if original.nil? || owner.method_defined?(kept, false) || owner.private_method_defined?(kept, false)
+      def patch_all(methods)
+        Boxes.all.each { |box| methods.each { |owner, names| names.each { |name| patch(box, owner, name) } } }
+      end
 
-        owner.define_method(kept, original)
-        owner.define_method(name, Patches.instance_method(name))
-        owner.__send__(:private, kept)
-        owner.__send__(:private, name) unless owner.singleton_class?
+      # Safe if two threads race: one that reads the patch as `original` also finds `kept` defined, and returns.
+      def patch(box, owner, name)
+        original = own_method(box, owner, name)
+        kept = :"#{name}_without_profiler"
+        return if original.nil? || %i[method_defined? private_method_defined?].any? { box.call(owner, _1, kept, false) }
+        # A patch calls the original of our own box, which would pass over what another box has put in its place.
+        return if original.source_location && !box.equal?(Boxes::OWN)
+
+        box.call(owner, :define_method, kept, original)
+        box.call(owner, :define_method, name, Patches.instance_method(name))
+        box.call(owner, :private, kept)
+        box.call(owner, :private, name) unless owner.singleton_class?
       end
 
       # The owner's own method, skipping those of prepended modules.
-      def own_method(owner, name)
-        prepended = owner.ancestors.take_while { |ancestor| ancestor != owner }
-        found = owner.instance_method(name) # : UnboundMethod?
-        found = found.super_method while found && prepended.include?(found.owner)
+      def own_method(box, owner, name)
+        prepended = box.call(owner, :ancestors).take_while { |ancestor| ancestor != owner }
+        found = box.call(owner, :instance_method, name) # : UnboundMethod?
+        found = box.call(found, :super_method) while found && prepended.include?(found.owner)
         found
       end
     end

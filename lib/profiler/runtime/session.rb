@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../base/interrupts"
 require_relative "../base/log"
 require_relative "../profile/profile"
 require_relative "core_hooks"
@@ -36,8 +37,30 @@ module Profiler
       self
     end
 
-    def flush = profile_of(take_window(stop: false))
-    def stop = profile_of(take_window(stop: true))
+    def flush
+      window = new_window
+      take_window(window, stop: false)
+      profile_of(window)
+    ensure
+      window&.release
+    end
+
+    # The last profile, or nil if the session was not running. A block that saves it gets it even if an interrupt comes
+    # meanwhile, and may then be called twice.
+    def stop(&save)
+      window = nil # : Native::Window?
+      conclude = lambda do
+        last = (window ||= new_window)
+        take_window(last, stop: true)
+        profile_of(last)&.tap { |profile| save&.call(profile) }
+      end
+      save ? Interrupts.finishing(&conclude) : conclude.call
+    ensure
+      @native.drop
+      Observer.follow_sampler
+      window&.release
+    end
+
     def empty_profile = profile_of(@native.empty_window)
     def running? = @native.running?
     def stats = @native.stats
@@ -45,21 +68,20 @@ module Profiler
 
     private
 
-    # Interrupts are masked before anything else, because one that came earlier would leave the session running.
-    def take_window(stop:)
-      window = Thread.handle_interrupt(UNINTERRUPTED) { Native::MemoryHooks.unseen { cut(stop) } if running? }
-      report_trouble if window
-      window
+    def new_window = Native::MemoryHooks.unseen { Native::Window.new }
+
+    def take_window(window, stop:)
+      Thread.handle_interrupt(UNINTERRUPTED) { Native::MemoryHooks.unseen { cut(window, stop) } if running? }
+      report_trouble unless window.empty?
     end
 
-    def cut(stop)
-      Native.keeping_pending_error { @native.take_window(stop) }
+    def cut(window, stop)
+      Native.keeping_pending_error { @native.take_window(window, stop) }
     ensure
-      @native.drop if stop
       Observer.follow_sampler
     end
 
-    def profile_of(window) = window && Native::MemoryHooks.unseen { export(window) }
+    def profile_of(window) = window.empty? ? nil : Native::MemoryHooks.unseen { export(window) }
 
     def export(window)
       MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)

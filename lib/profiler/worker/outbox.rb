@@ -29,11 +29,12 @@ module Profiler
         @thread = HelperThread.spawn("profiler exporter") { |thread| deliver(thread) }
       end
 
-      def push(profile)
-        @tally.count(:windows)
+      # The profiles of one period never push each other out.
+      def push(profiles)
+        profiles.each { @tally.count(:windows) }
         interrupt("the exporter took more than export_timeout") if @export_by&.passed?
-        @windows.push(profile)
-        drop_oldest if size > @limit
+        @windows.concat(profiles)
+        drop_oldest while size > @limit && size > profiles.size
         # A killed exporter may still be in an ensure clause. Start a new thread only once the old one has ended.
         self.open unless @thread&.alive?
         @thread&.rouse
@@ -79,7 +80,7 @@ module Profiler
       rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
         Log.once(:exporter_thread, "the exporter's thread was interrupted: #{e.message} (#{e.class})")
       ensure
-        @tally.lose(:failed_exports, @interruption) if @export_by
+        @tally.lose(:failed_exports, @interruption, sure: false) if @export_by
         @export_by = nil
         @busy = false
       end

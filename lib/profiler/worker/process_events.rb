@@ -2,7 +2,7 @@
 
 module Profiler
   class Worker
-    # Sends the last windows before exit, exec and Process.daemon, and restarts the workers in a forked child.
+    # Sends the last windows before exit, exit!, exec and Process.daemon, and restarts the workers in a forked child.
     module ProcessEvents
       # A child that is forked only to exec has nothing to report, and should not wait for a backend.
       MIN_SECONDS_BEFORE_EXEC = 1
@@ -20,9 +20,11 @@ module Profiler
           return if @hooked
 
           @hooked = true
+          CoreHooks.before_fork { runs.each(&:prepare_fork) }
           CoreHooks.after_fork { resume_in_child }
           CoreHooks.before_daemon { send_windows }
           CoreHooks.before_exec { send_windows if @worth_sending_from.passed? }
+          CoreHooks.before_immediate_exit { send_last_windows(immediate: true) unless AtExit.postponed? }
         end
 
         def forget(run)
@@ -35,13 +37,16 @@ module Profiler
         def runs = @runs.keys
 
         # Sampling goes on, as exec and Process.daemon can fail.
-        def send_windows
-          sending = runs.select(&:running?).each(&:request_flush)
-          Deadline.new(Run::STOP_SECONDS).met? { sending.all?(&:sent?) }
+        def send_windows(immediate: false)
+          sending = runs.select(&:running?).each { |run| run.request_last_window(immediate:) }
+          return if sending.all?(&:sent?)
+
+          deadline = Deadline.new(Run::STOP_SECONDS)
+          Interrupts.finishing { Native.hurrying { deadline.met? { sending.all?(&:sent?) } } }
         end
 
-        def send_last_windows
-          send_windows
+        def send_last_windows(immediate: false)
+          send_windows(immediate:)
           runs.each(&:await_stop)
         end
 

@@ -12,19 +12,22 @@ module Profiler
       MAX_FAILED_FLUSHES = 3
       # The longest that `wait` may delay the report of a deadlock, by waiting for the next export first.
       MAX_AWAITED_PERIOD_SECONDS = 5
+      MERGING = "merging the profiles of forked children"
 
-      attr_reader :failure, :on_failure
+      attr_reader :failure, :on_failure, :children
 
-      def initialize(plan, on_failure)
+      def initialize(plan, on_failure, inherited_children = nil)
         @period = plan.period
         @on_failure = on_failure
         @pid = Real.pid
         @session = Session.new(plan.options)
         @tally = Tally.new
         @outbox = Outbox.new(plan, @tally)
+        @children = Children.new(inherited_children)
+        @refused = []
         @wakeup = Native::Wakeup.new
         @failed_flushes = 0
-        @started = @flush_requested = false
+        @started = @flush_requested = @flushed = false
       end
 
       # The block is called once the run is over.
@@ -63,13 +66,23 @@ module Profiler
 
       def await_stop
         stop_by = @stop_by
-        @thread&.await(stop_by.remaining) if stop_by && !inherited? && !current_thread?
+        Native.hurrying { @thread&.await(stop_by.remaining) } if stop_by && !inherited? && !current_thread?
       end
 
-      # Ends the window now, and goes on sampling.
-      def request_flush
+      # Ends the window now, and goes on sampling. A child that is short-lived, or in a hurry, leaves the export to its
+      # ancestor.
+      def request_last_window(immediate:)
+        return if (immediate || !@flushed) && @children.ancestor_collects? && handed_over?
+
         @flush_requested = true
         rouse
+      end
+
+      def prepare_fork
+        return unless running?
+
+        @children.prepare
+        rouse if @children.backlog?
       end
 
       def sent? = !running? || current_thread? || (!@flush_requested && @outbox.idle?)
@@ -110,7 +123,7 @@ module Profiler
         # The requester waits for the queue to empty. Delay the next window, or a short period could keep refilling it.
         @due = Deadline.new([@period, STOP_SECONDS].max) if requested
         @due.advance(@period)
-        flush
+        flush(last: requested)
         @flush_requested = false if requested
       end
 
@@ -119,6 +132,7 @@ module Profiler
       def wait(thread)
         awaited = @period <= MAX_AWAITED_PERIOD_SECONDS && !@outbox.program_stuck
         awaited ? @wakeup.wait(@due.remaining, @due.remaining) : thread.nap(@due.remaining)
+        Log.contain(MERGING) { @children.collect(@session) } if @children.backlog?
       end
 
       def rouse
@@ -126,21 +140,36 @@ module Profiler
         @thread&.rouse
       end
 
-      def flush
-        @outbox.push(@session.flush || raise(Error, "the session gave no profile"))
+      def handed_over?
+        Log.contain("handing the last window to the parent") do
+          window = @session.flush
+          @refused << window unless window.nil? || @children.hand_over(window)
+        end
+        @refused.empty?
+      end
+
+      def flush(last:)
+        @flushed = true
+        push(@session.flush || raise(Error, "the session gave no profile"), last:)
         @failed_flushes = 0
       rescue StandardError, NoMemoryError => e
         @tally.lose(:dropped_windows, "a window could not be collected", e)
         raise if (@failed_flushes += 1) >= MAX_FAILED_FLUSHES
       end
 
+      def push(window, last:)
+        children = Log.contain(MERGING) { @children.take(@session, close: last) }
+        @outbox.push([children, @refused.shift, window].compact)
+      end
+
       # Once the main thread has ended, Ruby is killing the others, and nothing more can be exported.
       def finish(on_end)
         last = @session.stop if Thread.main.alive?
-        @outbox.push(last) if last && current_thread?
+        push(last, last: true) if last && current_thread?
       rescue StandardError, NoMemoryError => e
         @tally.lose(:dropped_windows, "a window could not be collected", e)
       ensure
+        @children.close
         @outbox.close(@export_by || Deadline.new(EXPORT_GRACE_SECONDS))
         on_end.call
       end

@@ -17,13 +17,15 @@ module Profiler
         @counts[name] += 1
       end
 
-      def lose(name, reason, error = nil)
+      # An exporter that was killed may have delivered its profile just before, so that loss is not `sure`.
+      def lose(name, reason, error = nil, sure: true)
         count(name)
         kind = "#{reason} #{error.class}"
         return if @logged.key?(kind) || @logged.size >= MAX_LOGGED_KINDS
 
         @logged[kind] = true
-        Log.warn("a profile was lost, as #{reason}#{detail(error)}. More such losses are only counted, in #{name}.")
+        Log.warn("a profile #{sure ? "was" : "may have been"} lost, as #{reason}#{detail(error)}. " \
+                 "More such losses are only counted, in #{name}.")
       end
 
       def to_h = @counts.dup

@@ -2,6 +2,8 @@
 
 require_relative "../base/check"
 require_relative "../base/deadline"
+require_relative "../base/interrupts"
+require_relative "children"
 require_relative "outbox"
 require_relative "process_events"
 require_relative "run"
@@ -16,7 +18,7 @@ module Profiler
   class Worker
     DEFAULT_OVERHEAD_TARGET_PERCENTAGE = 2.0
     Plan = Struct.new(:exporter, :period, :queue_limit, :export_timeout, :options)
-    private_constant :DEFAULT_OVERHEAD_TARGET_PERCENTAGE, :Plan, :Outbox, :ProcessEvents, :Run, :Tally
+    private_constant :DEFAULT_OVERHEAD_TARGET_PERCENTAGE, :Plan, :Children, :Outbox, :ProcessEvents, :Run, :Tally
 
     def initialize(exporter:, period: 60, queue_limit: 5, export_timeout: 120, **session_options)
       @plan = Plan.new(Check.callable(:exporter, exporter), Check.seconds(:period, period),
@@ -68,7 +70,7 @@ module Profiler
       inherited = @run
       return self unless inherited.inherited?
 
-      exclusively { @run = Run.new(@plan, nil) if @run.equal?(inherited) } unless @lock.owned?
+      exclusively { @run = Run.new(@plan, nil, inherited.children) if @run.equal?(inherited) } unless @lock.owned?
       inherited.disown ? start(on_failure_proc: inherited.on_failure) : self
     end
 
@@ -85,7 +87,7 @@ module Profiler
     end
 
     def begin_run(on_failure)
-      run = @run = Run.new(@plan, on_failure)
+      run = @run = Run.new(@plan, on_failure, @run.children)
       ProcessEvents.watch(run) { reset_after_fork }
       run.start { ProcessEvents.forget(run) }
     end

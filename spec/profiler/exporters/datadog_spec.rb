@@ -153,9 +153,11 @@ RSpec.describe Profiler::Exporters::Datadog do
                                    "process_id" => Process.pid.to_s)
   end
 
+  def real_file = Profiler.const_get(:Real)::File
+
   it "names the container" do
     allow(files).to receive(:binread).with("/proc/self/cgroup")
-                                     .and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
+                                         .and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
     export
     expect(upload.headers).to include("datadog-container-id" => "a" * 64, "datadog-entity-id" => "ci-#{"a" * 64}")
   end
@@ -179,7 +181,7 @@ RSpec.describe Profiler::Exporters::Datadog do
     outcome = run_program(<<~RUBY, env: { "DD_TRACE_AGENT_URL" => agent.url })
       exporter = Profiler::Exporters::Datadog.new
       worker = Profiler::Worker.new(exporter:, allocations: true, heap: true, timeline: true).start.stop.start
-      Process.wait(p(fork { burn(0.02); GC.start }))
+      Process.wait(p(fork { burn(0.02); GC.start; worker.stop }))
     RUBY
     first, child, last = agent.uploads.map { |each| each.tags.values_at("process_id", "profile_seq", "runtime-id") }
     parent = outcome.status.pid.to_s

@@ -40,6 +40,18 @@ RSpec.describe Profiler::Exporters::Directory do
     expect(Dir.children(path)).to match_array(files.last(2))
   end
 
+  it "keeps a cluster's last day by default, and older files up to 1,440 in all" do
+    exporter = described_class.new(path)
+    add = lambda do |age, count|
+      start = (Time.now.utc - age).strftime("%Y%m%dT%H%M%S.%6NZ")
+      count.times { |pid| File.write("#{path}/profiler-#{start}-#{pid}.pb.gz", "") }
+    end
+    add.call(90_000, 1500) && add.call(80_000, 1000)
+    expect { exporter.call(profile) }.to change { Dir.children(path).size }.to(1440)
+    add.call(3600, 1000)
+    expect { described_class.new(path).call(profile) }.to change { Dir.children(path).size }.to(2002)
+  end
+
   it "keeps the newest that fit in max_bytes" do
     exporter = described_class.new(path, max_bytes: 250_000)
     old = (1..4).map { |day| "profiler-2020010#{day}T000000.000000Z-1.pb.gz" }

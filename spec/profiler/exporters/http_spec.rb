@@ -26,15 +26,16 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
   # The program's only name server is a socket of its own, its only hosts file is "hosts", and it inherits no proxy.
   def run_with_own_names(code, hosts:)
     File.write(File.join(directory, "hosts"), hosts)
+    File.write(File.join(directory, "resolv.conf"), "# Ours\nnameserver 127.0.0.1\nsearch one.test two.test\n")
     run_program(<<~RUBY, env: without_getaddrinfo)
       require "resolv"
       ENV.delete_if { |name| name.match?(/_proxy\\z/i) }
       name_server = UDPSocket.new.tap { |socket| socket.bind("127.0.0.1", 0) }
-      Resolv::DNS::Config.define_singleton_method(:default_config_hash) do |*|
-        { nameserver_port: [["127.0.0.1", name_server.local_address.ip_port]], search: [], ndots: 1 }
+      Profiler::Exporters::Pyroscope
+      resolver = Profiler::Exporters.const_get(:HTTP)::Resolver
+      { HOSTS: "hosts", CONFIGURATION: "resolv.conf", PORT: name_server.local_address.ip_port }.each do |name, value|
+        resolver.send(:remove_const, name) && resolver.const_set(name, value)
       end
-      Resolv::Hosts.send(:remove_const, :DefaultFileName)
-      Resolv::Hosts::DefaultFileName = "hosts"
       #{code}
     RUBY
   end
@@ -251,12 +252,31 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
       expect([outcome.out, outcome.err, servers.first.uploads.size]).to eq(["[]\n[]\n", "", 1])
     end
 
+    it "finds a name through the search domains, and over TCP if the answer is too long for UDP" do
+      outcome = run_with_own_names(<<~RUBY, hosts: "")
+        def reply(bytes, whole)
+          message = Resolv::DNS::Message.decode(bytes)
+          name, type = message.question.first
+          known = name.to_s == "profiles.two.test" && type == Resolv::DNS::Resource::IN::A
+          message.add_answer(name, 1, type.new("127.0.0.1")) if known && whole
+          message.qr, message.tc, message.rcode = 1, known && !whole ? 1 : 0, known ? 0 : 3
+          message.encode
+        end
+        stream = TCPServer.new("127.0.0.1", name_server.local_address.ip_port)
+        Thread.new { loop { name_server.recvfrom(512).then { |query, from| name_server.send(reply(query, false), 0, from[3], from[1]) } } }
+        Thread.new { stream.accept.then { |peer| reply(peer.read(peer.read(2).unpack1("n")), true).then { peer.write([_1.size, _1].pack("na*")) } } }
+        exporter = Profiler::Exporters::Pyroscope.new(url: "http://profiles:#{server.port}", retries: 0)
+        exporter.call(Profiler.profile(time_mode: :cpu) { burn(0.02) })
+      RUBY
+      expect([outcome.err, server.uploads.size]).to eq(["", 1])
+    end
+
     it "can fork, and exit, while a name server keeps an upload waiting", :forks do
       outcome = run_with_own_names(<<~RUBY, hosts: "")
         exporter = Profiler::Exporters::Pyroscope.new(url: "http://localhost:#{server.port}")
-        Profiler::Worker.new(exporter:, period: 0.05).start
+        worker = Profiler::Worker.new(exporter:, period: 0.05).start
         name_server.wait_readable
-        Process.wait(fork { File.write("hosts", "127.0.0.1 localhost"); burn(0.05) })
+        Process.wait(fork { File.write("hosts", "127.0.0.1 localhost"); burn(0.05); worker.stop })
       RUBY
       expect(outcome.status).to be_success
       expect(uploaded_frames).to include(/burn/)
@@ -266,10 +286,10 @@ RSpec.describe Profiler::Exporters, "over HTTP" do
       flag = File.join(directory, "uploading")
       server.script << ->(_) { File.write(flag, "") && sleep }
       run_program(<<~RUBY)
-        Profiler::Worker.new(exporter: Profiler::Exporters::Pyroscope.new(url: "#{server.url}", timeout: 60), period: 0.05).start
+        worker = Profiler::Worker.new(exporter: Profiler::Exporters::Pyroscope.new(url: "#{server.url}", timeout: 60), period: 0.05).start
         wait_for { File.exist?("uploading") }
-        Process.wait(fork { burn(0.05) })
-        exit!
+        Process.wait(fork { burn(0.05); worker.stop })
+        Process.kill(:KILL, $$)
       RUBY
       expect(uploaded_frames.grep(/[#.](burn|wait_for)\z/)).to match([/burn/])
     end

@@ -1,9 +1,8 @@
 # frozen_string_literal: true
 
-require "timeout"
-
 RSpec.describe "profiler/sidekiq", :tools do
   include UserProgram
+  include RedisServer
 
   let(:jobs) { <<~RUBY }
     #{UserProgram::WORK}
@@ -25,15 +24,6 @@ RSpec.describe "profiler/sidekiq", :tools do
 
     Sidekiq.configure_server { |config| config.on(:startup) { InvoiceJob.perform_async } }
   RUBY
-
-  def with_redis(folder)
-    socket = File.join(folder, "redis.sock")
-    pid = spawn("redis-server", "--port", "0", "--unixsocket", socket, "--save", "", chdir: folder, out: File::NULL)
-    Timeout.timeout(30) { sleep 0.02 until File.socket?(socket) }
-    yield "unix://#{socket}"
-  ensure
-    Process.kill("TERM", pid) && Process.wait(pid) if pid
-  end
 
   it "labels plain and Active Job jobs with their own classes, in a real Sidekiq process" do
     profile = Dir.mktmpdir do |folder|

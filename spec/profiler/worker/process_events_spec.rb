@@ -19,12 +19,52 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
 
   {
     "the end of the program" => ["", 0], "exit" => ["exit 3", 3], "an exception" => ["raise", 1],
-    "exec" => ['exec("true")', 0], "SIGTERM" => ["Process.kill(:TERM, $$); sleep 9", nil]
+    "exit!" => ["exit!(4)", 4], "exec" => ['exec("true")', 0],
+    "SIGTERM" => ["Process.kill(:TERM, $$); sleep 9", nil]
   }.each do |name, (code, status)|
     it "sends the last window at #{name}" do
       outcome = run_worker("parent_work; #{code}")
       expect(outcome.status.exitstatus).to eq(status)
       expect(work_by_pid).to eq(outcome.status.pid => ["Object#parent_work"])
+    end
+  end
+
+  it "sends the last window beside busy threads" do
+    outcome = run_worker("6.times { Thread.new { loop { nil } } }; Thread.pass")
+    expect([outcome.err, saved_profiles.size]).to eq(["", 1])
+  end
+
+  it "sends the last window although Ctrl-C comes during the wait for it" do
+    outcome = run_worker("", exporter: "->(_) { Process.kill(:INT, $$); sleep 0.1; puts :sent }")
+    expect([outcome.out, outcome.err]).to match(["sent\n", include("Interrupt")])
+  end
+
+  describe "with short-lived children", :forks do
+    def jobs = saved_profiles.sum { |profile| profile.totals.fetch(:requests, 0) }
+
+    it "exports them from the parent, in one profile, however they end" do
+      exporter = '->(profile) { p $$; Profiler::Exporters::Directory.new("profiles").call(profile) }'
+      outcome = run_worker(<<~RUBY, exporter:, options: "heap: true")
+        def job = Profiler.with_trace(endpoint: "Job") { nil }
+        100.times { Process.wait(fork { job; exit! }) + Process.wait(fork { Process.wait(fork { job }); job }) }
+      RUBY
+      expect([outcome.out.split, jobs]).to eq([[outcome.status.pid.to_s] * 2, 300])
+      expect(saved_profiles.map(&:sample_types).uniq.size).to eq(1)
+    end
+
+    it "lets a child that outlives the parent, or the parent's worker, export for itself" do
+      ["", "worker.stop", "Process.kill(:KILL, $$)"].each do |ending|
+        run_worker(<<~RUBY)
+          parent = $$
+          fork do
+            wait_for { Process.ppid != parent && (Process.kill(0, parent) rescue 0).zero? }
+            Profiler.with_trace(endpoint: "Job") { nil }
+            exit!
+          end
+          #{ending}
+        RUBY
+      end
+      expect(jobs).to eq(3)
     end
   end
 
@@ -78,8 +118,8 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
     outcome = run_worker(<<~RUBY, options: "period: 0.02", exporter:)
       wait_for { worker.stats[:queued_windows] >= 3 }
       before = Time.now
-      Process.wait(fork { $forked = before; p worker.stats[:dropped_windows].zero? })
-      exit!
+      Process.wait(fork { $forked = before; p worker.stats[:dropped_windows].zero?; worker.stop })
+      Process.kill(:KILL, $$)
     RUBY
     expect(outcome.out.lines).to all(eq("true\n")).and have_attributes(size: be >= 2)
   end

@@ -47,9 +47,9 @@ module Profiler
     def restart = guarded { start }
 
     # Saves before exec or Process.daemon. Sampling goes on, because those calls can fail.
-    def checkpoint = guarded { save_last(@session&.flush) }
+    def checkpoint = guarded { Native.hurrying { save_last(@session&.flush) } }
 
-    def finish = guarded { save_last(@session&.stop) }
+    def finish = guarded { Native.hurrying { @session&.stop { |profile| save_last(profile) } } }
 
     private
 
@@ -72,7 +72,8 @@ module Profiler
     def save(profile)
       return unless profile
 
-      path = Real::File.join(@directory, "#{Real.pid}-#{(Real.now * 1e9).to_i}")
+      # Named by its start, so that saving it again after an interrupt does not count it twice.
+      path = Real::File.join(@directory, "#{Real.pid}-#{profile.started_at.strftime("%s%N")}")
       Real::File.binwrite("#{path}.partial", profile.to_pprof)
       Real::File.rename("#{path}.partial", "#{path}.part")
     end

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
-require "resolv"
 require "socket"
 require_relative "limited_socket"
+require_relative "resolver"
 
 module Profiler
   module Exporters
@@ -13,8 +13,6 @@ module Profiler
       # on a reply's headers or on the whole exchange. It starts Timeout's thread, which never ends. And it calls
       # getaddrinfo, which can hold up exit, and leaves locks taken in a child that is forked meanwhile.
       class Connection
-        DNS_TIMEOUTS_SECONDS = [1, 2].freeze
-
         # The reply does not begin with a status line.
         class NotHTTP < StandardError; end
 
@@ -28,7 +26,7 @@ module Profiler
         # The reply's status, and the seconds of its Retry-After. Its body is left unread.
         def post(path, headers, body)
           socket_path = @target.socket_path
-          socket = socket_path ? dial(Addrinfo.unix(socket_path), @deadline) : dial_host(@proxy || @target)
+          socket = socket_path ? dial(ADDRESSES.unix(socket_path), @deadline) : dial_host(@proxy || @target)
           headers = headers.merge("Content-Length" => body.bytesize.to_s, "Connection" => "close")
           return post_with_tls(socket, path, headers, body) if @tls
 
@@ -70,9 +68,9 @@ module Profiler
 
         # Each address gets a share of the timeout, so that a dead one leaves time to try the next.
         def dial_host(peer)
-          ips = resolve(peer.host)
+          ips = Resolver.new(@deadline).addresses(peer.host)
           ips.each_with_index do |ip, index|
-            return dial(Addrinfo.tcp(ip, peer.port), Deadline.new(@deadline.remaining / (ips.size - index)))
+            return dial(ADDRESSES.tcp(ip, peer.port), Deadline.new(@deadline.remaining / (ips.size - index)))
           rescue SystemCallError, IOError
             @stream&.close
             raise if index == ips.size - 1
@@ -80,35 +78,8 @@ module Profiler
           raise IOError, "the host name has no address"
         end
 
-        # Resolv takes locks, which a trap handler may not do. Another thread may.
-        def resolve(host)
-          look_up(host)
-        rescue ThreadError
-          look_up_in_thread(host)
-        end
-
-        def look_up_in_thread(host)
-          outcome = IOError.new("timed out") # : Array[String] | StandardError
-          thread = HelperThread.spawn("profiler resolver") do
-            outcome = look_up(host)
-          rescue StandardError => e
-            outcome = e
-          end
-          thread.await(@deadline.remaining)
-          outcome.is_a?(Array) ? outcome : raise(outcome)
-        ensure
-          thread&.kill
-        end
-
-        def look_up(host)
-          dns = Resolv::DNS.new
-          dns.timeouts = DNS_TIMEOUTS_SECONDS
-          resolvers = [Resolv::Hosts.new, dns] # : untyped
-          Resolv.new(resolvers).getaddresses(host.downcase)
-        end
-
         def dial(addrinfo, deadline)
-          stream = @stream = Socket.new(addrinfo.afamily, :STREAM)
+          stream = @stream = SOCKETS.new(addrinfo.afamily, :STREAM)
           LimitedSocket.new(stream, deadline).connect(addrinfo)
           stream
         end

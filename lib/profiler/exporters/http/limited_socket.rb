@@ -1,10 +1,14 @@
 # frozen_string_literal: true
 
 require "io/wait"
+require "socket"
 
 module Profiler
   module Exporters
     class HTTP
+      SOCKETS = Real.bind(Socket, %i[new])
+      ADDRESSES = Real.bind(Addrinfo, %i[tcp unix])
+
       # A socket with one deadline for the whole exchange and a cap on the reply.
       # A timeout on each read would let a server that sends a byte now and then hold us for ever.
       class LimitedSocket
@@ -14,7 +18,7 @@ module Profiler
           @socket = socket
           @deadline = deadline
           @reply = String.new
-          @line_start = 0
+          @position = 0
         end
 
         def connect(addrinfo)
@@ -38,11 +42,18 @@ module Profiler
 
         # Without its line break.
         def read_line
-          read_more until (line_end = @reply.index("\n", @line_start))
-          line = @reply[@line_start..line_end].to_s
-          @line_start += line.bytesize
+          read_more until (line_end = @reply.index("\n", @position))
+          line = @reply[@position..line_end].to_s
+          @position += line.bytesize
           line.chomp
         end
+
+        def read(count)
+          read_more while @reply.bytesize < @position + count
+          @reply[@position, count].to_s.tap { @position += count }
+        end
+
+        def read_datagram = read_more
 
         private
 

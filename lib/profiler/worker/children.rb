@@ -1,0 +1,78 @@
+# frozen_string_literal: true
+
+require_relative "../profile/profile"
+
+module Profiler
+  class Worker
+    # Carries the last windows of forked children to the ancestor that runs the worker, which exports them together
+    # once a period. A child that lives for one job then neither waits for an upload nor leaves a file of its own.
+    class Children
+      # Merging this much takes a fraction of a second, so the ancestor's exit is never held up by a backlog.
+      BACKLOG_BYTES = 256 * 1024
+
+      # In a forked child, `inherited` is what the parent's run had.
+      def initialize(inherited = nil)
+        @inbox = inherited&.inbox
+        @merge = nil
+      end
+
+      # Before a fork. A process whose ancestor has ended, or stopped its worker, collects for its own children.
+      def prepare
+        @inbox = Native::Inbox.new unless @inbox&.open?
+      end
+
+      def ancestor_collects? = @inbox&.then { |inbox| !inbox.own? && inbox.open? }
+
+      # In the child. False if the ancestor cannot take it. A process that ends has no live heap, so that is left out.
+      def hand_over(window)
+        source = Documents.of(window)
+        header = Documents::Header.of(source)
+        kept = header.with(types: header.types.reject { |name, _| Documents::Heaps::GAUGES.include?(name.to_sym) })
+        copy = Documents::Copy.new(added_labels: { Labels::PID => Real.pid })
+        @inbox&.post(copy.call(source, kept.new_document, columns: kept.names.map { header.names.index(_1) }).encode)
+      end
+
+      def backlog? = @inbox&.then { |inbox| inbox.own? && inbox.bytes > BACKLOG_BYTES }
+
+      # On the worker's thread, as is `take`. After `close`, children export for themselves.
+      def collect(session, close: false)
+        inbox = @inbox
+        return unless inbox&.own?
+
+        inbox.take(close).each do |bytes|
+          window = Native::Document.decode(bytes)
+          (@merge ||= merge_like(session)).add(window)
+          window.discard
+        end
+      end
+
+      # One profile of the children that have ended since the last call, or nil. It begins when the first of them did.
+      def take(session, close:)
+        collect(session, close:)
+        document = @merge&.document or return
+        header = Documents::Header.of(document)
+        elapsed_ns = (Real.time.to_r * 1e9).to_i - header.start_ns
+        span = [header.start_ns, elapsed_ns.clamp(header.duration_ns..)] # : [Integer, Integer]
+        Documents.to_profile(document.describe(header.default_sample_type.to_s, header.period, span, header.comments))
+      ensure
+        @merge = nil
+      end
+
+      def close
+        inbox = @inbox
+        inbox.take(true) if inbox&.own?
+      end
+
+      protected
+
+      attr_reader :inbox
+
+      private
+
+      # It has the sample types of the worker's own windows, since an older `go tool pprof` cannot mix others.
+      def merge_like(session)
+        Documents::Merge.new.tap { |merge| session.empty_profile&.then { merge.add(Documents.of(_1)) } }
+      end
+    end
+  end
+end
