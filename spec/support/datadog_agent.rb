@@ -9,7 +9,7 @@ class DatadogAgent < LoopbackServer
   Upload = Struct.new(:event, :tags, :pprof, :headers, :libraries, :metrics)
   TYPES = {
     "cpu-time" => "nanoseconds", "wall-time" => "nanoseconds", "timeline" => "nanoseconds", "cpu-samples" => "count",
-    "alloc-samples" => "count", "heap-live-samples" => "count", "heap-live-size" => "bytes"
+    "alloc-samples" => "count", "alloc-size" => "bytes", "heap-live-samples" => "count", "heap-live-size" => "bytes"
   }.freeze
   TAGS = %w[service host language runtime runtime_engine runtime_platform runtime_version runtime-id process_id
             profiler_version profile_seq].freeze

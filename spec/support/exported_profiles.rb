@@ -2,7 +2,7 @@
 
 # Profiles with known contents for the specs of the exporters.
 module ExportedProfiles
-  ALL_TYPES = %i[samples cpu wall alloc_objects inuse_objects inuse_space].freeze
+  ALL_TYPES = %i[samples cpu wall alloc_objects alloc_space inuse_objects inuse_space rss_growth].freeze
   THREAD = { "thread id" => 7, "thread name" => "puma 1" }.freeze
   TRACE = { "local root span id" => (2**64) - 2, "span id" => 5, "trace endpoint" => "GET /a,b{c}=d\ne" }.freeze
 
@@ -14,6 +14,7 @@ module ExportedProfiles
       builder.sample(["Kernel#sleep"], wall: 500, labels: { **THREAD, "state" => "blocked", "shard" => 12 })
       builder.sample(["(garbage collection)"], cpu: 4, wall: 4, labels: { **THREAD, "state" => "gc" })
       builder.sample(["App#make app.rb:9"], samples: 0, alloc_objects: 100, inuse_objects: 10, inuse_space: 400,
+                                            alloc_space: 4000, rss_growth: 4096,
                                             labels: { **THREAD, "allocation class" => "String" })
     end
   end

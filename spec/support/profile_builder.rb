@@ -14,7 +14,8 @@ require_relative "protobuf"
 # `sample_types` may also be a Hash of name => unit.
 class ProfileBuilder
   START_NS = 1_700_000_000 * (10**9)
-  UNITS = { cpu: "nanoseconds", wall: "nanoseconds", inuse_space: "bytes", alloc_space: "bytes" }.freeze
+  UNITS = { cpu: "nanoseconds", wall: "nanoseconds", inuse_space: "bytes", alloc_space: "bytes",
+            peak_space: "bytes", rss_growth: "bytes" }.freeze
   DEFAULTS = { sample_types: %i[samples cpu wall], default_sample_type: nil, started_at: Time.at(START_NS / (10**9)),
                duration_ns: 10**9, period_ns: 9_000_000, comments: [] }.freeze
 

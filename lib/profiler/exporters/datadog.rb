@@ -19,7 +19,8 @@ module Profiler
     class Datadog
       SAMPLE_TYPES = {
         "cpu-time" => :cpu, "cpu-samples" => :samples, "wall-time" => :wall, "alloc-samples" => :alloc_objects,
-        "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space, "timeline" => :timeline
+        "alloc-size" => :alloc_space, "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space,
+        "timeline" => :timeline
       }.freeze
       # Datadog has no state for a thread that lacks a core. Waits has the other states.
       STATES = { States::RUNNING => "had cpu", States::GC => "had cpu", States::CPU_WAIT => "waiting" }.freeze

@@ -20,7 +20,7 @@ module Profiler
       # The server refuses a profile that starts over an hour ago. Half of that leaves time for the queue and retries.
       MAX_AGE_SECONDS = 3600
       LONG_WINDOW_SECONDS = MAX_AGE_SECONDS / 2
-      MEMORY_TYPES = %i[alloc_objects inuse_objects inuse_space].freeze
+      MEMORY_TYPES = %i[alloc_objects alloc_space inuse_objects inuse_space rss_growth].freeze
       private_constant :PATH, :PART_LIMITS, :MAX_DEPTH, :MAX_AGE_SECONDS, :LONG_WINDOW_SECONDS, :MEMORY_TYPES, :Series
 
       def initialize(url:, service: nil, tags: {}, username: nil, password: nil, tenant: nil, timeout: 10,

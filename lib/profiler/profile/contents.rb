@@ -4,6 +4,7 @@ require_relative "documents/copy"
 require_relative "frame_table"
 require_relative "gc_event"
 require_relative "labels"
+require_relative "process_memory"
 require_relative "sample"
 require_relative "thread_summary"
 
@@ -13,7 +14,7 @@ module Profiler
     class Contents
       THREAD_LABELS = [Labels::THREAD_ID, Labels::PID, Labels::THREAD_NAME, Labels::STATE].freeze
       # Their samples have no thread and no other value.
-      COUNTS = %i[requests queries].freeze
+      COUNTS = %i[requests queries queue_time].freeze
 
       def initialize(document, header)
         @document = document
@@ -24,6 +25,8 @@ module Profiler
       def gc_events = samples_and_gc_events[1]
       def timeline? = @document.label_keys.key?(Labels::END_TIMESTAMP)
       def threads = @threads ||= ThreadSummary.all(thread_totals, @header.sample_types, @header.comments)
+      def memory_windows = @memory_windows ||= Documents::MemoryWindow.all(@header.comments)
+      def memory = @memory ||= ProcessMemory.all(memory_windows)
 
       def counts(type)
         return [] unless counted.include?(type)

@@ -31,6 +31,9 @@ module Profiler
       [sets.each { |labels| Labels.restore_unsigned(labels) }, set_by_sample]
     end
 
+    # A comment that begins with "#" is data for this gem's reports. pprof's tools hide it too.
+    def self.plain(comments) = comments.reject { |comment| comment.start_with?("#") }.freeze
+
     def self.pids(document) = label_groups(document, [Labels::PID]).first.flat_map(&:values).sort_by(&:to_s)
   end
   private_constant :Documents

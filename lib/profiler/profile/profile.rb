@@ -64,13 +64,14 @@ module Profiler
     def started_at = Real.time_at(@header.start_ns)
     def duration_ns = @header.duration_ns
     def period_ns = @header.period_ns
-    def comments = @header.comments
+    def comments = Documents.plain(@header.comments)
     def totals = @header.names.zip(document.totals).to_h { |name, total| [name, total || 0] }
     def samples = @contents.samples
     def gc_events = @contents.gc_events
     def requests = @contents.counts(:requests)
     def queries = @contents.counts(:queries)
     def threads = @contents.threads
+    def memory = @contents.memory
     def timeline? = @contents.timeline?
 
     # A copy with these labels on every sample, in place of any with the same keys.

@@ -87,7 +87,7 @@ module Profiler
       units = header.sample_types.to_h { |type| [type.name, type.unit] }
       types = chosen.map { |new_name, name| [new_name, units.fetch(name)] } # : Array[[String, String]]
       Documents::Header.new(types, chosen.key(header.default_sample_type).to_s, @period || header.period,
-                            [header.start_ns, header.duration_ns], header.comments).new_document
+                            [header.start_ns, header.duration_ns], Documents.plain(header.comments)).new_document
     end
 
     def encode_ranges(document, ranges, max_bytes, start_ns)

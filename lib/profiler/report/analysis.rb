@@ -10,6 +10,8 @@ module Profiler
   module Report
     # The tables of methods, lines and groups, for the text and the JSON form alike.
     class Analysis
+      NOTABLE_BYTES = 1 << 20
+
       attr_reader :selection, :metrics, :limit, :by
 
       def initialize(selection, metrics: [], limit: 20, by: nil)
@@ -43,10 +45,13 @@ module Profiler
         Tally.of(selection, columns, place).rows.to_h { |row| [place.call(row.frame), row.total] }
       end
 
-      def too_few_samples = SampleCount.warning(selection, metrics)
+      def too_few_samples = SampleCount.warning(selection, (metrics + notable_sizes).uniq(&:name))
       def total(metric) = (@totals ||= selection.totals)[metric.name]
 
       private
+
+      # The headline gives these totals too.
+      def notable_sizes = metrics_among(%i[alloc_space inuse_space]).select { total(_1) >= NOTABLE_BYTES }
 
       def share(tally)
         tally.metrics.each_with_index.sum(0.0) { |metric, index| tally.totals[index].fdiv([total(metric), 1].max) }

@@ -2,6 +2,7 @@
 
 require_relative "analysis"
 require_relative "caption"
+require_relative "rss_account"
 require_relative "sources"
 require_relative "table"
 
@@ -16,6 +17,7 @@ module Profiler
         @context = context
         @file = file
         memory = analysis.metrics_among(Metric::ALLOCATIONS + [:inuse_space])
+        memory += analysis.metrics_among(%i[rss_growth peak_space]) if RssAccount.of(analysis.profile.memory)
         @tally = analysis.by_line((analysis.metrics + memory).uniq(&:name))
         @ranking_size = analysis.metrics.size
       end

@@ -12,6 +12,7 @@ module Profiler
       NOISE_DEVIATIONS = 2
       # The same where the deviation is itself estimated from few runs: Student's t, from one degree of freedom up.
       STUDENT = [12.7, 4.3, 3.2, 2.8, 2.6, 2.4, 2.4, 2.3, 2.3, 2.2].freeze
+      SAMPLED_TOTALS = %i[alloc_space inuse_objects inuse_space peak_space].freeze
 
       # One amount, before and after. Its subject is a frame, an endpoint, or nil for the whole.
       class Change
@@ -45,13 +46,14 @@ module Profiler
 
       attr_reader :metric, :before, :after
 
-      # A whole profile's total comes from clocks and counters. Only what is picked out of it is sampled.
+      # A whole profile's total comes from clocks and counters, but for those of SAMPLED_TOTALS. What is picked out of
+      # it is sampled.
       def initialize(before, after, metric, keys, exact_totals:)
         @before = before
         @after = after
         @metric = metric
         @keys = keys
-        @exact_totals = exact_totals
+        @exact_totals = exact_totals && !SAMPLED_TOTALS.include?(metric.name)
       end
 
       def total = @total ||= change(nil, before.total(metric), after.total(metric), sampled: !@exact_totals)

@@ -2,6 +2,7 @@
 
 require_relative "application"
 require_relative "caption"
+require_relative "rss_account"
 require_relative "table"
 require_relative "tally"
 
@@ -14,22 +15,26 @@ module Profiler
       # Less is within the chance of sampling.
       LEAST_BYTES = 64 << 10
       LEAST_SHARE = 0.01
+      # Hundreds of lines are tested, so chance must be far less likely than usual.
+      LEAST_DEVIATIONS = 4
       # What it takes to call growth a leak.
       LEAK_WINDOWS = 4
       LEAK_BYTES = 1 << 20
 
       # One process's windows. Every `stride`th becomes a point, and so does the `last`.
       History = Struct.new(:points, :stride, :windows, :last)
-      # When a window ended, and the bytes of each line.
-      Point = Struct.new(:end_ns, :bytes)
+      # When a window ended, the bytes of each line, and the weight of a sample if the window records it.
+      Point = Struct.new(:end_ns, :bytes, :weight)
 
       def initialize(filter)
         @filter = filter
         @histories = {}
         @names = {}
+        @memory_windows = []
       end
 
       def add(window, pids)
+        @memory_windows.concat(Documents.contents(window).memory_windows)
         return unless window.totals.key?(:inuse_space)
 
         history = @histories[pids] ||= History.new([], 1, 0, window)
@@ -56,6 +61,21 @@ module Profiler
         "Possible leak: the live heap of #{Caption.line(line)} keeps growing, by #{Units.bytes(line[:growth])} so far."
       end
 
+      # What `--leaks` says under its table. Where RSS is still growing, finding no line is no all-clear.
+      def verdict
+        growing = RssAccount.of_growing(Profile::ProcessMemory.all(@memory_windows.sort_by(&:start_ns)))
+        return growing&.to_s if lines.any?
+        return "RSS keeps growing, though no one line's live heap does. #{growing}" if growing
+
+        "No line's live heap keeps growing."
+      end
+
+      def render(style, limit)
+        Table.join([section(style, limit), verdict&.then { |text| Text.wrap(text, style.width) }])
+      end
+
+      private
+
       def section(style, limit)
         rows = lines.first(limit).map do |line|
           [*line.values_at(:first, :last, :growth, :growth_per_minute).map { Units.bytes(_1) },
@@ -64,8 +84,6 @@ module Profiler
         Table.section("Live heap that keeps growing", style, rows,
                       numbers: ["First", "Last", "Growth", "A minute", "Rose"], texts: %w[Where Method])
       end
-
-      private
 
       def end_ns(window) = Documents::Header.of(Documents.of(window)).start_ns + window.duration_ns
 
@@ -81,8 +99,10 @@ module Profiler
           @names[[frame.file, frame.line]] ||= frame.name
           bytes[[frame.file, frame.line]] += site.sums[:inuse_space]
         end
-        Point.new(end_ns(window), bytes)
+        Point.new(end_ns(window), bytes, weight(window))
       end
+
+      def weight(window) = Documents.contents(window).memory_windows.filter_map { _1.pair(:inuse_space)&.last }.max.to_i
 
       # Memory belongs to the application's line that asked for it, or else to the library's own.
       def owners(all)
@@ -96,20 +116,24 @@ module Profiler
       def trends(history)
         points = points_of(history)
         last = points.fetch(-1)
-        least = [LEAST_BYTES, (LEAST_SHARE * last.bytes.values.sum).to_i].max.to_i
+        least = (LEAST_SHARE * last.bytes.values.sum).to_i
         last.bytes.each_key.filter_map do |place|
           sizes = points.map { |point| point.bytes[place] }
-          trend(place, sizes, last.end_ns - points.fetch(0).end_ns, history.windows) if growing?(sizes, least)
+          next unless growing?(sizes, least) && beyond_chance?(points.fetch(0), last, place)
+
+          trend(place, sizes, last.end_ns - points.fetch(0).end_ns, history.windows)
         end
       end
 
-      # A cache fills and then stays, and garbage comes and goes. With a leak, the least size in each third of the
-      # windows is well above that in the third before.
+      def beyond_chance?(first, last, place)
+        deviation = Math.sqrt([first, last].sum { |point| point.weight * point.bytes[place].abs })
+        last.bytes[place] - first.bytes[place] >= [LEAST_DEVIATIONS * deviation, LEAST_BYTES].max
+      end
+
       def growing?(sizes, least)
         growth = sizes.fetch(-1) - sizes.fetch(0)
         thirds = sizes.each_index.group_by { |at| 3 * at / sizes.size }.values
-        floors = thirds.map { |third| third.map { |at| sizes[at] }.min }
-        growth >= least && floors.each_cons(2).all? { |earlier, later| later.to_i - earlier.to_i >= growth / 10 }
+        growth >= least && RssAccount.climbs?(thirds.map { |third| sizes.values_at(*third) }, growth)
       end
 
       def trend(place, sizes, span_ns, windows)

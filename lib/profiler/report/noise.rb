@@ -8,14 +8,31 @@ module Profiler
     # standard deviation of the square root of n samples.
     class Noise
       def initialize(selection, metric)
-        @weight = sample_weight(selection, metric)
+        @selection = selection
+        @metric = metric
+        @errors = Documents.contents(selection.profile).memory_windows.filter_map { |window| window.pair(metric.name) }
       end
 
-      def variance(amount) = amount.abs * @weight
+      # Whether the profile says what its samples weigh, as it does for objects and bytes.
+      def recorded? = @errors.any?
+
+      # Large blocks are measured and not sampled, so the whole can vary less than its size suggests.
+      def variance(amount) = [amount.abs * weight, whole_variance].min.to_f
+
+      # Chance stays within this 19 times in 20.
+      def margin(amount) = (2 * Math.sqrt(variance(amount))).round
+
+      def to_h = { weight:, variance: whole_variance }
 
       private
 
-      # The weight of one sample. A profile does not record it for memory, so the smallest value serves as an estimate.
+      def weight = @weight ||= recorded? ? @errors.map(&:last).max.to_f : sample_weight(@selection, @metric)
+
+      def whole_variance
+        @whole_variance ||= recorded? ? @errors.sum { |deviation, _| deviation * deviation }.to_f : Float::INFINITY
+      end
+
+      # For memory in a profile that does not record the weight, the smallest value serves as an estimate.
       def sample_weight(selection, metric)
         return 0.0 if Documents.contents(selection.profile).counted.include?(metric.name)
 

@@ -3,6 +3,7 @@
 require_relative "idle"
 require_relative "topics/code"
 require_relative "topics/endpoints"
+require_relative "topics/memory"
 require_relative "topics/runtime"
 require_relative "topics/statements"
 require_relative "topics/suite"
@@ -16,6 +17,7 @@ module Profiler
       TOPICS = [
         Topics::Code,
         Topics::Endpoints,
+        Topics::Memory,
         Topics::Statements,
         Topics::Suite,
         Topics::Runtime

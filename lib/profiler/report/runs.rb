@@ -46,7 +46,7 @@ module Profiler
       def measures = metrics.map { |metric| "#{metric.name} (#{metric.unit})" }.join(", ")
 
       # The live heap belongs to no request.
-      def per_request?(metric) = @per_request && !Metric::HEAP.include?(metric.name)
+      def per_request?(metric) = @per_request && ![*Metric::HEAP, :peak_space].include?(metric.name)
 
       # Those that every run has.
       def metrics = in_every_run(Metric.all(@selections.fetch(0).profile))

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "noise"
 require_relative "units"
 
 module Profiler
@@ -22,15 +23,22 @@ module Profiler
 
         private
 
-        # Nil if the metric has no values, or if the profile does not tell: it records no count of memory samples.
+        # Nil if the metric has no values, or if the profile does not tell.
         def of(selection, metric)
-          return unless metric.name == :samples || Units::NANOSECONDS.key?(metric.unit)
+          return weighted(selection, metric) unless metric.name == :samples || Units::NANOSECONDS.key?(metric.unit)
 
           measured = selection.having(metric.name)
           return if measured.empty?
 
           totals = measured.totals
           totals.fetch(:samples) { intervals_in(totals[metric.name], metric.unit, selection.profile.period_ns.to_i) }
+        end
+
+        # The number of equal samples that would be as precise.
+        def weighted(selection, metric)
+          noise = Noise.new(selection, metric)
+          total = selection.totals[metric.name]
+          (total * total / noise.variance(total)).round if noise.recorded? && noise.variance(total).positive?
         end
 
         def intervals_in(time, unit, interval_ns)

@@ -19,7 +19,7 @@ RSpec.describe Profiler::Exporters::Datadog do
     export
     expect(upload.pprof.types.to_h { |type, _| [type, upload.pprof.total(type)] }).to eq(
       "cpu-time" => 34, "cpu-samples" => 3, "wall-time" => 534,
-      "alloc-samples" => 100, "heap-live-samples" => 10, "heap-live-size" => 400
+      "alloc-samples" => 100, "alloc-size" => 4000, "heap-live-samples" => 10, "heap-live-size" => 400
     )
   end
 

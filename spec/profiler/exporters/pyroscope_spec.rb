@@ -16,10 +16,11 @@ RSpec.describe Profiler::Exporters::Pyroscope do
     export
     expect(server.uploads.map(&:profile_types)).to eq(
       [["process_cpu:cpu:nanoseconds:cpu:nanoseconds"], ["wall:wall:nanoseconds:wall:nanoseconds"],
-       %w[alloc_objects:count inuse_objects:count inuse_space:bytes].map { |type| "memory:#{type}:space:bytes" }]
+       %w[alloc_objects:count alloc_space:bytes inuse_objects:count inuse_space:bytes rss_growth:bytes]
+         .map { |type| "memory:#{type}:space:bytes" }]
     )
     expect(server.uploads.flat_map { |upload| upload.pprof.types.map { |type, _| upload.pprof.total(type) } })
-      .to eq([34, 534, 100, 10, 400])
+      .to eq([34, 534, 100, 4000, 10, 400, 4096])
   end
 
   it "sends labels as text, with the root span's id in hex" do
@@ -72,7 +73,7 @@ RSpec.describe Profiler::Exporters::Pyroscope do
         end
       end)
     end
-    expect(server.series.map { _1.first[/\w+/] }.tally).to eq("process_cpu" => 10, "wall" => 30, "memory" => 9)
+    expect(server.series.map { _1.first[/\w+/] }.tally).to eq("process_cpu" => 10, "wall" => 30, "memory" => 15)
     expect(samples("process_cpu").sum { _1.amounts["cpu"] }).to eq(8 * 90)
   end
 

@@ -39,6 +39,16 @@ RSpec.describe "The viewer's timeline", :tools do
     expect(browser.tooltip_at(30, point("thread #1", 0).last)).to include("waiting for cpu: 1 s (100.0%)")
   end
 
+  it "draws RSS" do
+    rss = "#memory pid=7 session=1 time=#{at(0)},#{1000 * ms} rss=#{10 << 20},#{20 << 20} peak=#{80 << 20} " \
+          "readings=400000,#{80 << 10},600000,#{20 << 10}"
+    labels = { "thread id" => 1, "end_timestamp_ns" => at(1000) }
+    show(build(comments: [rss]) { |builder| builder.sample(%w[compute], cpu: 1000 * ms, labels:) })
+    tooltips = [0.2, 0.5, 0.8].map { |share| browser.tooltip_at(*point("RSS, up to 80 MiB", share)).last }
+    expect(tooltips).to eq ["up to 10 MiB", "up to 80 MiB", "up to 20 MiB"]
+    expect(browser.probe(:pixel, "#tracks", *point("RSS, up to 80 MiB", 0.5))).to eq [0xd0, 0xad, 0xf0]
+  end
+
   it "keeps the samples in a dragged range" do
     show(profile)
     browser.mouse(:move, *point("main #1", 0.6))

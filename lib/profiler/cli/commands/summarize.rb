@@ -72,8 +72,8 @@ module Profiler
           raise Error, "--leaks needs two or more windows of one process, recorded with heap: true (PROFILER_HEAP=true)"
         end
 
-        lines = @growth.section(@console.style, @limit) || ["No line's live heap keeps growing."]
-        @console.print(@json ? json({ leaks: @growth.lines.first(@limit) }) : "#{lines.join("\n")}\n")
+        found = { leaks: @growth.lines.first(@limit), verdict: @growth.verdict }
+        @console.print(@json ? json(found) : @growth.render(@console.style, @limit))
         SUCCESS
       end
 

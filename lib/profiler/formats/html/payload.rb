@@ -50,9 +50,18 @@ module Profiler
 
         def columns(profile)
           samples = profile.samples
-          { intervalNs: profile.period_ns, stack: samples.map { |sample| @stacks.id(sample.frames) },
+          { intervalNs: profile.period_ns, noises: noises(profile),
+            stack: samples.map { |sample| @stacks.id(sample.frames) },
             labelSet: samples.map { |sample| @labels.id(sample.labels) },
             values: @types.map { |type| samples.map { |sample| sample.values.fetch(type[:name], 0) } } }
+        end
+
+        def noises(profile)
+          all = Report::Selection.of(profile)
+          @types.map do |type|
+            noise = Report::Noise.new(all, Report::Metric.new(type[:name], type[:unit]))
+            noise.to_h if noise.recorded?
+          end
         end
 
         def baseline_columns

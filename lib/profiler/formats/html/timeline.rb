@@ -18,11 +18,17 @@ module Profiler
         # To go beside the other columns of the samples.
         def columns = { end: @ends, span: @spans }
 
-        def to_h = { range:, collections: @profile.gc_events.map { |event| collection(event) } }
+        def to_h = { range:, collections: @profile.gc_events.map { |event| collection(event) }, rss: }
 
         private
 
         def nanoseconds(time) = (time.to_r * 1_000_000_000).to_i
+
+        def rss
+          @profile.memory.group_by(&:pid).map do |pid, sessions|
+            { pid:, readings: sessions.flat_map(&:readings).sort.map { |time_ns, bytes| [time_ns - @zero_ns, bytes] } }
+          end
+        end
 
         def end_of(sample)
           timestamp = sample.labels[Labels::END_TIMESTAMP]

@@ -3,6 +3,7 @@
 require_relative "copy"
 require_relative "header"
 require_relative "heaps"
+require_relative "peaks"
 
 module Profiler
   module Documents
@@ -14,6 +15,7 @@ module Profiler
         @headers = []
         @types = {}
         @heaps = Heaps.new
+        @peaks = Peaks.new
         @sum = Native::Document.create([])
       end
 
@@ -23,27 +25,31 @@ module Profiler
         header = Header.of(source)
         widen(header.sample_types)
         @headers << header
-        gauges = header.names & Heaps::GAUGES
+        gauges = header.names & [*Heaps::GAUGES, Peaks::TYPE]
         copy = Copy.new(labels:, keep_zeros: labels.nil? && gauges.empty?)
         copy.call(source, @sum, columns: columns(header, header.names - gauges))
         return if gauges.empty?
 
         add_collections(source, header) unless labels
-        add_heap(copy, source, header, pids || Documents.pids(source))
+        add_gauges(copy, source, header, pids || Documents.pids(source))
       end
 
       # Call it once, after the last `add`.
       def document
-        @heaps.latest.each { |heap| Copy.new.call(heap.document, @sum, columns: columns(heap.header)) }
+        (@heaps.latest + @peaks.highest).each { Copy.new.call(_1.document, @sum, columns: columns(_1.header)) }
         merged_header.describe(@sum)
       end
 
       private
 
-      def add_heap(copy, source, header, pids)
-        heap = header.with(types: header.types.select { |name, _| Heaps::GAUGES.include?(name.to_sym) })
-        columns = heap.names.map { |name| header.names.index(name) }
-        @heaps.add(copy.call(source, heap.new_document, columns:), heap, pids)
+      def add_gauges(copy, source, header, pids)
+        { @heaps => Heaps::GAUGES, @peaks => [Peaks::TYPE] }.each do |windows, names|
+          next unless header.names.intersect?(names)
+
+          own = header.with(types: header.types.select { |name, _| names.include?(name.to_sym) })
+          columns = own.names.map { |name| header.names.index(name) }
+          windows.add(copy.call(source, own.new_document, columns:), own, pids)
+        end
       end
 
       def columns(header, wanted = header.names)

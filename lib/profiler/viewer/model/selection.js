@@ -77,7 +77,8 @@ function withTotals(parent, self) {
 }
 
 // The number of samples that the metric rests on, as in Report::SampleCount. Infinity if the profile does not tell.
-function countSamples(dataset, { values, intervalNs }, shares, metric) {
+function countSamples(dataset, { values, intervalNs, noises }, shares, metric) {
+  if (noises[metric]) return countWeighted(values[metric], shares, noises[metric]);
   const { name, unit } = dataset.types[metric] ?? {};
   const counts = values[typeIndex(dataset, "samples")];
   const isKnown = Object.hasOwn(NANOSECONDS, unit) ? counts || intervalNs > 0 : name === "samples";
@@ -85,6 +86,13 @@ function countSamples(dataset, { values, intervalNs }, shares, metric) {
   const countOf = (value, sample) => (counts ? counts[sample] : (Math.abs(value) * NANOSECONDS[unit]) / intervalNs);
   const add = (sum, value, sample) => (value ? sum + countOf(value, sample) * shares[sample] : sum);
   return Math.round(values[metric].reduce(add, 0));
+}
+
+// The number of equal samples that would be as precise.
+function countWeighted(values, shares, { weight, variance }) {
+  const total = values.reduce((sum, value, sample) => sum + value * shares[sample], 0);
+  const own = Math.min(total * weight, variance);
+  return own > 0 ? Math.round(total ** 2 / own) : Infinity;
 }
 
 function scaleWeights(weights, factor) {

@@ -2,6 +2,7 @@ import { FIBER_WAIT, STATE, STATES, THREAD } from "./dataset.js";
 
 // A track for each thread that passes the filters, and under it one for all of its waiting fibers:
 // { thread, title, fibers, spans: [{ start, end, state }], collections }.
+// Last comes one for each process's RSS, which also has `readings`: pairs of a time and bytes.
 export function buildTracks(dataset, accepted, isFiltered) {
   const { samples, labelSets, timeline, threads } = dataset;
   if (!timeline) return [];
@@ -18,7 +19,23 @@ export function buildTracks(dataset, accepted, isFiltered) {
     const [track] = pairs.get(collection.thread);
     if (!isFiltered || track.spans.length > 0) track.collections.push(collection);
   }
-  return [...pairs.values()].flat().filter(({ spans, collections }) => spans.length + collections.length > 0);
+  const tracks = [...pairs.values()].flat().filter(({ spans, collections }) => spans.length + collections.length > 0);
+  const title = (pid) => (timeline.rss.length > 1 ? `RSS of ${pid}` : "RSS");
+  return [...tracks, ...timeline.rss.map(({ pid, readings }) => ({ title: title(pid), readings }))];
+}
+
+// Cuts the range into equal columns and gives the most RSS in each. A reading holds until the next.
+export function rssByColumn({ readings }, [from, to], columns) {
+  const step = (to - from) / columns;
+  const most = new Float64Array(columns);
+  readings.forEach(([time, bytes], index) => {
+    const until = readings[index + 1]?.[0] ?? time;
+    const last = Math.min(columns - 1, Math.floor((until - from) / step));
+    for (let column = Math.max(0, Math.floor((time - from) / step)); column <= last; column++) {
+      most[column] = Math.max(most[column], bytes);
+    }
+  });
+  return most;
 }
 
 function newTracks(thread, title) {

@@ -14,6 +14,8 @@ const METRIC_TITLES = new Map([
   ["alloc_space", "Allocated bytes"],
   ["inuse_objects", "Heap objects"],
   ["inuse_space", "Heap bytes"],
+  ["peak_space", "Peak bytes"],
+  ["rss_growth", "RSS growth"],
 ]);
 
 export const ORIGIN_TITLES = {
@@ -30,12 +32,16 @@ export function metricTitle({ name }) {
 
 export function formatValue(value, unit) {
   if (Object.hasOwn(NANOSECONDS, unit)) return formatTime(value * NANOSECONDS[unit]);
-  if (unit === "bytes") return inSteps(value, BYTE_STEPS);
+  if (unit === "bytes") return formatBytes(value);
   return unit === "count" || !unit ? WHOLE_NUMBER.format(value) : `${WHOLE_NUMBER.format(value)} ${unit}`;
 }
 
 export function formatCount(count) {
   return (count < 100 ? THREE_DIGITS : WHOLE_NUMBER).format(count);
+}
+
+export function formatBytes(bytes) {
+  return inSteps(bytes, BYTE_STEPS);
 }
 
 export function formatTime(nanoseconds) {

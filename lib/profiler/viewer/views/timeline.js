@@ -1,8 +1,8 @@
 import { filterBy } from "../model/changes.js";
 import { STATES, THREAD } from "../model/dataset.js";
-import { timeByColumn } from "../model/tracks.js";
+import { rssByColumn, timeByColumn } from "../model/tracks.js";
 import { byId, element, fill, hasModifier, showText } from "./dom.js";
-import { formatCount, formatMoment, formatShare, formatTime } from "./format.js";
+import { formatBytes, formatCount, formatMoment, formatShare, formatTime } from "./format.js";
 import { RowCanvas } from "./row_canvas.js";
 import { giveTooltip } from "./tooltip.js";
 import { TRACK_PX, trackPainter, trackTitle } from "./track_painter.js";
@@ -173,6 +173,7 @@ export class Timeline {
 }
 
 function describeTrack(track, range) {
+  if (track.readings) return [`up to ${formatBytes(rssByColumn(track, range, 1)[0])}`];
   const times = timeByColumn(track, range, 1).map(([time]) => time);
   const whole = times.reduce((sum, time) => sum + time);
   if (track.fibers)

@@ -1,7 +1,7 @@
 import { STATES } from "../model/dataset.js";
-import { timeByColumn } from "../model/tracks.js";
+import { rssByColumn, timeByColumn } from "../model/tracks.js";
 import { themeColors } from "./dom.js";
-import { formatCount } from "./format.js";
+import { formatBytes, formatCount } from "./format.js";
 import { fitText } from "./row_canvas.js";
 
 export const TRACK_PX = 26;
@@ -18,18 +18,38 @@ export function trackTitle({ title, fibers }) {
 // Gives a function that paints one track, from `left` to `width`. `brush` is the pair of x positions being dragged
 // over, if any, and `current` the track that the keyboard is on.
 export function trackPainter({ range, left, width }, brush, current) {
-  const colors = themeColors([...STATE_COLORS, "fiber", "text", "panel", "highlight", "accent"]);
+  const colors = themeColors([...STATE_COLORS, "fiber", "native", "text", "panel", "highlight", "accent"]);
   const length = Math.max(1, width - left);
   const step = (range[1] - range[0]) / length;
   const columns = Math.ceil(length / COLUMN_PX);
   const columnNs = COLUMN_PX * step;
+  const whole = [range[0], range[0] + columns * columnNs];
+
+  // The names to try, the longest first, and the arguments of `paintColumns`.
+  const chart = (track) => {
+    if (track.readings) {
+      const sizes = rssByColumn(track, whole, columns);
+      const most = Math.max(...sizes);
+      return [[`${track.title}, up to ${formatBytes(most)}`, track.title], [sizes], Math.max(most, 1), [colors.native]];
+    }
+    const times = timeByColumn(track, whole, columns);
+    if (!track.fibers) {
+      return [
+        [track.title, track.title.replace(/ #\d+.*/, "")],
+        times,
+        columnNs,
+        STATE_COLORS.map((name) => colors[name]),
+      ];
+    }
+    const peak = Math.max(...times[0]) / columnNs;
+    const names = ["↳ up to # fibers", "↳ # fibers"].map((text) =>
+      text.replace("#", formatCount(Math.ceil(peak - 0.01))),
+    );
+    return [names, times.slice(0, 1), Math.max(peak, 1) * columnNs, [colors.fiber]];
+  };
 
   return (context, track) => {
-    const times = timeByColumn(track, [range[0], range[0] + columns * columnNs], columns);
-    const peak = Math.max(...times[0]) / columnNs;
-    const names = track.fibers
-      ? ["↳ up to # fibers", "↳ # fibers"].map((text) => text.replace("#", formatCount(Math.ceil(peak - 0.01))))
-      : [track.title, track.title.replace(/ #\d+.*/, "")];
+    const [names, ...columnArguments] = chart(track);
     context.fillStyle = colors.highlight;
     if (track === current) context.fillRect(0, MARK_PX, left, BAND_PX);
     context.fillStyle = colors.text;
@@ -37,16 +57,9 @@ export function trackPainter({ range, left, width }, brush, current) {
     context.translate(left, 0);
     context.fillStyle = colors.panel;
     context.fillRect(0, MARK_PX, length, BAND_PX);
-    if (track.fibers) paintColumns(context, times.slice(0, 1), Math.max(peak, 1) * columnNs, [colors.fiber]);
-    else
-      paintColumns(
-        context,
-        times,
-        columnNs,
-        STATE_COLORS.map((name) => colors[name]),
-      );
+    paintColumns(context, ...columnArguments);
     context.fillStyle = colors.gc;
-    paintCollections(context, track.collections, range, step);
+    paintCollections(context, track.collections ?? [], range, step);
     if (!brush) return;
     context.globalAlpha = 0.3;
     context.fillStyle = colors.accent;

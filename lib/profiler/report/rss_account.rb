@@ -1,0 +1,83 @@
+# frozen_string_literal: true
+
+require_relative "units"
+
+module Profiler
+  module Report
+    # How far one process's RSS grew, and how much of that is live Ruby objects, live malloc blocks, and neither.
+    class RssAccount
+      # Any program takes a few MiB to warm up.
+      NOTABLE_RISE_BYTES = 32 << 20
+      # The same for a rise that goes on to the end.
+      STEADY_RISE_BYTES = 8 << 20
+      UNEXPLAINED = "The last is usually freed memory that the allocator or Ruby keeps, or fragmentation; it can " \
+                    "also be garbage that awaits a collection, JIT code or mmap."
+      OVEREXPLAINED = "Live data grew by more than RSS did: some of it reused freed memory, or was never written to."
+
+      # For the process that rose furthest, of those whose rise matters. Nil if there is none.
+      def self.of(processes) = all(processes).select(&:notable?).max_by(&:rise)
+      def self.of_growing(processes) = all(processes).select(&:keeps_growing?).max_by(&:growth)
+
+      def self.all(processes)
+        count = processes.uniq(&:pid).size
+        processes.map { |process| new(process, count) }
+      end
+
+      # A cache fills and then stays, and garbage comes and goes. With a leak, the least size in each third is well
+      # above that in the third before.
+      def self.climbs?(thirds, growth)
+        thirds.map(&:min).each_cons(2).all? { |earlier, later| later.to_i - earlier.to_i >= growth / 10 }
+      end
+
+      def initialize(process, process_count)
+        @process = process
+        @process_count = process_count
+      end
+
+      def rise = @process.peak_bytes - @process.first_bytes
+      def growth = @process.last_bytes - @process.first_bytes
+      def notable? = rise >= NOTABLE_RISE_BYTES || keeps_growing?
+      def keeps_growing? = growth >= STEADY_RISE_BYTES && thirds.size == 3 && RssAccount.climbs?(thirds, growth)
+
+      def course
+        first, peak, last = [@process.first_bytes, @process.peak_bytes, @process.last_bytes].map { rounded(_1) }
+        subject = @process_count > 1 ? "RSS of process #{@process.pid}, the most of #{@process_count}," : "RSS"
+        return "#{subject} rose from #{first} to a peak of #{peak}, and ended at #{last}." if growth < 0.9 * rise
+
+        "#{subject} grew from #{first} to #{last}."
+      end
+
+      # Nil unless the live heap was followed, and the process ended well above where it began.
+      def division
+        objects = @process.object_growth_bytes
+        return unless objects && growth >= STEADY_RISE_BYTES
+
+        blocks = @process.malloc_growth_bytes
+        return "Of those #{rounded(growth)}, live Ruby objects are #{rounded(objects)}." unless blocks
+
+        rest = growth - objects - blocks
+        parts = "live Ruby objects are #{rounded(objects)}, live malloc blocks #{rounded(blocks)}"
+        "Of the #{rounded(growth)} that it kept, #{parts}, and neither #{rounded(rest)}. #{explanation(rest)}".strip
+      end
+
+      def to_s = [course, division].compact.join(" ")
+
+      private
+
+      def rounded(bytes) = bytes.abs >= 1 << 30 ? Units.bytes(bytes) : "#{bytes.fdiv(1 << 20).round} MiB"
+
+      def explanation(rest)
+        return if rest.abs < [growth / 3, STEADY_RISE_BYTES / 2].max.to_i
+
+        rest.positive? ? UNEXPLAINED : OVEREXPLAINED
+      end
+
+      def thirds
+        readings = @process.readings
+        from_ns = readings.fetch(0)[0]
+        length_ns = readings.fetch(-1)[0] - from_ns + 1
+        readings.group_by { |time_ns, _| 3 * (time_ns - from_ns) / [length_ns, 1].max }.values.map { _1.map(&:last) }
+      end
+    end
+  end
+end

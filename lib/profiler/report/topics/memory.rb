@@ -1,0 +1,107 @@
+# frozen_string_literal: true
+
+require_relative "../noise"
+require_relative "../rss_account"
+require_relative "../topic"
+
+module Profiler
+  module Report
+    module Topics
+      # How far the process grew, and the lines that grew it, hold its memory, or allocate the most.
+      class Memory < Topic
+        TITLES = { rss_growth: "Your code, by RSS growth", peak_space: "Your code, by live size at the peak",
+                   inuse_space: "Your code, by live size", alloc_space: "Your code, by bytes allocated" }.freeze
+        WORK_KEYS = [Labels::ENDPOINT, Labels::TEST].freeze
+        # A line with less than this is no answer.
+        LEAST_SHARE = 0.01
+        # A line, or a piece of work, is named in a sentence from this share on.
+        NOTABLE_SHARE = 0.25
+        # These types are recorded only on request, so they matter to whoever reads this.
+        ASKED_FOR_WEIGHT = 0.55
+        GROWTH_WEIGHT = 1.0
+        MALLOC_MISSING = "malloc could not be followed in this process. Sizes count only Ruby's object slots, and " \
+                         "lack the bodies of Strings, Arrays and Hashes, and all memory of C libraries."
+
+        def to_h
+          processes = profile.memory.map do |own|
+            { **own.to_h.except(:readings), first_bytes: own.first_bytes, last_bytes: own.last_bytes }
+          end
+          { memory: { processes:, **TITLES.keys.to_h { |type| [type, lines(type)] } } }
+        end
+
+        def notes
+          growth = account&.then { |own| [own.course, cause, own.division].compact.join(" ") }
+          [(Note.new(MALLOC_MISSING, CAVEAT) if profile.comments.include?("not measured: malloc")),
+           (Note.new(growth, GROWTH_WEIGHT) if growth)].compact
+        end
+
+        def sections
+          return [] if overview.metrics.any?
+
+          [(section(:peak_space, account ? GROWTH_WEIGHT : ASKED_FOR_WEIGHT) if burst?),
+           (section(:rss_growth, GROWTH_WEIGHT) if account),
+           section(:inuse_space, ASKED_FOR_WEIGHT), section(:alloc_space, ASKED_FOR_WEIGHT)].compact
+        end
+
+        private
+
+        def profile = all.profile
+        def total(type) = profile.totals.fetch(type, 0)
+        def account = @account ||= RssAccount.of(profile.memory)
+
+        # Otherwise the peak is much the same as the end.
+        def burst?
+          freed = total(:peak_space) - total(:inuse_space)
+          freed >= RssAccount::NOTABLE_RISE_BYTES && 4 * freed >= total(:inuse_space)
+        end
+
+        def lines(type) = (@lines ||= TITLES.keys.to_h { [_1, find_lines(_1)] }).fetch(type)
+
+        def find_lines(type)
+          return [] unless total(type).positive?
+
+          work = all.group_by(*WORK_KEYS) { |labels| labels.values_at(*WORK_KEYS).compact.first&.to_s }
+          by_work = application.lines(work, type, limit)
+          application.lines(all, type, limit).fetch(true, []).map { |line| line.merge(work: main_work(line, by_work)) }
+        end
+
+        # The endpoint, job or test that has most of the line's amount, if one has.
+        def main_work(line, by_work)
+          by_work.find do |_, entries|
+            entries.any? { _1.values_at(:file, :line) == line.values_at(:file, :line) && 2 * _1[:value] > line[:value] }
+          end&.first
+        end
+
+        def cause
+          line = lines(:rss_growth).first
+          whole = total(:rss_growth)
+          return unplaced unless line && line[:value] >= NOTABLE_SHARE * whole
+
+          "#{(100 * line[:value].fdiv(whole)).round}% of #{Units.bytes(whole)} of growth came while " \
+            "#{Caption.line(line)} ran#{", in #{line[:work]}" if line[:work]}."
+        end
+
+        def unplaced
+          "No one line was seen to grow it; heap: true shows what is live." unless profile.totals.key?(:inuse_space)
+        end
+
+        def section(type, weight)
+          entries = lines(type).select { |line| line[:value] >= LEAST_SHARE * total(type) }
+          metric = Metric.new(type, "bytes")
+          share = Column.share(metric.title, "bytes", total(type)) { _1[:value] }
+          Section.new(type, TITLES.fetch(type), entries, [share, margin(metric), *line_columns(type, entries)], weight:)
+        end
+
+        def line_columns(type, entries)
+          [Column.place { { metric: type } }, (Column.text("In") { _1[:work] } if entries.any? { _1[:work] }),
+           Column.text("Method", optional: true) { _1[:name] }, Column.text("Mostly in", optional: true) { _1[:call] }]
+        end
+
+        def margin(metric)
+          noise = Noise.new(all, metric)
+          Column.bytes("±") { |line| noise.margin(line[:value]) } if noise.recorded?
+        end
+      end
+    end
+  end
+end
