@@ -28,6 +28,7 @@ group :tools do
   gem "puma", ">= 6.4"
   gem "resque"
   gem "timecop"
+  gem "webmock"
 
   # Two Rubies cover two generations of each framework.
   if Gem.ruby_version >= Gem::Version.new("3.2")

@@ -5,6 +5,7 @@ require "active_support/notifications"
 require_relative "../profiler"
 return unless Profiler.available?
 
+require_relative "integrations/calls"
 require_relative "integrations/statements"
 
 module Profiler
@@ -28,12 +29,7 @@ module Profiler
       return if open.nil? || open.empty?
 
       outer = open.pop
-      return if outer == false
-
-      # Subscribers finish in the order in which they started, so another may have left its span by now.
-      trace = Context.current_trace
-      Context.leave_query(outer)
-      Context.restore(trace) unless Context.current_trace.equal?(trace)
+      Calls.leave(outer) unless outer == false
     end
 
     # A query that `load_async` ran on another thread is announced when it is over.
@@ -44,7 +40,7 @@ module Profiler
     private
 
     def statement_of(payload)
-      return if payload[:cached] || !Profiler.running?
+      return if payload[:cached] || !Calls.counted?
 
       @statements.call(payload[:sql], payload[:connection]&.adapter_name)
     rescue NoMethodError, TypeError, ArgumentError => e # Anyone can publish this event, with any payload.

@@ -5,6 +5,7 @@ return unless Profiler.available?
 
 require_relative "integrations/rack_body"
 require_relative "integrations/rack_endpoint"
+require_relative "integrations/rack_queue"
 require_relative "integrations/request_profiler"
 require_relative "worker/count_types"
 
@@ -43,7 +44,7 @@ module Profiler
     end
 
     def call_counted(env)
-      request = env[TRACE] = Context.start_request(RackEndpoint.from_path(env))
+      request = env[TRACE] = Context.start_request(RackEndpoint.from_path(env), RackQueue.waited_ns(env))
       wrapped = Context.within(request) { RackBody.wrap(call_named(env, request), request) }
     ensure
       env.delete(TRACE)
@@ -52,6 +53,11 @@ module Profiler
 
     def call_named(env, request)
       response = @app.call(env)
+      Context.fail_request(request) if response.is_a?(Array) && response.first.to_i >= 500
+      response
+    rescue Exception # rubocop:disable Lint/RescueException -- also a timeout or a LoadError, and it is raised again
+      Context.fail_request(request)
+      raise
     ensure
       request.endpoint = env[RackEndpoint::KEY] = RackEndpoint.from_outcome(env, response&.first) || request.endpoint
     end

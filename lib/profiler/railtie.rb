@@ -29,6 +29,12 @@ module Profiler
       ActiveSupport.on_load(:action_controller, yield: true) { |base| base.include(LiveActions) }
     end
 
+    # By now the application's gems are loaded. One that is in the bundle may still be required later.
+    config.after_initialize do
+      require_relative "net_http" if defined?(::Net::HTTP) || Gem.loaded_specs.key?("net-http")
+      require_relative "redis" if defined?(::RedisClient) || Gem.loaded_specs.key?("redis-client")
+    end
+
     initializer "profiler.endpoint" do
       ActiveSupport::Notifications.subscribe("start_processing.action_controller") do |*, payload|
         # The first action names the request, even if an error page's controller follows it.

@@ -165,9 +165,10 @@ static void write_collection(exporter *self, const recorded_collection *collecti
 }
 
 // The stack and the other labels are set already.
-static void write_count(exporter *self, uint32_t endpoint, size_t column, int64_t count) {
+static void write_count(exporter *self, uint32_t endpoint, size_t column, int64_t count, int64_t queued_ns) {
   add_own_text(self, KEY_ENDPOINT, pooled(self, &self->window->labels.texts, endpoint));
   int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
+  values[self->target->sample_type_count - 1] = queued_ns; // the last type, if any request has it
   values[column] = count;
   document_add_sample(self->target, self->locations, self->depth, values, self->labels, self->label_count);
   self->label_count = 0;
@@ -180,13 +181,15 @@ static void write_counts(exporter *self) {
     const request_count *each = table_at(&all->requests, index);
     set_marker_stack(self, MARKER_REQUEST);
     add_number(self, KEY_REQUEST_DURATION, each->duration_ns);
-    write_count(self, each->endpoint, self->row_columns, each->count);
+    if (each->failed) add_own_text(self, KEY_REQUEST_FAILED, literal(self, "true"));
+    write_count(self, each->endpoint, self->row_columns, each->count, each->queued_ns);
   }
   for (uint32_t index = 0; index < all->queries.count; index++) {
     const query_count *each = table_at(&all->queries, index);
     set_stack(self, each->stack);
     add_own_text(self, KEY_STATEMENT, pooled(self, &self->window->labels.texts, each->statement));
-    write_count(self, each->endpoint, self->row_columns + (all->requests.count > 0), each->count);
+    if (each->repeats) add_number(self, KEY_REPEATS, each->repeats);
+    write_count(self, each->endpoint, self->row_columns + (all->requests.count > 0), each->count, 0);
   }
 }
 
@@ -199,6 +202,7 @@ static void write_header(exporter *self) {
   self->row_columns = target->sample_type_count;
   if (window->counts.requests.count > 0) document_add_sample_type(target, "requests", "count");
   if (window->counts.queries.count > 0) document_add_sample_type(target, "queries", "count");
+  if (window->counts.has_queue_time) document_add_sample_type(target, "queue_time", "nanoseconds");
   const char *main_type = VALUE_TYPES[recording_has(window, VALUE_CPU) ? VALUE_CPU : VALUE_WALL].type;
   document_set_default_sample_type(target, main_type);
   document_set_period(target, main_type, "nanoseconds", recording_period_ns(window));

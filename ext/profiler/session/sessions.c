@@ -79,7 +79,7 @@ static void record_allocation(session *target, uint32_t thread, const sample *se
 static bool record_request(recording *window, const sample *seen) {
   uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request->endpoint);
   int64_t duration_ns = seen->end_ns - seen->request->started_ns;
-  return counts_add_request(&window->counts, seen->request->request, endpoint, duration_ns) && endpoint != TABLE_NONE;
+  return counts_add_request(&window->counts, seen->request, endpoint, duration_ns) && endpoint != TABLE_NONE;
 }
 
 static bool record_query(recording *window, const sample *seen) {

@@ -20,9 +20,11 @@ typedef struct {
   endpoint_owner request; // the owner of the outermost trace that shares this endpoint
   uint64_t span_id;
   int64_t started_ns; // on the wall clock, while it is yet to be counted as a request; otherwise 0
-  VALUE endpoint;     // a frozen String, or nil
-  VALUE named_by;     // the enclosing trace that shares this endpoint, or nil
-  VALUE trace_id;     // a frozen String, or nil
+  int64_t queued_ns;  // how long the request waited before the process took it
+  bool failed;
+  VALUE endpoint; // a frozen String, or nil
+  VALUE named_by; // the enclosing trace that shares this endpoint, or nil
+  VALUE trace_id; // a frozen String, or nil
 } trace;
 
 static inline trace *context_trace(VALUE context) {

@@ -4,7 +4,7 @@
 
 enum {
   ENTRY_LIMIT = 1 << 17,
-  DETAILED_LIMIT = ENTRY_LIMIT - 4096, // the rest has room for every duration without an endpoint
+  DETAILED_LIMIT = ENTRY_LIMIT - 8192, // the rest has room for every duration without an endpoint
   ENDPOINT_LIMIT = 1024,               // of those whose slowest requests are kept
   RECENT_LIMIT = 1 << 14,
   SLOWEST_KEPT = 3,
@@ -35,6 +35,7 @@ void counts_clear(counts *self) {
   table_clear(&self->recent_queries);
   table_clear(&self->slowest);
   table_clear(&self->slow_lengths);
+  self->has_queue_time = false;
 }
 
 size_t counts_bytes(const counts *self) {
@@ -64,21 +65,25 @@ static void keep_if_slow(counts *self, uint64_t endpoint, slow_request candidate
   if (candidate.duration_ns > fastest->duration_ns) *fastest = candidate;
 }
 
-bool counts_add_request(counts *self, endpoint_owner request, uint32_t endpoint, int64_t duration_ns) {
-  keep_if_slow(self, endpoint, (slow_request){request, duration_ns});
-  request_count key = {.duration_ns = rounded_ns(duration_ns), .endpoint = endpoint};
+bool counts_add_request(counts *self, const trace *request, uint32_t endpoint, int64_t duration_ns) {
+  keep_if_slow(self, endpoint, (slow_request){request->request, duration_ns});
+  request_count key = {.duration_ns = rounded_ns(duration_ns), .endpoint = endpoint, .failed = request->failed};
   uint32_t index = detailed_entry(&self->requests, &key);
   bool is_whole = index != TABLE_NONE;
   key.endpoint = TABLE_NONE;
   if (!is_whole) index = table_intern(&self->requests, &key);
-  if (index != TABLE_NONE) ((request_count *)table_at(&self->requests, index))->count++;
+  if (index == TABLE_NONE) return false;
+  request_count *entry = table_at(&self->requests, index);
+  entry->count++;
+  entry->queued_ns += request->queued_ns;
+  self->has_queue_time |= request->queued_ns > 0;
   return is_whole;
 }
 
 static bool add_queries(counts *self, query_count query) {
   uint32_t index = detailed_entry(&self->queries, &query);
   bool is_whole = index != TABLE_NONE;
-  if (!is_whole) index = table_intern(&self->queries, &(query_count){TABLE_NONE, TABLE_NONE, TABLE_NONE, 0});
+  if (!is_whole) index = table_intern(&self->queries, &(query_count){TABLE_NONE, TABLE_NONE, TABLE_NONE, 0, 0});
   if (index != TABLE_NONE) ((query_count *)table_at(&self->queries, index))->count += query.count;
   return is_whole;
 }
@@ -87,7 +92,8 @@ static bool name_recent_queries(counts *self, const label_sets *labels) {
   bool is_whole = true;
   for (uint32_t index = 0; index < self->recent_queries.count; index++) {
     query_count query = *(query_count *)table_at(&self->recent_queries, index);
-    query.endpoint = label_sets_request_endpoint(labels, (uint32_t)query.endpoint);
+    query.endpoint = label_sets_request_endpoint(labels, query.endpoint);
+    query.repeats = query.endpoint == TABLE_NONE ? 0 : (uint32_t)query.count;
     is_whole &= add_queries(self, query);
   }
   table_clear(&self->recent_queries);
@@ -96,7 +102,7 @@ static bool name_recent_queries(counts *self, const label_sets *labels) {
 
 bool counts_add_query(counts *self, const label_sets *labels, uint32_t stack, uint32_t statement, uint32_t request) {
   bool is_whole = self->recent_queries.count < RECENT_LIMIT || name_recent_queries(self, labels);
-  uint32_t index = table_intern(&self->recent_queries, &(query_count){stack, statement, request, 0});
+  uint32_t index = table_intern(&self->recent_queries, &(query_count){stack, statement, request, 0, 0});
   if (index != TABLE_NONE) ((query_count *)table_at(&self->recent_queries, index))->count++;
   return is_whole && index != TABLE_NONE;
 }

@@ -8,7 +8,8 @@
   X(ALLOCATION_CLASS, "allocation class") X(END_TIMESTAMP, "end_timestamp_ns") X(DROPPED, "labels dropped") \
   X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type") \
   X(REQUEST_DURATION, "request duration_ns") X(SLOW_REQUEST, "slow request duration_ns") X(STATEMENT, "statement") \
-  X(RACTOR_ID, "ractor id") X(TRACE_ID, "trace id")
+  X(RACTOR_ID, "ractor id") X(TRACE_ID, "trace id") X(REPEATS, "repeats in a request") \
+  X(REQUEST_FAILED, "request failed")
 #define THREAD_STATES(X) \
   X(RUNNING, "running") X(GC, "gc") X(BLOCKED, "blocked") X(GVL_WAIT, "waiting for gvl") X(CPU_WAIT, "waiting for cpu") \
   X(FIBER_WAIT, "waiting in a fiber")

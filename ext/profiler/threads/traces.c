@@ -88,8 +88,19 @@ static VALUE within(RB_UNUSED_VAR(VALUE self), VALUE object) {
   return rb_ensure(rb_yield, object, labels_restore, labels_use_trace(object));
 }
 
-static VALUE start_request(RB_UNUSED_VAR(VALUE self), VALUE endpoint) {
-  return new_trace(labels_current_trace(), Qnil, Qnil, endpoint);
+static VALUE start_request(RB_UNUSED_VAR(VALUE self), VALUE endpoint, VALUE queued_ns) {
+  VALUE started = new_trace(labels_current_trace(), Qnil, Qnil, endpoint);
+  int64_t waited_ns = NUM2LL(queued_ns);
+  for (VALUE object = started; !NIL_P(object); object = trace_of(object)->named_by) {
+    trace_of(object)->queued_ns = waited_ns;
+  }
+  return started;
+}
+
+// Any of the traces that share its endpoint may be the one that counts.
+static VALUE fail_request(RB_UNUSED_VAR(VALUE self), VALUE failed) {
+  for (VALUE object = failed; !NIL_P(object); object = trace_of(object)->named_by) trace_of(object)->failed = true;
+  return Qnil;
 }
 
 // Of the traces that share an endpoint, the outermost one that is finished here counts.
@@ -105,10 +116,24 @@ static VALUE finish_request(RB_UNUSED_VAR(VALUE self), VALUE object) {
 typedef struct {
   VALUE trace;
   VALUE outer_context;
+  bool has_returned;
 } trace_call;
+
+static VALUE run_trace(VALUE argument) {
+  trace_call *call = (trace_call *)argument;
+  VALUE result = rb_yield(call->trace);
+  call->has_returned = true;
+  return result;
+}
+
+// A block that is left by `break`, `throw` or `exit` has not failed.
+static bool is_failure(VALUE error) {
+  return RB_TYPE_P(error, T_OBJECT) && !RTEST(rb_obj_is_kind_of(error, rb_eSystemExit));
+}
 
 static VALUE leave_trace(VALUE argument) {
   const trace_call *call = (trace_call *)argument;
+  if (!call->has_returned && is_failure(rb_errinfo())) trace_of(call->trace)->failed = true;
   finish_request(Qnil, call->trace);
   return labels_restore(call->outer_context);
 }
@@ -117,7 +142,7 @@ static VALUE with_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE spa
   if (!rb_block_given_p()) rb_raise(rb_eArgError, "with_trace needs a block");
   trace_call call = {.trace = new_trace(labels_current_trace(), root_span_id, span_id, endpoint)};
   call.outer_context = labels_use_trace(call.trace);
-  return rb_ensure(rb_yield, call.trace, leave_trace, (VALUE)&call);
+  return rb_ensure(run_trace, (VALUE)&call, leave_trace, (VALUE)&call);
 }
 
 void traces_define(VALUE profiler) {
@@ -134,7 +159,8 @@ void traces_define(VALUE profiler) {
   rb_define_singleton_method(context, "current_trace", current_trace, 0);
   rb_define_singleton_method(context, "enter_trace", enter_trace, 3);
   rb_define_singleton_method(context, "restore", use_trace, 1);
-  rb_define_singleton_method(context, "start_request", start_request, 1);
+  rb_define_singleton_method(context, "start_request", start_request, 2);
+  rb_define_singleton_method(context, "fail_request", fail_request, 1);
   rb_define_singleton_method(context, "within", within, 1);
   rb_define_singleton_method(context, "finish_request", finish_request, 1);
   rb_ext_ractor_safe(false);

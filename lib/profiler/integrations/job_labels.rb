@@ -15,6 +15,12 @@ module Profiler
         Profiler.with_trace(endpoint:) { |_trace| yield }
       end
     end
+
+    # For a failure that is not raised. That of an inline job is not its caller's.
+    def self.failed(job_class)
+      trace = Context.current_trace
+      Context.fail_request(trace) if trace && trace.endpoint == job_class
+    end
   end
   private_constant :JobLabels
 end

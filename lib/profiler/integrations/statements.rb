@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "call_names"
 require_relative "sql_dialect"
 
 module Profiler
@@ -11,41 +12,18 @@ module Profiler
     LONGEST_BYTES = 1000
     # A bulk insert can have megabytes, and its start says what it is.
     READ_BYTES = 16_384
-    # SQL with values in it seldom repeats, so only a little is remembered.
-    CACHED = 500
-    CACHED_BYTES = 2048
-
     BYTE_ENCODINGS = [Encoding::UTF_8, Encoding::BINARY, Encoding::US_ASCII].freeze
     ITEM = /-?\?++(?:::\w++)?|NULL|DEFAULT/
     LIST = /\( ?#{ITEM}(?: ?, ?#{ITEM})*+ ?(?:\)|,? ?\z)/
     ROWS = /\(\?\)(?: ?, ?\(\?\))++/
 
     def initialize
-      @caches = {}
-      @known = {}
-      @minute = nil
+      @names = CallNames.new(most: MOST_IN_A_MINUTE, others: OTHERS)
     end
 
-    def call(sql, adapter_name)
-      cache = @caches[adapter_name] ||= {}
-      statement = cache[sql] || remember(cache, sql, without_values(sql, SqlDialect.of(adapter_name)))
-      @known.key?(statement) || admit?(statement) ? statement : OTHERS
-    end
+    def call(sql, adapter_name) = @names.of(adapter_name, sql) { without_values(sql, SqlDialect.of(adapter_name)) }
 
     private
-
-    def remember(cache, sql, statement)
-      cache.clear if cache.size >= CACHED
-      cache[sql] = statement if sql.bytesize <= CACHED_BYTES
-      statement
-    end
-
-    def admit?(statement)
-      minute = Real.now.to_i / 60
-      @known.clear unless minute == @minute
-      @minute = minute
-      @known.size < MOST_IN_A_MINUTE && (@known[statement] = true)
-    end
 
     def without_values(sql, dialects)
       text = sql.byteslice(0, READ_BYTES).to_s
@@ -55,7 +33,7 @@ module Profiler
                                             undef: :replace)
       end
       text = SqlDialect.mask(text.b, dialects, whole: sql.bytesize <= READ_BYTES)
-      -shorten(text.squeeze("?").gsub(LIST, "(?)").gsub(ROWS, "(?)"))
+      shorten(text.squeeze("?").gsub(LIST, "(?)").gsub(ROWS, "(?)"))
     end
 
     # The end of a statement says more than its list of columns.

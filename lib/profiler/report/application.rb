@@ -2,6 +2,7 @@
 
 require_relative "caption"
 require_relative "selection"
+require_relative "waits"
 
 module Profiler
   module Report
@@ -23,8 +24,9 @@ module Profiler
 
       # For each group, the application's costliest lines. A line has what is spent in it and in the libraries that it
       # calls. `call` is the library method that takes the most of that, unless the line itself takes more.
+      # `wait` is what the line waits for, if that takes more than any call that does not wait.
       def lines(selection, type, limit)
-        selection.having(type).sites(self).group_by(&:group).transform_values do |sites|
+        sites_with_waits(selection.having(type), type).group_by { |site| site.group[0] }.transform_values do |sites|
           whole = sum(sites, type)
           by_line = sites.select(&:frame).group_by { |site| [site.frame&.file, site.frame&.line] }
           by_line.min_by(limit) { |place, own| [-sum(own, type), *place] }.map { |_, own| line(own, type, whole) }
@@ -35,13 +37,23 @@ module Profiler
 
       def sum(sites, type) = sites.sum { |site| site.sums[type] }
 
+      def sites_with_waits(selection, type)
+        %i[wall fiber_wait].include?(type) ? Waits.sites(selection, self) : selection.rename { [_1, nil] }.sites(self)
+      end
+
+      def main_wait(sites, type)
+        parts = sites.group_by { |site| site.group[1] || site.callee }.transform_values { |own| sum(own, type) }
+        wait, wait_value = parts.max_by { |_, value| value }
+        wait.is_a?(String) ? { wait:, wait_value: } : { wait: nil, wait_value: nil }
+      end
+
       def line(sites, type, whole)
         frame = sites.max_by { |site| site.sums[type] }&.frame
         calls = sites.group_by { |site| site.callee&.name }.transform_values { |own| sum(own, type) }
         call, call_value = calls.max_by { |_, value| value }
         value = sum(sites, type)
         Caption.fields(frame).merge(value:, total: whole, share: value.fdiv(whole.nonzero? || 1), call:,
-                                    call_value: call && call_value)
+                                    call_value: call && call_value, **main_wait(sites, type))
       end
 
       # A binstub is an executable that defines nothing and hands all of its time to other code. Where it is all that

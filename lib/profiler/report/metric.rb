@@ -8,7 +8,7 @@ module Profiler
     class Metric
       TITLES = { cpu: "CPU", wall: "Wall", samples: "Samples", alloc_objects: "Allocations", alloc_space: "Allocated",
                  inuse_objects: "Live objects", inuse_space: "Live size", fiber_wait: "Fiber wait",
-                 requests: "Requests", queries: "Queries" }.freeze
+                 requests: "Requests", queries: "Queries", queue_time: "Queued" }.freeze
       ALLOCATIONS = %i[alloc_objects alloc_space].freeze
       HEAP = %i[inuse_space inuse_objects].freeze
 

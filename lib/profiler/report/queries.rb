@@ -1,15 +1,20 @@
 # frozen_string_literal: true
 
-require_relative "application"
+require_relative "call_sites"
 require_relative "metric"
+require_relative "repetition"
 
 module Profiler
   module Report
-    # The count and time of each statement, by the application's line that ran it.
+    # The count and time of each query, HTTP call and Redis command, by the application's line that made it.
     class Queries
-      READS = /\A\W*(?:SELECT|WITH)\b/i
-      # A read that one line repeats this often in an endpoint's mean request is called an N+1.
+      # A lookup that one request makes this often from one stack is called an N+1.
       REPEATS_IN_A_REQUEST = 5
+      STACKS_READ = 8
+      KINDS = { "HTTP " => :http, "Redis " => :redis }.freeze
+      KEYS = [Labels::STATEMENT, Labels::ENDPOINT, Labels::REPEATS].freeze
+
+      def self.kind(statement) = KINDS.find { |prefix, _| statement.start_with?(prefix) }&.last || :sql
 
       def initialize(selection, application, request_counts)
         @selection = selection
@@ -22,31 +27,62 @@ module Profiler
       def to_a
         return [] if @selection.profile.totals[:queries].to_i.zero?
 
-        places.map { |place, sites| entry(place[0], sites) }.select { |query| query[:count].positive? }
+        places.map { |place, sites| entry(place, sites) }.select { |query| query[:count].positive? }
               .sort_by { |query| [query[:n_plus_one] ? 0 : 1, -query[:time_ns], -query[:count], query[:statement]] }
       end
 
       private
 
-      def places
-        groups = @selection.group_by(Labels::STATEMENT, Labels::ENDPOINT) { _1 if _1.key?(Labels::STATEMENT) }
-        groups.sites(@application).group_by do |site|
-          [site.group[Labels::STATEMENT].to_s, site.frame&.file, site.frame&.line]
-        end
-      end
-
-      def entry(statement, sites)
-        endpoint, per_request = most_repeated(sites)
-        { statement:, **Caption.fields(sites.fetch(0).frame), count: sum(sites, :queries),
-          time_ns: sum(sites, @clock), endpoint:, per_request:,
-          n_plus_one: per_request.to_f >= REPEATS_IN_A_REQUEST && READS.match?(statement) }
-      end
-
+      def counts = @counts ||= @selection.having(:queries)
+      def call_sites = @call_sites ||= CallSites.new(counts, @application)
+      def place(statement, frame) = [statement.to_s, frame&.file, frame&.line]
       def sum(sites, type) = sites.sum { |site| site.sums[type] }
 
+      def places
+        groups = @selection.group_by(*KEYS) { _1 if _1.key?(Labels::STATEMENT) }
+        groups.sites(call_sites).group_by { |site| place(site.group[Labels::STATEMENT], site.frame) }
+      end
+
+      def entry(place, sites)
+        statement = place[0]
+        endpoint, mean, repeats = most_repeated(sites)
+        { statement:, kind: Queries.kind(statement), **Caption.fields(sites.fetch(0).frame),
+          count: sum(sites, :queries), time_ns: sum(sites, @clock), endpoint:, per_request: mean,
+          most_in_a_request: endpoint && [repeats.to_i, mean.to_f.ceil].max,
+          n_plus_one: n_plus_one?(place, mean.to_f, repeats) }
+      end
+
+      # The endpoint, its mean count for a request, and the most that one of its requests made from one stack. Profiles
+      # before 0.3.0 do not have the last.
       def most_repeated(sites)
-        counted = sites.group_by { |site| site.group[Labels::ENDPOINT] }.select { |name, _| @request_counts.key?(name) }
-        counted.to_h { |name, own| [name, sum(own, :queries).fdiv(@request_counts.fetch(name))] }.max_by { _2 }
+        counted = sites.select { |site| site.sums[:queries].positive? && site.group.key?(Labels::ENDPOINT) }
+        counted.group_by { |site| site.group[Labels::ENDPOINT] }.map { |name, own| repeats_in(name, own) }
+               .max_by { |_, mean, repeats| [repeats || mean.to_f, mean.to_f] }
+      end
+
+      def repeats_in(endpoint, sites)
+        mean = @request_counts[endpoint]&.then { |requests| sum(sites, :queries).fdiv(requests) }
+        [endpoint, mean, sites.map { |site| site.group[Labels::REPEATS] }.grep(Integer).max]
+      end
+
+      # In a recursion each query has a stack of its own, so there the mean has to tell.
+      def n_plus_one?(place, mean, repeats)
+        return false unless [mean, repeats.to_f].max.to_f >= REPEATS_IN_A_REQUEST && Repetition.lookup?(place[0])
+
+        stacks = stacks_at(place)
+        if repeats && repeats < REPEATS_IN_A_REQUEST && stacks.none? { Repetition.recursive?(_1, call_sites) }
+          return false
+        end
+
+        !Repetition.batch?(place[0], stacks.fetch(0, []), call_sites)
+      end
+
+      # The stacks that ran it most, in that order.
+      def stacks_at(place)
+        @samples ||= counts.group_by(Labels::STATEMENT) { |labels| labels[Labels::STATEMENT] }
+                           .group_by_site(call_sites) { |site| place(site.group, site.frame) }
+                           .largest(:queries, STACKS_READ)
+        @samples[place].to_a.map { |sample| counts.stack(sample) }
       end
     end
   end

@@ -2,6 +2,7 @@
 
 require_relative "application"
 require_relative "metric"
+require_relative "queries"
 
 module Profiler
   module Report
@@ -26,10 +27,9 @@ module Profiler
       # The endpoints with the most time first.
       def endpoints(limit)
         times = splits(Labels::ENDPOINT)
-        sums = @selection.group_by(Labels::ENDPOINT) { |labels| labels[Labels::ENDPOINT] }.sums
         histograms.min_by(limit) { |name, buckets| [-total_ns(buckets), name] }.map do |name, buckets|
           count = buckets.sum(&:last)
-          { endpoint: name, count:, **durations(buckets, count), queries: queries(sums.fetch(name), count),
+          { endpoint: name, count:, **durations(buckets, count), **counted(name, count),
             mean: split(times[[name]]).transform_values { |time| time && (time / count) } }
         end
       end
@@ -71,7 +71,29 @@ module Profiler
       end
 
       def total_ns(buckets) = buckets.sum { |duration_ns, count| duration_ns * count }
-      def queries(sums, count) = @selection.profile.totals[:queries].to_i.zero? ? nil : sums[:queries].fdiv(count)
+
+      # A mean is nil if no endpoint has any.
+      def counted(name, count)
+        mean = ->(part, type) { parts.dig([name, part], type).to_i.fdiv(count) if any?(part, type) }
+        queued_ns = %i[other failed].sum { |part| parts.dig([name, part], :queue_time).to_i }
+        { errors: parts.dig([name, :failed], :requests).to_i, queries: mean.call(:sql, :queries),
+          calls: mean.call(:call, :queries),
+          queue_ns: (queued_ns / count if @selection.profile.totals[:queue_time].to_i.positive?) }
+      end
+
+      def any?(part, type) = parts.any? { |key, sums| key.last == part && sums[type].positive? }
+
+      def parts
+        @parts ||= @selection.group_by(Labels::ENDPOINT, Labels::REQUEST_FAILED, Labels::STATEMENT) do |labels|
+          [labels[Labels::ENDPOINT], part_of(labels)]
+        end.sums
+      end
+
+      def part_of(labels)
+        return labels.key?(Labels::REQUEST_FAILED) ? :failed : :other unless labels.key?(Labels::STATEMENT)
+
+        Queries.kind(labels[Labels::STATEMENT].to_s) == :sql ? :sql : :call
+      end
 
       def durations(buckets, count)
         { p50_ns: percentile(buckets, count, 50), p99_ns: percentile(buckets, count, 99),

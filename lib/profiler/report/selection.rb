@@ -43,6 +43,8 @@ module Profiler
         @names.each_with_index { |name, index| yield name, keep { |sample| @members[sample] == index } }
       end
 
+      # The block gives each group a new name, which no other has.
+      def rename(&) = derive(@names.map(&), @members)
       def ungrouped = derive([true], @members.map { |group| group && 0 })
 
       # The samples with a value of any of these sample types.
@@ -60,6 +62,13 @@ module Profiler
 
       def values(type)
         indexes([type]).flat_map { |index| @document.column(index) }.select.with_index { |_, at| @members[at] }
+      end
+
+      # For each group, the indexes of the samples with the most of this sample type.
+      def largest(type, count)
+        column = @document.column(indexes([type]).fetch(0))
+        by_group = @members.each_index.select { @members[_1] }.group_by { @names.fetch(@members[_1].to_i) }
+        by_group.transform_values { |samples| samples.max_by(count) { column.fetch(_1) } }
       end
 
       def sites(wanted, leaves: false) = find_sites(wanted, leaves).first

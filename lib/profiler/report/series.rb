@@ -10,7 +10,8 @@ module Profiler
     # Windows as one filtered profile. Each is merged as it comes, without the labels that the report does not read, so
     # memory follows the number of different stacks and not that of the files.
     class Series
-      READ_LABELS = [*Idle::KEYS, *Tests::KEYS, Labels::REQUEST_DURATION, Labels::PROCESS_NAME].freeze
+      READ_LABELS = [*Idle::KEYS, *Tests::KEYS, Labels::REQUEST_DURATION, Labels::REQUEST_FAILED, Labels::REPEATS,
+                     Labels::PROCESS_NAME].freeze
       # Only whether a sample has a span matters.
       PRESENT = { numbers: :one }.freeze
 

@@ -52,7 +52,15 @@ module Profiler
         [place, Column.text("In", optional: true) { |entry| main_call(entry[:lines].first) }]
       end
 
-      def main_call(line) = line && (line[:call] if line[:call_value].to_i >= 0.9 * line[:value])
+      def main_call(line)
+        return unless line
+
+        name, value = inside(line)
+        name if value.to_i >= 0.9 * line[:value]
+      end
+
+      # What a line mostly waits for or calls, and its value there.
+      def inside(line) = line[:wait] ? line.values_at(:wait, :wait_value) : line.values_at(:call, :call_value)
     end
   end
 end

@@ -3,11 +3,11 @@
 require_relative "../profile/profile"
 
 module Profiler
-  # A window has the sample types `requests` and `queries` only if it counted some, and an older `go tool pprof`
-  # refuses files whose types differ. So a program that counts gives every window both types.
+  # A window has the sample types of requests and queries only if it counted some, and an older `go tool pprof`
+  # refuses files whose types differ. So a program that counts gives every window all of them.
   module CountTypes
-    NAMES = %i[requests queries].freeze
-    TYPES = NAMES.map { |name| [name.name, "count"] }.freeze
+    TYPES = [%w[requests count], %w[queries count], %w[queue_time nanoseconds]].freeze
+    NAMES = TYPES.map { |name, _| name.to_sym }.freeze
 
     @expected = false
 

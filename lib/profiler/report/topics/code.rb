@@ -80,7 +80,8 @@ module Profiler
         def method_of(line) = line[:file].end_with?(FrameName.method_of(line[:name])) ? "(template)" : line[:name]
 
         def call(line)
-          "#{line[:call]} (#{(100 * line[:call_value].fdiv([line[:value], 1].max)).round}%)" if line[:call]
+          name, value = inside(line)
+          "#{name} (#{(100 * value.fdiv([line[:value], 1].max)).round}%)" if name
         end
       end
     end

@@ -12,8 +12,12 @@ module Profiler
                   blocked_ns: "Blocked" }.freeze
         # A part that is never more than this of a request is the first to give up its column.
         SMALL_PART = 0.1
+        NOTABLE_ERRORS = 0.05
+        # A wait before the application is worth a sentence if it adds this much to the time in it.
+        NOTABLE_QUEUE = 0.2
 
         def to_h = { requests: endpoints, slowest_requests: slowest }
+        def notes = [failures, queueing].compact
         def sections = [endpoint_section, slowest_section]
 
         private
@@ -23,12 +27,34 @@ module Profiler
         def slowest = @slowest ||= requests.slowest(overview.brief)
         def weight = share_of_run(endpoints.sum { |entry| entry[:count] * entry[:mean_ns] })
 
+        def failures
+          entry = endpoints.select { _1[:errors] >= NOTABLE_ERRORS * _1[:count] }.max_by { _1[:errors] } or return
+          errors, count = entry.values_at(:errors, :count)
+          Note.new("#{entry[:endpoint]} failed #{Units.count(errors)} of #{Units.plural(count, "time")}.",
+                   errors.fdiv(count) * FAULT)
+        end
+
+        def queueing
+          queued = endpoints.select { |entry| entry[:queue_ns].to_i.positive? }
+          count = queued.sum { _1[:count] }
+          queue_ns, mean_ns = %i[queue_ns mean_ns].map { |key| queued.sum { _1[key] * _1[:count] } }
+          return if queued.empty? || queue_ns < NOTABLE_QUEUE * mean_ns
+
+          Note.new("Requests queue for a mean of #{Units.duration(queue_ns / count)} before they reach the " \
+                   "application, which then takes #{Units.duration(mean_ns / count)}.", share_of_run(queue_ns))
+        end
+
+        def where_any(key, title, unit)
+          Column.amount(title, unit) { _1[key] } if endpoints.any? { |entry| entry[key]&.positive? }
+        end
+
         def endpoint_section
           choice = ->(entry) { { metric: clock, filters: [[Labels::ENDPOINT, entry[:endpoint].to_s]] } }
-          columns = [Column.count("Count") { _1[:count] }, Column.time("p50", optional: true) { _1[:p50_ns] },
+          columns = [Column.count("Count") { _1[:count] }, where_any(:errors, "Errors", "count"),
+                     where_any(:queue_ns, "Queued", "nanoseconds"), Column.time("p50", optional: true) { _1[:p50_ns] },
                      Column.time("p99") { _1[:p99_ns] }, Column.time("Mean") { _1[:mean_ns] },
                      *part_columns(endpoints, :mean),
-                     (Column.count("Queries") { _1[:queries] } if endpoints.any? { _1[:queries] }),
+                     where_any(:queries, "Queries", "count"), where_any(:calls, "Calls", "count"),
                      endpoint_column(choice)]
           Section.new(:requests, "Requests and jobs (the mean, and what it is made of)", endpoints, columns, weight:)
         end

@@ -1,0 +1,49 @@
+# frozen_string_literal: true
+
+require_relative "call_names"
+
+module Profiler
+  # Names an outgoing HTTP request by its verb, host and path, as in "HTTP GET example.com/users/:id". Paths hold ids
+  # and tokens, so a segment stays only if it is made of a few words, and does not follow a plural such as "users".
+  module HttpNames
+    NAMES = CallNames.new(most: 500, others: "HTTP (other calls)")
+    USUAL_PORTS = [80, 443].freeze
+    VERB = /\A[A-Z]{3,12}\z/
+    HOST = /\A[\w.:-]{1,253}\z/
+    PATH = %r{\A/[^?#;]{0,1024}}
+    WORDS = /\A[._]?[A-Z]?[a-z]{1,15}(?:(?:[_.-][A-Z]?|[A-Z])[a-z]{2,15}){0,3}\z/
+    VERSION = /\Av\d{1,2}\z/
+    PLURAL = /[a-rtv-z]s\z/
+    SEGMENT_LIMIT = 8
+
+    class << self
+      def of(http, request)
+        verb = request.method
+        path = request.path.b[PATH] || "/"
+        NAMES.of(http.address, "#{verb} #{http.port} #{path}") do
+          "HTTP #{VERB.match?(verb) ? verb : "OTHER"} #{host(http)}#{pattern(path)}".force_encoding(Encoding::UTF_8)
+        end
+      rescue NoMethodError, TypeError, ArgumentError, EncodingError => e # Net::HTTP takes any object for a request.
+        Log.failure("cannot name an HTTP request: #{e.class}")
+        nil
+      end
+
+      private
+
+      def host(http)
+        name = HOST.match?(http.address) ? http.address : "(host)"
+        USUAL_PORTS.include?(http.port) ? name : "#{name}:#{http.port.to_i}"
+      end
+
+      def pattern(path)
+        segments = path.split("/") - [""]
+        shown = [] # : Array[String]
+        segments.first(SEGMENT_LIMIT).each { |segment| shown << (word?(segment, shown.last.to_s) ? segment : ":id") }
+        "/#{shown.join("/")}#{"/*" if segments.size > SEGMENT_LIMIT}"
+      end
+
+      def word?(segment, previous) = VERSION.match?(segment) || (WORDS.match?(segment) && !PLURAL.match?(previous))
+    end
+  end
+  private_constant :HttpNames
+end

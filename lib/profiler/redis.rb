@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require "redis-client"
+require_relative "../profiler"
+return unless Profiler.available?
+
+require_relative "integrations/calls"
+
+module Profiler
+  # Middleware for redis-client, on which the redis gem and Sidekiq are built. It counts each round trip, and labels the
+  # time in it with the name of its command. It reads no key or value.
+  module RedisLabels
+    NAMES = CallNames.new(most: 500, others: "Redis (other calls)")
+    COMMAND = /\A[a-z][a-z_.]{0,31}\z/i
+    # Outside a request or job, these wait for work, and a label would make that wait look like work.
+    BLOCKING = /\ARedis (?:B[LRZ]M?(?:POP|MOVE)|XREAD)/
+    # A new connection begins with a pipeline of these.
+    PIPELINES = { "Redis MULTI" => "Redis MULTI", "Redis HELLO" => "Redis (connect)", "Redis AUTH" => "Redis (connect)",
+                  "Redis SELECT" => "Redis (connect)", "Redis CLIENT" => "Redis (connect)" }.freeze
+
+    def self.name_of(command)
+      word = command&.first.to_s
+      NAMES.of(nil, word) { COMMAND.match?(word.b) ? "Redis #{word.upcase}" : "Redis (other calls)" }
+    end
+
+    def call(command, _config)
+      name = RedisLabels.name_of(command) if Calls.counted?
+      name = nil if name && BLOCKING.match?(name) && !Context.current_trace
+      Calls.around(name) { super }
+    end
+
+    def call_pipelined(commands, _config)
+      name = PIPELINES.fetch(RedisLabels.name_of(commands.first), "Redis (pipeline)") if Calls.counted?
+      Calls.around(name) { super }
+    end
+
+    RedisClient.register(self)
+  end
+  private_constant :RedisLabels
+end
