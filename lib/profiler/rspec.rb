@@ -6,6 +6,7 @@ require_relative "../profiler"
 require_relative "off/rspec" unless Profiler.available?
 return unless Profiler.available?
 
+require_relative "integrations/rspec/hook_labels"
 require_relative "integrations/rspec/saved_profile"
 require_relative "integrations/testing/be_profiling"
 require_relative "integrations/testing/spend_cpu_in"
@@ -13,7 +14,9 @@ require_relative "integrations/testing/spend_cpu_in"
 module Profiler
   # Matchers and helpers, which requiring this file gives to every example.
   module RSpec
-    private_constant :SavedProfile
+    private_constant :HookLabels, :SavedProfile
+
+    HookLabels.install
 
     [Testing::BeProfiling, Testing::SpendCpuIn].each { |matcher| matcher.include(::RSpec::Matchers::Composable) }
 
@@ -35,7 +38,7 @@ module Profiler
     ::RSpec.configure do |config|
       config.include(self)
       config.add_setting(:profiler_directory, default: File.expand_path("tmp/profiles"))
-      config.backtrace_exclusion_patterns << %r{/lib/profiler/(?:rspec|integrations/testing/testing)\.rb}
+      config.backtrace_exclusion_patterns << %r{/lib/profiler/(?:rspec|integrations/\w+/(?:testing|hook_labels))\.rb}
       config.around(:example) do |example|
         metadata = example.metadata
         # A one-line example has no description until it has run.

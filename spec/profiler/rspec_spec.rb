@@ -96,7 +96,7 @@ RSpec.describe Profiler::RSpec do
 
   it "labels each example, with its hooks, only while the suite is being profiled" do
     outcome = run_program(<<~RUBY, library: "profiler/rspec")
-      labels = ->(profile) { profile.samples.filter_map { _1.labels["test"] }.uniq.sort }
+      labels = ->(profile) { profile.samples.filter_map { _1.labels["test"] }.uniq.grep_v(/:context/).sort }
       RSpec.describe("Unprofiled") { it("has none") { p labels[with_profiler { burn(0.05) }] } }
       RSpec.describe "Shop" do
         before(:context) { Profiler.start(interval_ms: 1) }
@@ -107,6 +107,23 @@ RSpec.describe Profiler::RSpec do
       RSpec::Core::Runner.run([])
     RUBY
     expect(outcome.out).to include("[]\n", '["Shop sells"]', "2 examples, 0 failures")
+  end
+
+  it "labels the hooks of groups and of the suite as tests of their own" do
+    outcome = run_program(<<~RUBY, library: "profiler/rspec")
+      RSpec.configure { |config| config.before(:suite) { sleep 0.1 } }
+      RSpec.describe "Shop" do
+        before(:context) { @stock = sleep(0.1) }
+        describe "till" do
+          after(:context) { sleep 0.1 }
+          it("sells") { expect(@stock).to be_a(Integer) }
+        end
+      end
+      profile = Profiler.profile(interval_ms: 1) { RSpec::Core::Runner.run([]) }
+      p profile.samples.select { _1.frames.first.name.end_with?("sleep") }.map { _1.labels["test"] }.uniq.sort
+    RUBY
+    expect(outcome.out)
+      .to include('["Shop before(:context)", "Shop till after(:context)", "before(:suite)"]', "1 example, 0 failures")
   end
 
   describe ":profile metadata" do

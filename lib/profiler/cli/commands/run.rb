@@ -7,6 +7,7 @@ require_relative "../destinations"
 require_relative "../recording/child"
 require_relative "../recording/injection"
 require_relative "../recording/spool"
+require_relative "../recording/unprofiled_cpu"
 require_relative "../session_flags"
 
 module Profiler
@@ -61,6 +62,8 @@ module Profiler
 
       def record(child, command, options, spool, outputs)
         injection = Injection.new(spool.directory, options, flush_seconds)
+        # The profile of `serve` holds only its last minutes.
+        unprofiled = UnprofiledCpu.new unless flush_seconds || options[:threads]
         parts = collect(spool) do
           child.run(injection.environment, injection.command(command))
           wait_for_descendants(child, spool)
@@ -68,11 +71,16 @@ module Profiler
         spool.notes.each { |note| @console.say(note) }
         raise Error, "no profile: no Ruby process of #{command.first} left any samples" if parts.empty?
 
-        deliver(@console.progress("Merging") { Parts.merge(parts) }, outputs)
+        deliver(merge(parts, unprofiled), outputs)
       rescue Child::StartError
         raise
       rescue Error => e
         @console.failure(e.message, FAILURE)
+      end
+
+      def merge(parts, unprofiled)
+        profile = @console.progress("Merging") { Parts.merge(parts) }
+        unprofiled ? unprofiled.add_to(profile) : profile
       end
 
       def flush_seconds = nil

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../status"
+require_relative "other_formats"
 require_relative "time_range"
 
 module Profiler
@@ -62,8 +63,18 @@ module Profiler
 
         Thread.new do
           Thread.current.report_on_exception = false
-          Profile.load(path)
+          load_file(path)
         end
+      end
+
+      def load_file(path)
+        Profile.load(path)
+      rescue Profile::FormatError => e
+        raise unless File.file?(path) && File.readable?(path)
+
+        name = path.inspect[1..-2].to_s
+        head = File.binread(path, OtherFormats::HEAD_BYTES).to_s
+        raise Profile::FormatError, OtherFormats.explain(name, e.message.delete_prefix("#{name}: "), head)
       end
 
       def read(path, loading, progress)
@@ -79,9 +90,10 @@ module Profiler
       end
 
       def standard_input
-        Profile.parse($stdin.binmode.read(Native::Document::MAX_INPUT_BYTES + 1) || "")
+        bytes = $stdin.binmode.read(Native::Document::MAX_INPUT_BYTES + 1) || ""
+        Profile.parse(bytes)
       rescue Profile::FormatError => e
-        raise Profile::FormatError, "standard input: #{e.message}"
+        raise Profile::FormatError, OtherFormats.explain("standard input", e.message, bytes.to_s)
       end
 
       # A name that does not exist is a mistake, unless it is a window that its exporter has just deleted.

@@ -8,6 +8,8 @@ module Profiler
     # The environment and arguments that make each Ruby process of a command load preload/profiler_run.rb.
     class Injection
       PRELOAD = File.expand_path("../preload/profiler_run.rb", __dir__.to_s)
+      # Spring would hand the work to its server, which is not a process of the command.
+      WITHOUT_SPRING = { "DISABLE_SPRING" => "1" }.freeze
 
       def initialize(directory, options, flush_seconds)
         @directory = directory
@@ -19,7 +21,7 @@ module Profiler
         settings = Settings::SESSION_OPTIONS.keys.to_h { |option| [option.to_s.upcase, @options[option]&.to_s] }
         settings.update("DIRECTORY" => @directory, "FLUSH_SECONDS" => @flush_seconds&.to_s,
                         "LOAD_PATH" => extension_root, "RUBY" => "#{RUBY_VERSION} in #{RbConfig::CONFIG["prefix"]}")
-        settings.transform_keys { |name| "PROFILER_RUN_#{name}" }.merge(preloading)
+        settings.transform_keys { |name| "PROFILER_RUN_#{name}" }.merge(preloading, WITHOUT_SPRING)
       end
 
       # Ruby loads its own -r libraries before those of RUBYOPT. Going first covers them, and their at_exit blocks.

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../profile/documents/facts"
 require_relative "../topic"
 
 module Profiler
@@ -11,12 +12,33 @@ module Profiler
         # Less than this is a sample or two.
         NOTABLE_NS = 20_000_000
         MOST_PROGRAMS_NAMED = 8
+        SPRING_CLIENT = /\ASpring::Client::Run#/
 
-        def notes = [programs, garbage_collection, gvl_wait, cpu_wait].compact
+        def to_h = { unprofiled_cpu_ns: unprofiled_ns.nonzero? }
+        def notes = [spring, unprofiled, programs, garbage_collection, gvl_wait, cpu_wait].compact
 
         private
 
         def states = @states ||= busy.group_by(Labels::STATE) { |labels| labels[Labels::STATE] }.sums
+
+        def unprofiled_ns = Documents::Facts.of(all.profile, "unprofiled cpu").sum(&:to_i)
+
+        def unprofiled
+          seen_ns = all.profile.totals[:cpu].to_i
+          missing_ns = unprofiled_ns
+          return if missing_ns <= NOTABLE_SHARE * (seen_ns + missing_ns)
+
+          Note.new("The command used #{Units.duration(seen_ns + missing_ns)} of CPU time, and this profile has " \
+                   "#{Units.duration(seen_ns)} of it. The rest is in child processes that were not profiled, " \
+                   "such as those that are not Ruby.", CAVEAT)
+        end
+
+        def spring
+          return if all.frames.none? { |frame| SPRING_CLIENT.match?(frame.name) }
+
+          Note.new("This is Spring's client. The work ran in Spring's server, which is not in the profile. " \
+                   "Run the command without `spring`.", CAVEAT)
+        end
 
         def programs
           names = busy.group_by(Labels::PROCESS_NAME) { |labels| labels[Labels::PROCESS_NAME]&.to_s }.sums.keys.sort

@@ -1,0 +1,29 @@
+# frozen_string_literal: true
+
+require_relative "../../profile/documents/facts"
+
+module Profiler
+  class CLI
+    # Notes in a profile the CPU time that the command used and the profile lacks, as that of a compiler which it ran.
+    class UnprofiledCpu
+      # Each Ruby starts before the profiler does, and ends after it.
+      ALLOWANCE_PER_PROCESS_NS = 200_000_000
+
+      def initialize
+        @before_ns = children_ns
+      end
+
+      def add_to(profile)
+        seen_ns = profile.totals[:cpu] or return profile
+        missing_ns = children_ns - @before_ns - seen_ns
+        return profile if missing_ns <= ALLOWANCE_PER_PROCESS_NS * Documents.pids(Documents.of(profile)).size
+
+        Documents::Facts.add_to(profile, [Documents::Facts.comment("unprofiled cpu", missing_ns)])
+      end
+
+      private
+
+      def children_ns = Process.times.then { |times| ((times.cutime + times.cstime) * 1e9).round }
+    end
+  end
+end
