@@ -39,6 +39,7 @@ end
 end
 have_func("pthread_getcpuclockid", "pthread.h")
 have_func("pthread_condattr_setclock", "pthread.h")
+have_func("pipe2", "unistd.h", "-D_GNU_SOURCE")
 
 # PROFILER_PORTABLE=1 switches the Linux probes off, so that the fallbacks can be tested on Linux.
 unless ENV["PROFILER_PORTABLE"] == "1"

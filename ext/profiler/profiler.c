@@ -4,7 +4,10 @@
 #include "bindings/window_object.h"
 #include "collect/gc_pauses.h"
 #include "collect/sampler.h"
+#include "platform/clock.h"
 #include "platform/objects.h"
+#include "platform/peek.h"
+#include "platform/vm.h"
 #include "threads/gvl_yield.h"
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
@@ -13,6 +16,9 @@
 RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   VALUE profiler = rb_define_module("Profiler");
   VALUE native = rb_define_module_under(profiler, "Native");
+  peek_init();
+  clock_init();
+  vm_init();
   objects_init();
   gc_pauses_init();
   sampler_init();
@@ -31,4 +37,5 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   real_define(profiler);
   session_object_define(native);
   window_object_define(native);
+  forks_init();
 }

@@ -6,7 +6,7 @@ require "tmpdir"
 require_relative "program"
 
 # Each build is a top-level group, so that the two processes of bin/test can compile side by side.
-{ "with" => "observer_test.c", "without" => "run_delay_test.c" }.each do |build, unused|
+{ "with" => "waits_by_ticker_test.c", "without" => "run_delay_test.c" }.each do |build, unused|
   RSpec.describe "The accounting, on scripted clocks, #{build} GVL hooks" do
     before(:context) do
       @folder = Dir.mktmpdir

@@ -107,10 +107,8 @@ static void step(void) {
     holder = begun++;
     begin_thread(holder, below(3));
     truth[holder].alive = true;
-  } else if (choice < 92) {
-    give_up_gvl();
   } else if (choice < 96) {
-    interrupt_for_observer();
+    give_up_gvl();
   } else if (choice < 97) {
     set_interval(1 + below(30));
   } else {
@@ -121,7 +119,7 @@ static void step(void) {
 static void run_random_program(int seed) {
   random_state = seed;
   has_signals = below(2);
-  START(.signals = has_signals, .timeline = below(2), .sleep_cost = below(2) * 0.03);
+  START(.signals = has_signals, .timeline = below(2), .inexact = below(4) == 0, .jit = below(2));
   for (int steps = 0; steps < STEPS; steps++) step();
   if (holder == NOBODY) want_gvl(MAIN);
   check_window();

@@ -5,9 +5,10 @@ require "rbconfig"
 # Builds the C test program from this folder and the extension's own sources. It needs Ruby's headers, but no Ruby.
 module AccountingProgram
   EXTENSION = File.expand_path("../../ext/profiler", __dir__)
-  MODULES = %w[meters ledger short_threads run_delay gc_time governor recording waits_by_hooks waits_by_observer
-               sleeps ticks late_ticks pending_ticks cpu_samples lifetimes threads session sessions time_samples
-               stack_tree label_sets counts fiber_scope sampler_lock allocation_duty table pool block].freeze
+  MODULES = %w[ticks tick_weights activity snapshots snapshot_queue noted_labels drain late_ticks waits_by_hooks
+               waits_by_ticker gc_time lifetimes threads meters run_delay sampler_lock gc_lock session sessions
+               time_samples fiber_scope ledger short_threads recording stack_tree label_sets counts governor
+               allocation_duty table pool block].freeze
   WRAPPED = %w[clock_gettime pthread_self pthread_getspecific pthread_setspecific].freeze
 
   def self.command(output, hooks:)

@@ -1,4 +1,4 @@
-// Without GVL hooks the observer decides what was preemption: see observer_test.c.
+// Without GVL hooks preemption is found in another way: see waits_by_ticker_test.c.
 #include "support.h"
 
 #if VM_HAS_GVL_HOOKS

@@ -6,18 +6,22 @@
 #include <ruby/thread.h>
 #include <ruby/version.h>
 
-#include "collect/cpu_samples.h"
-#include "collect/exact_ticks.h"
+#include "collect/drain.h"
 #include "collect/late_ticks.h"
 #include "collect/lifetimes.h"
 #include "collect/native_ticks.h"
+#include "collect/noted_labels.h"
 #include "collect/snapshots.h"
 #include "collect/source.h"
 #include "collect/ticks.h"
 #include "collect/waits.h"
+#include "platform/gc_lock.h"
 #include "platform/job.h"
+#include "platform/peek.h"
 #include "platform/quick_clock.h"
 #include "platform/scheduler.h"
+#include "platform/vm_fibers.h"
+#include "platform/vm_frames.h"
 #include "platform/vm_ractors.h"
 #include "session/native_samples.h"
 #include "session/other_threads.h"
@@ -31,7 +35,7 @@
 
 #undef snprintf // Ruby's headers put their own in its place
 
-enum { INTERVAL_MS = 10, NOBODY = -1, TEXT_BYTES = 512, LINE_LIMIT = 32 };
+enum { INTERVAL_MS = 10, NOBODY = -1, TEXT_BYTES = 512, LINE_LIMIT = 32, LABEL_LIMIT = 512 };
 // No clock starts at zero, so that a reading cannot pass for a difference.
 #define WALL_ZERO_NS (5000 * SECOND_NS)
 #define CPU_ZERO_NS (70 * SECOND_NS)
@@ -47,14 +51,17 @@ typedef struct {
   char stack;
   bool asked_for_gvl;
   VALUE context;
-  remembered_stack remembered;
-  struct {
+  scheduler_state state;
+  bool is_on_core;
+  int probes; // of its CPU clock, at this tick
+  int label_count;
+  struct scripted_labels {
     struct RArray array;
     VALUE items[3];
     struct RTypedData object;
     trace trace;
     struct RString texts[2];
-  } labels;
+  } labels[LABEL_LIMIT];
 } scripted_thread;
 
 static struct {
@@ -70,13 +77,17 @@ static struct {
   bool hides_run_delay;
   int run_delay_reads;
   int stack_reads;
+  bool wants_job;
+  int jobs_run;
+  int drained;
+  int largest_drain;
   int stretch;
 } world;
 
-extern const source cpu_source, waits_source, gc_time_source;
-const source *const sources[] = {&cpu_source, &waits_source, &gc_time_source, NULL};
+extern const source waits_source, gc_time_source, late_ticks_source, snapshots_source, noted_labels_source;
+const source *const sources[] = {&waits_source,     &gc_time_source,      &late_ticks_source,
+                                 &snapshots_source, &noted_labels_source, NULL};
 
-static rb_event_hook_func_t switch_hook;
 static session the_session;
 static recording *finished;
 static meter_readings ledger_meters;
@@ -87,8 +98,29 @@ static double to_ms(int64_t ns) { return (double)ns / 1e6; }
 static scripted_thread *acting(void) { return &world.threads[world.acting]; }
 static tracked_thread *record(void) { return acting()->record; }
 static scripted_thread *scripted(VALUE thread) { return (scripted_thread *)thread; }
-static void ignore(void) {}
-static VALUE labels_of_thread(const tracked_thread *thread) { return labels_of(thread->thread); }
+
+static void count_drained(void (*drain)(void)) {
+  world.drained = 0;
+  drain();
+  if (world.drained > world.largest_drain) world.largest_drain = world.drained;
+}
+
+static void on_resume(void) {
+  if (snapshots_are_due()) count_drained(drain_in_hook);
+}
+
+static void run_job(void) {
+  if (!world.wants_job || world.holder == NOBODY) return;
+  int earlier = world.acting;
+  world.acting = world.holder;
+  world.wants_job = false;
+  world.jobs_run++;
+  waits_on_job(record(), false);
+  if (vm_stacks_are_read()) noted_labels_refresh(record());
+  count_drained(drain_in_job);
+  late_ticks_sample(record(), false);
+  world.acting = earlier;
+}
 
 // Ruby objects, as far as the macros of its headers read them.
 
@@ -131,12 +163,14 @@ bool rb_internal_thread_remove_event_hook(rb_internal_thread_event_hook_t *hook)
 // The event's data is a struct of one VALUE, or void on Ruby 3.2.
 #define FIRE(event) gvl_hook(RUBY_INTERNAL_THREAD_EVENT_##event, (const void *)&(VALUE){(VALUE)acting()}, NULL)
 #else
-#define FIRE(event) ignore()
+#define FIRE(event) (void)0
 #endif
 
 void release_gvl(void) {
   world.holder = NOBODY;
   acting()->sleeps++;
+  acting()->state = SCHEDULER_ASLEEP;
+  acting()->is_on_core = false;
   FIRE(SUSPENDED);
 }
 
@@ -150,6 +184,7 @@ void take_gvl(void) {
   acting()->asked_for_gvl = false;
   world.holder = world.acting;
   FIRE(RESUMED);
+  run_job();
 }
 
 // Sessions and threads.
@@ -165,8 +200,10 @@ void start(options chosen) {
                                               .interval_ns = to_ns(INTERVAL_MS)};
   threads_init(NULL);
   SOURCES_CALL(init);
-  waits_listener = (struct waits_listener){
-      .on_resume = ignore, .on_sampled = ignore, .drain = ignore, .labels_of = labels_of_thread};
+  waits_listener = (struct waits_listener){.on_resume = on_resume};
+  if (!snapshot_queue_reserve()) abort();
+  vm_layout.has_stacks = true;
+  vm_layout.is_read = !chosen.inexact;
   SOURCES_CALL(prepare, &the_session);
   if (!session_open(&the_session, world.wall_ns)) abort();
   sessions_add(&the_session);
@@ -179,17 +216,19 @@ void begin_thread(int thread, int origin) {
   world.acting = world.holder = thread;
   acting()->context = Qnil;
   acting()->stack = 'a';
-  acting()->remembered.frames = 0;
+  acting()->object.data = acting(); // its struct in the VM, and its fiber
   FIRE(READY);
   tracked_thread *added = acting()->record = threads_add((VALUE)acting(), thread, origin, CPU_HANDLE_NONE);
   threads_bind(added);
   waits_begin(added, GVL_HELD);
   run_delay_start(&added->run_delay, &added->meters, added->native_clock, origin == 0);
+  SOURCES_CALL(begin_thread, added);
   sessions_add_thread(added);
 }
 
 void end_thread(void) {
   lifetimes_settle(record(), world.wall_ns);
+  SOURCES_CALL(end_thread, record());
   sessions_end_thread(record(), Qnil);
   threads_remove(record());
   acting()->record = NULL;
@@ -207,41 +246,53 @@ static void end_window(void (*close_thread)(tracked_thread *thread, recording *n
 }
 
 static void settle_and_close(tracked_thread *thread, recording *next) {
-  if (thread != record()) waits_prepare_cut(thread);
   lifetimes_settle(thread, world.wall_ns);
   session_cut_thread(&the_session, thread, next, world.wall_ns);
 }
 
-void cut(void) { end_window(settle_and_close); }
+void cut(void) {
+  drain_all();
+  end_window(settle_and_close);
+}
+
 void act_as(int thread) { world.acting = thread; }
 void move_to(char stack) { acting()->stack = stack; }
 
 void set_labels(const char *tenant, int span) {
-  scripted_thread *self = acting();
-  self->labels.trace = (trace){
+  if (acting()->label_count == LABEL_LIMIT) abort();
+  struct scripted_labels *self = &acting()->labels[acting()->label_count++];
+  self->trace = (trace){
       .owner.root_span_id = span, .request.root_span_id = span, .span_id = span, .endpoint = Qnil, .named_by = Qnil};
-  self->labels.object.data = &self->labels.trace;
-  self->labels.items[CONTEXT_TRACE] = (VALUE)&self->labels.object;
-  self->labels.items[CONTEXT_FIRST_LABEL] = make_string(&self->labels.texts[0], "tenant");
-  self->labels.items[CONTEXT_FIRST_LABEL + 1] = make_string(&self->labels.texts[1], tenant);
-  self->context = make_array(&self->labels.array, self->labels.items, 3);
+  self->object.data = &self->trace;
+  self->items[CONTEXT_TRACE] = (VALUE)&self->object;
+  self->items[CONTEXT_FIRST_LABEL] = make_string(&self->texts[0], "tenant");
+  self->items[CONTEXT_FIRST_LABEL + 1] = make_string(&self->texts[1], tenant);
+  VALUE context = make_array(&self->array, self->items, 3);
+  if (vm_stacks_are_read()) noted_labels_change(record(), context);
+  acting()->context = context;
 }
 
 // Time.
 
-void idle(double ms) { world.wall_ns += to_ns(ms); }
+static void pass_as(scheduler_state state, bool is_on_core, double ms) {
+  acting()->state = state;
+  acting()->is_on_core = is_on_core;
+  world.wall_ns += to_ns(ms);
+}
+
+void idle(double ms) { pass_as(SCHEDULER_ASLEEP, false, ms); }
 void burn_aside(int thread, double ms) { world.threads[thread].cpu_ns += to_ns(ms); }
 void collect_on_helper(double ms) { world.gc_ns += to_ns(ms); }
 void hide_run_delay(bool hidden) { world.hides_run_delay = hidden; }
 
 void burn(double ms) {
   burn_aside(world.acting, ms);
-  idle(ms);
+  pass_as(SCHEDULER_RUNNABLE, true, ms);
 }
 
 void wait_for_core(double ms) {
   acting()->delay_ns += to_ns(ms);
-  idle(ms);
+  pass_as(SCHEDULER_RUNNABLE, false, ms);
 }
 
 void collect_garbage(double ms) {
@@ -259,49 +310,24 @@ void collect_in_other_ractor(double ms) {
 
 // Triggers.
 
-static void run_job(void) {
-  int earlier = world.acting;
-  world.acting = world.holder;
-  if (world.holder != NOBODY) late_ticks_sample(record(), false);
-  world.acting = earlier;
-}
-
-static void look(void) {
-  int earlier = world.acting;
-  world.acting = SCRIPTED_THREADS - 1; // the observer, which is not tracked
-  waits_observe();
-  world.acting = earlier;
-}
-
 void tick_in_gc(gc_phase phase) {
   int64_t from_ns = world.ticked_until_ns;
   world.ticked_until_ns += sessions_interval_ns * max_ns(1, (world.wall_ns - from_ns) / sessions_interval_ns);
   world.phase = phase;
+  for (int thread = 0; thread < SCRIPTED_THREADS; thread++) world.threads[thread].probes = 0;
   ticks_on_wall_tick(from_ns, world.ticked_until_ns);
   world.phase = GC_NONE;
   run_job();
-  if (!VM_HAS_GVL_HOOKS && world.holder == NOBODY) look();
 }
 
 void tick(void) { tick_in_gc(GC_NONE); }
 
 void send_sigprof(void) {
-  ticks_on_signal(NULL);
+  ticks_on_signal(&world);
   run_job();
 }
 
-void interrupt_for_observer(void) {
-  if (VM_HAS_GVL_HOOKS) return;
-  int earlier = world.acting;
-  world.acting = world.holder;
-  switch_hook(RUBY_INTERNAL_EVENT_SWITCH, Qnil, Qnil, 0, Qnil);
-  world.acting = earlier;
-  world.threads[world.holder].sleeps++;
-  look();
-}
-
 void set_interval(double ms) {
-  waits_on_new_interval();
   world.ticked_until_ns = min_ns(world.ticked_until_ns, world.wall_ns);
   sessions_set_interval(to_ns(ms));
 }
@@ -327,7 +353,7 @@ void wait_at(char stack, double ms) {
 static int64_t cpu_reading_ns(double ms) { return ms == UNKNOWN ? CPU_UNKNOWN : CPU_ZERO_NS + to_ns(ms); }
 void restart_meters(double cpu_clock) {
   meters_start(&record()->meters, world.wall_ns, cpu_reading_ns(cpu_clock));
-  record()->meters.waits_are_untimed = waits_need_observer;
+  record()->meters.waits_are_untimed = !VM_HAS_GVL_HOOKS;
 }
 
 void check_meters(void) { meters_check(&record()->meters, world.wall_ns, cpu_clock_own_ns()); }
@@ -350,7 +376,8 @@ double place_run_delay(void) { return run_delay_place_in_waits(&record()->run_de
 
 void claim_gc(double ticked) {
   check_meters();
-  gc_time_claim(record(), to_ns(ticked));
+  gc_time_note_ticks(record(), to_ns(ticked));
+  gc_time_claim(record());
 }
 
 void take_sample(time_kind kind, double weight) {
@@ -412,7 +439,13 @@ double period(void) { return to_ms(recording_period_ns(finished)); }
 int run_delay_reads(void) { return world.run_delay_reads; }
 int stack_reads(void) { return world.stack_reads; }
 int intervals_per_tick(void) { return world.stretch; }
-void set_overhead_target(double share) { the_session.governor.target = share; }
+int jobs_run(void) { return world.jobs_run; }
+int largest_drain(void) { return world.largest_drain; }
+
+void set_overhead_target(double share) {
+  the_session.governor.target = share;
+  waits_source.start(&the_session);
+}
 
 const char *meters(void) {
   static const char *const names[TIME_KIND_COUNT] = {[TIME_RUNNING] = "running",     [TIME_GC] = "gc",
@@ -539,10 +572,14 @@ int __wrap_pthread_setspecific(pthread_key_t key, void *value) {
 // Clocks. A thread's handle is its number.
 int64_t clock_kernel_tick_ns(void) { return to_ns(4); }
 int64_t quick_clock_read_anew(quick_clock *self) { return world.wall_ns; }
-void cpu_clock_choose(bool force_getrusage) {}
+bool cpu_clock_is_coarse(void) { return false; }
 bool cpu_clock_is_per_thread(void) { return true; }
 int64_t cpu_clock_own_ns(void) { return cpu_handle_read_ns(world.acting); }
-int64_t cpu_clock_process_ns(void) { return 0; }
+int64_t cpu_clock_process_ns(void) {
+  int64_t sum_ns = 0;
+  for (int thread = 0; thread < SCRIPTED_THREADS; thread++) sum_ns += world.threads[thread].cpu_ns;
+  return sum_ns;
+}
 int64_t cpu_clock_cost_ns(void) { return 0; }
 int64_t cpu_clock_own_sleeps(void) { return acting()->sleeps; }
 cpu_handle cpu_handle_own(void) { return world.acting; }
@@ -550,6 +587,11 @@ bool cpu_handle_usable(cpu_handle handle) { return handle != CPU_HANDLE_NONE; }
 int64_t cpu_handle_read_ns(cpu_handle handle) {
   return handle == CPU_HANDLE_NONE ? CPU_UNKNOWN : CPU_ZERO_NS + world.threads[handle].cpu_ns;
 }
+// The clock of a thread that is on a core moves between the ticker's two readings.
+int64_t cpu_handle_probe_ns(cpu_handle handle) {
+  return cpu_handle_read_ns(handle) + (world.threads[handle].is_on_core && ++world.threads[handle].probes == 2);
+}
+scheduler_state scheduler_state_of(cpu_handle thread) { return world.threads[thread].state; }
 int64_t scheduler_run_delay_ns(cpu_handle thread) {
   world.run_delay_reads++;
   return world.hides_run_delay ? CPU_UNKNOWN : DELAY_ZERO_NS + world.threads[thread].delay_ns;
@@ -570,65 +612,62 @@ gc_phase objects_gc_phase(void) { return world.phase; }
 int rb_during_gc(void) { return world.phase != GC_NONE; }
 size_t rb_gc_stat(VALUE key) { return 900 + (world.gc_ns / MILLISECOND_NS); }
 VALUE rb_mGC;
-VALUE(rb_funcallv)(VALUE receiver, ID method, int count, const VALUE *arguments) {
-  return world.options.gc_unmeasured ? Qfalse : Qtrue;
-}
-VALUE(rb_funcall)(VALUE receiver, ID method, int count, ...) { return rb_funcallv(receiver, method, 0, NULL); }
-void rb_add_event_hook(rb_event_hook_func_t hook, rb_event_flag_t events, VALUE data) {
-  if (events == RUBY_INTERNAL_EVENT_SWITCH) switch_hook = hook;
-}
+VALUE vm_ask(VALUE receiver, const char *method) { return world.options.gc_unmeasured ? Qfalse : Qtrue; }
+bool objects_collection_is_major(void) { return false; }
+void rb_gc_mark(VALUE object) { abort(); }
 rb_ractor_local_key_t rb_ractor_local_storage_value_newkey(void) { return NULL; }
 void rb_ractor_local_storage_value_set(rb_ractor_local_key_t key, VALUE value) {}
 VALUE rb_ractor_local_storage_value(rb_ractor_local_key_t key) { return world.in_other_ractor ? Qnil : Qtrue; }
 bool vm_shares_native_threads(void) { return false; }
 bool vm_has_loose_barrier(void) { return false; }
-vm_thread vm_gvl_holder(void) { return NULL; }
+vm_thread vm_gvl_holder(void) { return world.holder == NOBODY ? NULL : (vm_thread)&world.threads[world.holder]; }
+void vm_ractors_request_job(vm_thread thread) { abort(); }
+bool vm_ractors_job_awaits(vm_thread thread) { abort(); }
 uint32_t vm_ractor_of(vm_thread thread) { abort(); }
 
 // Stacks and labels.
 VALUE labels_of(VALUE thread) { return scripted(thread)->context; }
 stack walk_current_thread(const tracked_thread *thread) { return stack_of(scripted(thread->thread)->stack); }
-stack walk_other_thread(const tracked_thread *thread) { return walk_current_thread(thread); }
-bool walk_reaches_other_threads(void) { return true; }
-remembered_stack *walk_memory_of(const tracked_thread *thread) { return &scripted(thread->thread)->remembered; }
-stack walk_remembered(const tracked_thread *thread) {
-  return stack_of((char)RARRAY_AREF(walk_memory_of(thread)->frames, 0));
+stack walk_other_thread(const tracked_thread *thread) {
+  return vm_stacks_are_read() || VM_WALKS_OTHER_THREADS ? walk_current_thread(thread) : (stack){0};
 }
-bool walk_remember(tracked_thread *thread) {
-  static struct RArray arrays[UCHAR_MAX + 1];
-  static VALUE letters[UCHAR_MAX + 1];
-  unsigned char letter = scripted(thread->thread)->stack;
-  letters[letter] = letter;
-  walk_memory_of(thread)->frames = make_array(&arrays[letter], &letters[letter], 1);
-  walk_memory_of(thread)->context = labels_of(thread->thread);
+int64_t labels_fiber_count(void) { return 0; }
+vm_layout_findings vm_layout;
+vm_fiber vm_fiber_of(vm_thread thread) { return thread; }
+vm_fiber vm_fiber_resumer(vm_fiber fiber) { return NULL; }
+VALUE vm_fiber_object(vm_fiber fiber) { abort(); }
+bool vm_thread_has_stack(vm_thread thread) { return true; }
+bool vm_stack_has_seen_jit(void) { return world.options.jit; }
+int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit) {
   world.stack_reads++;
-  return true;
+  frames[0] = (raw_frame){.pc = scripted((VALUE)fiber)->stack, .flags = KIND_METHOD};
+  return 1;
 }
+int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *frames) {
+  world.drained++;
+  world.wall_ns += to_ns(world.options.drain_cost);
+  if (count > 0) frames[0] = stack_of((char)raw[0].pc).frames[0];
+  return count;
+}
+void vm_frames_mark_word(VALUE word) { abort(); }
+bool peek_stack_has_room(void) { return true; }
 
 // Triggers.
 _Atomic bool ticker_parked;
 void ticker_unpark(void) {}
 void ticker_stretch(int intervals) { world.stretch = intervals; }
-int64_t ticker_sleep_cost_ns(void) { return to_ns(world.options.sleep_cost); }
 bool cpu_timer_running(void) { return world.options.signals; }
 bool cpu_timer_is_per_thread(void) { return true; }
 void cpu_timer_add_thread(uint32_t slot, cpu_handle thread) {}
 void cpu_timer_remove_thread(uint32_t slot) {}
 void cpu_timer_check_ownership(void) {}
 bool conflicts_note_signal(const void *context) { return false; }
-void job_request(void) {}
-void wakeup_init(wakeup *self) {}
-bool helper_thread_wait(wakeup *waker, int64_t deadline_ns, int64_t latest_ns) { return true; }
-void wakeup_send(wakeup *self) {}
+void job_request(void) { world.wants_job = true; }
+bool helper_threads_parked(void) { return false; }
 void helper_threads_note_progress(int64_t now_ns) {}
 
-// Features that stay off: exact ticks, native frames and the heap.
+// Features that stay off: native frames and the heap.
 bool native_ticks_wanted(void) { return false; }
-bool snapshots_are_on(void) { return false; }
-bool exact_ticks_on_signal(tracked_thread *thread, const void *context) { abort(); }
-bool exact_ticks_on_wall_tick(tracked_thread *holder, int64_t tick_ns) { abort(); }
-bool exact_ticks_sample_ractors(int64_t slot_ns) { abort(); }
-bool exact_ticks_request_ractor_jobs(void) { abort(); }
 void captures_release(capture *first) {}
 bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) { return false; }
 void native_ticks_capture_other(bool on_ruby_thread, const void *context) {}

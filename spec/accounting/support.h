@@ -14,7 +14,9 @@ typedef struct {
   bool signals;       // SIGPROF is on
   bool timeline;      // rows have time stamps
   bool gc_unmeasured; // GC.measure_total_time is off
-  double sleep_cost;  // the CPU that a sleep costs the ticker
+  bool inexact;       // the session has `exact: false`
+  double drain_cost;  // see `largest_drain`
+  bool jit;           // code is compiled, so the job is seldom requested
 } options;
 
 // Starts a session with an interval of 10 ms. MAIN holds the GVL.
@@ -44,12 +46,10 @@ void release_gvl(void);
 void ask_for_gvl(void);
 void take_gvl(void);
 
-// The ticker ticks. Then the holder of the GVL runs the job or, with no holder and no hooks, the observer looks.
+// The ticker ticks. Then the holder of the GVL runs the job, if that was requested.
 void tick(void);
 void tick_in_gc(gc_phase phase);
 void send_sigprof(void);
-// Without hooks: the observer takes the GVL from its holder, and looks.
-void interrupt_for_observer(void);
 void set_interval(double ms);
 void set_overhead_target(double share);
 // Ends the window. The results below are those of the last window that ended.
@@ -104,4 +104,7 @@ totals totals_of(int thread);
 // How often the dear things were done.
 int run_delay_reads(void);
 int stack_reads(void);
+int jobs_run(void);
+// The most snapshots that one job or hook has drained. Each takes `drain_cost` of wall time.
+int largest_drain(void);
 int intervals_per_tick(void);

@@ -13,7 +13,7 @@ RSpec.describe "A program's stubs and fakes" do
       names = owners.to_h { |owner| [owner, (owner.instance_methods - Class.instance_methods) | [:new]] }
       names[Process.singleton_class] -= %i[new wait wait2 fork _fork exit!]
       names[FileUtils.singleton_class] -= %i[new]
-      names[Thread.singleton_class] = %i[new start pass]
+      names[Thread.singleton_class] = %i[new start pass list]
       names[Kernel] = %i[sleep rand open]
       active = true
       names.each do |owner, list|

@@ -256,11 +256,11 @@ void listener_answer(int number, const char *bytes, size_t size, bool last) {
   pthread_mutex_unlock(&lock);
 }
 
-static void before_fork(void) { pthread_mutex_lock(&lock); }
-static void after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
+void listener_before_fork(void) { pthread_mutex_lock(&lock); }
+void listener_after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
 
 // The child has none of the threads, and must not keep the parent's sockets open.
-static void after_fork_in_child(void) {
+void listener_after_fork_in_child(void) {
   is_open = false;
   descriptor_close(&listening);
   for (int at = 0; at < MAX_CLIENTS; at++) {
@@ -270,5 +270,3 @@ static void after_fork_in_child(void) {
   responder_forget_parent();
   pthread_mutex_unlock(&lock);
 }
-
-void listener_init(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }

@@ -16,9 +16,6 @@ typedef struct {
   const char *request; // the client's first line; valid until the answer
 } listener_question;
 
-// At load.
-void listener_init(void);
-
 // These need the GVL, and call no Ruby.
 
 // Once in a process. `about` goes into each greeting. Gives 0 or an errno.
@@ -33,3 +30,7 @@ int listener_client_count(void);
 // False if there is none. Each question must get its answer.
 bool listener_take(listener_question *question);
 void listener_answer(int client, const char *bytes, size_t size, bool last);
+
+void listener_before_fork(void);
+void listener_after_fork_in_parent(void);
+void listener_after_fork_in_child(void);

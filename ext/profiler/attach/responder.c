@@ -3,18 +3,22 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "platform/vm.h"
 #include "threads/gvl_yield.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the next three
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the next four
 static bool retired;
 static bool asleep;
 // A copy of the responder's Thread object, which is only a pointer to the VM's struct. The object itself cannot be read
 // without the GVL, because compaction makes the heap's pages unreadable.
-static struct RTypedData sleeper;
+static struct RTypedData sleeper_copy;
+// That copy or, on a Ruby whose objects we do not know, the Thread itself.
+static VALUE sleeper;
 
 static void set_asleep(bool value) {
   pthread_mutex_lock(&lock);
-  if (value) memcpy(&sleeper, RTYPEDDATA(rb_thread_current()), sizeof sleeper);
+  if (value) memcpy(&sleeper_copy, RTYPEDDATA(rb_thread_current()), sizeof sleeper_copy);
+  if (value) sleeper = vm_is_known() ? (VALUE)&sleeper_copy : rb_thread_current();
   asleep = value;
   pthread_mutex_unlock(&lock);
 }
@@ -37,7 +41,7 @@ void responder_sleep(void) { rb_ensure(sleep_deadly, Qnil, note_awake, Qnil); }
 // which Ruby's own timer thread does that, and then marks it as runnable. A quick sleeper can look at its mark between
 // the two and sleep on, so the second call interrupts it again.
 static void wake_sleeper(void) {
-  for (int call = 0; call < 2; call++) rb_thread_wakeup_alive((VALUE)&sleeper);
+  for (int call = 0; call < 2; call++) rb_thread_wakeup_alive(sleeper);
 }
 
 void responder_wake(bool hurry) {

@@ -3,6 +3,7 @@
 
 #include <ruby.h>
 
+void forks_init(void);
 void gc_tracker_define(VALUE native);
 void gzip_string_define(VALUE native);
 void inbox_object_define(VALUE native);

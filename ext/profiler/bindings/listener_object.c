@@ -16,7 +16,6 @@ static void prepare(void) {
   static bool prepared;
   if (prepared) return;
   prepared = true;
-  listener_init();
   rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &prepared));
 }
 

@@ -2,13 +2,9 @@
 #include "bindings/bindings.h"
 
 #include "bindings/window_object.h"
-#include "collect/exact_ticks.h"
+#include "collect/fibers.h"
 #include "collect/pacing.h"
-#include "collect/ractors.h"
 #include "collect/sampler.h"
-#include "collect/snapshots.h"
-#include "collect/waits.h"
-#include "platform/vm_fibers.h"
 #include "session/sessions.h"
 #include "trigger/cpu_timer.h"
 
@@ -57,7 +53,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   self->settings = (recording_settings){
       .value_types = value_types_of(options),
       .max_depth = NUM2INT(option(options, "max_depth")),
-      .gvl_waits = !waits_need_observer,
+      .gvl_waits = VM_HAS_GVL_HOOKS,
       .timeline = RTEST(option(options, "timeline")),
       .interval_ns = (int64_t)((NUM2DBL(option(options, "interval_ms")) * (double)MILLISECOND_NS) + 0.5),
   };
@@ -99,7 +95,7 @@ static VALUE session_empty_window(VALUE self) {
 static void put(VALUE hash, const char *name, VALUE value) { rb_hash_aset(hash, symbol(name), value); }
 
 static VALUE stats_of(const session *only) {
-  exact_ticks_drain();
+  sampler_catch_up();
   sampling_stats stats = sessions_stats(only);
   bool stopped = only && !only->window;
   int64_t interval_ns = stopped ? only->governor.interval_ns : sessions_interval_ns;
@@ -108,9 +104,9 @@ static VALUE stats_of(const session *only) {
   put(hash, "samples", ULL2NUM(stats.samples));
   put(hash, "dropped_samples", ULL2NUM(stats.dropped_samples));
   put(hash, "skipped_samples", ULL2NUM((uint64_t)stats.skipped_samples));
-  put(hash, "exact_samples", snapshots_are_on() ? Qtrue : Qfalse);
+  put(hash, "exact_samples", vm_stacks_are_read() ? Qtrue : Qfalse);
   put(hash, "fibers", vm_fibers_are_read() ? Qtrue : Qfalse);
-  put(hash, "ractors", ractors_are_sampled() ? Qtrue : Qfalse);
+  put(hash, "ractors", vm_ractors_are_read() ? Qtrue : Qfalse);
   put(hash, "inexact_samples", ULL2NUM(stats.inexact_samples));
   put(hash, "signals_received", ULL2NUM(stats.signals));
   put(hash, "sampling_time_ns_min", LL2NUM(stats.time_min_ns));
@@ -133,7 +129,7 @@ static VALUE session_stats(VALUE self) { return stats_of(session_of(self)); }
 
 static VALUE session_reset_stats(VALUE self) {
   session *only = session_of(self);
-  exact_ticks_drain();
+  sampler_catch_up();
   sessions_reset_stats(only);
   return Qnil;
 }
@@ -148,8 +144,10 @@ static VALUE native_run(RB_UNUSED_VAR(VALUE self)) {
   return sampler_run() ? ULL2NUM(sampler_run()) : Qnil;
 }
 
-static VALUE native_observe(RB_UNUSED_VAR(VALUE self), VALUE run) {
-  return sampler_observe(NUM2ULL(run)) ? Qtrue : Qfalse;
+static VALUE native_follow_fibers(VALUE self) {
+  sampler_forget_parent();
+  fibers_start_following();
+  return self;
 }
 
 static VALUE native_trouble(RB_UNUSED_VAR(VALUE self)) {
@@ -184,10 +182,11 @@ void session_object_define(VALUE native) {
   rb_define_method(session_class, "stats", session_stats, 0);
   rb_define_method(session_class, "reset_stats", session_reset_stats, 0);
 
-  rb_define_const(native, "NEEDS_OBSERVER", waits_need_observer ? Qtrue : Qfalse);
+  rb_define_const(native, "HAS_GVL_HOOKS", VM_HAS_GVL_HOOKS ? Qtrue : Qfalse);
+  rb_define_const(native, "KNOWS_THIS_RUBY", vm_is_known() ? Qtrue : Qfalse);
   rb_define_singleton_method(native, "stats", native_stats, 0);
   rb_define_singleton_method(native, "run", native_run, 0);
-  rb_define_singleton_method(native, "observe", native_observe, 1);
+  rb_define_singleton_method(native, "follow_fibers", native_follow_fibers, 0);
   rb_define_singleton_method(native, "trouble", native_trouble, 0);
   // Any Ractor can call exec and trap.
   rb_ext_ractor_safe(true);

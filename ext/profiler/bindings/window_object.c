@@ -17,7 +17,6 @@ typedef struct {
   recording *window;
   named_frame *names;
   document *target;
-  bool has_sites;
   bool exported;  // `target` is complete
   VALUE document; // the result, or false
   int64_t slice_ends_ns;
@@ -66,8 +65,6 @@ static void share_gvl(window_job *job) {
   job->slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
 }
 
-static frame frame_at(const window_job *job, uint32_t index) { return *stack_tree_frame(&job->window->stacks, index); }
-
 static void name_threads(window_job *job) {
   for (uint32_t index = 0; index < job->window->threads.count; index++) {
     VALUE thread = ((recorded_thread *)table_at(&job->window->threads, index))->thread;
@@ -85,25 +82,8 @@ static void name_classes(window_job *job) {
 }
 
 static void name_frames(window_job *job) {
-  uint32_t count = job->window->stacks.frames.count;
-  VALUE sites = rb_ary_new();
-  for (uint32_t index = 0; index < count; index++) {
-    frame each = frame_at(job, index);
-    if (RB_TYPE_P(each.handle, T_ARRAY)) {
-      rb_ary_push(sites, each.handle);
-    } else {
-      job->names[index] = frame_names_of(job->target, each);
-    }
-    share_gvl(job);
-  }
-  job->has_sites = RARRAY_LEN(sites) > 0;
-  if (!job->has_sites) return;
-
-  VALUE guesses = rb_Array(rb_yield(sites));
-  for (uint32_t index = 0, at = 0; index < count; index++) {
-    VALUE site = frame_at(job, index).handle;
-    if (RB_TYPE_P(site, T_ARRAY))
-      job->names[index] = frame_names_of_site(job->target, site, rb_ary_entry(guesses, at++));
+  for (uint32_t index = 0; index < job->window->stacks.frames.count; index++) {
+    job->names[index] = frame_names_of(job->target, *stack_tree_frame(&job->window->stacks, index));
     share_gvl(job);
   }
 }
@@ -112,7 +92,6 @@ static void name_frames(window_job *job) {
 static void *export_window(void *data) {
   window_job *job = data;
   eval_lines_forget(&job->window->stacks, job->names, job->target);
-  if (job->has_sites) frame_names_unify(&job->window->stacks, job->names);
   native_names_resolve(&job->window->stacks, job->names, job->target);
   job->exported = export_recording(job->window, job->names, job->target);
   return NULL;
@@ -131,8 +110,7 @@ static void convert(window_job *job) {
   rb_thread_call_without_gvl(export_window, job, NULL, NULL);
 }
 
-// Nil when out of memory. Before Ruby 3.3 it yields the sites, for the block to guess their methods.
-// After an interrupt it can be called again.
+// Nil when out of memory. After an interrupt it can be called again.
 static VALUE to_document(VALUE self) {
   window_job *job = job_of(self);
   if (job->window && !job->exported) convert(job);

@@ -23,12 +23,6 @@ static const double SHARE_OF_TARGET = 0.5;
 
 typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
 
-typedef struct {
-  uint64_t allocations; // while the NEWOBJ hook was on
-  bool is_profiling;    // it is in the profiler's own code, whose allocations do not count
-} thread_allocations;
-
-static size_t state_offset;
 static allocation_pacer pacer;
 static allocation_duty duty;
 static uint32_t stretch_began_at; // Ruby's count of collections
@@ -46,7 +40,7 @@ static tracked_thread *latest; // the record of the thread that allocated last, 
 
 void allocations_ignore(bool on) { is_ignoring = on; }
 
-static thread_allocations *state_of(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
+static thread_allocations *state_of(tracked_thread *thread) { return &thread->state.allocations; }
 static bool wants(const session *each) { return each->heap || recording_has(each->window, VALUE_ALLOC_OBJECTS); }
 
 static bool is_wanted(const tracked_thread *thread) {
@@ -199,7 +193,7 @@ static void settle(void) { review(true); }
 
 // In any Ractor.
 static VALUE allocation_count(RB_UNUSED_VAR(VALUE self)) {
-  const tracked_thread *thread = sessions_active && counted ? threads_current() : NULL;
+  tracked_thread *thread = sessions_active && counted ? threads_current() : NULL;
   if (!thread || thread_ractor(thread)) return Qnil;
   if (!is_read) hook_now();
   is_read = true;
@@ -232,7 +226,6 @@ static VALUE heap_restarted(RB_UNUSED_VAR(VALUE self)) { return heap_has_restart
 
 static void init(void) {
   VALUE profiler = rb_define_module("Profiler");
-  state_offset = threads_reserve_state(sizeof(thread_allocations));
   heap_init();
   VALUE hooks = rb_define_module_under(rb_define_module_under(profiler, "Native"), "MemoryHooks");
   rb_define_singleton_method(hooks, "unseen", unseen, 0);

@@ -3,35 +3,25 @@
 #include <ruby/debug.h>
 #include <ruby/fiber/scheduler.h>
 
-#include "collect/exact_ticks.h"
 #include "collect/lifetimes.h"
+#include "collect/noted_labels.h"
 #include "collect/parked_fibers.h"
-#include "collect/snapshots.h"
 #include "collect/source.h"
 #include "platform/vm.h"
 #include "platform/vm_fibers.h"
-#include "platform/vm_survey.h"
 #include "threads/labels.h"
 
 // A scheduler that starts a task by `resume` calls that itself, or through `tap` and the like.
 enum { RESUME_DEPTH = 3 };
 
-// A thread's current fiber.
-typedef struct {
-  vm_fiber fiber;
-  VALUE object;        // marked, so that it can still be read once it has been left
-  bool may_wait;       // it is a non-blocking fiber under a scheduler
-  parked_fiber *entry; // from an earlier wait, or NULL
-} running_fiber;
-
-static size_t state_offset;
+static bool is_following;
 static int scope_count; // of the sessions that have a fiber scope
 
-static running_fiber *running(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
+static running_fiber *running(tracked_thread *thread) { return &thread->state.fiber; }
 
 static void note_running(tracked_thread *thread) {
   *running(thread) = (running_fiber){0};
-  if (!vm_fibers_are_read() || thread_ractor(thread)) return;
+  if (!is_following || !vm_fibers_are_read() || thread_ractor(thread)) return;
   vm_fiber fiber = vm_fiber_of(thread_vm(thread));
   *running(thread) = (running_fiber){.fiber = fiber,
                                      .object = vm_fiber_object(fiber),
@@ -73,8 +63,8 @@ static void switch_under_scheduler(tracked_thread *thread, running_fiber left, V
   if (parks) parked_fibers_leave(left.entry, left.fiber, thread, clock_wall_ns());
 }
 
-void fibers_follow(tracked_thread *thread) {
-  exact_ticks_note_context(thread, labels_of(thread_object(thread)));
+static void follow(tracked_thread *thread) {
+  if (thread->state.labels.spans_fibers) noted_labels_refresh(thread);
   if (!vm_fibers_are_read()) return;
   running_fiber left = *running(thread);
   vm_fiber entered = vm_fiber_of(thread_vm(thread));
@@ -89,34 +79,45 @@ void fibers_follow(tracked_thread *thread) {
 
 // FIBER_SWITCH hook, on the fiber that is entered. Ruby calls it only in the Ractor that added it.
 static void on_switch(VM_HOOK_PARAMETERS) {
-  tracked_thread *thread = sessions_active && snapshots_are_on() ? threads_current() : NULL;
-  // A stack overflow would leave the sampler's lock held. The job catches up.
-  if (thread && !(sampler_lock_is_on && ruby_stack_check())) fibers_follow(thread);
+  tracked_thread *thread = sessions_active && vm_stacks_are_read() ? threads_current() : NULL;
+  // A stack overflow would leave a lock held. The job catches up.
+  if (thread && !((sampler_lock_is_on || scope_count > 0) && ruby_stack_check())) follow(thread);
 }
 
-static void init(void) { state_offset = threads_reserve_state(sizeof(running_fiber)); }
+void fibers_start_following(void) {
+  if (is_following || !sessions_active || !vm_stacks_are_read()) return;
+  is_following = true;
+  rb_add_event_hook(on_switch, RUBY_EVENT_FIBER_SWITCH, Qnil);
+  SAMPLER_LOCK();
+  THREADS_EACH(thread) note_running(thread);
+}
 
-// The hook stays for good: on Ruby 3.1, changing a hook throws away JIT code.
-static void prepare(const session *added) {
-  static bool installed;
-  if (!added->exact || !vm_survey_passes()) return;
-  vm_fibers_survey_passes();
-  if (!installed) rb_add_event_hook(on_switch, RUBY_EVENT_FIBER_SWITCH, Qnil);
-  installed = true;
+// A scheduler is mostly announced by the patch on Fiber.set_scheduler, but C code can set one too.
+void fibers_on_job(tracked_thread *thread) {
+  if (!vm_stacks_are_read()) return;
+  if (thread->state.labels.spans_fibers || !NIL_P(rb_fiber_scheduler_get())) fibers_start_following();
+  if (is_following) follow(thread);
+}
+
+static void discover(RB_UNUSED_VAR(const session *added)) {
+  if (is_following || !vm_stacks_are_read()) return;
+  if (noted_labels_span_fibers() || (vm_fibers_are_read() && parked_fibers_have_scheduler())) fibers_start_following();
+}
+
+static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
+  scope_count = 0;
+  for (const session *each = sessions_first(); each; each = each->next) scope_count += each->limits_fibers;
+  if (scope_count > 0) fibers_start_following();
+  if (sessions_first() || !is_following) return;
+  is_following = false;
+  rb_remove_event_hook(on_switch);
 }
 
 // A session with `exact: false` stops the reading of fibers while it runs. A scope then has its whole thread.
-static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
-  static bool were_read;
-  SAMPLER_LOCK();
-  scope_count = 0;
-  for (const session *each = sessions_first(); each; each = each->next) scope_count += each->limits_fibers;
-  if (were_read == vm_fibers_are_read()) return;
-  were_read = vm_fibers_are_read();
-  if (!were_read) parked_fibers_end_all();
+static void change_mode(void) {
   THREADS_EACH(thread) {
     note_running(thread);
-    if (!were_read) follow_scopes(thread, NULL);
+    if (!vm_fibers_are_read()) follow_scopes(thread, NULL);
   }
 }
 
@@ -124,9 +125,9 @@ static void mark(void) {
   THREADS_EACH(thread) rb_gc_mark(running(thread)->object);
 }
 
-const source fibers_source = {.init = init,
-                              .prepare = prepare,
-                              .start = follow_sessions,
+const source fibers_source = {.start = follow_sessions,
+                              .discover = discover,
                               .stop = follow_sessions,
+                              .change_mode = change_mode,
                               .begin_thread = note_running,
                               .mark = mark};

@@ -2,7 +2,6 @@
 
 #include <ruby/ractor.h>
 
-#include "collect/pending_ticks.h"
 #include "collect/source.h"
 
 // A thread goes on claiming GC time for this many samples after a tick found it collecting.
@@ -11,13 +10,13 @@ enum { CLAIMS_PER_TICK = 64 };
 enum { UNSEEN_INTERVALS = 4 };
 
 static VALUE time_symbol;
-static size_t claims_left_offset;
 static rb_ractor_local_key_t main_ractor_key;
 static _Atomic bool cycle_is_foreign; // another Ractor began the latest collection
 static _Atomic bool total_is_shared;  // that has been so at some time since the last reading
 static _Atomic bool is_measured;
 static int64_t total_read_ns;
 static int64_t unclaimed_ns;
+static _Atomic int64_t all_ticked_ns; // the sum over the threads of the main Ractor
 
 // The last reading that a thread made for itself.
 typedef struct {
@@ -31,7 +30,6 @@ static own_reading latest;
 static int64_t total_ns(void) { return (int64_t)rb_gc_stat(time_symbol) * MILLISECOND_NS; }
 
 static void init(void) {
-  claims_left_offset = threads_reserve_state(sizeof(int));
   time_symbol = ID2SYM(rb_intern("time"));
   total_ns(); // the first call makes symbols, which the job must not
   main_ractor_key = rb_ractor_local_storage_value_newkey();
@@ -48,32 +46,37 @@ static void note_marking(void) {
 
 bool gc_time_is_foreign(void) { return cycle_is_foreign; }
 
-static void prepare(RB_UNUSED_VAR(const session *added)) {
-  is_measured = RTEST(rb_funcall(rb_mGC, rb_intern("measure_total_time"), 0));
-}
+static void prepare(RB_UNUSED_VAR(const session *added)) { is_measured = RTEST(vm_ask(rb_mGC, "measure_total_time")); }
 
 static void start(const session *added) {
   if (added->next) return;
   cycle_is_foreign = total_is_shared = false;
   total_read_ns = total_ns();
-  unclaimed_ns = 0;
+  unclaimed_ns = all_ticked_ns = 0;
   latest = (own_reading){.thread = rb_thread_current(), .total_ns = total_read_ns};
 }
 
-const source gc_time_source = {.init = init, .prepare = prepare, .start = start, .mark = note_marking};
+void gc_time_note_ticks(tracked_thread *thread, int64_t ticked_ns) {
+  if (ticked_ns == 0) return;
+  thread->state.gc.ticked_ns += ticked_ns;
+  if (!thread_ractor(thread)) all_ticked_ns += ticked_ns;
+}
+
+static int64_t take_ticked_ns(tracked_thread *thread) {
+  int64_t ticked_ns = atomic_exchange(&thread->state.gc.ticked_ns, 0);
+  if (!thread_ractor(thread)) all_ticked_ns -= ticked_ns;
+  return ticked_ns;
+}
+
+static void end_thread(tracked_thread *thread) { take_ticked_ns(thread); }
+
+const source gc_time_source = {
+    .init = init, .prepare = prepare, .start = start, .end_thread = end_thread, .mark = note_marking};
 
 // The most GC time that profiled threads can still claim. Any more was spent by the profiler's own, and is dropped.
 static int64_t claimable_ns(void) {
   int64_t most_ns = 2 * clock_kernel_tick_ns(); // Ruby's figure moves in such steps
-  if (threads_count() == 1) return most_ns;
-  most_ns += UNSEEN_INTERVALS * sessions_interval_ns;
-  THREADS_EACH(other) {
-    if (most_ns >= unclaimed_ns) break;
-    const thread_ticks *ticks = pending_ticks_of(other);
-    most_ns += ticks->of_ticker.marking_ns + ticks->of_ticker.sweeping_ns;
-    most_ns += ticks->of_signal.marking_ns + ticks->of_signal.sweeping_ns;
-  }
-  return most_ns;
+  return threads_count() == 1 ? most_ns : most_ns + (UNSEEN_INTERVALS * sessions_interval_ns);
 }
 
 // GC time that needs no tick to say whose it is, since the thread has kept the GVL from its last reading to this one.
@@ -95,7 +98,8 @@ static int64_t take_room_ns(tracked_thread *thread) {
   return room_ns;
 }
 
-void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
+void gc_time_claim(tracked_thread *thread) {
+  int64_t ticked_ns = take_ticked_ns(thread);
   // All other Ractors stand still during a collection, so a tick that finds this one running in it is its own.
   if (thread_ractor(thread)) {
     thread_meters_of(thread)->gc_ns += min_ns(ticked_ns, take_room_ns(thread));
@@ -108,13 +112,17 @@ void gc_time_claim(tracked_thread *thread, int64_t ticked_ns) {
   total_read_ns = now_ns;
 
   int64_t room_ns = take_room_ns(thread);
-  int *claims_left = thread_state_at(thread, claims_left_offset);
+  int *claims_left = &thread->state.gc.claims_left;
   if (ticked_ns > 0) *claims_left = CLAIMS_PER_TICK;
-  int64_t own_ns = surely_own_ns(thread, now_ns);
-  bool claims_all = *claims_left > 0 || threads_count() == 1;
+  int64_t owed_ns = min_ns(unclaimed_ns, surely_own_ns(thread, now_ns));
+  int64_t others_ns = is_measured && !shared ? all_ticked_ns : 0;
+  bool claims_all = others_ns <= 0 && (*claims_left > 0 || threads_count() == 1);
   if (*claims_left > 0) --*claims_left;
-  int64_t claimed_ns = min_ns(claims_all ? unclaimed_ns : min_ns(unclaimed_ns, own_ns), room_ns);
+  // Threads whose ticks are drained together share the time by those ticks.
+  owed_ns = claims_all ? unclaimed_ns : max_ns(owed_ns, share_ns(unclaimed_ns, ticked_ns, ticked_ns + others_ns));
+
+  int64_t claimed_ns = min_ns(owed_ns, room_ns);
   thread_meters_of(thread)->gc_ns += claimed_ns;
   unclaimed_ns -= claimed_ns;
-  if (claims_all && unclaimed_ns > 0) unclaimed_ns = min_ns(unclaimed_ns, claimable_ns());
+  if (claims_all) unclaimed_ns = min_ns(unclaimed_ns, claimable_ns());
 }

@@ -4,8 +4,9 @@
 
 #include "threads/threads.h"
 
-// Whether another Ractor began the latest collection. Ask after its pause, since this is learnt while it marks.
+// Anywhere. Whether another Ractor began the latest collection, which is learnt as that marks.
 bool gc_time_is_foreign(void);
-
-// With the GVL, right after a check of the thread's meters. `ticked_ns` is what its GC ticks stand for.
-void gc_time_claim(tracked_thread *thread, int64_t ticked_ns);
+// Anywhere. Ticks that stand for this much time have found the thread in the collector.
+void gc_time_note_ticks(tracked_thread *thread, int64_t ticked_ns);
+// With the GVL, right after a check of the thread's meters.
+void gc_time_claim(tracked_thread *thread);

@@ -1,7 +1,7 @@
 #include "collect/label_events.h"
 
-#include "collect/exact_ticks.h"
-#include "collect/snapshots.h"
+#include "collect/fibers.h"
+#include "collect/noted_labels.h"
 #include "session/sessions.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
@@ -16,11 +16,16 @@ static tracked_thread *profiled_thread(bool holds_lock) {
   return thread && SAMPLER_LOCK_GUARDS(thread) ? thread : NULL;
 }
 
-static void on_change(VALUE context) {
-  if (!may_lock()) return;
+// Gives whether the thread's labels now depend on which fiber it runs.
+static bool note_change(VALUE context) {
   SAMPLER_LOCK();
-  tracked_thread *thread = snapshots_are_on() ? profiled_thread(holds_lock) : NULL;
-  if (thread) exact_ticks_note_context(thread, context);
+  tracked_thread *thread = vm_stacks_are_read() ? profiled_thread(holds_lock) : NULL;
+  if (thread) noted_labels_change(thread, context);
+  return thread && thread->state.labels.spans_fibers && !thread_ractor(thread);
+}
+
+static void on_change(VALUE context) {
+  if (may_lock() && note_change(context)) fibers_start_following();
 }
 
 static void on_endpoint(endpoint_owner owner, VALUE endpoint) {

@@ -1,10 +1,9 @@
 #include "collect/late_ticks.h"
 
-#include "collect/cpu_samples.h"
 #include "collect/gc_time.h"
-#include "collect/snapshots.h"
+#include "collect/source.h"
+#include "collect/tick_weights.h"
 #include "collect/waits.h"
-#include "session/sessions.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
 #include "trigger/cpu_timer.h"
@@ -12,8 +11,39 @@
 // A running thread reaches a safepoint well within this time, unless it is in a C call.
 #define PROMPT_NS (100 * MICROSECOND_NS)
 
+typedef struct {
+  int64_t total_ns;
+  int64_t marking_ns;
+  int64_t sweeping_ns;
+  int64_t since_ns;
+} taken_ticks;
+
+static pending_ticks unclaimed;
+static _Atomic int64_t unclaimed_cpu_ns; // the process's CPU clock at the first of them
+static _Atomic int64_t last_job_ns;
+
+void late_ticks_add(pending_ticks *pending, int64_t weight_ns, gc_phase phase) {
+  if (pending->total_ns == 0) pending->since_ns = clock_wall_ns();
+  pending->total_ns += weight_ns;
+  if (phase != GC_NONE) *(phase == GC_SWEEPING ? &pending->sweeping_ns : &pending->marking_ns) += weight_ns;
+}
+
+void late_ticks_add_unclaimed(int64_t weight_ns) {
+  if (unclaimed.total_ns == 0) unclaimed_cpu_ns = cpu_clock_process_ns();
+  late_ticks_add(&unclaimed, weight_ns, objects_gc_phase());
+}
+
+static taken_ticks take(pending_ticks *pending) {
+  if (pending->total_ns == 0) return (taken_ticks){0};
+  taken_ticks taken = {.since_ns = pending->since_ns};
+  taken.marking_ns = atomic_exchange(&pending->marking_ns, 0);
+  taken.sweeping_ns = atomic_exchange(&pending->sweeping_ns, 0);
+  taken.total_ns = atomic_exchange(&pending->total_ns, 0);
+  return taken;
+}
+
 // How much of the ticker's ticks found the thread asleep in a C call, or without a core.
-static int64_t stalled_share_ns(taken_ticks ticked, int64_t now_ns, int64_t off_cpu_ns) {
+static int64_t asleep_share_ns(taken_ticks ticked, int64_t now_ns, int64_t off_cpu_ns) {
   int64_t delay_ns = now_ns - ticked.since_ns;
   if (ticked.total_ns == 0 || delay_ns < PROMPT_NS) return 0;
   if (delay_ns < sessions_interval_ns) return 2 * off_cpu_ns >= delay_ns ? ticked.total_ns : 0;
@@ -21,58 +51,70 @@ static int64_t stalled_share_ns(taken_ticks ticked, int64_t now_ns, int64_t off_
   return share_ns(ticked.total_ns, min_ns(off_cpu_ns, delay_ns), delay_ns);
 }
 
-// Splits the CPU time by how many of the ticks landed in the garbage collector.
-static void move_to_gc(sample *seen, taken_ticks signalled, taken_ticks ticked) {
-  tick_weights marking = {.signal_ns = signalled.marking_ns, .ticker_ns = ticked.marking_ns};
-  tick_weights sweeping = {.signal_ns = signalled.sweeping_ns, .ticker_ns = ticked.sweeping_ns};
-  int64_t sweeping_ns = cpu_samples_weigh(seen->thread, sweeping, GC_SWEEPING).ns[TIME_GC];
-  seen->ns[TIME_GC] =
-      min_ns(seen->ns[TIME_RUNNING], cpu_samples_weigh(seen->thread, marking, GC_MARKING).ns[TIME_GC] + sweeping_ns);
-  seen->ns[TIME_RUNNING] -= seen->ns[TIME_GC];
-  seen->sweeping_ns = min_ns(seen->ns[TIME_GC], sweeping_ns);
+// Splits `cpu_ns` by how many of the ticks landed in the garbage collector. Gives the part that was sweeping.
+static int64_t add_cpu(tick_weights *sum, const tracked_thread *thread, taken_ticks ticks, int64_t cpu_ns,
+                       bool by_signal) {
+  int64_t sweeping_ns = min_ns(cpu_ns, ticks.sweeping_ns);
+  int64_t gc_ns = min_ns(cpu_ns, ticks.marking_ns + sweeping_ns);
+  tick_weights running = tick_weights_of_cpu(thread, cpu_ns - gc_ns, by_signal, GC_NONE);
+  tick_weights collecting = tick_weights_of_cpu(thread, gc_ns, by_signal, GC_MARKING);
+  tick_weights_add(sum, &running, 1);
+  tick_weights_add(sum, &collecting, 1);
+  return share_ns(collecting.gc_ns, sweeping_ns, gc_ns);
 }
 
-static void walk_and_record(sample *seen) {
+static void walk_and_record(sample *seen, bool is_in_place) {
   seen->captures = captures_take(thread_captures(seen->thread));
-  if (cpu_samples_resting(seen->end_ns)) {
+  if (sessions_rest_until_ns > seen->end_ns) {
     captures_release(seen->captures);
     sessions_skipped_ticks += seen->ticks;
     return;
   }
   int64_t started_ns = cpu_clock_cost_ns();
-  seen->stack = walk_current_thread(seen->thread);
-  seen->context = labels_of(thread_object(seen->thread));
-  seen->is_late = true;
+  if (is_in_place) seen->stack = walk_current_thread(seen->thread);
+  seen->context = is_in_place ? labels_of(thread_object(seen->thread)) : Qnil;
   sessions_record(seen);
-  cpu_samples_note_cost(cpu_clock_cost_ns() - started_ns, 1);
+  sessions_note_ticks(cpu_clock_cost_ns() - started_ns, 1);
 }
 
 void late_ticks_sample(tracked_thread *thread, bool just_bound) {
-  taken_ticks signalled = pending_ticks_take(&pending_ticks_of(thread)->of_signal);
-  taken_ticks ticked = waits_take_ticks(thread);
+  int64_t now_ns = clock_wall_ns();
+  taken_ticks signalled = take(&thread->state.late_signals);
+  taken_ticks ticked = take(&thread->state.late_wall_ticks);
+  bool is_unclaimed = ticked.total_ns == 0 && (ticked = take(&unclaimed)).total_ns > 0;
+  // Without GVL hooks, a thread whose job was run by another has moved on by the time it runs one.
+  bool is_in_place = signalled.total_ns == 0 || VM_HAS_GVL_HOOKS || signalled.since_ns >= last_job_ns - PROMPT_NS;
+  last_job_ns = now_ns;
   // The signal that requested this job came before the thread was bound, so the handler could not count it.
-  if (just_bound && cpu_timer_running() && !cpu_timer_is_per_thread() && !snapshots_are_on() && ticked.total_ns == 0) {
+  if (just_bound && cpu_timer_running() && !cpu_timer_is_per_thread() && !vm_stacks_are_read() &&
+      ticked.total_ns == 0) {
     signalled.total_ns += sessions_interval_ns;
   }
   if (signalled.total_ns == 0 && ticked.total_ns == 0) return;
 
   SAMPLER_LOCK();
-  int64_t now_ns = clock_wall_ns();
-  int64_t preempted_ns = thread_meters_of(thread)->preempted_ns;
-  cpu_samples_advance_clock(thread);
-  late_check check = waits_check_late_ticks(thread, ticked, now_ns);
-  int64_t stalled_ns = stalled_share_ns(ticked, now_ns, check.off_cpu_ns);
+  const thread_meters *meters = thread_meters_of(thread);
+  int64_t preempted_ns = meters->preempted_ns;
+  int64_t off_cpu_ns = waits_check_at_late_ticks(thread);
+  if (is_unclaimed) off_cpu_ns = (now_ns - ticked.since_ns) - (cpu_clock_process_ns() - unclaimed_cpu_ns);
+  int64_t asleep_ns = asleep_share_ns(ticked, now_ns, off_cpu_ns);
   // A late tick stands for all the slots that the ticker missed, of which the thread may have run for few.
-  int64_t unsampled_cpu_ns = meters_unsampled_cpu_ns(thread_meters_of(thread));
-  tick_weights weights = {
-      .signal_ns = signalled.total_ns,
-      .ticker_ns = min_ns(ticked.total_ns - stalled_ns, unsampled_cpu_ns + sessions_interval_ns),
-      .stalled_ns = 2 * (thread_meters_of(thread)->preempted_ns - preempted_ns) > stalled_ns ? 0 : stalled_ns};
-  sample seen = cpu_samples_weigh(thread, weights, GC_NONE);
-  if (seen.ns[TIME_RUNNING] == 0 && weights.stalled_ns == 0) return;
+  int64_t ticked_cpu_ns = min_ns(ticked.total_ns - asleep_ns, meters_unsampled_cpu_ns(meters) + sessions_interval_ns);
+  if (2 * (meters->preempted_ns - preempted_ns) > asleep_ns) asleep_ns = 0;
 
-  if (!check.ran_without_gvl) move_to_gc(&seen, signalled, ticked);
-  gc_time_claim(thread, seen.ns[TIME_GC]);
-  seen.end_ns = now_ns;
-  if (thread_session_count(thread) > 0) walk_and_record(&seen);
+  tick_weights weights = tick_weights_of_sleep(waits_place_late_sleep(thread, asleep_ns));
+  sample seen = {.thread = thread, .end_ns = clock_wall_ns(), .is_late = true};
+  seen.sweeping_ns = add_cpu(&weights, thread, signalled, signalled.total_ns, true);
+  seen.sweeping_ns += add_cpu(&weights, thread, ticked, ticked_cpu_ns, false);
+  if (weights.running_ns + weights.gc_ns + weights.asleep_ns == 0) return;
+  tick_weights_split(&weights, seen.ns);
+  seen.ticks = (int64_t)(weights.ticks + 0.5);
+  gc_time_note_ticks(thread, weights.gc_ns);
+  gc_time_claim(thread);
+  if (thread_session_count(thread) > 0) walk_and_record(&seen, is_in_place);
 }
+
+// The next thread to run would take the unclaimed ticks for a sleep of its own.
+static void drop_unclaimed(RB_UNUSED_VAR(tracked_thread *thread)) { take(&unclaimed); }
+
+const source late_ticks_source = {.begin_thread = drop_unclaimed, .end_thread = drop_unclaimed};

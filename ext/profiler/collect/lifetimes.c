@@ -5,14 +5,15 @@
 #include <unistd.h>
 
 #include "base/short_path.h"
-#include "collect/exact_ticks.h"
+#include "collect/drain.h"
 #include "collect/gc_time.h"
 #include "collect/source.h"
 #include "collect/waits.h"
+#include "platform/gc_lock.h"
 #include "platform/vm.h"
 #include "threads/helper_thread.h"
 
-static VALUE describe(VALUE thread) { return vm_ask_thread(thread, "to_s"); }
+static VALUE describe(VALUE thread) { return vm_ask(thread, "to_s"); }
 
 static VALUE undescribed(VALUE unused, RB_UNUSED_VAR(VALUE error)) { return unused; }
 
@@ -30,7 +31,7 @@ static VALUE start_of(VALUE thread) {
 }
 
 VALUE lifetimes_name_of(VALUE thread) {
-  VALUE name = vm_ask_thread(thread, "name");
+  VALUE name = vm_ask(thread, "name");
   if (RB_SYMBOL_P(name)) name = rb_sym2str(name);
   if (RB_TYPE_P(name, T_STRING)) return vm_utf8(name);
   if (thread == rb_thread_main()) return rb_utf8_str_new_cstr("main");
@@ -45,10 +46,13 @@ VALUE lifetimes_name_of(VALUE thread) {
 
 void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
   SAMPLER_LOCK();
-  waits_settle(thread, now_ns);
-  if (!thread_copied_for(thread)) gc_time_claim(thread, 0);
+  GC_LOCK();
+  drain_thread(thread);
+  waits_settle(thread, max_ns(now_ns, thread_meters_of(thread)->checked_ns));
+  if (!thread_copied_for(thread)) gc_time_claim(thread);
 }
 
+// The caller holds platform/gc_lock.h, so that the thread gets no more snapshots.
 static void retire(tracked_thread *thread, VALUE name) {
   SOURCES_CALL(end_thread, thread);
   sessions_end_thread(thread, name);
@@ -57,7 +61,8 @@ static void retire(tracked_thread *thread, VALUE name) {
 
 static void finish(tracked_thread *thread, VALUE name) {
   SAMPLER_LOCK();
-  exact_ticks_drain();
+  GC_LOCK();
+  drain_thread(thread);
   waits_finish(thread);
   retire(thread, name);
 }
@@ -72,7 +77,7 @@ static VALUE reap_if_in_ractor(tracked_thread *thread) {
 
 void lifetimes_reap(tracked_thread *thread) {
   VALUE subject = reap_if_in_ractor(thread);
-  if (!subject || RTEST(vm_ask_thread(subject, "alive?"))) return;
+  if (!subject || RTEST(vm_ask(subject, "alive?"))) return;
   VALUE name = lifetimes_name_of(subject);
   if (thread_object(thread) == subject) finish(thread, name);
 }
@@ -111,7 +116,7 @@ static void track_current(uint32_t origin) {
 static cpu_handle handle_of(VALUE thread) {
   // A hook that recognised such a thread by its clock would walk a stack that is not there.
   if (vm_thread_has_yet_to_begin(thread)) return CPU_HANDLE_NONE;
-  VALUE native_id = vm_ask_thread(thread, "native_thread_id");
+  VALUE native_id = vm_ask(thread, "native_thread_id");
   cpu_handle handle = RB_FIXNUM_P(native_id) ? cpu_handle_of(FIX2LONG(native_id)) : CPU_HANDLE_NONE;
   // After a fork, Ruby 3.1 and 3.2 still give the parent's id for the main thread.
   return handle == CPU_HANDLE_NONE && thread == rb_thread_main() ? cpu_handle_of(getpid()) : handle;
@@ -121,7 +126,7 @@ static void track_other(VALUE other) {
   if (helper_thread_is(other) || threads_find(other)) return;
   int64_t id = id_of(other);
   cpu_handle handle = handle_of(other);
-  VALUE status = vm_ask_thread(other, "status");
+  VALUE status = vm_ask(other, "status");
   SAMPLER_LOCK();
   if (!RTEST(status) || !sessions_active || threads_find(other)) return;
   tracked_thread *thread = threads_add(other, id, 0, handle);
@@ -133,6 +138,7 @@ static void track_other(VALUE other) {
 void lifetimes_track_in_ractor(VALUE thread, gvl_state gvl) {
   static int64_t last_id = -1;
   SAMPLER_LOCK();
+  GC_LOCK();
   tracked_thread *added =
       sessions_active && !threads_find(thread) ? threads_add(thread, last_id += 2, 0, CPU_HANDLE_NONE) : NULL;
   if (!added) return;
@@ -146,7 +152,7 @@ void lifetimes_track_in_ractor(VALUE thread, gvl_state gvl) {
 
 void lifetimes_discover(void) {
   track_current(0);
-  VALUE all = rb_funcall(rb_cThread, rb_intern("list"), 0);
+  VALUE all = rb_Array(vm_ask(rb_cThread, "list"));
   for (long at = 0; at < RARRAY_LEN(all); at++) track_other(RARRAY_AREF(all, at));
   RB_GC_GUARD(all);
 }
@@ -156,11 +162,15 @@ static void begin(VALUE current) {
   // Ruby reuses native threads, and the last Ruby thread on this one may have ended without an event.
   tracked_thread *earlier = threads_of_this_native_thread();
   if (earlier && thread_object(earlier) != current) lifetimes_reap(earlier);
-  if (threads_take_exits(true)) {
+  // On Ruby 3.1 no hook notes such an end at all, so every thread is asked each time that their number has doubled.
+  static uint32_t count_to_ask_at;
+  bool asks_all = !VM_HAS_GVL_HOOKS && threads_count() >= count_to_ask_at;
+  if (threads_take_exits(true) || asks_all) {
     THREADS_EACH(thread) {
-      if (thread_has_exited(thread) || thread_migrates(thread)) lifetimes_reap(thread);
+      if (asks_all || thread_has_exited(thread) || thread_migrates(thread)) lifetimes_reap(thread);
     }
   }
+  if (asks_all || 4 * threads_count() < count_to_ask_at) count_to_ask_at = 2 * threads_count();
   if (!helper_thread_is(current)) track_current(origin_of(current));
 }
 
@@ -168,13 +178,13 @@ static void begin(VALUE current) {
 static void end(VALUE current) {
   // Ruby already calls this thread dead, so one that gets the GVL while the name is asked may reap it.
   tracked_thread *thread = threads_current();
-  if (thread) exact_ticks_drain();
-  if (thread && waits_need_observer) lifetimes_settle(thread, clock_wall_ns());
+  if (thread && !VM_HAS_GVL_HOOKS) lifetimes_settle(thread, clock_wall_ns());
+  if (thread) drain_gently(thread);
   VALUE name = lifetimes_name_of(current);
   SAMPLER_LOCK();
   thread = sessions_active ? threads_current() : NULL;
   if (!thread) return;
-  exact_ticks_drain();
+  GC_LOCK();
   lifetimes_settle(thread, clock_wall_ns());
   retire(thread, name);
 }

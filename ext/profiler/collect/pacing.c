@@ -1,9 +1,7 @@
 #include "collect/pacing.h"
 
-#include "collect/exact_ticks.h"
 #include "collect/native_ticks.h"
 #include "collect/ticks.h"
-#include "collect/waits.h"
 #include "session/sessions.h"
 #include "trigger/conflicts.h"
 #include "trigger/cpu_timer.h"
@@ -47,14 +45,18 @@ static bool wants_signals(void) {
   return true;
 }
 
+void pacing_choose_clock(void) {
+  bool force_getrusage = false;
+  for (const session *each = sessions_first(); each; each = each->next) force_getrusage |= each->force_getrusage;
+  cpu_clock_choose(force_getrusage);
+}
+
 void pacing_retune(void) {
-  exact_ticks_drain();
   needs_retuning = false;
   int64_t interval_ns = INT64_MAX;
   for (const session *each = sessions_first(); each; each = each->next) {
     interval_ns = min_ns(interval_ns, each->governor.interval_ns);
   }
-  if (interval_ns != ticker_interval_ns()) waits_on_new_interval();
   sessions_set_interval(interval_ns);
   if (wants_signals()) {
     // Native frames are wanted of threads that Ruby does not know, too.

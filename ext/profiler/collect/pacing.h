@@ -7,6 +7,8 @@
 // Before the first session of a run, and after the last.
 void pacing_start(void);
 void pacing_stop(void);
+// After the sessions have changed, before any clock is read.
+void pacing_choose_clock(void);
 // After the sessions have changed, or `pacing_review` has asked for it. Not in a GVL hook.
 void pacing_retune(void);
 // Now and then, also in the RESUMED hook. Measures the overhead, and gives whether the triggers need retuning.

@@ -34,7 +34,6 @@ struct parked_fiber {
 static parked_fiber ring = {.next = &ring, .previous = &ring};
 static parked_fiber *first_unsaved = &ring; // none after it is saved either
 static stack_tree *saved_stacks;
-static size_t count_offset; // of a thread's count of waiting fibers
 static uint32_t waiting_count;
 static _Atomic uint32_t freed_count;
 static bool is_discovered;
@@ -46,8 +45,6 @@ static ID entry_key;
 // The loop's body may take `name` out of the ring.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
 #define RING_EACH(name) for (parked_fiber *name = ring.next, *after; after = name->next, name != &ring; name = after)
-
-static uint32_t *count_of(const tracked_thread *thread) { return thread_state_at(thread, count_offset); }
 
 static bool release(parked_fiber *self) {
   bool is_last = --self->holders == 0;
@@ -98,7 +95,7 @@ static void take_out(parked_fiber *self) {
   self->next->previous = self->previous;
   self->next = NULL;
   waiting_count--;
-  --*count_of(self->thread);
+  self->thread->state.waiting_fibers--;
   release(self);
 }
 
@@ -142,7 +139,7 @@ bool parked_fibers_is_waiting(vm_fiber fiber, VALUE scheduler) {
 }
 
 parked_fiber *parked_fibers_enter(VALUE object, const tracked_thread *thread) {
-  parked_fiber *self = object && *count_of(thread) > 0 ? find_entry(object) : NULL;
+  parked_fiber *self = object && thread->state.waiting_fibers > 0 ? find_entry(object) : NULL;
   if (self && self->next) end_wait(self, clock_wall_ns());
   return self; // NOLINT(clang-analyzer-unix.Malloc): its Fiber still holds it
 }
@@ -161,10 +158,10 @@ void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *th
   ring.previous = self->previous->next = self;
   if (first_unsaved == &ring) first_unsaved = self;
   waiting_count++;
-  ++*count_of(thread);
+  thread->state.waiting_fibers++;
 }
 
-void parked_fibers_end_all(void) {
+static void end_all(void) {
   int64_t now_ns = clock_wall_ns();
   RING_EACH(each) end_wait(each, now_ns);
   stack_tree_clear(saved_stacks);
@@ -229,13 +226,13 @@ static void cut(session *cut_session, int64_t now_ns) {
 }
 
 static void end_thread(tracked_thread *thread) {
-  if (*count_of(thread) == 0) return;
+  if (thread->state.waiting_fibers == 0) return;
   RING_EACH(each) {
     if (each->thread == thread) end_wait(each, thread_meters_of(thread)->checked_ns);
   }
 }
 
-static bool any_thread_has_scheduler(void) {
+bool parked_fibers_have_scheduler(void) {
   SAMPLER_LOCK();
   THREADS_EACH(thread) {
     if (!NIL_P(vm_scheduler_of(thread_vm(thread)))) return true;
@@ -245,7 +242,7 @@ static bool any_thread_has_scheduler(void) {
 
 static void discover_fiber(VALUE object, int64_t since_ns) {
   vm_fiber fiber = vm_fiber_of_object(object);
-  if (!fiber || RTEST(rb_funcall(object, rb_intern("blocking?"), 0)) || !vm_fibers_are_read()) return;
+  if (!fiber || RTEST(vm_ask(object, "blocking?")) || !vm_fibers_are_read()) return;
   tracked_thread *thread = threads_find_by_vm_thread(vm_fiber_thread(fiber));
   if (!thread || vm_fiber_of(thread_vm(thread)) == fiber) return;
   VALUE scheduler = vm_scheduler_of(thread_vm(thread));
@@ -259,7 +256,7 @@ static void discover(const session *added) {
   if (is_discovered || !added->window || added->limits_fibers || !vm_fibers_are_read()) return;
   is_discovered = true;
   int64_t since_ns = max_ns(added->window->started_ns, undiscovered_since_ns);
-  if (!any_thread_has_scheduler() || !objects_have_one_ractor()) return;
+  if (!parked_fibers_have_scheduler() || !objects_have_one_ractor()) return;
   VALUE all = objects_like(rb_fiber_current());
   for (long at = 0; at < RARRAY_LEN(all); at++) discover_fiber(RARRAY_AREF(all, at), since_ns);
   RB_GC_GUARD(all);
@@ -268,13 +265,16 @@ static void discover(const session *added) {
 static void init(void) {
   static stack_tree first_tree;
   stack_tree_init(saved_stacks = &first_tree);
-  count_offset = threads_reserve_state(sizeof(uint32_t));
   entry_key = rb_intern("__profiler_entry__");
 }
 
+static void change_mode(void) {
+  if (!vm_fibers_are_read()) end_all();
+}
+
 static void stop(RB_UNUSED_VAR(const session *removed)) {
-  if (!sessions_first()) parked_fibers_end_all();
-  if (!vm_fibers_are_read()) undiscovered_since_ns = clock_wall_ns();
+  if (!sessions_first()) end_all();
+  if (!is_discovered) undiscovered_since_ns = clock_wall_ns();
 }
 
 static void mark(void) {
@@ -286,6 +286,7 @@ static void mark(void) {
 const source parked_fibers_source = {.init = init,
                                      .discover = discover,
                                      .stop = stop,
+                                     .change_mode = change_mode,
                                      .end_thread = end_thread,
                                      .prepare_cut = prepare_cut,
                                      .cut = cut,

@@ -17,5 +17,5 @@ bool parked_fibers_is_waiting(vm_fiber fiber, VALUE scheduler);
 parked_fiber *parked_fibers_enter(VALUE object, const tracked_thread *thread);
 // Begins a wait. `entry` is what `parked_fibers_enter` gave. For NULL it looks again, and may allocate an object.
 void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *thread, int64_t now_ns);
-// Ends every wait.
-void parked_fibers_end_all(void);
+// Whether some thread has a scheduler.
+bool parked_fibers_have_scheduler(void);

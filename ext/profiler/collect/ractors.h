@@ -7,5 +7,3 @@
 
 // STARTED hook, on the thread that makes this one, with its GVL. It calls no Ruby.
 void ractors_on_new_thread(VALUE thread);
-// Whether the threads of other Ractors get stacks.
-bool ractors_are_sampled(void);

@@ -1,20 +1,23 @@
 #include "collect/sampler.h"
 
-#include "collect/exact_ticks.h"
+#include "collect/drain.h"
 #include "collect/fibers.h"
 #include "collect/label_events.h"
 #include "collect/late_ticks.h"
 #include "collect/lifetimes.h"
+#include "collect/noted_labels.h"
 #include "collect/pacing.h"
 #include "collect/ractors.h"
 #include "collect/snapshots.h"
 #include "collect/source.h"
 #include "collect/ticks.h"
 #include "collect/waits.h"
+#include "platform/gc_lock.h"
 #include "platform/job.h"
 #include "platform/vm_fibers.h"
+#include "platform/vm_frames.h"
+#include "platform/vm_survey.h"
 #include "threads/helper_thread.h"
-#include "threads/labels.h"
 #include "threads/walk.h"
 #include "trigger/conflicts.h"
 #include "trigger/cpu_timer.h"
@@ -28,31 +31,30 @@ uint64_t sampler_run(void) { return sessions_active ? runs : 0; }
 
 size_t sampler_bytes(void) {
   SAMPLER_LOCK();
-  size_t bytes = threads_bytes() + snapshots_bytes() + walk_bytes() + captures_bytes();
+  size_t bytes = threads_bytes() + snapshot_queue_bytes() + walk_bytes() + captures_bytes();
   for (const session *each = sessions_first(); each; each = each->next) bytes += session_bytes(each);
   return bytes;
 }
 
 // All that the job does in another Ractor, and the start of it in the main one. Gives the thread if there is more to
 // do.
-static tracked_thread *begin_job(bool just_bound) {
+static tracked_thread *begin_job(void) {
+  bool just_bound = threads_of_this_native_thread() == NULL;
   SAMPLER_LOCK();
   tracked_thread *thread = sessions_active ? threads_current() : NULL;
   if (!thread || !SAMPLER_LOCK_GUARDS(thread)) return NULL;
   waits_on_job(thread, just_bound);
-  if (!thread_ractor(thread)) return thread;
-  exact_ticks_note_context(thread, labels_of(thread_object(thread)));
-  return NULL;
+  if (vm_stacks_are_read()) noted_labels_refresh(thread);
+  drain_in_job();
+  late_ticks_sample(thread, just_bound);
+  return thread_ractor(thread) ? NULL : thread;
 }
 
 // The postponed job.
 static void run_job(void) {
-  if (!sessions_active) return;
-  bool just_bound = threads_of_this_native_thread() == NULL;
-  tracked_thread *thread = begin_job(just_bound);
+  tracked_thread *thread = sessions_active ? begin_job() : NULL;
   if (!thread) return;
-  fibers_follow(thread);
-  late_ticks_sample(thread, just_bound);
+  fibers_on_job(thread);
   SOURCES_CALL(poll, true);
   helper_threads_wake();
   if (pacing_review()) pacing_retune();
@@ -60,21 +62,31 @@ static void run_job(void) {
 
 // RESUMED hook. The job seldom runs in a program that mostly waits, or under a JIT. So this does the part of the job
 // that is safe in a hook, and requests the job only for the rest.
-static void poll_in_hook(void) {
+static void on_resume(void) {
+  if (snapshots_are_due()) drain_in_hook();
   if (threads_current_ractor()) return;
   SOURCES_CALL(poll, false);
   if (pacing_review() || helper_threads_parked()) job_request();
 }
 
-// RESUMED hook.
-static void on_resume(void) {
-  if (exact_ticks_drain_if_ready()) poll_in_hook();
+// `exact: false` is a promise, so it wins over every other session's wish.
+static void choose_mode(bool is_new_run) {
+  SAMPLER_LOCK();
+  bool reads_stacks = vm_layout.has_stacks;
+  for (const session *each = sessions_first(); each; each = each->next) reads_stacks &= each->exact;
+  reads_stacks = reads_stacks && snapshot_queue_reserve();
+  pacing_choose_clock();
+  if (atomic_exchange(&vm_layout.is_read, reads_stacks) == reads_stacks && !is_new_run) return;
+  SOURCES_CALL(change_mode);
 }
 
 static void close_session(session *closed) {
   SAMPLER_LOCK();
+  GC_LOCK();
+  drain_all();
   sessions_remove(closed);
   session_close(closed);
+  vm_frames_forget();
   if (sessions_first()) return;
   pacing_stop();
   threads_clear();
@@ -82,6 +94,7 @@ static void close_session(session *closed) {
 
 // Outside the sampler's lock, since sources remove their hooks.
 static void stop_sources(const session *closed) {
+  if (sessions_active) choose_mode(false);
   SOURCES_CALL(stop, closed);
   if (sessions_active) pacing_retune();
 }
@@ -113,7 +126,8 @@ static void cover_tracked_threads(session *added, int64_t now_ns) {
 
 static bool open_session(session *added) {
   SAMPLER_LOCK();
-  exact_ticks_drain();
+  GC_LOCK();
+  drain_all();
   int64_t now_ns = clock_wall_ns();
   if (!session_open(added, now_ns)) return false;
   if (!sessions_first()) {
@@ -132,12 +146,23 @@ static void open_scope(session *added) {
   if (added->limits_fibers && vm_fibers_are_read()) fiber_scope_open(&added->scope, rb_thread_current());
 }
 
+void sampler_catch_up(void) { drain_gently(NULL); }
+
+// What follows holds a lock that the GC needs, and a stack overflow would leave it held.
+static void check_stack(void) {
+  if (ruby_stack_check()) rb_raise(rb_eSysStackError, "stack level too deep");
+}
+
 bool sampler_start(session *added) {
+  check_stack();
   lifetimes_install();
+  if (added->exact) vm_survey();
+  drain_gently(NULL);
   SOURCES_CALL(prepare, added);
   if (added->window) return true;
   SOURCES_CALL(settle);
   if (!open_session(added)) return false;
+  choose_mode(!added->next);
   SOURCES_CALL(start, added);
   open_scope(added);
   pacing_retune();
@@ -149,19 +174,11 @@ bool sampler_start(session *added) {
   return true;
 }
 
-static bool is_covered_in_main_ractor(const session *cut, const tracked_thread *thread) {
-  SAMPLER_LOCK();
-  return thread_object(thread) && !thread_ractor(thread) && session_ledger(cut, thread);
-}
-
 // Everything that calls Ruby comes first, so that nothing can switch threads while the window is cut.
 static void prepare_cut(const session *cut) {
-  exact_ticks_drain();
+  drain_gently(NULL);
   THREADS_EACH(thread) {
-    if (!cut->window) return;
-    if (thread_object(thread) == rb_thread_current()) continue;
-    lifetimes_reap(thread);
-    if (is_covered_in_main_ractor(cut, thread)) waits_prepare_cut(thread);
+    if (cut->window && thread_object(thread) != rb_thread_current()) lifetimes_reap(thread);
   }
 }
 
@@ -184,7 +201,8 @@ static tracked_thread *settle_for(session *cut, tracked_thread *thread, tracked_
 
 static recording *cut_window(session *cut, bool stop) {
   SAMPLER_LOCK();
-  exact_ticks_drain();
+  GC_LOCK();
+  drain_all();
   int64_t now_ns = clock_wall_ns();
   recording *next = stop ? NULL : recording_new(cut->settings, now_ns);
   if (!stop && !next) return NULL;
@@ -194,12 +212,13 @@ static recording *cut_window(session *cut, bool stop) {
     if (session_ledger(cut, thread)) session_cut_thread(cut, settle_for(cut, thread, &copy, now_ns), next, now_ns);
   }
   recording *finished = sessions_cut(cut, next, now_ns);
-  walk_forget_sites();
+  vm_frames_forget();
   if (stop) close_session(cut);
   return finished;
 }
 
 bool sampler_cut(session *cut, bool stop, recording **owner) {
+  check_stack();
   heap_measure(&cut->heap);
   SOURCES_CALL(discover, cut);
   SOURCES_CALL(prepare_cut);
@@ -213,18 +232,11 @@ bool sampler_cut(session *cut, bool stop, recording **owner) {
   return *owner != NULL;
 }
 
-bool sampler_observe(uint64_t run) {
-  int64_t until_ns = clock_wall_ns() + SECOND_NS;
-  while (sampler_run() == run && clock_wall_ns() < until_ns) {
-    if (waits_observe() && sessions_active && pacing_review()) pacing_retune();
-  }
-  return sampler_run() == run;
-}
-
-// Runs inside fork, where next to nothing is allowed. The child has neither the timer nor the ticker.
-static void after_fork_in_child(void) {
+void sampler_after_fork(void) {
   forked = true;
   sessions_active = false;
+  gc_lock_forget_parent();
+  sampler_lock_reset();
   job_forget_parent();
   ticker_forget_parent();
   SOURCES_CALL(after_fork);
@@ -233,10 +245,13 @@ static void after_fork_in_child(void) {
 static void mark(RB_UNUSED_VAR(void *data)) {
   if (!rb_during_gc()) return; // see threads/sampler_lock.h
   SAMPLER_LOCK();
+  GC_LOCK();
   for (const session *each = sessions_first(); each; each = each->next) rb_gc_mark(each->object);
   threads_mark();
-  walk_mark();
   SOURCES_CALL(mark);
+  if (!vm_layout.frame_words) return;
+  vm_stack_forget();
+  vm_frames_mark();
 }
 
 // Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to silence the triggers.
@@ -248,8 +263,7 @@ static void shut_down(RB_UNUSED_VAR(void *data)) {
 // The ticker or another Ractor may be reading the VM stack of a thread that has just ended, which is about to go.
 static void await_readers(RB_UNUSED_VAR(void *record)) {
   SAMPLER_LOCK();
-  snapshots_lock();
-  snapshots_unlock();
+  GC_LOCK();
 }
 
 void sampler_init(void) {
@@ -259,18 +273,12 @@ void sampler_init(void) {
       .flags = RUBY_TYPED_FREE_IMMEDIATELY,
   };
   threads_init(await_readers);
-  walk_init();
+  sampler_lock_reset();
   conflicts_init();
   label_events_init();
   SOURCES_CALL(init);
   rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &runs));
-  waits_listener = (struct waits_listener){.on_resume = on_resume,
-                                           .on_sampled = poll_in_hook,
-                                           .drain = exact_ticks_drain,
-                                           .on_ended = lifetimes_reap,
-                                           .on_started = ractors_on_new_thread,
-                                           .labels_of = exact_ticks_labels_of};
+  waits_listener = (struct waits_listener){.on_resume = on_resume, .on_started = ractors_on_new_thread};
   job_init(run_job);
   cpu_timer_init(ticks_on_signal);
-  pthread_atfork(NULL, NULL, after_fork_in_child);
 }

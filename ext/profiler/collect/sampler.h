@@ -12,13 +12,13 @@ void sampler_forget_parent(void);
 
 // These call Ruby, so they can switch threads and raise.
 
+// Makes samples of the snapshots so far, for `stats` to count.
+void sampler_catch_up(void);
 // False when out of memory.
 bool sampler_start(session *added);
 // Ends the session's window, and the session too if `stop`. False if the session does not run, or if there is no memory
 // for the next window. The recording goes to `*owner`, who must mark it: removing a hook can finish a collection.
 bool sampler_cut(session *cut, bool stop, recording **owner);
-// On Ruby 3.1's observer thread. Looks at threads for a second or so. False once that run of the sampler is over.
-bool sampler_observe(uint64_t run);
 
 // These call no Ruby.
 
@@ -27,3 +27,5 @@ void sampler_drop(session *dropped);
 // A number for this stretch of sampling, or 0 while no session runs.
 uint64_t sampler_run(void);
 size_t sampler_bytes(void);
+// Inside fork, in the child, which has neither the timers nor the ticker.
+void sampler_after_fork(void);

@@ -1,166 +1,145 @@
 #include "collect/snapshots.h"
 
-#include <sched.h>
-
-#include "base/block.h"
+#include "collect/gc_time.h"
+#include "collect/native_ticks.h"
+#include "collect/noted_labels.h"
+#include "collect/source.h"
+#include "collect/tick_weights.h"
+#include "collect/waits.h"
+#include "platform/gc_lock.h"
+#include "platform/job.h"
 #include "platform/vm_frames.h"
+#include "threads/helper_thread.h"
 
-enum {
-  DEPTH_LIMIT = 4096,           // bounds the time in the signal handler
-  NODE_LIMIT = 2 * DEPTH_LIMIT, // bounds what each collection has to mark
-  SNAPSHOT_LIMIT = 1 << 16,     // with a timeline, half of these last for two minutes at 9 ms
-  YIELDS_BEFORE_SLEEP = 64,
-  ROOT = 0, // a node without a frame, so 0 can also end a list
-};
+// A batch is due at this age or size.
+#define BATCH_NS (100 * MILLISECOND_NS)
+enum { BATCH_SNAPSHOTS = 128 };
+// C stacks are large, so they wait for fewer ticks than Ruby's do.
+enum { CAPTURES_BEFORE_JOB = 256 };
+// A copy is timed by the wall clock, which needs no system call. One that took longer than this was preempted.
+enum { MOST_COPY_NS = 50000, MOST_FRAME_NS = 200 };
 
-typedef struct {
-  VALUE code;
-  uintptr_t pc;
-  VALUE method;
-  uint32_t flags;
-  uint32_t parent;
-  uint32_t first_child;
-  uint32_t next_sibling;
-  uint32_t first_snapshot; // its index plus one
-} node;
+static _Atomic bool keeps_times; // with a timeline, equal stacks are kept apart, each with its own time stamp
+static _Atomic bool is_due;
+static _Atomic int capture_count;
+static _Atomic int64_t last_signal_ns;
+static int64_t first_ns; // of the batch, or 0
 
-// Only the pages that get used are ever touched.
-typedef struct {
-  raw_frame copy[DEPTH_LIMIT];
-  frame resolved[DEPTH_LIMIT];
-  node nodes[NODE_LIMIT];
-  snapshot snapshots[SNAPSHOT_LIMIT];
-} storage;
+bool snapshots_are_due(void) { return atomic_load_explicit(&is_due, memory_order_relaxed); }
+int64_t snapshots_last_signal_ns(void) { return last_signal_ns; }
 
-static storage *held;
-static _Atomic bool locked;
-static _Atomic uint32_t count;
-static uint32_t node_count = 1;
-static _Atomic bool is_on;
-static _Atomic bool keeps_times;
-static _Atomic size_t most_bytes;
-
-bool snapshots_reserve(void) {
-  if (!held) held = block_new(sizeof *held);
-  return held != NULL;
+bool snapshots_need_job(const tracked_thread *thread) {
+  if (snapshot_queue_is_half_full() || capture_count >= CAPTURES_BEFORE_JOB) return true;
+  // On Ruby 3.1 no hook drains them either, and threads that take turns are interrupted anyway.
+  bool may_interrupt = !vm_stack_has_seen_jit() || (!VM_HAS_GVL_HOOKS && threads_count() > 1);
+  if (may_interrupt && is_due) return true;
+  if (!thread) return false;
+  if (may_interrupt && !cpu_handle_usable(thread_native_clock(thread))) return true; // only it can read its clock
+  return !thread_is_bound(thread) || noted_labels_are_due(thread) ||
+         (helper_threads_parked() && !thread_ractor(thread));
 }
 
-void snapshots_configure(bool on, bool timeline) {
-  keeps_times = timeline;
-  is_on = on;
+void snapshots_trim(void) {
+  snapshot_queue_trim();
+  if (snapshot_queue_length() > 0) return;
+  is_due = false;
+  first_ns = capture_count = 0;
 }
 
-bool snapshots_are_on(void) { return is_on; }
-size_t snapshots_bytes(void) { return most_bytes; }
-
-bool snapshots_try_lock(void) { return !atomic_exchange(&locked, true); }
-void snapshots_unlock(void) { atomic_store_explicit(&locked, false, memory_order_release); }
-
-// The holder needs microseconds, unless it has lost its core.
-void snapshots_lock(void) {
-  for (int tries = 0; !snapshots_try_lock(); tries++) {
-    if (tries < YIELDS_BEFORE_SLEEP) {
-      sched_yield();
-    } else {
-      nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND_NS}, NULL);
-    }
+// Gives the depth, or 0. The ticker tries again if the labels changed meanwhile, since they may not fit the stack.
+static int copy(const tracked_thread *thread, stack_state state, VALUE *context) {
+  enum { TRIES = 3 };
+  for (int tries = 0; tries < TRIES; tries++) {
+    uint32_t changes = thread->state.labels.changes;
+    vm_fiber fiber = vm_fiber_of(thread_vm(thread));
+    *context = noted_labels_at(thread, fiber);
+    int depth = vm_stack_copy(fiber, state, snapshot_queue_scratch(), SNAPSHOT_DEPTH_LIMIT);
+    if (depth < 0 || changes == thread->state.labels.changes) return depth < 0 ? 0 : depth;
   }
+  return 0;
 }
 
-bool snapshots_pending(void) { return locked || count > 0; }
-uint32_t snapshots_count(void) { return count; }
-snapshot *snapshots_at(uint32_t index) { return &held->snapshots[index]; }
-bool snapshots_half_full(void) { return node_count >= NODE_LIMIT / 2 || count >= SNAPSHOT_LIMIT / 2; }
+// Needs the lock. NULL if it is impossible.
+static snapshot *add(snapshot wanted, stack_state state, bool copies) {
+  int64_t now_ns = clock_wall_ns();
+  VALUE context = Qnil;
+  if (!sessions_active || !vm_stacks_are_read() || !thread_vm(wanted.thread)) return NULL;
+  int depth = copies ? copy(wanted.thread, state, &context) : 0;
+  if (copies && (depth == 0 || (context == Qundef && !wanted.listener))) return NULL;
+  wanted.may_merge &= !keeps_times;
+  snapshot *taken = snapshot_queue_add(&wanted, context, depth);
+  if (!taken) return NULL;
 
-void snapshots_clear(void) {
-  size_t bytes = (node_count * sizeof(node)) + (count * sizeof(snapshot));
-  if (bytes > most_bytes) most_bytes = bytes;
-  for (uint32_t index = 0; index < count; index++) captures_release(captures_take(&snapshots_at(index)->captures));
-  if (held) held->nodes[ROOT].first_child = 0;
-  node_count = 1;
-  count = 0;
-}
-
-// The captures are given up with the rest of the parent's.
-void snapshots_forget_parent(void) {
-  count = 0;
-  snapshots_clear();
-  locked = false;
-}
-
-static uint32_t child_of(uint32_t parent, const raw_frame *raw) {
-  node *nodes = held->nodes;
-  uint32_t flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD | RUBY_FIXNUM_FLAG);
-  VALUE code = flags & FLAG_C_FRAME ? 0 : raw->code;
-  for (uint32_t at = nodes[parent].first_child; at; at = nodes[at].next_sibling) {
-    const node *each = &nodes[at];
-    if (each->pc == raw->pc && each->method == raw->method && each->code == code && each->flags == flags) return at;
-  }
-  nodes[node_count] = (node){.code = code,
-                             .pc = raw->pc,
-                             .method = raw->method,
-                             .flags = flags,
-                             .parent = parent,
-                             .next_sibling = nodes[parent].first_child};
-  return nodes[parent].first_child = node_count++;
-}
-
-static snapshot *snapshot_like(snapshot wanted) {
-  uint32_t *first = &held->nodes[wanted.leaf].first_snapshot;
-  for (uint32_t at = keeps_times ? 0 : *first; at; at = snapshots_at(at - 1)->next_at_leaf) {
-    snapshot *each = snapshots_at(at - 1);
-    if (each->thread == wanted.thread && each->vm_thread == wanted.vm_thread && each->fiber == wanted.fiber &&
-        each->phase == wanted.phase) {
-      return each;
-    }
-  }
-  wanted.next_at_leaf = *first;
-  *snapshots_at(count) = wanted;
-  *first = ++count;
-  return snapshots_at(count - 1);
-}
-
-snapshot *snapshots_take(tracked_thread *thread, stack_state state, gc_phase phase, int64_t now_ns) {
-  snapshot wanted = {.thread = thread, .vm_thread = thread_vm(thread), .phase = phase, .leaf = ROOT};
-  if (!wanted.vm_thread || count == SNAPSHOT_LIMIT) return NULL;
-  wanted.fiber = vm_fiber_of(wanted.vm_thread);
-  int depth = vm_stack_copy(wanted.fiber, state, held->copy, (int)min_ns(DEPTH_LIMIT, NODE_LIMIT - node_count));
-  if (depth <= 0) return NULL;
-  for (int level = 0; level < depth; level++) wanted.leaf = child_of(wanted.leaf, &held->copy[level]);
-  snapshot *taken = snapshot_like(wanted);
-  taken->at_ns = now_ns;
+  taken->at_ns = wanted.at_ns ? wanted.at_ns : now_ns;
+  tick_weights_add(&taken->weights, &wanted.weights, 1);
+  tick_weights_add(&taken->thread->state.queued.weights, &wanted.weights, 1);
+  gc_time_note_ticks(taken->thread, wanted.weights.gc_ns);
+  taken->copies += copies;
+  taken->copying_ns += min_ns(clock_wall_ns() - now_ns, MOST_COPY_NS + ((int64_t)depth * MOST_FRAME_NS));
+  if (!first_ns) first_ns = now_ns;
+  if (!is_due && (now_ns - first_ns >= BATCH_NS || snapshot_queue_length() >= BATCH_SNAPSHOTS)) is_due = true;
   return taken;
 }
 
-stack snapshots_stack_of(const snapshot *taken) {
-  int depth = 0;
-  for (uint32_t at = taken->leaf; at != ROOT; at = held->nodes[at].parent) depth++;
-  int level = depth;
-  for (uint32_t at = taken->leaf; at != ROOT; at = held->nodes[at].parent) {
-    const node *each = &held->nodes[at];
-    held->copy[--level] = (raw_frame){.code = each->code, .pc = each->pc, .method = each->method, .flags = each->flags};
+// A major collection can compact the heap. `mark` pins the frames of threads that hold a GVL, and no others.
+static bool frames_may_move(void) { return rb_during_gc() && objects_collection_is_major(); }
+
+snapshot_outcome snapshots_add(snapshot wanted, bool copies) {
+  if (copies && frames_may_move()) return SNAPSHOT_BUSY;
+  return add(wanted, STACK_RUNNING, copies) ? SNAPSHOT_TAKEN : SNAPSHOT_IMPOSSIBLE;
+}
+
+snapshot_outcome snapshots_take(snapshot wanted, const void *signal, bool holds_gvl) {
+  if (!gc_lock_try()) return SNAPSHOT_BUSY;
+  __attribute__((cleanup(gc_lock_leave), unused)) bool is_locked = true;
+  if (!holds_gvl && frames_may_move()) return SNAPSHOT_BUSY;
+  snapshot *taken = add(wanted, signal ? STACK_INTERRUPTED : STACK_RUNNING, true);
+  if (!taken) return SNAPSHOT_IMPOSSIBLE;
+  if (signal) last_signal_ns = taken->at_ns;
+  if (signal && wanted.phase == GC_NONE) capture_count += native_ticks_capture(taken->thread, &taken->captures, signal);
+  return SNAPSHOT_TAKEN;
+}
+
+snapshot_outcome snapshots_take_for(tracked_thread *thread, stack_state state, snapshot_listener *listener,
+                                    int64_t payload) {
+  if (!gc_lock_try()) return SNAPSHOT_BUSY;
+  __attribute__((cleanup(gc_lock_leave), unused)) bool is_locked = true;
+  if (frames_may_move() && !waits_holds_gvl(thread)) return SNAPSHOT_BUSY;
+  if (!add((snapshot){.thread = thread, .listener = listener, .payload = payload}, state, true))
+    return SNAPSHOT_IMPOSSIBLE;
+  if (snapshots_need_job(NULL)) job_request();
+  return SNAPSHOT_TAKEN;
+}
+
+static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
+  bool timeline = false;
+  for (const session *each = sessions_first(); each; each = each->next) timeline |= each->settings.timeline;
+  keeps_times = timeline;
+}
+
+// A tick may copy this thread's frames later in the same pause.
+static void pin(const tracked_thread *thread) {
+  raw_frame *frames = snapshot_queue_scratch();
+  int depth = vm_stack_copy(vm_fiber_of(thread_vm(thread)), STACK_INTERRUPTED, frames, SNAPSHOT_DEPTH_LIMIT);
+  for (int level = 0; level < depth; level++) {
+    if (!(frames[level].flags & FLAG_C_FRAME)) vm_frames_mark_word(frames[level].code);
+    vm_frames_mark_word(frames[level].method);
   }
-  return (stack){.frames = held->resolved, .depth = vm_frames_resolve(held->copy, depth, false, held->resolved)};
 }
 
-// The words have not been checked yet, so they are marked conservatively.
-static void mark_words(VALUE code, VALUE method) {
-  if (code) rb_gc_mark_maybe(code);
-  if (method) rb_gc_mark_maybe(method);
+static void mark(void) {
+  snapshot_queue_mark();
+  if (!sessions_active || !vm_stacks_are_read() || !objects_collection_is_major()) return;
+  THREADS_EACH(thread) {
+    if (waits_holds_gvl(thread) && !thread_has_exited(thread)) pin(thread);
+  }
 }
 
-void snapshots_mark(void) {
-  if (!held) return;
-  snapshots_lock();
-  vm_frames_forget();
-  for (uint32_t at = 1; at < node_count; at++) mark_words(held->nodes[at].code, held->nodes[at].method);
-  snapshots_unlock();
+// The captures are given up with the rest of the parent's.
+static void after_fork(void) {
+  snapshot_queue_clear();
+  snapshots_trim();
 }
 
-void snapshots_pin(const tracked_thread *running) {
-  snapshots_lock();
-  vm_thread thread = thread_vm(running);
-  int depth = thread ? vm_stack_copy(vm_fiber_of(thread), STACK_INTERRUPTED, held->copy, DEPTH_LIMIT) : 0;
-  for (int level = 0; level < depth; level++) mark_words(held->copy[level].code, held->copy[level].method);
-  snapshots_unlock();
-}
+const source snapshots_source = {
+    .start = follow_sessions, .stop = follow_sessions, .mark = mark, .after_fork = after_fork};

@@ -1,56 +1,35 @@
-// Holds the stacks that ticks copied, until a thread with the GVL makes samples of them.
+// Takes snapshots. A snapshot is a copy of a thread's VM stack with its labels, made at any instruction and from any
+// thread. It waits in collect/snapshot_queue.h until collect/drain.h checks it and makes a sample of it.
 //
-// The storage is fixed, so a signal handler can add to it. Stacks share a prefix tree and equal ones are counted in
-// place, so a loop can run for any length of time without filling it. One lock guards it all. A tick never waits for
-// that lock, and the GC does, which keeps a thread's structs from being freed while the ticker reads them.
+// Snapshots are drained in batches, which is several times cheaper than one by one. Under a JIT the job is not even
+// requested until they need room, because any interrupt throws the compiled frames on the stack into the interpreter
+// for the rest of their run. Everything here may run anywhere, a signal handler included, unless marked otherwise.
 #pragma once
 
-#include "collect/cpu_samples.h"
-#include "platform/vm_stack.h"
-#include "store/stack.h"
+#include "collect/snapshot_queue.h"
 
-typedef struct {
-  tracked_thread *thread;
-  vm_thread vm_thread; // the record's at the tick, in case the record has been reused since
-  vm_fiber fiber;
-  gc_phase phase;
-  uint32_t leaf;
-  uint32_t next_at_leaf;
-  int64_t at_ns; // the latest tick, on the wall clock
-  tick_weights weights;
-  capture_list captures; // the C stacks at those ticks
-} snapshot;
+typedef enum {
+  SNAPSHOT_TAKEN,
+  SNAPSHOT_BUSY, // platform/gc_lock.h is held, perhaps by the caller's own thread, or a collection may move objects
+  SNAPSHOT_IMPOSSIBLE, // there is no room, no stack that holds still, or a session has `exact: false`
+} snapshot_outcome;
 
-// With the GVL. False when out of memory.
-bool snapshots_reserve(void);
-// With the GVL. With a timeline, equal stacks are kept apart, each with its own time stamp.
-void snapshots_configure(bool on, bool timeline);
-// Anywhere. Whether ticks take snapshots.
-bool snapshots_are_on(void);
-size_t snapshots_bytes(void);
-// From a mark function. The second is for each thread that holds a GVL, whose frames a tick may copy in this pause.
-void snapshots_mark(void);
-void snapshots_pin(const tracked_thread *running);
-// Inside fork.
-void snapshots_forget_parent(void);
+// For a tick. `wanted` has the thread, the weights and the phase. `signal` is the ucontext_t in a signal handler on
+// that thread, and NULL on the ticker. `holds_gvl` is about that thread.
+snapshot_outcome snapshots_take(snapshot wanted, const void *signal, bool holds_gvl);
+// The same for a caller that holds platform/gc_lock.h. Without `copies`, the snapshot has no stack.
+snapshot_outcome snapshots_add(snapshot wanted, bool copies);
 
-// Anywhere, a signal handler included.
-bool snapshots_try_lock(void);
-// Anywhere but a signal handler.
-void snapshots_lock(void);
-void snapshots_unlock(void);
-// Anywhere. Whether there are snapshots, or one is being taken.
-bool snapshots_pending(void);
+// For another source than time. The listener gets the sample later, and before the thread or the window ends. `state`
+// is STACK_INTERRUPTED on the thread itself, and STACK_RUNNING on the ticker.
+snapshot_outcome snapshots_take_for(tracked_thread *thread, stack_state state, snapshot_listener *listener,
+                                    int64_t payload);
 
-uint32_t snapshots_count(void);
-
-// The rest needs the lock.
-
-// Copies the thread's stack. The caller adds the weights. NULL if the stack is empty, or there is no room for it.
-snapshot *snapshots_take(tracked_thread *thread, stack_state state, gc_phase phase, int64_t now_ns);
-bool snapshots_half_full(void);
-
-snapshot *snapshots_at(uint32_t index);
-// With the GVL. The stack lasts until the next call. Its depth is -1 if the copy turns out to be invalid.
-stack snapshots_stack_of(const snapshot *taken);
-void snapshots_clear(void);
+// Whether there are enough for a drain to pay.
+bool snapshots_are_due(void);
+// Whether to request the job after a snapshot of `thread`, which may be NULL.
+bool snapshots_need_job(const tracked_thread *thread);
+// With platform/gc_lock.h, after a drain.
+void snapshots_trim(void);
+// When SIGPROF last gave a snapshot.
+int64_t snapshots_last_signal_ns(void);

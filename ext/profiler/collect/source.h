@@ -1,18 +1,20 @@
 // What the sampler needs from a source of samples. A source leaves out the functions that it has no use for, keeps its
-// state for each thread with `threads_reserve_state`, and is listed in collect/sources.c.
+// state for each thread in threads/thread_state.h, and is listed in collect/sources.c.
 #pragma once
 
 #include "session/sessions.h"
 
-// All but `after_fork` run with the GVL. `begin_thread`, `end_thread`, `cut` and `mark` have the sampler's lock too,
-// and only they, `cut` apart, can run in another Ractor. Only `init`, `prepare`, `discover`
-// and `prepare_cut` may call Ruby. `settle`, and `poll` in the job, may allocate objects.
+// All but `after_fork` run with the GVL. `change_mode`, `begin_thread`, `end_thread`, `cut` and `mark` have the
+// sampler's lock too, and the last three platform/gc_lock.h. Only `begin_thread`, `end_thread` and `mark` can run in
+// another Ractor. Only `init`, `prepare`, `discover` and `prepare_cut` may call Ruby. `settle`, and `poll` in the job,
+// may allocate.
 typedef struct {
-  void (*init)(void);                          // at load
-  void (*prepare)(const session *added);       // before a session starts
-  void (*start)(const session *added);         // after it has joined the running ones
-  void (*discover)(const session *added);      // once the threads that were there first are tracked, and before a cut
-  void (*stop)(const session *removed);        // after it has left them
+  void (*init)(void);                     // at load
+  void (*prepare)(const session *added);  // before a session starts
+  void (*start)(const session *added);    // after it has joined the running ones
+  void (*discover)(const session *added); // once the threads that were there first are tracked, and before a cut
+  void (*stop)(const session *removed);   // after it has left them
+  void (*change_mode)(void);              // before `start` or `stop`, as a run begins or `vm_stacks_are_read` changes
   void (*begin_thread)(tracked_thread *added); // a thread is tracked from now on
   void (*end_thread)(tracked_thread *ended);   // its meters are final, and the sessions still cover it
   void (*poll)(bool in_job);                   // now and then, in the job or else in the RESUMED hook

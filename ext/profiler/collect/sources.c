@@ -1,11 +1,10 @@
-// Every source of samples, in the order that they are called.
-// As they are marked, parked_fibers fills a cache of frames that exact must then empty.
+// Every source of samples. None may depend on the order in which they are called.
 #include "collect/source.h"
 
 // clang-format off
 #define EACH_SOURCE(X) \
-  X(cpu) X(parked_fibers) X(exact) X(fibers) X(native) X(waits) X(gc_time) X(gc_events) X(allocations) X(ractors) \
-  X(thread_dump)
+  X(allocations) X(fibers) X(gc_events) X(gc_time) X(late_ticks) X(native) X(noted_labels) X(parked_fibers) \
+  X(ractors) X(snapshots) X(thread_dump) X(waits)
 // clang-format on
 
 #define DECLARE(name) extern const source name##_source;

@@ -1,7 +1,7 @@
 // Where every thread is as a window ends, for `profiler attach --snapshot`. The rows of time cannot say that: a thread
 // gets none if its meters have gained nothing, and may have moved since its last one. So each thread gets one more
 // row, which has no state.
-#include "collect/exact_ticks.h"
+#include "collect/noted_labels.h"
 #include "collect/source.h"
 #include "threads/walk.h"
 
@@ -14,7 +14,7 @@ static void cut(session *cut_session, int64_t now_ns) {
     stack walked = walk_other_thread(thread);
     row_key key = {.end_ns = now_ns,
                    .stack = stack_tree_intern(&window->stacks, &walked, cut_session->settings.max_depth),
-                   .labels = label_sets_intern(&window->labels, exact_ticks_labels_of(thread)),
+                   .labels = label_sets_intern(&window->labels, noted_labels_of(thread)),
                    .thread = thread_ledger->thread,
                    .state = STATE_NONE};
     recording_add(window, recording_row(window, key), VALUE_SAMPLES, 1);

@@ -1,14 +1,48 @@
 #include "collect/ticks.h"
 
-#include "collect/exact_ticks.h"
+#include "collect/activity.h"
+#include "collect/late_ticks.h"
 #include "collect/native_ticks.h"
 #include "collect/snapshots.h"
-#include "collect/source.h"
+#include "collect/tick_weights.h"
 #include "collect/waits.h"
+#include "platform/gc_lock.h"
 #include "platform/job.h"
+#include "platform/peek.h"
+#include "platform/vm_ractors.h"
+#include "session/sessions.h"
 #include "threads/helper_thread.h"
 #include "trigger/conflicts.h"
 #include "trigger/cpu_timer.h"
+
+// False if the tick has to be a late one.
+static bool take_snapshot(snapshot wanted, const void *signal, bool holds_gvl) {
+  // Ruby answers a stack overflow by jumping out of the handler, which would leave the lock held.
+  bool may_overflow = signal && !cpu_timer_is_per_thread() && !peek_stack_has_room();
+  bool skips = may_overflow || clock_wall_ns() < sessions_rest_until_ns;
+  wanted.may_merge = VM_HAS_GVL_HOOKS || wanted.weights.asleep_ns == 0; // see collect/waits_by_ticker.c
+  snapshot_outcome outcome = skips ? SNAPSHOT_BUSY : snapshots_take(wanted, signal, holds_gvl);
+  if (outcome == SNAPSHOT_BUSY) sessions_skipped_ticks++;
+  if (outcome == SNAPSHOT_IMPOSSIBLE) sessions_inexact_ticks++;
+  return outcome != SNAPSHOT_IMPOSSIBLE;
+}
+
+// Gives whether the thread needs the job.
+static bool sample_signalled(tracked_thread *thread, const void *context) {
+  bool holds_gvl = waits_holds_gvl(thread);
+  if (VM_HAS_GVL_HOOKS && !holds_gvl) {
+    native_ticks_capture(thread, thread_wait_captures(thread), context); // that CPU is sampled with the wait
+    return false;
+  }
+  gc_phase phase = holds_gvl || !vm_stacks_are_read() ? objects_gc_phase() : GC_NONE;
+  snapshot wanted = {.thread = thread, .phase = phase};
+  wanted.weights = tick_weights_of_cpu(thread, sessions_interval_ns, true, phase);
+  if (vm_stacks_are_read() && take_snapshot(wanted, context, holds_gvl)) return snapshots_need_job(thread);
+
+  if (phase == GC_NONE) native_ticks_capture(thread, thread_captures(thread), context);
+  late_ticks_add(&thread->state.late_signals, sessions_interval_ns, phase);
+  return true;
+}
 
 void ticks_on_signal(void *context) {
   if (!sessions_active) return;
@@ -17,42 +51,83 @@ void ticks_on_signal(void *context) {
   tracked_thread *thread = on_ruby_thread ? threads_of_this_native_thread() : NULL;
   if (thread && thread_ractor(thread)) return; // the ticker alone samples it
   threads_note_cpu_tick(thread);
-  if (conflicts_note_signal(context) && thread) job_request(); // the job stops the timer
-  if (!thread) {
-    native_ticks_capture_other(on_ruby_thread, context);
-    if (on_ruby_thread && threads_unbound_on_this_native_thread()) job_request();
-    return;
+  bool has_conflict = conflicts_note_signal(context); // the job then stops the timer
+  if (!thread) native_ticks_capture_other(on_ruby_thread, context);
+  bool needs_job = thread ? sample_signalled(thread, context) || has_conflict
+                          : on_ruby_thread && threads_unbound_on_this_native_thread();
+  if (needs_job) job_request();
+}
+
+// For a thread that holds a GVL. False if the tick has to be a late one.
+static bool take_snapshot_of_holder(tracked_thread *thread, int64_t slot_ns) {
+  activity found = activity_of(thread, slot_ns, true);
+  if (found.kind == ACTIVITY_UNKNOWN) return false;
+  waits_on_held_tick(thread, found.lost_ns);
+  if (found.kind != ACTIVITY_ASLEEP && found.cpu_ns == 0) return true;
+
+  snapshot wanted = {.thread = thread, .phase = objects_gc_phase()};
+  wanted.weights = found.kind == ACTIVITY_ASLEEP ? tick_weights_of_sleep(slot_ns)
+                                                 : tick_weights_of_cpu(thread, found.cpu_ns, false, wanted.phase);
+  if (found.kind == ACTIVITY_RUNNABLE) wanted.weights.stopped_ns = wanted.weights.running_ns;
+  return take_snapshot(wanted, NULL, true);
+}
+
+static void sample_holder(tracked_thread *thread, int64_t slot_ns) {
+  if (vm_stacks_are_read() && take_snapshot_of_holder(thread, slot_ns)) return;
+  late_ticks_add(&thread->state.late_wall_ticks, slot_ns, objects_gc_phase());
+}
+
+static bool holder_needs_job(const tracked_thread *thread) {
+  return thread->state.late_wall_ticks.total_ns > 0 || (vm_stacks_are_read() && snapshots_need_job(thread));
+}
+
+static bool is_in_other_ractor(const tracked_thread *thread) {
+  return thread_ractor(thread) && !thread_has_exited(thread);
+}
+
+// A wait can end without a RESUMED hook, which leaves that to the job. But all Ractors share one request for the job,
+// and another may have taken it. So a thread that seems to wait, and yet has passed a safepoint, is asked again.
+// Needs platform/gc_lock.h. Gives whether it asked any.
+static bool request_jobs_in_ractors(void) {
+  bool any_asked = false;
+  THREADS_EACH(thread) {
+    vm_thread subject = thread_vm(thread);
+    if (!subject || !is_in_other_ractor(thread)) continue;
+    if (waits_holds_gvl(thread) ? !holder_needs_job(thread) : vm_ractors_job_awaits(subject)) continue;
+    vm_ractors_request_job(subject);
+    any_asked = true;
   }
-  gvl_state gvl = waits_gvl_state(thread);
-  if (gvl == GVL_RELEASED) {
-    native_ticks_capture(thread, thread_wait_captures(thread), context); // that CPU is sampled with the wait
-  } else if (gvl != GVL_HELD || !snapshots_are_on() || !exact_ticks_on_signal(thread, context)) {
-    if (!rb_during_gc()) native_ticks_capture(thread, thread_captures(thread), context);
-    pending_ticks_add(&pending_ticks_of(thread)->of_signal, sessions_interval_ns, 0);
+  return any_asked;
+}
+
+static bool sample_ractors(int64_t slot_ns) {
+  bool any_runs = false;
+  THREADS_EACH(thread) {
+    if (!is_in_other_ractor(thread) || !waits_holds_gvl(thread)) continue;
+    sample_holder(thread, slot_ns);
+    any_runs = true;
   }
+  return any_runs;
 }
 
 bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   cpu_timer_check_ownership();
-  // Jobs are requested last: one that has begun makes the ticks after it fail.
-  bool has_ractors = sampler_lock_is_on && snapshots_are_on();
-  bool ractors_run = has_ractors && exact_ticks_sample_ractors(until_ns - from_ns);
-  wall_tick tick = {.from_ns = from_ns, .until_ns = until_ns, .now_ns = clock_wall_ns(), .holder = waits_gvl_holder()};
-  tick.is_exact = snapshots_are_on() && (!tick.holder || exact_ticks_on_wall_tick(tick.holder, until_ns - from_ns));
-  if (tick.holder) helper_threads_note_progress(tick.now_ns);
-  if (has_ractors) ractors_run |= exact_ticks_request_ractor_jobs();
-  return waits_on_wall_tick(&tick) || ractors_run;
-}
+  int64_t slot_ns = until_ns - from_ns;
+  tracked_thread *holder = waits_gvl_holder();
+  if (holder) sample_holder(holder, slot_ns);
+  if (holder) helper_threads_note_progress(clock_wall_ns());
+  bool is_unclaimed = !VM_HAS_GVL_HOOKS && !vm_stacks_are_read();
+  if (is_unclaimed) late_ticks_add_unclaimed(slot_ns);
+  bool has_ractors = sampler_lock_is_on && vm_stacks_are_read();
+  bool is_busy = (has_ractors && sample_ractors(slot_ns)) || holder;
+  waits_tick_outcome waits = waits_on_wall_tick(holder, slot_ns);
 
-static void init(void) {
-  pending_ticks_offset = threads_reserve_state(sizeof(thread_ticks));
-  cpu_clock_choose(false);
+  // Jobs are requested last, since one that has begun holds the lock and makes the snapshots after it fail.
+  bool needs_job = is_unclaimed || waits.needs_job || (holder && holder_needs_job(holder));
+  if (!needs_job && !has_ractors) return is_busy || waits.is_busy;
+  if (!gc_lock_try()) return true;
+  if (needs_job) job_request();
+  is_busy |= has_ractors && request_jobs_in_ractors();
+  gc_lock_release();
+  return is_busy || waits.is_busy;
 }
-
-static void choose_clock(RB_UNUSED_VAR(const session *changed)) {
-  bool force_getrusage = false;
-  for (const session *each = sessions_first(); each; each = each->next) force_getrusage |= each->force_getrusage;
-  if (sessions_active) cpu_clock_choose(force_getrusage);
-}
-
-const source cpu_source = {.init = init, .start = choose_clock, .stop = choose_clock};

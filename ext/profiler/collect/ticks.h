@@ -1,5 +1,4 @@
-// Where the ticks of the two triggers arrive. Each goes to collect/exact_ticks.h if it can. Otherwise it joins the
-// pending ticks, and collect/late_ticks.h samples it at the next safepoint.
+// Where the ticks of the two triggers arrive. Each takes a snapshot if it can, and otherwise becomes a late tick.
 #pragma once
 
 #include "threads/threads.h"

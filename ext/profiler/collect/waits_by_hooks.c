@@ -9,6 +9,7 @@
 #include <ruby/thread.h>
 
 #include "base/random.h"
+#include "collect/noted_labels.h"
 #include "collect/source.h"
 #include "collect/waits.h"
 #include "platform/job.h"
@@ -24,27 +25,15 @@
 // A thread reads its CPU clock at most this often when it switches, which holds that cost to about 0.3%.
 #define CHECK_GAP_NS (250 * MICROSECOND_NS)
 
-typedef struct {
-  _Atomic bool waiting;
-  _Atomic int64_t suspended_ns;     // when it released the GVL
-  _Atomic int64_t suspended_cpu_ns; // its CPU clock then, if that was read
-  _Atomic int64_t ready_ns;         // when it asked for the GVL again; 0 if it has not, or it was free
-  int64_t until_tick_ns;            // short waits still to pass before one is sampled
-  int64_t after_tick_ns;            // what is left of that tick's slot
-  int64_t stalled_at_job_ns;        // its time off the CPU with the GVL, as of its last late ticks
-  quick_clock clock;                // read by the thread itself
-} wait_state;
-
-const bool waits_need_observer = false;
 struct waits_listener waits_listener;
 
-static size_t state_offset;
 static rb_internal_thread_event_hook_t *hook;
 static bool hook_is_inherited;
 // The thread that last asked for the GVL. If it is the next to ask too, nobody else holds it or waits for it.
 static tracked_thread *_Atomic last_to_ask;
 static tracked_thread *_Atomic holder;
 static _Atomic bool resumed_lately;
+static _Atomic bool ticked_lately;
 static uint64_t random_state;
 
 // The stretch of a wait that no meter has counted yet.
@@ -53,7 +42,7 @@ typedef struct {
   int64_t ready_ns;
 } stretch;
 
-static inline wait_state *state_of(const tracked_thread *thread) { return thread_state_at(thread, state_offset); }
+static inline wait_state *state_of(const tracked_thread *thread) { return (wait_state *)&thread->state.wait; }
 
 static inline void check_until_suspended(const wait_state *wait, thread_meters *meters) {
   int64_t from_ns = LOAD(wait->suspended_ns);
@@ -129,7 +118,8 @@ void waits_begin(tracked_thread *thread, gvl_state gvl) {
   if (gvl == GVL_HELD || thread_ractor(thread)) ticker_note_activity();
 }
 
-void waits_check_meters(tracked_thread *thread) {
+int64_t waits_check_meters(tracked_thread *thread) {
+  threads_advance_clock(thread);
   if (state_of(thread)->waiting) {
     check_until_suspended(state_of(thread), thread_meters_of(thread));
   } else if (thread_is_parallel(thread)) {
@@ -138,37 +128,31 @@ void waits_check_meters(tracked_thread *thread) {
     meters_check(thread_meters_of(thread), clock_wall_ns(), threads_own_cpu_ns(thread));
   }
   review_delay(thread);
+  return 0;
 }
 
-taken_ticks waits_take_ticks(tracked_thread *thread) {
-  return pending_ticks_take(&pending_ticks_of(thread)->of_ticker);
-}
-
-late_check waits_check_late_ticks(tracked_thread *thread, RB_UNUSED_VAR(taken_ticks ticks),
-                                  RB_UNUSED_VAR(int64_t now_ns)) {
+int64_t waits_check_at_late_ticks(tracked_thread *thread) {
   waits_check_meters(thread);
   int64_t earlier_ns = state_of(thread)->stalled_at_job_ns;
   meter_readings readings = meters_read(thread_meters_of(thread));
   state_of(thread)->stalled_at_job_ns = readings.ns[TIME_STALLED] + readings.ns[TIME_PREEMPTED];
-  return (late_check){.off_cpu_ns = state_of(thread)->stalled_at_job_ns - earlier_ns};
+  return state_of(thread)->stalled_at_job_ns - earlier_ns;
 }
 
-void waits_prepare_cut(tracked_thread *thread) {
-  if (!walk_reaches_other_threads() && !walk_memory_of(thread)->frames) walk_remember(thread);
-}
+int64_t waits_place_late_sleep(RB_UNUSED_VAR(tracked_thread *thread), int64_t asleep_ns) { return asleep_ns; }
 
-static void sample_open_wait(tracked_thread *thread, int64_t now_ns) {
+static void sample_open_wait(tracked_thread *thread, int64_t now_ns, bool is_in_place) {
   stretch waited =
       state_of(thread)->waiting ? open_stretch(state_of(thread), thread_meters_of(thread), now_ns) : (stretch){0};
   sample seen = weigh(thread, waited, now_ns, threads_other_cpu_ns(thread));
-  seen.stack = walk_other_thread(thread);
-  seen.context = waits_listener.labels_of(thread);
+  if (is_in_place) seen.stack = walk_other_thread(thread);
+  seen.context = noted_labels_of(thread);
   sessions_record(&seen);
 }
 
 void waits_settle(tracked_thread *thread, int64_t now_ns) {
   if (thread_object(thread) != rb_thread_current()) {
-    sample_open_wait(thread, now_ns);
+    sample_open_wait(thread, now_ns, true);
     return;
   }
   meters_check(thread_meters_of(thread), now_ns, threads_cpu_ns(thread));
@@ -185,22 +169,16 @@ tracked_thread *waits_gvl_holder(void) {
   return thread && thread_object(thread) && !thread_ractor(thread) ? thread : NULL;
 }
 
-gvl_state waits_gvl_state(const tracked_thread *thread) { return state_of(thread)->waiting ? GVL_RELEASED : GVL_HELD; }
+bool waits_holds_gvl(const tracked_thread *thread) { return !state_of(thread)->waiting; }
 
-bool waits_on_wall_tick(const wall_tick *tick) {
-  if (tick->holder) {
-    if (!tick->is_exact)
-      pending_ticks_add(&pending_ticks_of(tick->holder)->of_ticker, tick->until_ns - tick->from_ns, tick->now_ns);
-    return true;
-  }
-  bool active = atomic_exchange(&resumed_lately, false);
-  if (active && !VM_NAMES_EVENT_THREADS && threads_any_unbound()) job_request(); // see `subject_of`
-  return active;
+void waits_on_held_tick(RB_UNUSED_VAR(tracked_thread *thread), RB_UNUSED_VAR(int64_t lost_ns)) {}
+
+waits_tick_outcome waits_on_wall_tick(const tracked_thread *running, RB_UNUSED_VAR(int64_t slot_ns)) {
+  ticked_lately = true;
+  bool is_busy = !running && atomic_exchange(&resumed_lately, false);
+  // See `subject_of` for the job.
+  return (waits_tick_outcome){is_busy, .needs_job = is_busy && !VM_NAMES_EVENT_THREADS && threads_any_unbound()};
 }
-
-bool waits_observe(void) { return false; }
-void waits_note_time_off_core(RB_UNUSED_VAR(tracked_thread *thread), RB_UNUSED_VAR(int64_t lost_ns)) {}
-void waits_on_new_interval(void) {}
 
 // GVL hook, on the thread itself, without the GVL. It can repeat.
 static inline void suspend(tracked_thread *thread) {
@@ -256,13 +234,12 @@ __attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretc
   } else {
     captures_release(seen.captures);
   }
-  waits_listener.on_sampled();
+  STORE(ticked_lately, true);
 }
 
 // GVL hook, on the thread itself, with the GVL and under the scheduler's lock: no Ruby allocation.
 static inline void resume(tracked_thread *thread) {
   wait_state *wait = state_of(thread);
-  waits_listener.on_resume();
   if (LOAD(wait->waiting)) {
     int64_t now_ns = quick_clock_ns(&wait->clock);
     stretch waited = open_stretch(wait, thread_meters_of(thread), now_ns);
@@ -274,7 +251,6 @@ static inline void resume(tracked_thread *thread) {
     } else if (thread_migrates(thread) || now_ns - thread_meters_of(thread)->checked_ns >= CHECK_GAP_NS) {
       meters_check(thread_meters_of(thread), now_ns, resumed_cpu_ns(thread));
     }
-    if (!VM_WALKS_OTHER_THREADS) walk_memory_of(thread)->frames = 0;
     STORE(wait->waiting, false);
   }
   if (thread_migrates(thread) || !thread_is_bound(thread)) threads_bind(thread);
@@ -285,8 +261,10 @@ static inline void resume(tracked_thread *thread) {
   if (!LOAD(resumed_lately)) STORE(resumed_lately, true);
   ticker_note_activity();
   // Another thread may have run the job that was meant for this one.
-  const thread_ticks *ticks = pending_ticks_of(thread);
-  if (LOAD(ticks->of_signal.total_ns) || LOAD(ticks->of_ticker.total_ns)) job_request();
+  if (LOAD(thread->state.late_signals.total_ns) || LOAD(thread->state.late_wall_ticks.total_ns)) job_request();
+  if (!LOAD(ticked_lately)) return;
+  STORE(ticked_lately, false);
+  waits_listener.on_resume();
 }
 
 static inline tracked_thread *find(VALUE subject) {
@@ -357,15 +335,13 @@ static void on_gvl_event(rb_event_flag_t event, const rb_internal_thread_event_d
 void waits_on_job(tracked_thread *thread, bool just_bound) {
   if (!state_of(thread)->waiting) return;
   if (just_bound && !VM_NAMES_EVENT_THREADS) {
-    // It resumed some time ago, before the hook knew it, so only a remembered stack says where it waited.
-    sample_open_wait(thread, clock_wall_ns());
+    // It resumed some time ago, before the hook knew it, and may have moved on.
+    sample_open_wait(thread, clock_wall_ns(), vm_stacks_are_read());
     waits_begin(thread, GVL_HELD);
   } else {
     resume(thread);
   }
 }
-
-static void init(void) { state_offset = threads_reserve_state(sizeof(wait_state)); }
 
 static void start(const session *added) {
   if (added->next) return;
@@ -386,6 +362,6 @@ static void stop(RB_UNUSED_VAR(const session *removed)) {
 // A thread that was inside a hook at the fork holds the hooks' lock for ever, so the child leaves them as they are.
 static void after_fork(void) { hook_is_inherited = hook != NULL; }
 
-const source waits_source = {.init = init, .start = start, .stop = stop, .after_fork = after_fork};
+const source waits_source = {.start = start, .stop = stop, .after_fork = after_fork};
 
 #endif

@@ -14,8 +14,7 @@ void eval_lines_forget(stack_tree *stacks, const named_frame *names, document *t
     const named_frame *named = &names[node->frame];
     const frame *each = stack_tree_frame(stacks, node->frame);
     VALUE above = node->parent == STACK_ROOT ? Qfalse : borrowed[node->parent];
-    bool is_method = named->method != named->function.name;
-    if (above == Qtrue) above = is_method ? each->handle : Qfalse;
+    if (above == Qtrue) above = named->has_class ? each->handle : Qfalse;
     if (each->handle == above && each->kind == FRAME_PLAIN) node->line = 0;
     bool is_eval = named->function.name == kernel_eval || named->function.name == binding_eval;
     borrowed[index] = is_eval ? Qtrue : above;

@@ -46,7 +46,6 @@ static uint32_t pooled(exporter *self, const pool *texts, uint32_t id) {
 static uint32_t location_of(exporter *self, const named_frame *named, int64_t line) {
   if (named->location) return named->location;
   // A JIT frame on top has no line, and a C method has no file.
-  if (named->site_file) line = named->site_line;
   if (line <= 0 || named->function.file == 0) line = named->function.first_line;
   document_line entry = {.function = document_add_function(self->target, named->function), .line = line};
   return document_add_location(self->target, 0, 0, &entry, 1);

@@ -63,13 +63,12 @@ static uint32_t path_string(document *target, VALUE path) {
 }
 
 static named_frame finish(document *target, name_buffer *name, VALUE path, VALUE first_line) {
-  size_t method_at = name->length;
-  while (method_at > 0 && name->bytes[method_at - 1] != '#' && name->bytes[method_at - 1] != '.') method_at--;
+  bool has_class = memchr(name->bytes, '#', name->length) || memchr(name->bytes, '.', name->length);
   return (named_frame){
       .function = {.name = document_string(target, name->bytes, name->length),
                    .file = path_string(target, path),
                    .first_line = RB_FIXNUM_P(first_line) ? FIX2LONG(first_line) : 0},
-      .method = document_string(target, name->bytes + method_at, name->length - method_at),
+      .has_class = has_class,
   };
 }
 
@@ -94,7 +93,7 @@ static VALUE method_name_of(frame subject) {
   if (subject.kind == FRAME_PLAIN) return name;
   ID called = vm_frames_called_id(subject.handle);
   ID defined = NIL_P(name) ? 0 : rb_check_id(&name);
-  bool is_known = defined && (defined == called || rb_method_boundp(vm_frames_owner(subject.handle), defined, 0));
+  bool is_known = defined && (defined == called || vm_has_method(vm_frames_owner(subject.handle), defined));
   return is_known ? name : rb_id2str(called);
 }
 
@@ -203,67 +202,9 @@ named_frame frame_names_of(document *target, frame subject) {
   return finish(target, &name, path, first_line);
 }
 
-named_frame frame_names_of_site(document *target, VALUE site, VALUE guess) {
-  Check_Type(guess, T_ARRAY);
-  name_buffer name;
-  name.length = 0;
-  append(&name, rb_ary_entry(guess, 0));
-  drop_template_id(&name);
-  named_frame named = finish(target, &name, rb_ary_entry(guess, 1), rb_ary_entry(guess, 2));
-  named.site_file = path_string(target, RARRAY_AREF(site, SITE_ABSOLUTE_PATH));
-  named.site_line = FIX2INT(RARRAY_AREF(site, SITE_LINE));
-  return named;
-}
-
 uint32_t frame_names_of_class(document *target, VALUE klass) {
   name_buffer name;
   name.length = 0;
   append(&name, RB_FIXNUM_P(klass) ? rb_utf8_str_new_cstr(objects_internal_name(klass)) : rb_class_path(klass));
   return document_string(target, name.bytes, name.length);
-}
-
-// A C method is known by the line that calls it, and a Ruby method by its first line, negated.
-typedef struct {
-  uint32_t file;
-  int32_t line;
-  uint32_t method;
-} known_key;
-
-typedef struct {
-  known_key key;
-  uint32_t name;
-} known_entry;
-
-static known_key key_of_method(const named_frame *named) {
-  return (known_key){named->function.file, -(int32_t)named->function.first_line - 1, named->method};
-}
-
-static void learn(table *known, const stack_tree *stacks, const named_frame *names, const stack_node *node) {
-  const named_frame *named = &names[node->frame];
-  if (named->site_file || RB_FIXNUM_P(stack_tree_frame(stacks, node->frame)->handle)) return;
-  known_key key = key_of_method(named);
-  while (key.file == 0 && node->parent != STACK_ROOT) {
-    node = table_at(&stacks->nodes, node->parent);
-    key.file = names[node->frame].function.file;
-    key.line = node->line;
-  }
-  uint32_t index = table_intern(known, &key);
-  if (index != TABLE_NONE) ((known_entry *)table_at(known, index))->name = named->function.name;
-}
-
-void frame_names_unify(const stack_tree *stacks, named_frame *names) {
-  table known;
-  table_init(&known, sizeof(known_key), sizeof(known_entry), stacks->nodes.count);
-  for (uint32_t index = 0; index < stacks->nodes.count; index++) {
-    learn(&known, stacks, names, table_at(&stacks->nodes, index));
-  }
-  for (uint32_t index = 0; index < stacks->frames.count; index++) {
-    named_frame *named = &names[index];
-    if (!named->site_file) continue;
-    known_key key =
-        named->function.file ? key_of_method(named) : (known_key){named->site_file, named->site_line, named->method};
-    uint32_t found = table_find(&known, &key);
-    if (found != TABLE_NONE) named->function.name = ((known_entry *)table_at(&known, found))->name;
-  }
-  table_clear(&known);
 }

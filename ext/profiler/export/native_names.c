@@ -22,15 +22,14 @@ static void enter(void) {
   pthread_mutex_lock(&lock);
 }
 
-static void leave_after_fork(void) {
+void native_names_before_fork(void) { enter(); }
+
+void native_names_after_fork(void) {
   pthread_mutex_unlock(&lock);
   pthread_mutex_unlock(&turnstile);
 }
 
-void native_names_init(void) {
-  symbols_init();
-  pthread_atfork(enter, leave_after_fork, leave_after_fork);
-}
+void native_names_init(void) { symbols_init(); }
 
 static void take_lock(void) {
   enter();
@@ -120,6 +119,9 @@ void native_names_resolve(const stack_tree *stacks, named_frame *names, document
 }
 
 #else
+
+void native_names_before_fork(void) {}
+void native_names_after_fork(void) {}
 
 void native_names_resolve(RB_UNUSED_VAR(const stack_tree *stacks), RB_UNUSED_VAR(named_frame *names),
                           RB_UNUSED_VAR(document *target)) {}

@@ -7,3 +7,7 @@
 void native_names_init(void);
 // Without the GVL. Sets the `location` of each native frame. `names` has an entry for each of the tree's frames.
 void native_names_resolve(const stack_tree *stacks, named_frame *names, document *target);
+
+// Around fork. The second is for the parent and the child.
+void native_names_before_fork(void);
+void native_names_after_fork(void);

@@ -8,7 +8,12 @@ typedef enum { SOURCE_THREAD_CLOCK, SOURCE_THREAD_USAGE, SOURCE_PROCESS_USAGE } 
 
 static _Atomic cpu_source source;
 
+static bool is_coarse;
+
+bool cpu_clock_is_coarse(void) { return is_coarse; }
+
 int64_t clock_kernel_tick_ns(void) {
+  if (is_coarse) return 10 * MILLISECOND_NS; // gVisor's tick, whatever resolution it reports
 #ifdef HAVE_LINUX_THREAD_CLOCKS
   struct timespec tick;
   if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0) return tick.tv_nsec;
@@ -44,6 +49,16 @@ static int64_t thread_clock_ns(void) {
 #else
   return CPU_UNKNOWN;
 #endif
+}
+
+// A coarse clock can step during one try, so there are several.
+void clock_init(void) {
+  for (int tries = 0; tries < 3; tries++) {
+    int64_t before_ns = thread_clock_ns();
+    for (int64_t until_ns = clock_wall_ns() + (20 * MICROSECOND_NS); clock_wall_ns() < until_ns;) continue;
+    is_coarse |= before_ns != CPU_UNKNOWN && thread_clock_ns() == before_ns;
+  }
+  cpu_clock_choose(false);
 }
 
 void cpu_clock_choose(bool force_getrusage) {

@@ -30,8 +30,13 @@ static inline int64_t clock_read_ns(clockid_t clock) {
 static inline int64_t clock_wall_ns(void) { return clock_read_ns(CLOCK_MONOTONIC); }
 static inline int64_t clock_epoch_ns(void) { return clock_read_ns(CLOCK_REALTIME); }
 
+// At load.
+void clock_init(void);
 // The shortest interval that a CPU timer can keep.
 int64_t clock_kernel_tick_ns(void);
+// Whether threads' CPU clocks move only at those ticks, as under gVisor. Such a clock can stand still as its thread
+// runs.
+bool cpu_clock_is_coarse(void);
 
 // Picks the best source that really answers: a clock that compiles can still fail with EINVAL.
 void cpu_clock_choose(bool force_getrusage);

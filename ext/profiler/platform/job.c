@@ -5,6 +5,8 @@
 #include <ruby/debug.h>
 #include <stdatomic.h>
 
+#include "platform/peek.h"
+
 static void (*job)(void);
 static void (*follower)(void);
 
@@ -40,17 +42,43 @@ void job_forget_parent(void) {}
 // Before 3.3 the queue publishes a slot before it fills it (Ruby bug 19991), so requests go one at a time.
 static atomic_flag requesting = ATOMIC_FLAG_INIT;
 
+// The same race can call the slot's earlier function with our argument. That is mostly the GC's job for finalizers,
+// whose argument is the GC's own struct. So we pass that too.
+static void *collector;
+
+// Ruby 3.1 and 3.2 export it for MJIT.
+extern const uintptr_t *ruby_current_vm_ptr __attribute__((visibility("default")));
+
+static size_t gc_stat(const char *name) { return rb_gc_stat(ID2SYM(rb_intern(name))); }
+
+// The VM points to that struct, which begins with the limit for malloc and also counts the allocated objects.
+static void *find_collector(void) {
+  enum { VM_WORDS = 512, COLLECTOR_WORDS = 16 };
+  size_t limit = gc_stat("malloc_increase_bytes_limit");
+  size_t allocated = gc_stat("total_allocated_objects");
+  for (int at = 0; at < VM_WORDS; at++) {
+    uintptr_t words[COLLECTOR_WORDS];
+    if (!peek(ruby_current_vm_ptr[at], words, sizeof words) || words[0] != limit) continue;
+    for (int each = 1; each < COLLECTOR_WORDS; each++) {
+      bool counts_objects = words[each] >= allocated && words[each] <= gc_stat("total_allocated_objects");
+      if (counts_objects) return (void *)ruby_current_vm_ptr[at];
+    }
+  }
+  return NULL;
+}
+
 static void do_nothing(void *unused) { (void)unused; }
 
 void job_init(void (*run)(void)) {
   job = run;
+  collector = find_collector();
   // Whoever loses that race calls what the slot held before, which must not be NULL.
-  for (int slot = 0; slot < 8; slot++) rb_postponed_job_register(0, do_nothing, NULL);
+  for (int slot = 0; slot < 8; slot++) rb_postponed_job_register(0, do_nothing, collector);
 }
 
 void job_request(void) {
   if (atomic_flag_test_and_set(&requesting)) return;
-  rb_postponed_job_register_one(0, run_job, NULL);
+  rb_postponed_job_register_one(0, run_job, collector);
   atomic_flag_clear(&requesting);
 }
 

@@ -6,7 +6,8 @@
 void job_init(void (*run)(void));
 // With the GVL. `run` is called after the job's own function, each time. It may release the GVL.
 void job_follow_with(void (*run)(void));
-// Anywhere, a signal handler included.
+// On a Ruby thread, with or without the GVL, and in its signal handler. Any other thread must hold platform/gc_lock.h,
+// since Ruby writes to the fiber that ran last, and a collection could free that fiber.
 void job_request(void);
 // In a forked child.
 void job_forget_parent(void);

@@ -4,6 +4,8 @@
 #include <ruby/ractor.h>
 #include <ruby/version.h>
 
+#include "platform/vm.h"
+
 // Static symbols, which the GC neither frees nor moves.
 static VALUE allocated_symbol, majors_symbol, major_by_symbol;
 static VALUE state_symbol, marking_symbol, sweeping_symbol, none_symbol;
@@ -90,7 +92,7 @@ const char *objects_internal_name(VALUE type) {
   return names[FIX2INT(type)] ? names[FIX2INT(type)] : "(internal)";
 }
 
-bool objects_have_one_ractor(void) { return rb_funcall(rb_cRactor, rb_intern("count"), 0) == INT2FIX(1); }
+bool objects_have_one_ractor(void) { return vm_ask(rb_cRactor, "count") == INT2FIX(1); }
 
 // Exported for the objspace library. ObjectSpace.each_object leaves out most objects once there is a second Ractor.
 extern void rb_objspace_each_objects(int (*callback)(void *start, void *end, size_t stride, void *data), void *data)

@@ -1,58 +1,101 @@
-#define _GNU_SOURCE 1
 #include "platform/peek.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+#ifdef HAVE_PRCTL
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#endif
 
 enum { SMALLEST_PAGE_BYTES = 4096 };
 
-#ifdef HAVE_LINUX_THREAD_CLOCKS
-
-#include <errno.h>
-#include <stddef.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-enum { KERNEL_SIGNAL_SET_BYTES = 8, NO_SUCH_OPERATION = -1 };
-
-// The kernel copies the signal set in before it looks at the operation, so the call changes nothing, and its error
-// tells whether the copy worked.
-static bool is_readable(uintptr_t address) {
-  int saved_errno = errno;
-  bool copied =
-      syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;
-  errno = saved_errno;
+// This needs only POSIX. The pipe is not kept, because a program may close descriptors that it does not know.
+static bool copy_through_pipe(uintptr_t address, void *copy, size_t bytes) {
+  int ends[2];
+#ifdef HAVE_PIPE2
+  if (pipe2(ends, O_CLOEXEC) != 0) return false;
+#else
+  if (pipe(ends) != 0) return false;
+#endif
+#ifdef HAVE_PRCTL
+  ssize_t written = syscall(SYS_write, ends[1], address, bytes); // a sanitizer would check the buffer of `write`
+#else
+  ssize_t written = write(ends[1], (const void *)address, bytes);
+#endif
+  bool copied = written == (ssize_t)bytes && read(ends[0], copy, bytes) == written;
+  close(ends[0]);
+  close(ends[1]);
   return copied;
 }
 
-// An emulator or a sandbox may check the arguments in another order.
-bool peek_works(void) { return is_readable((uintptr_t)&errno) && !is_readable(SMALLEST_PAGE_BYTES); }
+#ifdef HAVE_PRCTL
 
-// It may be led to any address, freed ones included.
-__attribute__((no_sanitize("address", "thread"))) bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
-  uintptr_t page = address / SMALLEST_PAGE_BYTES;
-  if (page == 0 || address % sizeof *word != 0) return false;
-  if (page != self->readable_page && !is_readable(address)) return false;
-  self->readable_page = page;
-  *word = *(const uintptr_t *)address;
-  return true;
+static bool has_direct_copy;
+
+static bool copy_directly(uintptr_t address, void *copy, size_t bytes) {
+  struct iovec to = {copy, bytes};
+  struct iovec from = {(void *)address, bytes};
+  return syscall(SYS_process_vm_readv, getpid(), &to, 1UL, &from, 1UL, 0UL) == (long)bytes;
+}
+
+// A seccomp filter may kill the process for process_vm_readv, which is a debugger's call.
+void peek_init(void) {
+  int copy = 0;
+  has_direct_copy = prctl(PR_GET_SECCOMP) == 0 && copy_directly((uintptr_t)&errno, &copy, sizeof copy);
+}
+
+static bool copy_from(uintptr_t address, void *copy, size_t bytes) {
+  return (has_direct_copy ? copy_directly : copy_through_pipe)(address, copy, bytes);
+}
+
+// The kernel copies the signal set in before it looks at the operation, so this cheap call changes nothing, and its
+// error tells whether the copy worked.
+static bool is_readable(uintptr_t address) {
+  enum { KERNEL_SIGNAL_SET_BYTES = 8, NO_SUCH_OPERATION = -1 };
+  return syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;
 }
 
 #else
 
-bool peek_works(void) { return false; }
-
-bool peek(peeker *self, uintptr_t address, uintptr_t *word) {
-  (void)self;
-  (void)address;
-  *word = 0;
-  return false;
-}
+void peek_init(void) {}
+static bool copy_from(uintptr_t address, void *copy, size_t bytes) { return copy_through_pipe(address, copy, bytes); }
+static bool is_readable(uintptr_t address) { return copy_from(address, &(char){0}, 1); }
 
 #endif
 
-bool peek_stack_has_room(void) {
-  uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+bool peek(uintptr_t address, void *copy, size_t bytes) {
+  if (address < SMALLEST_PAGE_BYTES || address % sizeof address != 0) return false;
+  int saved_errno = errno;
+  bool copied = copy_from(address, copy, bytes);
+  errno = saved_errno;
+  return copied;
+}
+
+uintptr_t peek_word(uintptr_t base, int index) {
   uintptr_t word = 0;
-  for (uintptr_t page = 1; page <= 4; page++) {
-    if (!peek(&(peeker){0}, here - (page * SMALLEST_PAGE_BYTES), &word)) return false;
-  }
-  return true;
+  return peek(base + (index * sizeof word), &word, sizeof word) ? word : 0;
+}
+
+bool peek_works(void) {
+  uintptr_t word = (uintptr_t)&word;
+  return peek_word(word, 0) == word && !peek(SMALLEST_PAGE_BYTES, &word, sizeof word);
+}
+
+bool peek_buffered(peeker *self, uintptr_t address, uintptr_t *word) {
+  uintptr_t start = address - (address % sizeof self->words);
+  if (start == 0 || address % sizeof *word != 0) return false;
+  if (start != self->start) self->start = peek(start, self->words, sizeof self->words) ? start : 0;
+  if (self->start) *word = self->words[(address - start) / sizeof *word];
+  return self->start != 0;
+}
+
+bool peek_stack_has_room(void) {
+  int saved_errno = errno;
+  uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+  bool has_room = true;
+  for (uintptr_t page = 1; page <= 4 && has_room; page++) has_room = is_readable(here - (page * SMALLEST_PAGE_BYTES));
+  errno = saved_errno;
+  return has_room;
 }

@@ -1,17 +1,30 @@
 // Reads memory that may not be there: a stale pointer or a wrong unwind table must end a stack, not the process.
-// It may run in a signal handler.
+// The kernel makes the copy, so memory that is unmapped at that very moment is harmless too. Each read is a system call
+// or several. Everything here may run in a signal handler, and keeps errno.
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-// Start it zeroed, and keep it only for one walk.
+enum { PEEK_LIMIT_BYTES = 2048 };
+
+// At load.
+void peek_init(void);
+// False in an emulator that does not check addresses, and for as long as a read needs descriptors and none are left.
+bool peek_works(void);
+
+bool peek(uintptr_t address, void *copy, size_t bytes);
+// The word at `index` from `base`, or 0 if it cannot be read.
+uintptr_t peek_word(uintptr_t base, int index);
+
+// Makes one read serve many neighbouring words. Set `start` to 0 first, and keep it only for one walk of a stack.
 typedef struct {
-  uintptr_t readable_page; // the last that the kernel vouched for
+  uintptr_t start;
+  uintptr_t words[PEEK_LIMIT_BYTES / sizeof(uintptr_t)];
 } peeker;
 
-// Only Linux can do it. Elsewhere every read fails.
-bool peek_works(void);
-bool peek(peeker *self, uintptr_t address, uintptr_t *word);
+bool peek_buffered(peeker *self, uintptr_t address, uintptr_t *word);
+
 // Whether 16 KB of the machine stack are left.
 bool peek_stack_has_room(void);

@@ -2,7 +2,17 @@
 
 #include <ruby/debug.h>
 #include <ruby/encoding.h>
+#include <ruby/ractor.h>
+#include <ruby/version.h>
 #include <string.h>
+
+// Platform::NEWEST_RUBY says the same for the Ruby code.
+enum { NEWEST_MAJOR = 4, NEWEST_MINOR = 0 };
+
+bool vm_is_known(void) {
+  return ruby_api_version[0] < NEWEST_MAJOR ||
+         (ruby_api_version[0] == NEWEST_MAJOR && ruby_api_version[1] <= NEWEST_MINOR);
+}
 
 static bool is_described_as(const char *feature) {
   return strstr(RSTRING_PTR(rb_const_get(rb_cObject, rb_intern("RUBY_DESCRIPTION"))), feature) != NULL;
@@ -29,18 +39,48 @@ int vm_profile_frames(VALUE thread, int limit, VALUE *handles, int *lines) {
   return depth - (may_have_dummy && !NIL_P(rb_profile_frame_path(handles[depth - 1])));
 }
 
-VALUE vm_ask_thread(VALUE thread, const char *method) {
-  ID name = rb_intern(method);
-  if (!rb_method_boundp(rb_cThread, name, 0)) return Qnil;
-  if (CLASS_OF(thread) == rb_cThread) return rb_funcall(thread, name, 0);
-  VALUE unbound = rb_funcall(rb_cThread, rb_intern("instance_method"), 1, ID2SYM(name));
-  return rb_funcall(unbound, rb_intern("bind_call"), 1, thread);
+static VALUE originals; // from names to UnboundMethods
+
+static void keep_originals(VALUE owner, const char *const *names) {
+  for (; *names; names++) {
+    VALUE name = ID2SYM(rb_intern(*names));
+    if (!RTEST(rb_funcall(owner, rb_intern("method_defined?"), 1, name))) continue;
+    rb_hash_aset(originals, name, rb_funcall(owner, rb_intern("instance_method"), 1, name));
+  }
+}
+
+#define KEEP_ORIGINALS(owner, ...) keep_originals(owner, (const char *const[]){__VA_ARGS__, NULL})
+
+void vm_init(void) {
+  rb_global_variable(&originals);
+  originals = rb_obj_hide(rb_hash_new());
+  KEEP_ORIGINALS(rb_cThread, "alive?", "backtrace_locations", "name", "native_thread_id", "status", "to_s");
+  KEEP_ORIGINALS(rb_singleton_class(rb_cThread), "list");
+  KEEP_ORIGINALS(rb_singleton_class(rb_cRactor), "count", "current");
+  KEEP_ORIGINALS(rb_singleton_class(rb_mGC), "measure_total_time");
+  KEEP_ORIGINALS(rb_path2class("Fiber"), "blocking?");
+  KEEP_ORIGINALS(rb_cModule, "method_defined?", "private_method_defined?");
+}
+
+// `arguments` begins with the receiver.
+static VALUE call_original(const char *method, int count, const VALUE *arguments) {
+  VALUE original = rb_hash_lookup(originals, ID2SYM(rb_intern(method)));
+  return NIL_P(original) ? Qnil : rb_funcallv(original, rb_intern("bind_call"), count, arguments);
+}
+
+VALUE vm_ask(VALUE receiver, const char *method) { return call_original(method, 1, &receiver); }
+
+// Not rb_method_boundp. Ruby gives that only classes, and for a module it fills a table that compaction never updates.
+bool vm_has_method(VALUE owner, ID name) {
+  VALUE arguments[] = {owner, ID2SYM(name)};
+  return RTEST(call_original("method_defined?", 2, arguments)) ||
+         RTEST(call_original("private_method_defined?", 2, arguments));
 }
 
 bool vm_thread_has_yet_to_begin(VALUE thread) {
-  VALUE status = VM_WALKS_OTHER_THREADS ? Qnil : vm_ask_thread(thread, "status");
+  VALUE status = VM_WALKS_OTHER_THREADS ? Qnil : vm_ask(thread, "status");
   if (!RB_TYPE_P(status, T_STRING) || strcmp(RSTRING_PTR(status), "run") != 0) return false;
-  return RARRAY_LEN(rb_Array(vm_ask_thread(thread, "backtrace_locations"))) == 0;
+  return RARRAY_LEN(rb_Array(vm_ask(thread, "backtrace_locations"))) == 0;
 }
 
 VALUE vm_utf8(VALUE text) {

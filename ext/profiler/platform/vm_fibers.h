@@ -1,14 +1,8 @@
 // What Ruby knows of a fiber that is not running, and does not tell C: its thread, its variables and why it was left.
-// As in platform/vm_survey.h, the layout is found by experiment. Needs the GVL, and calls no Ruby, unless marked.
+// It may be used only while `vm_fibers_are_read`. Needs the GVL, and calls no Ruby.
 #pragma once
 
 #include "platform/vm_stack.h"
-
-// After `vm_survey_passes`. It runs a fiber, once that is safe, so it can switch threads and raise.
-bool vm_fibers_survey_passes(void);
-// Fibers, and their resumers, are read if that passed and this is on. The rest may be called only while they are.
-void vm_fibers_read(bool on);
-static inline bool vm_fibers_are_read(void) { return vm_stack_layout.resumer_word != 0; }
 
 // NULL for a Fiber that is not initialized.
 vm_fiber vm_fiber_of_object(VALUE fiber);

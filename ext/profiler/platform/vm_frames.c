@@ -2,22 +2,22 @@
 
 #include <dlfcn.h>
 #include <ruby/version.h>
+#include <string.h>
 
 #include "platform/objects.h"
 #include "platform/peek.h"
 
-// The layout of Ruby's internal objects, which has not changed from 3.1 to 4.0. The survey confirms all of it.
-enum { INTERNAL_TYPE_MASK = 0xf, TYPE_MATCH_HOLDER = 2, TYPE_METHOD = 6, TYPE_CODE = 7 };
 enum { HEAP_PAGE_BYTES = RUBY_API_VERSION_CODE < 30200 ? 1 << 14 : 1 << 16 };
-enum { MATCH_HOLDER_METHOD = 1, CODE_BODY = 2, METHOD_DEFINITION = 2, METHOD_CALLED_ID = 3, METHOD_OWNER = 4 };
-enum { DEFINITION_TYPE_MASK = 0xf, DEFINED_BY_DEF = 0, DEFINED_IN_C = 1, DEFINED_BY_BLOCK = 4, DEFINITION_CODE = 1 };
+enum { CHECKED_BITS = 12, CACHE_BITS = 12 };
 
-typedef struct {
-  uint32_t type; // an index into KINDS
-  uint32_t size; // of the instructions, in words
-  uintptr_t instructions;
-} code_body;
+// How far the words of a frame can be trusted.
+typedef enum {
+  TRUST_NONE,    // they can point anywhere
+  TRUST_OBJECTS, // they are Ruby objects, but perhaps of different moments
+  TRUST_ALL,
+} trust;
 
+// By the type in a code's body.
 static const frame_kind KINDS[] = {FRAME_FILE,   FRAME_METHOD, FRAME_BLOCK, FRAME_CLASS, FRAME_RESCUE,
                                    FRAME_RESCUE, FRAME_EVAL,   FRAME_FILE,  FRAME_BLOCK};
 
@@ -41,122 +41,145 @@ static inline bool has_type(uintptr_t flags, unsigned type) {
   return (flags & RUBY_T_MASK) == RUBY_T_IMEMO && ((flags >> RUBY_FL_USHIFT) & INTERNAL_TYPE_MASK) == type;
 }
 
-// Whether the word at `address` can be read, and points to memory that can be read too.
-static bool holds_pointer(uintptr_t address, peeker *guard) {
-  uintptr_t word = 0;
-  if (!guard) return word_of(address, 0) != 0;
-  return peek(guard, address, &word) && peek(guard, word, &word);
+static inline size_t hash_of(uintptr_t word, unsigned bits) {
+  return (word * UINT64_C(0x9E3779B97F4A7C15)) >> (64U - bits);
 }
 
-// A word from a half-written frame can point anywhere, also to an object that is dead but not yet swept.
-static bool is_object(VALUE word, unsigned type, peeker *guard) {
-  if (RB_SPECIAL_CONST_P(word)) return false;
-  if (!guard) return has_type(word_of(word, 0), type);
-  uintptr_t flags = 0;
-  if (!peek(guard, word, &flags) || !has_type(flags, type)) return false;
-  // Ruby's own check takes the word for an object, and follows the pointer at the start of its heap page.
-  if (!holds_pointer(word & ~(uintptr_t)(HEAP_PAGE_BYTES - 1), guard)) return false;
-  return is_garbage ? !is_garbage(word) : is_markable(word);
+// Old objects that have been checked. We keep them alive, so they need no system call to be checked again.
+static VALUE checked[1 << CHECKED_BITS];
+static bool any_checked;
+
+static inline bool is_checked(VALUE word) { return checked[hash_of(word, CHECKED_BITS)] == word; }
+
+static bool is_readable(uintptr_t address) { return peek(address, &address, sizeof address); }
+
+// Ruby's own check takes the word for an object, and follows the pointer at the start of its heap page.
+static bool can_be_read_as_object(VALUE word) {
+  uintptr_t words[CODE_BODY + 1];
+  if (!peek(word, words, sizeof words) || (words[0] & RUBY_T_MASK) != RUBY_T_IMEMO) return false;
+  if ((has_type(words[0], TYPE_CODE) || has_type(words[0], TYPE_METHOD)) && !is_readable(words[CODE_BODY]))
+    return false;
+  return is_readable(peek_word(word & ~(uintptr_t)(HEAP_PAGE_BYTES - 1), 0));
+}
+
+// The object's flags, or 0 unless it is an internal one. A stale word can point to one that is dead but not yet swept.
+static uintptr_t flags_of(VALUE word, trust trusted) {
+  if (RB_SPECIAL_CONST_P(word)) return 0;
+  if (trusted == TRUST_ALL || is_checked(word)) return word_of(word, 0);
+  if (trusted == TRUST_NONE && !can_be_read_as_object(word)) return 0;
+  uintptr_t flags = word_of(word, 0);
+  bool has_body = has_type(flags, TYPE_CODE) || has_type(flags, TYPE_METHOD);
+  if (has_body ? !word_of(word, CODE_BODY) : !has_type(flags, TYPE_MATCH_HOLDER)) return 0;
+  if (is_garbage ? is_garbage(word) : !is_markable(word)) return 0;
+  if (has_body && objects_is_old(word)) {
+    checked[hash_of(word, CHECKED_BITS)] = word;
+    any_checked = true;
+  }
+  return flags;
 }
 
 // The method entry, or 0. Once a frame has matched a Regexp, an object that holds $~ stands in front of the entry.
-static VALUE method_of(VALUE word, peeker *guard) {
-  if (is_object(word, TYPE_MATCH_HOLDER, guard)) word = word_of(word, MATCH_HOLDER_METHOD);
-  return is_object(word, TYPE_METHOD, guard) && holds_pointer(word + (METHOD_DEFINITION * sizeof word), guard) ? word
-                                                                                                               : 0;
+static VALUE method_of(VALUE word, trust trusted) {
+  uintptr_t flags = flags_of(word, trusted);
+  if (has_type(flags, TYPE_MATCH_HOLDER)) flags = flags_of(word = word_of(word, MATCH_HOLDER_METHOD), trusted);
+  return has_type(flags, TYPE_METHOD) ? word : 0;
 }
 
 static int definition_type(VALUE method) {
   return method ? (int)(word_of(word_of(method, METHOD_DEFINITION), 0) & DEFINITION_TYPE_MASK) : -1;
 }
 
-static bool resolve_ruby_frame(const raw_frame *raw, VALUE method, bool may_lack_pc, peeker *guard, frame *resolved) {
-  if (!is_object(raw->code, TYPE_CODE, guard) || !holds_pointer(raw->code + (CODE_BODY * sizeof(VALUE)), guard))
-    return false;
-  const code_body *body = (code_body *)word_of(raw->code, CODE_BODY);
-  if (!body->instructions || body->type >= sizeof KINDS / sizeof *KINDS) return false;
-  size_t position = (raw->pc - body->instructions) / sizeof(VALUE);
-  if (position > body->size && guard && !may_lack_pc) return false;
-  int type = definition_type(method);
-  frame_kind kind = type == DEFINED_BY_BLOCK && (raw->flags & FLAG_DEFINED_METHOD) ? FRAME_METHOD : KINDS[body->type];
-  bool is_foreign = type == DEFINED_BY_DEF && word_of(word_of(method, METHOD_DEFINITION), DEFINITION_CODE) != raw->code;
-  bool has_method = type == DEFINED_BY_DEF || type == DEFINED_BY_BLOCK;
-  if (guard && kind == FRAME_METHOD && (is_foreign || !has_method)) return false;
-  // `pc` has moved past the instruction that runs. Past the last one, it can be left over from an earlier call.
-  bool lacks_pc = position > body->size || (may_lack_pc && position == body->size);
-  position = position == 0 || lacks_pc ? 0 : position - 1;
-  *resolved = (frame){.handle = has_method ? method : raw->code,
-                      .code = raw->code,
-                      .kind = kind,
-                      .line = (int32_t)line_at(raw->code, position)};
-  return true;
-}
-
-// JIT code writes `pc` only when it calls out, so the leaf may have none yet. It is then put on its first statement.
-static bool resolve(const raw_frame *raw, bool may_lack_pc, peeker *guard, frame *resolved) {
-  if (!raw->flags) return false;
-  VALUE method = method_of(raw->method, guard);
-  if (!(raw->flags & FLAG_C_FRAME)) return resolve_ruby_frame(raw, method, may_lack_pc, guard, resolved);
-  *resolved =
-      (frame){.handle = method, .kind = definition_type(method) == DEFINED_IN_C ? FRAME_METHOD : FRAME_UNLISTED};
-  return true;
-}
-
-// Most frames of a sample were in an earlier one, and checking a word takes a system call. A frame is known for as long
-// as its objects cannot have died: until the next collection or, if they are all old, the next major one.
-enum { CACHE_SIZE = 4096 };
+// What decides how a frame is resolved.
 typedef struct {
   VALUE code;
   uintptr_t pc;
   VALUE method;
-  uint32_t flags;
-  bool may_lack_pc;
-  bool is_old;
-  uint64_t generation; // 0 is never current
-  frame resolved;
-} cached_frame;
+  uint16_t flags;
+  bool may_lack_pc; // JIT code writes `pc` only when it calls out, so the leaf may have none yet
+} frame_key;
 
-static cached_frame cache[CACHE_SIZE];
-static uint64_t young_generation = 1, old_generation = 1;
+static bool resolve_ruby_frame(frame_key key, trust trusted, frame *resolved) {
+  if (!has_type(flags_of(key.code, trusted), TYPE_CODE)) return false;
+  const code_body *body = (code_body *)word_of(key.code, CODE_BODY);
+  if (!body->instructions || body->type >= sizeof KINDS / sizeof *KINDS) return false;
+  size_t position = (key.pc - body->instructions) / sizeof(VALUE);
+  if (position > body->size && trusted != TRUST_ALL && !key.may_lack_pc) return false;
 
-void vm_frames_forget(void) {
-  young_generation++;
-  if (objects_collection_is_major()) old_generation++;
+  int type = definition_type(key.method);
+  frame_kind kind = type == DEFINED_BY_BLOCK && (key.flags & FLAG_DEFINED_METHOD) ? FRAME_METHOD : KINDS[body->type];
+  bool is_foreign =
+      type == DEFINED_BY_DEF && word_of(word_of(key.method, METHOD_DEFINITION), DEFINITION_CODE) != key.code;
+  bool has_method = type == DEFINED_BY_DEF || type == DEFINED_BY_BLOCK;
+  if (trusted != TRUST_ALL && kind == FRAME_METHOD && (is_foreign || !has_method)) return false;
+
+  // `pc` has moved past the instruction that runs. Past the last one, it can be left over from an earlier call.
+  // A frame without a position is put on its first statement.
+  bool lacks_pc = position > body->size || (key.may_lack_pc && position == body->size);
+  position = position == 0 || lacks_pc ? 0 : position - 1;
+  *resolved = (frame){.handle = has_method ? key.method : key.code,
+                      .code = key.code,
+                      .kind = kind,
+                      .line = (int32_t)line_at(key.code, position)};
+  return true;
 }
 
-static uint64_t generation_of(const cached_frame *slot) { return slot->is_old ? old_generation : young_generation; }
-static bool is_old(VALUE word) { return RB_SPECIAL_CONST_P(word) || objects_is_old(word); }
-
-static const frame *look_up(const raw_frame *raw, bool is_leaf, peeker *guard) {
-  uint32_t flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD | RUBY_FIXNUM_FLAG);
-  bool may_lack_pc = guard && is_leaf && vm_stack_has_seen_jit();
-  cached_frame *slot = &cache[(((raw->pc ^ raw->method) * UINT64_C(0x9E3779B97F4A7C15)) >> 40U) % CACHE_SIZE];
-  bool known = slot->generation == generation_of(slot) && slot->pc == raw->pc && slot->code == raw->code &&
-               slot->method == raw->method && slot->flags == flags && flags && slot->may_lack_pc == may_lack_pc;
-  if (known) return &slot->resolved;
+// Most frames of a sample were in an earlier one. A frame is known for as long as its objects cannot have died: until
+// the next collection or, if they are all old, the next major one.
+typedef struct {
+  frame_key key;
   frame resolved;
-  if (!resolve(raw, may_lack_pc, guard, &resolved)) return NULL;
-  *slot = (cached_frame){.code = raw->code,
-                         .pc = raw->pc,
-                         .method = raw->method,
-                         .flags = flags,
-                         .may_lack_pc = may_lack_pc,
-                         .resolved = resolved};
-  // A word that was no method entry may be a free slot, which can become one without a collection.
-  if (resolved.handle && (resolved.handle != resolved.code || RB_SPECIAL_CONST_P(raw->method))) {
-    slot->is_old = is_old(resolved.handle) && is_old(resolved.code) && is_old(raw->method);
-    slot->generation = generation_of(slot);
-  }
+  uint32_t generation; // 0 is never current
+  bool is_old;
+} cached_frame;
+
+static _Alignas(64) cached_frame cache[1 << CACHE_BITS];
+static uint32_t young_generation = 1, old_generation = 1;
+
+static inline cached_frame *slot_of(frame_key key) { return &cache[hash_of(key.pc ^ key.method, CACHE_BITS)]; }
+static inline uint32_t generation_of(const cached_frame *slot) {
+  return slot->is_old ? old_generation : young_generation;
+}
+
+static inline bool is_known(frame_key key) {
+  const cached_frame *slot = slot_of(key);
+  return slot->key.pc == key.pc && slot->key.code == key.code && slot->key.method == key.method &&
+         slot->key.flags == key.flags && slot->key.may_lack_pc == key.may_lack_pc &&
+         slot->generation == generation_of(slot);
+}
+
+static bool is_old(VALUE word) { return !word || objects_is_old(word); }
+
+// NULL if the frame is invalid.
+static inline const frame *look_up(const raw_frame *raw, bool is_leaf, trust trusted) {
+  bool is_in_c = raw->flags & FLAG_C_FRAME;
+  frame_key key = {.code = is_in_c ? 0 : raw->code,
+                   .pc = raw->pc,
+                   .method = raw->method,
+                   .flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD),
+                   .may_lack_pc = is_leaf && trusted != TRUST_ALL && vm_stack_has_seen_jit()};
+  if (!raw->flags) return NULL;
+  if (!is_known(key)) key.method = method_of(key.method, trusted);
+  cached_frame *slot = slot_of(key);
+  if (is_known(key)) return &slot->resolved;
+
+  frame resolved = {.handle = key.method};
+  resolved.kind = definition_type(key.method) == DEFINED_IN_C ? FRAME_METHOD : FRAME_UNLISTED;
+  if (!is_in_c && !resolve_ruby_frame(key, trusted, &resolved)) return NULL;
+  *slot = (cached_frame){.key = key, .resolved = resolved, .is_old = is_old(key.method) && is_old(key.code)};
+  slot->generation = generation_of(slot);
   return &slot->resolved;
 }
 
-int vm_frames_resolve(const raw_frame *raw, int count, bool trusted, frame *frames) {
-  peeker guard = {0};
+int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *frames) {
   int depth = 0;
   int32_t rescue_line = 0;
   for (int at = count - 1; at >= 0; at--) {
-    const frame *resolved = look_up(&raw[at], at == count - 1, trusted ? NULL : &guard);
-    if (!resolved && at < count - 1 && !trusted) return -1;
+    trust trusted = raw[at].flags & FLAG_UNSETTLED ? TRUST_NONE : TRUST_OBJECTS;
+    const frame *resolved = look_up(&raw[at], at == count - 1, is_whole ? trusted : TRUST_ALL);
+    if (!resolved && at < count - 1 && is_whole) {
+      *is_whole = false;
+      depth = rescue_line = 0;
+    }
     if (!resolved || resolved->kind == FRAME_UNLISTED) continue;
     if (resolved->kind == FRAME_RESCUE) {
       if (!rescue_line) rescue_line = resolved->line;
@@ -168,4 +191,21 @@ int vm_frames_resolve(const raw_frame *raw, int count, bool trusted, frame *fram
     depth++;
   }
   return depth;
+}
+
+void vm_frames_mark_word(VALUE word) {
+  if (word && !is_checked(word)) rb_gc_mark_maybe(word);
+}
+
+// A minor collection neither frees nor moves an old object.
+void vm_frames_mark(void) {
+  young_generation++;
+  if (!objects_collection_is_major()) return;
+  old_generation++;
+  for (int at = 0; any_checked && at < 1 << CHECKED_BITS; at++) rb_gc_mark(checked[at]);
+}
+
+void vm_frames_forget(void) {
+  if (any_checked) memset(checked, 0, sizeof checked);
+  any_checked = false;
 }

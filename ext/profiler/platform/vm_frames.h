@@ -8,10 +8,16 @@
 bool vm_frames_init(void);
 
 // `raw` is root first, and `frames` is filled leaf first, with `count` at most. Gives their number.
-// Unless `trusted`, each word is checked to be a live object of the right type. A leaf that fails was being pushed, and
-// is left out. If another frame fails, the result is -1.
-int vm_frames_resolve(const raw_frame *raw, int count, bool trusted, frame *frames);
-// From a mark function: objects that were checked may now die or move, old ones only in a major collection.
+// With `is_whole`, each word is checked to be a live object of the right type. A leaf that fails was being pushed, and
+// is left out. If another frame fails, only its callers are kept, and `*is_whole` becomes false. Pass NULL for a copy
+// that was made at a safepoint.
+int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *frames);
+
+// From a mark function. Keeps a word of a copy alive, if it is an object.
+void vm_frames_mark_word(VALUE word);
+// From a mark function, after any frames that it resolves.
+void vm_frames_mark(void);
+// Lets go of the objects that were checked, so that code which is no longer used can be collected.
 void vm_frames_forget(void);
 
 // For the `handle` of a frame that is in a method: the name that it was called by, and the module that has that name.

@@ -1,14 +1,13 @@
-// Which Ractor a thread is in, and how to reach the threads of the others. Ruby has no API for that, so a survey first
-// confirms the words that are used. It passes on Ruby 3.3 and later, where a collection waits for the RESUMED hook.
+// Which Ractor a thread is in, and how to reach the threads of the others. Ruby has no API for that. It needs the
+// survey's `has_ractors`, which holds from Ruby 3.3 on, where a collection waits for the RESUMED hook.
 #pragma once
 
 #include "platform/vm_stack.h"
 
-// With the main Ractor's GVL, once platform/vm_survey.h has passed. It calls Ruby. The rest needs it to be true.
-bool vm_ractors_survey_passes(void);
+// Ends a walk along one of Ruby's lists if stale links form a loop.
+enum { VM_LIST_LIMIT = 1 << 20 };
 
-// The caller must keep the thread from being freed meanwhile, for these three.
-
+// For these three, a caller without the GVL must hold platform/gc_lock.h.
 // The number that Ractor#inspect shows, or 0 for the main Ractor.
 uint32_t vm_ractor_of(vm_thread thread);
 // Requests the job, on this thread. A plain request from the ticker reaches only the main Ractor.

@@ -1,17 +1,24 @@
 #include "platform/vm_stack.h"
 
-#include <stdatomic.h>
-
 #include "platform/peek.h"
 
-// An environment is the part of a frame that blocks share. It moves off the stack, to malloc's memory, for a Proc.
-enum { ENVIRONMENT_METHOD = -2, ENVIRONMENT_OUTER = -1, ENVIRONMENT_FLAGS = 0, POINTER_TAG_BITS = 3 };
 // Ends the search for a method if stale pointers form a loop.
 enum { NESTING_LIMIT = 256 };
 // The frames that a running thread is likely to change within microseconds. They are read first.
 enum { BUSY_FRAMES = 16, BUSY_BYTES = 512, CACHE_LINE_BYTES = 64 };
+// Ruby can publish the top frame before it has filled it in. Other processors than x86 also let another core see the
+// writes of the last few frames out of order.
+#ifdef __x86_64__
+enum { UNWRITTEN_FRAMES = 1 };
+#else
+enum { UNWRITTEN_FRAMES = 8 };
+#endif
+enum { LIVE_ENVIRONMENT_BITS = 9 };
 
-vm_layout vm_stack_layout;
+#define RELAXED_LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define RELAXED_STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+vm_layout_findings vm_layout;
 static _Atomic bool jit_seen;
 
 bool vm_stack_has_seen_jit(void) { return jit_seen; }
@@ -22,62 +29,89 @@ __attribute__((no_sanitize("thread"))) static inline uintptr_t load(const uintpt
   return __atomic_load_n(address, __ATOMIC_ACQUIRE);
 }
 
-vm_fiber vm_fiber_of(vm_thread thread) { return (vm_fiber)load(&thread[vm_stack_layout.fiber_word]); }
+vm_fiber vm_fiber_of(vm_thread thread) { return (vm_fiber)load(&thread[vm_layout.fiber_word]); }
 bool vm_thread_has_stack(vm_thread thread) { return load(&vm_fiber_of(thread)[FIBER_STACK]) != 0; }
-vm_thread vm_gvl_holder(void) { return (vm_thread)load(vm_stack_layout.gvl_holder); }
+vm_thread vm_gvl_holder(void) {
+  return (vm_thread)load((uintptr_t *)vm_layout.main_ractor + vm_layout.gvl_holder_word);
+}
 
 vm_fiber vm_fiber_resumer(vm_fiber fiber) {
-  int word = atomic_load_explicit(&vm_stack_layout.resumer_word, memory_order_acquire);
-  const uintptr_t *resumer = word && fiber ? (const uintptr_t *)load(&fiber[word]) : NULL;
-  return resumer ? resumer + vm_stack_layout.context_word : NULL;
+  const uintptr_t *resumer = fiber && vm_layout.has_fibers ? (uintptr_t *)load(&fiber[vm_layout.resumer_word]) : NULL;
+  return resumer ? resumer + vm_layout.context_word : NULL;
+}
+
+// Environments off the stack that were in use since the last collection, and so can be read without a system call.
+static _Atomic uintptr_t live_environments[1 << LIVE_ENVIRONMENT_BITS];
+
+static inline _Atomic uintptr_t *live_slot(uintptr_t environment) {
+  return &live_environments[(environment * UINT64_C(0x9E3779B97F4A7C15)) >> (64U - LIVE_ENVIRONMENT_BITS)];
+}
+
+void vm_stack_forget(void) {
+  for (int at = 0; at < 1 << LIVE_ENVIRONMENT_BITS; at++) RELAXED_STORE(live_environments[at], 0);
 }
 
 // A VM stack: values grow up from `start`, and control frames down from `end`.
 typedef struct {
   const uintptr_t *start;
   const uintptr_t *end;
-  peeker *guard;   // for reads outside the stack, or NULL if they can be trusted
-  bool stays_here; // whether those reads are put off for now
+  stack_state state;
 } reader;
 
-static inline bool is_on_stack(const reader *self, const uintptr_t *environment) {
-  return environment >= self->start - ENVIRONMENT_METHOD && environment < self->end &&
-         (uintptr_t)environment % sizeof *environment == 0;
+static inline bool is_on_stack(const reader *self, uintptr_t environment) {
+  return environment >= (uintptr_t)(self->start - ENVIRONMENT_METHOD) && environment < (uintptr_t)self->end &&
+         environment % sizeof environment == 0;
 }
 
-static inline uintptr_t read_word(const reader *self, const uintptr_t *environment, int index) {
-  if (!self->guard || is_on_stack(self, environment)) return load(environment + index);
-  uintptr_t word = 0;
-  return peek(self->guard, (uintptr_t)environment + (index * sizeof word), &word) ? word : 0;
-}
-
-// A block has no method entry of its own, so this goes outwards from `outer` to the environment that has one.
-static inline void find_method(const reader *self, raw_frame *frame) {
-  for (int steps = 0; frame->outer && steps < NESTING_LIMIT; steps++) {
-    const uintptr_t *environment = (const uintptr_t *)frame->outer;
-    if (self->stays_here && !is_on_stack(self, environment)) return;
-    uintptr_t flags = read_word(self, environment, ENVIRONMENT_FLAGS);
-    if (!RB_FIXNUM_P(flags)) break; // it is on its way off the stack
-    if (frame->outer == frame->environment) frame->flags = flags;
-    if (flags & (FLAG_LOCAL | FLAG_DEFINED_METHOD)) {
-      frame->method = read_word(self, environment, ENVIRONMENT_METHOD);
-      break;
-    }
-    frame->outer = read_word(self, environment, ENVIRONMENT_OUTER) & ~(uintptr_t)POINTER_TAG_BITS;
-  }
+// A block has no method entry of its own, so the search goes outwards to the environment that has one. This takes one
+// step, with the words of the environment at `frame->outer`. It sets that to the next one, or to 0 at the end.
+static inline void step_outwards(raw_frame *frame, const uintptr_t *words) {
+  uintptr_t flags = load(&words[ENVIRONMENT_FLAGS]);
+  bool is_own = frame->outer == frame->environment;
   frame->outer = 0;
+  // Anything else means that it is on its way off the stack, or that its frame has returned.
+  if (!RB_FIXNUM_P(flags) || flags < KIND_METHOD || flags >= FLAG_UNSETTLED) return;
+  if (is_own) frame->flags = flags;
+  if (flags & (FLAG_LOCAL | FLAG_DEFINED_METHOD)) {
+    frame->method = load(&words[ENVIRONMENT_METHOD]);
+  } else {
+    frame->outer = load(&words[ENVIRONMENT_OUTER]) & ~(uintptr_t)POINTER_TAG_BITS;
+  }
+}
+
+// The rest of that search, once it has left the stack. The environment of a settled frame is in use, and so are those
+// that it leads to. But on a running thread, a word that was read among the stack's values can be any value.
+static void search_off_stack(const reader *self, raw_frame *frame, bool is_settled) {
+  bool is_live = is_settled && (self->state != STACK_RUNNING || frame->outer == frame->environment);
+  for (int steps = 0; frame->outer && steps < NESTING_LIMIT; steps++) {
+    uintptr_t environment = frame->outer;
+    const uintptr_t *words = (const uintptr_t *)environment;
+    uintptr_t copy[1 - ENVIRONMENT_METHOD] = {0};
+    if (is_on_stack(self, environment)) {
+      is_live &= self->state != STACK_RUNNING;
+    } else if (is_live || RELAXED_LOAD(*live_slot(environment)) == environment) {
+      is_live = true;
+    } else {
+      words = &copy[-ENVIRONMENT_METHOD];
+      if (!peek(environment + (ENVIRONMENT_METHOD * sizeof *copy), copy, sizeof copy)) return;
+      is_live = is_settled && (words[ENVIRONMENT_FLAGS] >> 32U) == 0 && words[ENVIRONMENT_FLAGS] >= KIND_METHOD &&
+                (words[ENVIRONMENT_FLAGS] & FLAG_ESCAPED);
+    }
+    if (is_live && !is_on_stack(self, environment)) RELAXED_STORE(*live_slot(environment), environment);
+    step_outwards(frame, words);
+  }
 }
 
 // Level 0 is above the placeholder that every stack begins with.
 static inline const uintptr_t *control_frame(const reader *self, int level) {
-  return self->end - ((ptrdiff_t)(level + 2) * vm_stack_layout.frame_words);
+  return self->end - ((ptrdiff_t)(level + 2) * vm_layout.frame_words);
 }
 
 // 0 while a thread starts or ends, when the fiber's words do not agree.
 static ptrdiff_t depth_of(const reader *self, vm_fiber fiber) {
   const uintptr_t *top = (const uintptr_t *)load(&fiber[FIBER_TOP_FRAME]);
-  if (top < self->start || top >= self->end || (self->end - top) % vm_stack_layout.frame_words != 0) return 0;
-  return ((self->end - top) / vm_stack_layout.frame_words) - 1;
+  if (top < self->start || top >= self->end || (self->end - top) % vm_layout.frame_words != 0) return 0;
+  return load(&fiber[FIBER_STACK]) == (uintptr_t)self->start ? ((self->end - top) / vm_layout.frame_words) - 1 : 0;
 }
 
 // Reading a cache line of a running thread delays its next write to it, and so makes brief states last longer. To keep
@@ -94,58 +128,74 @@ static void copy_levels(const reader *self, raw_frame *frames, int from, int unt
                                 .outer = environment};
     __builtin_prefetch((const void *)environment);
     // A control frame ends with the address that YJIT's code returns to.
-    jit_returns |= load(&control[vm_stack_layout.frame_words - 1]);
+    jit_returns |= load(&control[vm_layout.frame_words - 1]);
   }
-  for (int level = until - 1; level >= from; level--) find_method(self, &frames[level]);
+  for (raw_frame *frame = &frames[until - 1]; frame >= &frames[from]; frame--) {
+    for (int steps = 0; is_on_stack(self, frame->outer) && steps < NESTING_LIMIT; steps++) {
+      step_outwards(frame, (const uintptr_t *)frame->outer);
+    }
+  }
   if (jit_returns && !jit_seen) jit_seen = true;
 }
 
-// Where the last copy of a running thread ended; ticker only. In a hot loop the next one ends there too, and fetching
-// all of those lines at once makes the burst shorter still.
-static raw_frame last_leaf;
-static uintptr_t last_leaf_at;
+// Where the last copy of a running thread ended. In a hot loop the next one ends there too, and fetching all of those
+// lines at once makes the burst shorter still.
+static _Atomic uintptr_t last_control, last_environment;
 
 // Inlined by force, because GCC drops a call to a function that only prefetches.
 __attribute__((always_inline)) static inline void prefetch_last_leaf(vm_fiber fiber) {
   __builtin_prefetch(fiber);
   for (uintptr_t offset = 0; offset < BUSY_BYTES; offset += CACHE_LINE_BYTES) {
-    __builtin_prefetch((const void *)(last_leaf_at + offset - (BUSY_BYTES / 4)));
-    __builtin_prefetch((const void *)(last_leaf.environment - offset + (BUSY_BYTES / 4)));
+    __builtin_prefetch((const void *)(RELAXED_LOAD(last_control) + offset - (BUSY_BYTES / 4)));
+    __builtin_prefetch((const void *)(RELAXED_LOAD(last_environment) - offset + (BUSY_BYTES / 4)));
   }
 }
 
-// Copies the busy frames and then their callers. False if the outermost busy frame has returned meanwhile, since the
-// callers may then be another's.
-static bool copy_running(const reader *self, raw_frame *frames, int depth) {
+// Copies the busy frames and then their callers, and gives the number of frames that are still in place afterwards.
+// That is -1 if the outermost busy frame was replaced meanwhile, since the callers may then be another's.
+static int copy_running(const reader *self, vm_fiber fiber, raw_frame *frames, int depth) {
   int base = depth > BUSY_FRAMES ? depth - BUSY_FRAMES : 0;
   copy_levels(self, frames, base, depth);
-  last_leaf = frames[depth - 1];
-  last_leaf_at = (uintptr_t)control_frame(self, depth - 1);
-  copy_levels(self, frames, 0, base);
-  const uintptr_t *control = control_frame(self, base);
-  return load(&control[CONTROL_CODE]) == frames[base].code &&
-         load(&control[CONTROL_ENVIRONMENT]) == frames[base].environment;
+  RELAXED_STORE(last_control, (uintptr_t)control_frame(self, depth - 1));
+  RELAXED_STORE(last_environment, frames[depth - 1].environment);
+  if (base > 0) copy_levels(self, frames, 0, base);
+
+  int level = base;
+  for (; level < depth; level++) {
+    const uintptr_t *control = control_frame(self, level);
+    if (load(&control[CONTROL_CODE]) != frames[level].code) break;
+    if (load(&control[CONTROL_ENVIRONMENT]) != frames[level].environment) break;
+  }
+  ptrdiff_t depth_now = depth_of(self, fiber);
+  if (level == base) return -1;
+  return depth_now < level ? (int)depth_now : level;
 }
 
 static int copy_fiber(vm_fiber fiber, stack_state state, raw_frame *frames, int limit) {
   if (state == STACK_RUNNING) prefetch_last_leaf(fiber);
-  peeker guard = {0};
-  reader self = {.start = fiber ? (const uintptr_t *)load(&fiber[FIBER_STACK]) : NULL,
-                 .guard = state == STACK_AT_SAFEPOINT ? NULL : &guard,
-                 .stays_here = state == STACK_RUNNING};
+  reader self = {.start = fiber ? (const uintptr_t *)load(&fiber[FIBER_STACK]) : NULL, .state = state};
   if (!self.start) return 0;
   self.end = self.start + load(&fiber[FIBER_STACK_WORDS]);
   ptrdiff_t depth = depth_of(&self, fiber);
-  if (depth > limit) return -1;
-  if (state != STACK_RUNNING) copy_levels(&self, frames, 0, (int)depth);
-  if (state == STACK_RUNNING && depth > 0 && !copy_running(&self, frames, (int)depth)) return 0;
+  if (depth == 0 || depth > limit) return depth == 0 ? 0 : -1;
 
-  // Guarded reads are slow, and an environment outside the stack outlives its frame, so those come last.
-  self.stays_here = false;
+  int settled = (int)depth;
+  if (state == STACK_RUNNING) {
+    settled = copy_running(&self, fiber, frames, (int)depth);
+    if (settled < 0) return 0;
+    settled -= UNWRITTEN_FRAMES;
+  } else {
+    copy_levels(&self, frames, 0, (int)depth);
+    settled -= state == STACK_INTERRUPTED;
+  }
+
+  // An environment outside the stack outlives its frame, so those can come last.
   int kept = 0;
   for (int level = 0; level < depth; level++) {
-    find_method(&self, &frames[level]);
-    if ((frames[level].flags & KIND_MASK) != KIND_PLACEHOLDER) frames[kept++] = frames[level];
+    raw_frame *frame = &frames[level];
+    if (frame->outer) search_off_stack(&self, frame, level < settled);
+    if (frame->flags && level >= settled) frame->flags |= FLAG_UNSETTLED;
+    if ((frame->flags & KIND_MASK) != KIND_PLACEHOLDER) frames[kept++] = *frame;
   }
   return kept;
 }
@@ -156,15 +206,13 @@ int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limi
   for (vm_fiber each = vm_fiber_resumer(fiber); each && count < RESUMER_LIMIT; each = vm_fiber_resumer(each)) {
     resumers[count++] = each;
   }
+
   int depth = 0;
-  for (int at = count - 1; at >= 0; at--) {
-    int added =
-        copy_fiber(resumers[at], state == STACK_RUNNING ? STACK_INTERRUPTED : state, frames + depth, limit - depth);
-    if (added < 0) return added;
+  for (int at = count; at >= 0; at--) {
+    int added = copy_fiber(at > 0 ? resumers[at - 1] : fiber, state, frames + depth, limit - depth);
+    if (added < 0 || (added == 0 && state == STACK_RUNNING)) return added;
     depth += added;
   }
-  int added = copy_fiber(fiber, state, frames + depth, limit - depth);
-  if (added < 0) return added;
   bool has_yielded = count > 0 && vm_fiber_resumer(fiber) != resumers[0];
-  return state == STACK_RUNNING && (added == 0 || has_yielded) ? 0 : depth + added;
+  return state == STACK_RUNNING && has_yielded ? 0 : depth;
 }

@@ -2,13 +2,41 @@
 
 #include <ruby.h>
 #include <ruby/debug.h>
+#include <ruby/fiber/scheduler.h>
+#include <ruby/ractor.h>
 #include <ruby/thread.h>
+#include <ruby/version.h>
 
+#include "platform/job.h"
+#include "platform/objects.h"
 #include "platform/peek.h"
 #include "platform/vm.h"
+#include "platform/vm_fibers.h"
 #include "platform/vm_frames.h"
+#include "platform/vm_ractors.h"
 
-enum { THREAD_WORDS = 16, LEAST_FRAME_WORDS = 6, MOST_FRAME_WORDS = 12, RACTOR_WORD = 3, RACTOR_WORDS = 64 };
+// How far the survey looks into each struct.
+enum { THREAD_HEAD_WORDS = 16, THREAD_WORDS = 128, FIBER_WORDS = 128, CONTEXT_WORDS = 16 };
+enum { RACTOR_HEAD_WORDS = 64, RACTOR_WORDS = 512, LEAST_FRAME_WORDS = 6, MOST_FRAME_WORDS = 12 };
+
+static vm_thread current_thread(void) { return vm_thread_of(rb_thread_current()); }
+
+// Threads can switch during the survey, so several may make it at once. A finding is written only once, since the
+// ticker reads it as soon as one survey has passed. False if there was none.
+static bool learn(int *finding, int value) {
+  if (!*finding) *finding = value;
+  return value != 0;
+}
+
+// 0 if no word in that range has the value.
+static int word_with(const void *base, int from, int until, uintptr_t value) {
+  for (int index = from; index < until; index++) {
+    if (peek_word((uintptr_t)base, index) == value) return index;
+  }
+  return 0;
+}
+
+// Stacks
 
 // A frame of each sort that takes its own rule to read. `binding` moves the environments off the stack.
 static const char PROGRAM[] = "class << self\n"
@@ -31,24 +59,16 @@ static const struct {
                 {FRAME_METHOD, "instance_exec"}, {FRAME_METHOD, "outer"}};
 enum { EXPECTED_DEPTH = sizeof EXPECTED / sizeof *EXPECTED };
 
-static uintptr_t peek_at(uintptr_t base, int index) {
-  uintptr_t word = 0;
-  return peek(&(peeker){0}, base + (index * sizeof word), &word) ? word : 0;
-}
-
 // The fiber is the word that leads to a stack whose top two frames both have `receiver` as their self.
-static bool find_layout(vm_thread thread, VALUE receiver) {
-  if (vm_stack_layout.frame_words) return true;
-  for (int word = 0; word < THREAD_WORDS; word++) {
-    uintptr_t start = peek_at(thread[word], FIBER_STACK);
-    uintptr_t end = start + (peek_at(thread[word], FIBER_STACK_WORDS) * sizeof end);
-    uintptr_t top = peek_at(thread[word], FIBER_TOP_FRAME);
-    if (top <= start || top >= end || peek_at(top, CONTROL_SELF) != receiver) continue;
+static bool find_stack(vm_thread thread, VALUE receiver) {
+  for (int word = 0; word < THREAD_HEAD_WORDS; word++) {
+    uintptr_t start = peek_word(thread[word], FIBER_STACK);
+    uintptr_t end = start + (peek_word(thread[word], FIBER_STACK_WORDS) * sizeof end);
+    uintptr_t top = peek_word(thread[word], FIBER_TOP_FRAME);
+    if (top <= start || top >= end || peek_word(top, CONTROL_SELF) != receiver) continue;
     for (int size = LEAST_FRAME_WORDS; size <= MOST_FRAME_WORDS; size++) {
-      if (peek_at(top, size + CONTROL_SELF) != receiver || (end - top) % (size * sizeof end) != 0) continue;
-      vm_stack_layout.fiber_word = word;
-      vm_stack_layout.frame_words = size;
-      return true;
+      if (peek_word(top, size + CONTROL_SELF) != receiver || (end - top) % (size * sizeof end) != 0) continue;
+      return learn(&vm_layout.fiber_word, word) && learn(&vm_layout.frame_words, size);
     }
   }
   return false;
@@ -65,7 +85,7 @@ static bool agrees_with_ruby(const raw_frame *raw) {
   frame frames[EXPECTED_DEPTH];
   if (rb_profile_frames(0, EXPECTED_DEPTH, handles, lines) != EXPECTED_DEPTH) return false;
   if (raw[EXPECTED_DEPTH - 1].method != handles[0]) return false;
-  if (vm_frames_resolve(raw, EXPECTED_DEPTH, false, frames) != EXPECTED_DEPTH) return false;
+  if (vm_frames_resolve(raw, EXPECTED_DEPTH, &(bool){true}, frames) != EXPECTED_DEPTH) return false;
   for (int at = 0; at < EXPECTED_DEPTH; at++) {
     const frame *ours = &frames[at];
     if (ours->kind != EXPECTED[at].kind || (ours->handle != handles[at] && ours->code != handles[at])) return false;
@@ -76,71 +96,162 @@ static bool agrees_with_ruby(const raw_frame *raw) {
 }
 
 // The C method that the program calls.
-static VALUE probe(VALUE receiver) {
-  vm_thread thread = vm_thread_of(rb_thread_current());
-  if (!find_layout(thread, receiver)) return Qfalse;
-  vm_fiber fiber = vm_fiber_of(thread);
+static VALUE probe_stack(VALUE receiver) {
+  if (!find_stack(current_thread(), receiver)) return Qfalse;
+
+  vm_fiber fiber = vm_fiber_of(current_thread());
   uintptr_t used_bytes = fiber[FIBER_STACK] + (fiber[FIBER_STACK_WORDS] * sizeof *fiber) - fiber[FIBER_TOP_FRAME];
-  int limit = (int)(used_bytes / sizeof *fiber) / vm_stack_layout.frame_words;
+  int limit = (int)(used_bytes / sizeof *fiber) / vm_layout.frame_words;
   raw_frame *raw = malloc(limit * sizeof *raw);
   int count = raw ? vm_stack_copy(fiber, STACK_INTERRUPTED, raw, limit) : 0;
+  for (int at = 0; at < count; at++) raw[at].flags |= FLAG_UNSETTLED; // nothing is to be trusted yet
   bool agrees = count >= EXPECTED_DEPTH && agrees_with_ruby(raw + count - EXPECTED_DEPTH);
   free(raw);
   return agrees ? Qtrue : Qfalse;
 }
 
-typedef struct {
-  uintptr_t ractor;
-  uintptr_t words[RACTOR_WORDS];
-} ractor_copy;
-
-static void *copy_ractor(void *data) {
-  ractor_copy *copy = data;
-  for (int word = 0; word < RACTOR_WORDS; word++) copy->words[word] = peek_at(copy->ractor, word);
-  return NULL;
+static void *copy_ractor(void *words) {
+  return peek(vm_layout.main_ractor, words, RACTOR_HEAD_WORDS * sizeof(uintptr_t)) ? words : NULL;
 }
 
 // The word of the Ractor that points to this thread only while it holds the GVL.
 static bool find_gvl_holder(void) {
-  vm_thread thread = vm_thread_of(rb_thread_current());
-  ractor_copy released = {.ractor = thread[RACTOR_WORD]};
-  ractor_copy before = released;
-  copy_ractor(&before);
-  rb_thread_call_without_gvl(copy_ractor, &released, NULL, NULL);
-  if (vm_stack_layout.gvl_holder) return true;
-  for (int word = 0; word < RACTOR_WORDS; word++) {
-    if (before.words[word] != (uintptr_t)thread || released.words[word] == (uintptr_t)thread) continue;
-    if (peek_at(released.ractor, word) != (uintptr_t)thread) continue;
-    vm_stack_layout.gvl_holder = (const uintptr_t *)released.ractor + word;
-    return true;
+  uintptr_t thread = (uintptr_t)current_thread();
+  uintptr_t released[RACTOR_HEAD_WORDS];
+  uintptr_t held[RACTOR_HEAD_WORDS];
+  if (!rb_thread_call_without_gvl(copy_ractor, released, NULL, NULL) || !copy_ractor(held)) return false;
+  for (int word = 0; word < RACTOR_HEAD_WORDS; word++) {
+    if (held[word] == thread && released[word] != thread) return learn(&vm_layout.gvl_holder_word, word);
   }
   return false;
 }
 
-static VALUE run_program(RB_UNUSED_VAR(VALUE unused)) {
+static VALUE survey_stacks(RB_UNUSED_VAR(VALUE unused)) {
+  if (!peek_works()) return Qnil;
+  if (sizeof(void *) != sizeof(uint64_t) || !vm_frames_init()) return Qfalse;
+
   VALUE subject = rb_obj_alloc(rb_cBasicObject);
-  rb_define_singleton_method(subject, "probe", probe, 0);
+  rb_define_singleton_method(subject, "probe", probe_stack, 0);
   // The program may have patched these two.
   rb_define_singleton_method(subject, "instance_eval", rb_obj_instance_eval, -1);
   rb_define_singleton_method(subject, "instance_exec", rb_obj_instance_exec, -1);
   VALUE source = rb_str_new_cstr(PROGRAM);
-  return rb_funcallv(subject, rb_intern("instance_eval"), 1, &source);
+  bool agrees = RTEST(rb_funcallv(subject, rb_intern("instance_eval"), 1, &source));
+  return agrees && (VM_HAS_GVL_HOOKS || find_gvl_holder()) ? Qtrue : Qfalse;
 }
 
-// As when the program has removed one of the core methods above. Other exceptions may be the program's own.
-static VALUE fail(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { return Qfalse; }
+// Fibers
 
-// Threads can switch during the survey, so several may make it at once. Each finding is written only once, since the
-// ticker reads them as soon as one survey has passed.
-bool vm_survey_passes(void) {
-  static bool surveyed;
-  static bool passed;
-  // ZJIT leaves no mark on its frames.
-  if (vm_uses_zjit()) vm_stack_assume_jit();
-  if (surveyed) return passed;
-  bool found = sizeof(void *) == sizeof(uint64_t) && peek_works() && vm_frames_init() &&
-               RTEST(rb_rescue2(run_program, Qnil, fail, Qnil, rb_eNameError, (VALUE)0)) &&
-               (VM_HAS_GVL_HOOKS || find_gvl_holder());
-  surveyed = true;
-  return passed |= found;
+static ID probe_key(void) { return rb_intern("__profiler_probe__"); }
+
+// The body of the survey's fiber. Its first variable makes the table that holds them.
+static VALUE probe_fiber(RB_BLOCK_CALL_FUNC_ARGLIST(resumer, unused)) {
+  (void)unused, (void)argc, (void)argv, (void)blockarg;
+  vm_fiber fiber = vm_fiber_of(current_thread());
+  VALUE object = rb_fiber_current();
+  intptr_t context_word = ((intptr_t)fiber - (intptr_t)RTYPEDDATA_DATA(object)) / (intptr_t)sizeof *fiber;
+  uintptr_t before[CONTEXT_WORDS];
+  if (context_word <= 0 || context_word >= FIBER_WORDS || !peek((uintptr_t)fiber, before, sizeof before)) return Qfalse;
+  rb_thread_local_aset(rb_thread_current(), probe_key(), object);
+  int variables = FIBER_INTERRUPTS + 1;
+  while (variables < CONTEXT_WORDS && (before[variables] || !fiber[variables])) variables++;
+
+  bool found = learn(&vm_layout.context_word, (int)context_word) &&
+               learn(&vm_layout.variables_word, variables % CONTEXT_WORDS) &&
+               learn(&vm_layout.object_word, word_with(fiber, (int)-context_word, 0, object)) &&
+               learn(&vm_layout.thread_word, word_with(fiber, 1, CONTEXT_WORDS, (uintptr_t)current_thread())) &&
+               learn(&vm_layout.resumer_word, word_with(fiber, 1, FIBER_WORDS, (uintptr_t)RTYPEDDATA_DATA(resumer)));
+  return found ? rb_fiber_yield(1, (VALUE[]){Qtrue}) : Qfalse;
+}
+
+static VALUE do_nothing(RB_UNUSED_VAR(VALUE self), RB_UNUSED_VAR(VALUE arguments)) { return Qnil; }
+
+static VALUE find_scheduler(RB_UNUSED_VAR(VALUE unused)) {
+  int word = word_with(current_thread(), 1, THREAD_WORDS, rb_fiber_scheduler_get());
+  return learn(&vm_layout.scheduler_word, word) ? Qtrue : Qfalse;
+}
+
+// A thread without a scheduler gets one for a moment.
+static VALUE survey_scheduler(void) {
+  static const char *const METHODS[] = {"block", "unblock", "io_wait", "kernel_sleep", "fiber_interrupt"};
+  if (!NIL_P(rb_fiber_scheduler_get())) return find_scheduler(Qnil);
+  VALUE scheduler = rb_obj_alloc(rb_cBasicObject);
+  for (size_t at = 0; at < sizeof METHODS / sizeof *METHODS; at++) {
+    rb_define_singleton_method(scheduler, METHODS[at], do_nothing, -2);
+  }
+  rb_fiber_scheduler_set(scheduler);
+  return rb_ensure(find_scheduler, Qnil, rb_fiber_scheduler_set, Qnil);
+}
+
+static VALUE survey_fibers(RB_UNUSED_VAR(VALUE unused)) {
+  // All Ractors take their fibers' stacks from one pool, which has a lock only from Ruby 4.0 on.
+  if (RUBY_API_VERSION_MAJOR < 4 && !objects_have_one_ractor()) return Qnil;
+  VALUE current = rb_fiber_current();
+  VALUE object = rb_fiber_new(probe_fiber, Qnil);
+  if (!RTEST(rb_fiber_resume(object, 1, &current))) return Qfalse;
+
+  vm_fiber fiber = vm_fiber_of_object(object);
+  bool agrees = vm_fiber_of_object(current) == vm_fiber_of(current_thread()) && fiber[vm_layout.resumer_word] == 0 &&
+                !vm_fiber_is_empty(fiber) && vm_fiber_local(fiber, probe_key()) == object;
+  rb_fiber_resume(object, 0, NULL);
+  return agrees && vm_fiber_is_empty(fiber) ? survey_scheduler() : Qfalse;
+}
+
+// Ractors
+
+// Where the list that goes through `start` enters the main Ractor's struct, or 0.
+static int word_in_main_ractor(uintptr_t start) {
+  int steps = 0;
+  for (uintptr_t at = peek_word(start, 0); at && at != start && steps++ < VM_LIST_LIMIT; at = peek_word(at, 0)) {
+    uintptr_t word = (at - vm_layout.main_ractor) / sizeof at;
+    if (word >= RACTOR_WORDS) continue;
+    bool is_thread = peek_word(at, THREAD_RACTOR) == vm_layout.main_ractor &&
+                     peek_word(at, THREAD_VM) == current_thread()[THREAD_VM];
+    if (!is_thread) return (int)word;
+  }
+  return 0;
+}
+
+static bool request_sets_interrupt(void) {
+  rb_thread_check_ints();
+  if (vm_ractors_job_awaits(current_thread())) return false;
+  job_request();
+  return vm_ractors_job_awaits(current_thread());
+}
+
+static VALUE survey_ractors(RB_UNUSED_VAR(VALUE unused)) {
+  vm_thread thread = current_thread();
+  bool agrees =
+      VM_NAMES_EVENT_THREADS && thread[THREAD_OBJECT] == rb_thread_current() &&
+      peek_word(vm_layout.main_ractor, RACTOR_OBJECT) == vm_ask(rb_cRactor, "current") &&
+      (uint32_t)peek_word(vm_layout.main_ractor, RACTOR_ID) == MAIN_RACTOR_ID &&
+      learn(&vm_layout.ractor_link_word, word_in_main_ractor(thread[THREAD_VM] + (VM_RACTORS * sizeof *thread))) &&
+      learn(&vm_layout.ractor_threads_word, word_in_main_ractor((uintptr_t)thread));
+  if (!agrees) return Qfalse;
+  return request_sets_interrupt() ? Qtrue : Qnil; // another request can be in the way
+}
+
+// As when the program has removed a core method, on a frozen thread, or when there is no memory for a fiber's stack.
+// Other exceptions may be the program's own.
+static VALUE put_off(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { return Qnil; }
+
+// `part` gives true or false, or nil if the next session should try again.
+static void survey(VALUE (*part)(VALUE), bool *is_over, _Atomic bool *has_passed) {
+  if (*is_over) return;
+  VALUE outcome =
+      rb_rescue2(part, Qnil, put_off, Qnil, rb_eNameError, rb_eFrozenError, rb_path2class("FiberError"), (VALUE)0);
+  *is_over |= !NIL_P(outcome);
+  if (RTEST(outcome)) *has_passed = true;
+}
+
+void vm_survey(void) {
+  static bool stacks_are_over, fibers_are_over, ractors_are_over;
+  if (!vm_is_known()) return;
+  if (vm_uses_zjit()) vm_stack_assume_jit();               // ZJIT leaves no mark on its frames
+  vm_layout.main_ractor = current_thread()[THREAD_RACTOR]; // after a fork, it is the one that forked
+
+  survey(survey_stacks, &stacks_are_over, &vm_layout.has_stacks);
+  if (!vm_layout.has_stacks) return;
+  survey(survey_fibers, &fibers_are_over, &vm_layout.has_fibers);
+  survey(survey_ractors, &ractors_are_over, &vm_layout.has_ractors);
 }

@@ -1,8 +1,7 @@
-// Finds out by experiment where this Ruby keeps its stacks, and confirms that platform/vm_stack.h and
-// platform/vm_frames.h read them as Ruby does. No private header is used, so an unknown Ruby merely fails the survey.
+// Fills in platform/vm_layout.h by experiment, and confirms that we read stacks, fibers and Ractors as Ruby does.
+// No private header is used. A part that fails stays off, and the profiler then uses the public API in its place.
 #pragma once
 
-#include <stdbool.h>
-
-// With the GVL, in the main Ractor. The first call runs Ruby code, so it can switch threads and raise.
-bool vm_survey_passes(void);
+// With the GVL, in the main Ractor, before each session. It only works on what earlier calls had to put off. It runs
+// Ruby code then, so it can switch threads and raise.
+void vm_survey(void);

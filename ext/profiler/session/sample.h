@@ -5,6 +5,8 @@
 
 typedef enum {
   SAMPLE_TIME,
+  SAMPLE_SAME_WAIT,  // more blocked time in the wait that the thread was last sampled in; a stack is for windows that
+                     // lack it
   SAMPLE_FIBER_WAIT, // its weight is in TIME_BLOCKED
   SAMPLE_ALLOCATION,
   SAMPLE_REQUEST, // a finished request; it has no stack

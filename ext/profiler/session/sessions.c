@@ -8,6 +8,7 @@ _Atomic int64_t sessions_interval_ns;
 _Atomic uint64_t sessions_signal_count;
 _Atomic uint64_t sessions_skipped_ticks;
 _Atomic uint64_t sessions_inexact_ticks;
+_Atomic int64_t sessions_rest_until_ns;
 
 static session *first;
 static sampling_stats overall;
@@ -101,6 +102,7 @@ static int64_t record_in(session *target, const sample *seen) {
   const ledger *covered = seen->thread ? session_ledger(target, seen->thread) : NULL;
   if (!covered || !is_in_scope(&target->scope, seen)) return 0;
   if (seen->kind == SAMPLE_FIBER_WAIT) return time_samples_record_fiber_wait(target, seen);
+  if (seen->kind == SAMPLE_SAME_WAIT) return time_samples_record_same_wait(target, seen);
   if (seen->kind == SAMPLE_TIME) return (target->native ? native_samples_record : time_samples_record)(target, seen);
   if (seen->kind == SAMPLE_ALLOCATION) record_allocation(target, covered->thread, seen);
   if (seen->kind == SAMPLE_REQUEST) target->window->dropped += !record_request(target->window, seen);
@@ -142,6 +144,11 @@ static void add_time_to_all(int64_t spent_ns, int64_t count) {
 void sessions_note_sampling(int64_t spent_ns, int64_t count) {
   cost_ns += spent_ns;
   add_time_to_all(spent_ns, count);
+}
+
+void sessions_note_ticks(int64_t spent_ns, int64_t count) {
+  sessions_note_sampling(spent_ns, count);
+  if (2 * spent_ns / count > sessions_interval_ns) sessions_rest_until_ns = clock_wall_ns() + spent_ns;
 }
 
 void sessions_note_allocation_sampling(int64_t spent_ns) { add_time_to_all(spent_ns, 1); }

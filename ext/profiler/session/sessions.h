@@ -16,6 +16,9 @@ extern _Atomic uint64_t sessions_signal_count;
 extern _Atomic uint64_t sessions_skipped_ticks;
 extern _Atomic uint64_t sessions_inexact_ticks;
 
+// Anywhere: ticks are skipped until then, on the wall clock.
+extern _Atomic int64_t sessions_rest_until_ns;
+
 session *sessions_first(void);
 void sessions_set_interval(int64_t interval_ns);
 void sessions_add(session *added);
@@ -29,6 +32,8 @@ void sessions_name_endpoint(endpoint_owner owner, VALUE endpoint);
 
 // `count` samples of time have cost `spent_ns` of CPU.
 void sessions_note_sampling(int64_t spent_ns, int64_t count);
+// The same for ticks. If each took over half an interval, ticks rest for as long again.
+void sessions_note_ticks(int64_t spent_ns, int64_t count);
 // The same for a sample of an allocation, which has a budget of its own.
 void sessions_note_allocation_sampling(int64_t spent_ns);
 // What all samples of time have cost so far.

@@ -78,6 +78,30 @@ int64_t time_samples_record(session *self, const sample *seen) {
   return ticks;
 }
 
+int64_t time_samples_record_same_wait(session *self, const sample *seen) {
+  recording *window = self->window;
+  ledger *thread_ledger = session_ledger(self, seen->thread);
+  const account *waits = &thread_ledger->accounts[TIME_BLOCKED];
+  int64_t inside_ns = min_ns(seen->ns[TIME_BLOCKED], seen->end_ns - window->started_ns);
+  bool is_news = waits->sampled ? inside_ns > 0 : seen->stack.depth > 0 && inside_ns >= 0;
+  if (!is_news || !recording_has(window, VALUE_WALL) || (waits->sampled && waits->last_row == TABLE_NONE)) return 0;
+
+  row_key key = {.thread = thread_ledger->thread, .state = STATE_BLOCKED};
+  if (waits->sampled) {
+    key = ((const row *)table_at(&window->rows, waits->last_row))->key;
+  } else {
+    key.stack = stack_tree_intern(&window->stacks, &seen->stack, self->settings.max_depth);
+    key.labels = label_sets_intern(&window->labels, seen->context);
+  }
+  key.end_ns = seen->end_ns;
+  uint32_t row_index = recording_row(window, key);
+  meter_readings readings = session_read_meters(self, thread_meters_of(seen->thread));
+  ledger_add_exact(thread_ledger, window, &readings, TIME_BLOCKED, row_index, inside_ns);
+  int64_t ticks = (share_ns(2 * seen->ticks, inside_ns, seen->ns[TIME_BLOCKED]) + 1) / 2;
+  recording_add(window, row_index, VALUE_SAMPLES, ticks);
+  return ticks;
+}
+
 int64_t time_samples_record_fiber_wait(session *self, const sample *seen) {
   recording *window = self->window;
   int64_t inside_ns = seen->end_ns - max_ns(seen->started_ns, window->started_ns);

@@ -5,7 +5,8 @@
 #include "session/sample.h"
 #include "session/session.h"
 
-// Both give the number of ticks that they counted.
+// All give the number of ticks that they counted.
 int64_t time_samples_record(session *self, const sample *seen);
+int64_t time_samples_record_same_wait(session *self, const sample *seen);
 // A fiber waits beside its thread, so its time goes past the ledger.
 int64_t time_samples_record_fiber_wait(session *self, const sample *seen);

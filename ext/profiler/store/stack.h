@@ -6,8 +6,7 @@
 // A frame's handle is one of:
 // - a method entry or instruction sequence, as from rb_profile_frames;
 // - a marker, which is a small Fixnum;
-// - an address in native code, which is a large one, and whose line is its offset in its function;
-// - a site, which is an Array (see `site_field`) made from Thread#backtrace_locations before Ruby 3.3.
+// - an address in native code, which is a large one, and whose line is its offset in its function.
 typedef struct {
   const frame *frames;
   int depth;
@@ -31,8 +30,3 @@ static inline frame native_frame(uintptr_t address, uint32_t offset) {
   return (frame){.handle = LONG2FIX((long)address), .line = (int32_t)offset};
 }
 static inline bool handle_is_native(VALUE handle) { return RB_FIXNUM_P(handle) && FIX2ULONG(handle) >= MARKER_COUNT; }
-
-typedef enum { SITE_LABEL, SITE_PATH, SITE_ABSOLUTE_PATH, SITE_LINE, SITE_PLACE, SITE_FIELD_COUNT } site_field;
-
-// A backtrace gives a C method its caller's path and line, which is the only hint that it is one.
-typedef enum { PLACE_OWN_LINE, PLACE_CALLERS_LINE, PLACE_CALLERS_LINE_LEAF } site_place;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "platform/clock.h"
+#include "platform/gc_lock.h"
 #include "platform/job.h"
 #include "platform/native_thread.h"
 #include "platform/wakeup.h"
@@ -25,6 +26,7 @@ static yielder *yielders;
 static _Atomic bool wanted;
 
 void gvl_yield_request(void) {
+  GC_LOCK();
   wanted = true;
   job_request();
 }
@@ -99,7 +101,7 @@ static VALUE hurrying(RB_UNUSED_VAR(VALUE self)) {
   return rb_ensure(rb_yield, Qnil, leave, PIDT2NUM(getpid()));
 }
 
-static void after_fork_in_child(void) {
+void gvl_yield_after_fork(void) {
   pthread_mutex_init(&lock, NULL);
   yielders = NULL;
   wanted = false;
@@ -118,6 +120,5 @@ void gvl_yield_define(VALUE native) {
   };
   rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root_type, &hurry));
   job_follow_with(yield_if_wanted);
-  pthread_atfork(NULL, NULL, after_fork_in_child);
   rb_define_singleton_method(native, "hurrying", hurrying, 0);
 }

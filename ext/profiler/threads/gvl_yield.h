@@ -13,3 +13,6 @@ void gvl_yield_request(void);
 void gvl_yield_cancel(void);
 // Whether that thread has passed the GVL on, and wants it back. Ruby says that such a thread sleeps.
 bool gvl_yield_includes(VALUE thread);
+
+// Inside fork, in the child.
+void gvl_yield_after_fork(void);

@@ -12,6 +12,7 @@ static ID context_key;
 static VALUE context_class;
 static VALUE statement_key;
 static _Atomic bool ever_used; // until then, a fiber switch need not look for labels
+static _Atomic int64_t fiber_count;
 static size_t reserved_lengths[KEY_RESERVED_COUNT];
 
 // The program can write to any fiber-local variable.
@@ -20,6 +21,8 @@ static VALUE checked(VALUE context) {
 }
 
 static VALUE own_context(void) { return checked(rb_thread_local_aref(rb_thread_current(), context_key)); }
+
+int64_t labels_fiber_count(void) { return fiber_count; }
 
 VALUE labels_of_fiber(vm_fiber fiber) {
   VALUE context = Qnil;
@@ -41,6 +44,8 @@ VALUE labels_of(VALUE thread) {
 
 VALUE labels_restore(VALUE context) {
   if (!ever_used) ever_used = true;
+  int change = NIL_P(own_context()) - NIL_P(context);
+  if (change) fiber_count += change;
   labels_listener.on_change(or_resumers(context, rb_thread_current()));
   return rb_thread_local_aset(rb_thread_current(), context_key, context);
 }

@@ -20,6 +20,8 @@ VALUE labels_of(VALUE thread);
 // The same for any fiber, or nil for NULL. It needs platform/vm_fibers.h.
 VALUE labels_of_fiber(vm_fiber fiber);
 
+// Anywhere. How many fibers have labels of their own, counting those that ended without taking them off.
+int64_t labels_fiber_count(void);
 // Makes this the current fiber's own context.
 VALUE labels_restore(VALUE context);
 

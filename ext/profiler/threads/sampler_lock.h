@@ -3,17 +3,18 @@
 //
 // Its holder must not call Ruby, allocate an object, or add or remove a hook. Each of those can wait for another Ractor
 // that is waiting for the lock. Nor may it mark outside a collection: for `ObjectSpace.dump_all` and its kind, marking
-// runs their code. It is recursive, and is taken before the snapshots' lock.
+// runs their code. It is recursive, and is taken before platform/gc_lock.h.
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 
+// Only a thread with the main Ractor's GVL changes it. It turns it on outside any SAMPLER_LOCK, before a thread of
+// another Ractor is tracked, and off once none is.
 extern _Atomic bool sampler_lock_is_on;
 
-// With the main Ractor's GVL, outside any SAMPLER_LOCK. It stays on.
-void sampler_lock_turn_on(void);
-
+// At load, and in a forked child, which has one Ractor.
+void sampler_lock_reset(void);
 void sampler_lock_acquire(void);
 void sampler_lock_release(void);
 

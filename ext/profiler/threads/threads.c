@@ -45,14 +45,6 @@ tracked_thread *threads_after(const tracked_thread *previous) {
   return NULL;
 }
 
-size_t threads_reserve_state(size_t bytes) {
-  static size_t reserved;
-  size_t offset = reserved;
-  reserved += (bytes + sizeof(int64_t) - 1) / sizeof(int64_t) * sizeof(int64_t);
-  if (reserved > THREAD_STATE_BYTES) rb_raise(rb_eLoadError, "profiler: THREAD_STATE_BYTES is too small");
-  return offset;
-}
-
 void threads_mark(void) {
   THREADS_EACH(each) rb_gc_mark(each->thread);
 }
@@ -230,4 +222,8 @@ void threads_note_cpu_tick(tracked_thread *self) {
   } else if (self && !self->migrates && !cpu_handle_usable(self->handle)) {
     threads_own_cpu_ns(self);
   }
+}
+
+void threads_advance_clock(tracked_thread *self) {
+  if (!cpu_timer_running()) threads_note_cpu_tick(self == threads_of_this_native_thread() ? self : NULL);
 }

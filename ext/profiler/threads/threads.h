@@ -13,11 +13,11 @@
 #include "threads/meters.h"
 #include "threads/run_delay.h"
 #include "threads/sampler_lock.h"
+#include "threads/thread_state.h"
 #include "unwind/captures.h"
 
-enum { THREAD_STATE_BYTES = 384 };
-
-// The fields are private to this module. They are in the header so that the GVL hooks can inline their accessors.
+// All fields but `state` are private to this module. They are in the header so that the GVL hooks can inline their
+// accessors.
 typedef struct tracked_thread {
   _Atomic VALUE thread;        // 0 while the record is free
   _Atomic vm_thread vm_thread; // likewise
@@ -39,7 +39,7 @@ typedef struct tracked_thread {
   run_delay run_delay;
   capture_list captures;      // C stacks of the signals that await a walk
   capture_list wait_captures; // C stacks of the signals during its current wait
-  _Alignas(int64_t) char states[THREAD_STATE_BYTES];
+  thread_states state;
 } tracked_thread;
 
 // Anywhere.
@@ -55,8 +55,6 @@ static inline cpu_handle thread_native_clock(const tracked_thread *self) { retur
 static inline int64_t thread_published_cpu_ns(const tracked_thread *self) { return self->published_cpu_ns; }
 static inline capture_list *thread_captures(tracked_thread *self) { return &self->captures; }
 static inline capture_list *thread_wait_captures(tracked_thread *self) { return &self->wait_captures; }
-// A module's own state, at the offset that `threads_reserve_state` gave. It starts zeroed: a VALUE is Qfalse.
-static inline void *thread_state_at(const tracked_thread *self, size_t offset) { return (char *)self->states + offset; }
 
 static inline int64_t thread_id(const tracked_thread *self) { return self->id; }
 static inline uint32_t thread_origin(const tracked_thread *self) { return self->origin; }
@@ -71,7 +69,6 @@ static inline void thread_count_sessions(tracked_thread *self, int change) { sel
 
 // At load. `on_native_exit` runs as a native thread that was bound ends, while its stack is still there.
 void threads_init(void (*on_native_exit)(void *unused));
-size_t threads_reserve_state(size_t bytes);
 
 bool threads_share_native_threads(void);
 void threads_mark(void);
@@ -130,3 +127,5 @@ int64_t threads_other_cpu_ns(const tracked_thread *self);
 int64_t threads_cpu_ns(tracked_thread *self);
 // Anywhere, on each CPU tick, for `self` or for no tracked thread. It advances the clocks that depend on ticks.
 void threads_note_cpu_tick(tracked_thread *self);
+// Before the thread's meters are checked. Such clocks advance with SIGPROF or, without that, here.
+void threads_advance_clock(tracked_thread *self);

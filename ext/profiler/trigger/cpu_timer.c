@@ -174,18 +174,17 @@ void cpu_timer_resume(void) {
   pthread_mutex_unlock(&lock);
 }
 
-// A signal restarts fork, so one that takes longer than the interval might never finish.
-static void before_fork(void) {
+void cpu_timer_before_fork(void) {
   pthread_mutex_lock(&lock);
   pause_locked();
 }
 
-static void after_fork_in_parent(void) {
+void cpu_timer_after_fork_in_parent(void) {
   resume_locked();
   pthread_mutex_unlock(&lock);
 }
 
-static void after_fork_in_child(void) {
+void cpu_timer_after_fork_in_child(void) {
   running = false;
   pauses = 0;
   thread_timers_forget_parent();
@@ -195,5 +194,4 @@ static void after_fork_in_child(void) {
 void cpu_timer_init(void (*on_signal)(void *context)) {
   listener = on_signal;
   random_state = (uint64_t)clock_wall_ns();
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

@@ -33,3 +33,8 @@ void cpu_timer_try_again(void);
 // Around exec and trap, after which the timer or a pending signal could meet the default handler. Pauses nest.
 void cpu_timer_pause(void);
 void cpu_timer_resume(void);
+
+// A signal restarts fork, so one that takes longer than the interval might never finish. The timer pauses for it.
+void cpu_timer_before_fork(void);
+void cpu_timer_after_fork_in_parent(void);
+void cpu_timer_after_fork_in_child(void);

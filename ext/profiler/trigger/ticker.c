@@ -1,13 +1,13 @@
 #include "trigger/ticker.h"
 
 #include <pthread.h>
-#include <signal.h>
 #ifdef HAVE_PRCTL
 #include <sys/prctl.h>
 #endif
 
 #include "base/random.h"
 #include "platform/clock.h"
+#include "platform/native_thread.h"
 #include "platform/wakeup.h"
 
 _Atomic bool ticker_parked;
@@ -20,7 +20,6 @@ static _Atomic bool stopping;
 static _Atomic int64_t interval;
 static _Atomic int stretch = 1;
 static _Atomic uint64_t wakeups;
-static _Atomic int64_t sleep_cost_ns;
 
 // Ticker thread. The hook reads the flag without a fence and may miss it, so look once more before sleeping for good.
 static void park(void) {
@@ -28,18 +27,6 @@ static void park(void) {
   ticker_parked = true;
   if (!wakeup_wait(&wake, now + interval) && !listener(now, now + interval)) wakeup_wait(&wake, WAKEUP_NO_DEADLINE);
   ticker_parked = false;
-}
-
-// Ticker thread. Times one sleep in sixteen, and keeps a running median, which one slow wake-up cannot throw off.
-static bool sleep_until(int64_t deadline_ns) {
-  int64_t before_ns = wakeups % 16 == 0 && deadline_ns > clock_wall_ns() ? cpu_clock_own_ns() : CPU_UNKNOWN;
-  bool woken = wakeup_wait(&wake, deadline_ns);
-  if (before_ns != CPU_UNKNOWN && !woken) {
-    int64_t spent_ns = cpu_clock_own_ns() - before_ns;
-    int64_t known_ns = sleep_cost_ns;
-    sleep_cost_ns = known_ns ? known_ns + ((spent_ns > known_ns ? known_ns : -known_ns) / 8) : max_ns(0, spent_ns);
-  }
-  return woken;
 }
 
 static void *run(void *unused) {
@@ -50,7 +37,7 @@ static void *run(void *unused) {
   uint64_t random_state = (uint64_t)from;
   while (!stopping) {
     int64_t slot = interval * stretch;
-    if (sleep_until(from + random_below(&random_state, slot))) {
+    if (wakeup_wait(&wake, from + random_below(&random_state, slot))) {
       from = min_ns(from, clock_wall_ns());
       continue;
     }
@@ -67,19 +54,6 @@ static void *run(void *unused) {
   return unused;
 }
 
-// The thread takes none of the program's signals. It does take SIGPROF for the CPU that it burns itself:
-// blocked, that signal would go to another thread and interrupt its system call.
-static bool spawn(void) {
-  sigset_t blocked;
-  sigset_t previous;
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGPROF);
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-  bool spawned = pthread_create(&thread, NULL, run, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  return spawned;
-}
-
 bool ticker_start(int64_t interval_ns, ticker_listener *on_tick) {
   bool changed = atomic_exchange(&interval, interval_ns) != interval_ns;
   changed |= atomic_exchange(&stretch, 1) != 1;
@@ -90,7 +64,7 @@ bool ticker_start(int64_t interval_ns, ticker_listener *on_tick) {
   listener = on_tick;
   stopping = false;
   wakeup_init(&wake);
-  started = spawn();
+  started = native_thread_start(&thread, run, NULL) == 0;
   return started;
 }
 
@@ -112,6 +86,4 @@ void ticker_unpark(void) {
 }
 
 void ticker_stretch(int intervals) { stretch = intervals; }
-int64_t ticker_interval_ns(void) { return started ? interval * stretch : 0; }
 uint64_t ticker_wakeups(void) { return wakeups; }
-int64_t ticker_sleep_cost_ns(void) { return sleep_cost_ns; }

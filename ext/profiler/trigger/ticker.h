@@ -15,15 +15,11 @@ bool ticker_start(int64_t interval_ns, ticker_listener *on_tick);
 void ticker_stop(void);
 // In the listener. The coming slots last this many intervals, until the next call or `ticker_start`.
 void ticker_stretch(int intervals);
-// The length of a slot. Zero while it is stopped.
-int64_t ticker_interval_ns(void);
 // In a forked child.
 void ticker_forget_parent(void);
 
 // How often the thread has woken, which is most of what it costs.
 uint64_t ticker_wakeups(void);
-// The CPU that going to sleep and waking has lately cost it; 0 until that is known.
-int64_t ticker_sleep_cost_ns(void);
 
 extern _Atomic bool ticker_parked;
 void ticker_unpark(void);

@@ -6,6 +6,8 @@
 #include <ruby/debug.h>
 #include <ucontext.h>
 
+#include "platform/vm.h"
+
 enum {
   TRAIL_LIMIT = 32,
   // It takes at least this many frames to call Ruby code that calls C, and fewer for rb_ensure and its like.
@@ -46,10 +48,7 @@ static trail follow(const ucontext_t *context) {
 }
 
 static bool method_leads_to(VALUE frame, uintptr_t function) {
-  peeker memory = {0};
-  uintptr_t word = 0;
-  return peek(&memory, frame + (DEFINITION_WORD * sizeof word), &word) &&
-         peek(&memory, word + (FUNCTION_WORD * sizeof word), &word) && word == function;
+  return vm_is_known() && peek_word(peek_word(frame, DEFINITION_WORD), FUNCTION_WORD) == function;
 }
 
 // The C method of the experiments.

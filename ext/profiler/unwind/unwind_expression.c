@@ -55,7 +55,7 @@ bool unwind_expression_run(dwarf_bytes code, const registers *state, peeker *mem
   while (bytes_left(&code)) {
     uint8_t operation = bytes_next(&code);
     if (operation == DW_OP_deref) {
-      if (!peek(memory, operands[top], &operands[top])) return false;
+      if (!peek_buffered(memory, operands[top], &operands[top])) return false;
     } else if (operation == DW_OP_plus_uconst) {
       operands[top] += bytes_uleb(&code);
     } else if (top + 1 < OPERAND_LIMIT && read_operand(operation, &code, state, &operands[top + 1])) {

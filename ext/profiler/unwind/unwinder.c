@@ -14,7 +14,7 @@ static void arrive(unwinder *self, bool by_return) {
 }
 
 void unwinder_start(unwinder *self, const void *context) {
-  self->memory = (peeker){0};
+  self->memory.start = 0;
   registers_read(&self->state, context);
   arrive(self, false);
 }
@@ -34,12 +34,12 @@ static bool find_base(unwinder *self, const unwind_rules *rules, uintptr_t *base
 static bool recover(unwinder *self, rule_kind kind, uint64_t operand, uintptr_t *value) {
   switch (kind) {
   case RULE_AT_OFFSET:
-    return peek(&self->memory, *value + operand, value);
+    return peek_buffered(&self->memory, *value + operand, value);
   case RULE_IS_OFFSET:
     *value += operand;
     return true;
   case RULE_AT_EXPRESSION:
-    return evaluate(self, operand, value) && peek(&self->memory, *value, value);
+    return evaluate(self, operand, value) && peek_buffered(&self->memory, *value, value);
   case RULE_IS_EXPRESSION:
     return evaluate(self, operand, value);
   case RULE_IN_REGISTER:

@@ -40,10 +40,13 @@ module Profiler
       end
 
       def inexact_cause
-        return "this system, emulator or build cannot test whether memory is readable" unless Native.can_peek?
+        return "this Ruby is newer than any that the gem was tested on, and only its public API is used" unless known?
+        return "this system or emulator cannot test whether memory is readable" unless Native.can_peek?
 
         "this Ruby's stacks did not read as expected"
       end
+
+      def known? = Native::KNOWS_THIS_RUBY
 
       def trigger
         return [true, TIMERS.fetch(@stats[:timer])] if signals?
@@ -55,9 +58,9 @@ module Profiler
       def signal_free_cause = @trouble || "the kernel's tick is longer than the interval, or a session forbids signals"
 
       def gvl_waits
-        return [true, "told apart from other waits"] unless Native::NEEDS_OBSERVER
+        return [true, "told apart from other waits"] if Native::HAS_GVL_HOOKS
 
-        [false, "Ruby has GVL hooks from 3.2 on; here they count as blocked, and a helper thread samples waits"]
+        [false, "Ruby has GVL hooks from 3.2 on; here they count as blocked"]
       end
 
       def fibers

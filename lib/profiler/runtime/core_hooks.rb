@@ -34,6 +34,12 @@ module Profiler
         __send__(:"exit!_without_profiler", ...)
       end
 
+      # Switches of fibers are followed only once something needs that, since the hook slows each of them.
+      def set_scheduler(scheduler) # rubocop:disable Naming/AccessorMethodName
+        Native.follow_fibers if scheduler && Ractor.current == Ractor.main
+        set_scheduler_without_profiler(scheduler)
+      end
+
       # The timer has to be off before its signal gets another handler, or the default one, which ends the process.
       def trap(*arguments, &block)
         return trap_without_profiler(*arguments, &block) unless CoreHooks.prof?(arguments.first)
@@ -56,7 +62,7 @@ module Profiler
 
     PATCHED = {
       Process.singleton_class => %i[_fork daemon exec], Signal => %i[trap], Signal.singleton_class => %i[trap],
-      Kernel => %i[exec trap], Kernel.singleton_class => %i[exec trap]
+      Kernel => %i[exec trap], Kernel.singleton_class => %i[exec trap], Fiber.singleton_class => %i[set_scheduler]
     }.freeze
     IMMEDIATE_EXITS = [Kernel, Kernel.singleton_class, Process.singleton_class].to_h { [_1, %i[exit!]] }.freeze
 

@@ -5,9 +5,8 @@ require_relative "../base/log"
 require_relative "../profile/profile"
 require_relative "core_hooks"
 require_relative "gc_hook_guard"
-require_relative "observer"
+require_relative "helper_thread"
 require_relative "options"
-require_relative "site_names"
 
 module Profiler
   # One recording from the sampler, which all sessions of a process share. Its state is in C and changes without a
@@ -29,10 +28,7 @@ module Profiler
       CoreHooks.install
       allocations = MemoryHooks.used_by?(@options.to_h)
       GCHookGuard.install(allocations:) if allocations || (@options[:gc] && @options[:timeline])
-      Thread.handle_interrupt(UNINTERRUPTED) do
-        Log.failure("there is no memory to start a session") unless @native.start
-        Native::MemoryHooks.unseen { Observer.follow_sampler }
-      end
+      Thread.handle_interrupt(UNINTERRUPTED) { Log.failure("there is no memory to start a session") unless @native.start }
       report_trouble
       self
     end
@@ -57,7 +53,6 @@ module Profiler
       save ? Interrupts.finishing(&conclude) : conclude.call
     ensure
       @native.drop
-      Observer.follow_sampler
       window&.release
     end
 
@@ -77,15 +72,13 @@ module Profiler
 
     def cut(window, stop)
       Native.keeping_pending_error { @native.take_window(window, stop) }
-    ensure
-      Observer.follow_sampler
     end
 
     def profile_of(window) = window.empty? ? nil : Native::MemoryHooks.unseen { export(window) }
 
     def export(window)
       MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
-      document = Native.keeping_pending_error { window.to_document { |sites| SiteNames.guess(sites) } }
+      document = Native.keeping_pending_error { window.to_document }
       document ? Documents.to_profile(document) : Log.failure("a profile was lost for lack of memory")
     end
 

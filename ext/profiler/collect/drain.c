@@ -1,0 +1,129 @@
+#include "collect/drain.h"
+
+#include "collect/gc_time.h"
+#include "collect/noted_labels.h"
+#include "collect/snapshots.h"
+#include "collect/tick_weights.h"
+#include "collect/waits.h"
+#include "platform/gc_lock.h"
+#include "session/sessions.h"
+
+#define HOOK_BUDGET_NS (150 * MICROSECOND_NS)
+#define JOB_BUDGET_NS (500 * MICROSECOND_NS)
+#define NO_BUDGET INT64_MAX
+// So few are not worth giving up the GVL for, which can take a whole time slice to get back.
+enum { SHORT_DRAIN_SNAPSHOTS = 1024 };
+// A crowded core can withhold SIGPROF. After this many intervals without one, we stop counting on it.
+enum { SIGNAL_PATIENCE_INTERVALS = 32 };
+
+static uint32_t drain_number;
+
+// A thread's meters are brought up to date once in each drain.
+static void check_meters(tracked_thread *thread) {
+  queued_snapshots *queued = &thread->state.queued;
+  if (queued->drain == drain_number) return;
+  queued->drain = drain_number;
+  queued->open_ns = waits_check_meters(thread);
+  gc_time_claim(thread);
+}
+
+// On a crowded machine the scheduler mostly stops a thread inside certain system calls, so ticks that find it without a
+// core overcount those calls. They are dropped while SIGPROF supplies unbiased ones.
+static bool drops_stopped_ticks(const tracked_thread *thread, int64_t at_ns) {
+  return run_delay_is_crowded(at_ns) && tick_weights_use_signals(thread) &&
+         at_ns - snapshots_last_signal_ns() < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
+}
+
+// The meters already hold the time of the thread's later snapshots, so the sample says how much to keep back for them.
+static void weigh(sample *seen, const snapshot *taken) {
+  check_meters(taken->thread);
+  const queued_snapshots *later = &taken->thread->state.queued;
+  tick_weights_split(&taken->weights, seen->ns);
+  tick_weights_split(&later->weights, seen->later_ns);
+  if (drops_stopped_ticks(taken->thread, taken->at_ns)) {
+    seen->ns[TIME_RUNNING] -= taken->weights.stopped_ns;
+    seen->later_ns[TIME_RUNNING] -= later->weights.stopped_ns;
+  }
+  seen->ns[TIME_BLOCKED] += taken->weights.stayed_ns;
+  seen->unsampled_ns = later->weights.stayed_ns + later->open_ns;
+  seen->sweeping_ns = taken->phase == GC_SWEEPING ? seen->ns[TIME_GC] : 0;
+  seen->ticks = (int64_t)(taken->weights.ticks + 0.5);
+}
+
+static void record(snapshot *taken) {
+  tracked_thread *thread = taken->thread;
+  sample seen = {.kind = taken->kind,
+                 .thread = thread,
+                 .context = noted_labels_resolve(thread, snapshot_queue_context_of(taken)),
+                 .end_ns = taken->at_ns,
+                 .captures = captures_take(&taken->captures)};
+  tick_weights_add(&thread->state.queued.weights, &taken->weights, -1);
+  thread->state.queued.count--;
+  if (!taken->listener) weigh(&seen, taken);
+  taken->thread = NULL;
+
+  bool is_whole = true;
+  if (thread_session_count(thread) > 0) seen.stack = snapshot_queue_stack_of(taken, &is_whole);
+  if (taken->listener) {
+    taken->listener(&seen, taken->payload);
+  } else {
+    sessions_record(&seen);
+    sessions_inexact_ticks += is_whole ? 0 : taken->copies;
+  }
+}
+
+// Needs both locks. Gives the number of snapshots that it took.
+static uint32_t drain(const tracked_thread *only, int64_t budget_ns) {
+  if (only ? only->state.queued.count == 0 : snapshot_queue_length() == 0) return 0;
+  drain_number++;
+  int64_t spent_ns = -cpu_clock_cost_ns();
+  int64_t started_ns = clock_wall_ns();
+  int64_t now_ns = started_ns;
+  uint32_t count = 0;
+  int64_t copies = 0;
+  for (snapshot *each = snapshot_queue_after(NULL); each && now_ns - started_ns < budget_ns;
+       each = snapshot_queue_after(each)) {
+    if (only && each->thread != only) continue;
+    int64_t before_ns = now_ns;
+    record(each);
+    now_ns = clock_wall_ns();
+    count++;
+    // Other sources than time keep budgets of their own.
+    spent_ns += each->listener ? before_ns - now_ns : each->copying_ns;
+    copies += each->listener ? 0 : each->copies;
+  }
+  snapshots_trim();
+  if (copies > 0) sessions_note_ticks(max_ns(0, spent_ns + cpu_clock_cost_ns()), copies);
+  return count;
+}
+
+static uint32_t drain_with_locks(const tracked_thread *only, int64_t budget_ns) {
+  SAMPLER_LOCK();
+  GC_LOCK();
+  return drain(only, budget_ns);
+}
+
+// Near the end of the machine stack, an overflow would leave the lock held.
+void drain_in_hook(void) {
+  if (ruby_stack_check() || !gc_lock_try()) return;
+  drain(NULL, HOOK_BUDGET_NS);
+  gc_lock_release();
+}
+
+void drain_in_job(void) {
+  if (snapshot_queue_length() > 0) drain_with_locks(NULL, JOB_BUDGET_NS);
+}
+
+// Its record may be another thread's after a switch. Draining that one does no harm.
+void drain_gently(tracked_thread *only) {
+  int64_t left = snapshot_queue_length();
+  while (left > 0 && !ruby_stack_check()) {
+    int64_t started_ns = clock_wall_ns();
+    left -= drain_with_locks(only, JOB_BUDGET_NS);
+    if (clock_wall_ns() - started_ns < JOB_BUDGET_NS) return;
+    if (left > SHORT_DRAIN_SNAPSHOTS) rb_thread_schedule();
+  }
+}
+
+void drain_thread(tracked_thread *thread) { drain_with_locks(thread, NO_BUDGET); }
+void drain_all(void) { drain_with_locks(NULL, NO_BUDGET); }

@@ -1,0 +1,23 @@
+// A spin lock that every garbage collection takes as it marks. While a thread without the GVL holds it, no collection
+// can finish marking, so no thread, fiber or environment that is in use can be freed. It also guards the snapshots.
+//
+// Its holder must not call Ruby or allocate an object.
+#pragma once
+
+#include <stdbool.h>
+
+// Anywhere, a signal handler included. False if any thread holds it, the caller included. The ticker must use this
+// one, because a thread that holds the lock may be waiting for the ticker to stop.
+bool gc_lock_try(void);
+// Anywhere but a signal handler. It is recursive.
+bool gc_lock_acquire(void);
+void gc_lock_release(void);
+// Inside fork.
+void gc_lock_forget_parent(void);
+
+static inline void gc_lock_leave(const bool *held) {
+  if (*held) gc_lock_release();
+}
+
+// Holds the lock to the end of the enclosing block.
+#define GC_LOCK() __attribute__((cleanup(gc_lock_leave), unused)) bool holds_gc_lock = gc_lock_acquire()

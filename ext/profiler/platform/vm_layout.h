@@ -1,0 +1,81 @@
+// All that we assume about Ruby's private structs. The constants hold from Ruby 3.1 to 4.0. What differs between those
+// Rubies is in `vm_layout`. platform/vm_survey.h finds that, and confirms the constants, before any of them is used.
+// A position is a number of words unless its name says otherwise.
+#pragma once
+
+#include <ruby.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// Ruby's own struct for a thread, and the execution context of a fiber. Neither is in the GC heap.
+typedef const uintptr_t *vm_thread;
+typedef const uintptr_t *vm_fiber;
+
+// A thread begins with its link in the list of its Ractor's threads.
+enum { THREAD_OBJECT = 2, THREAD_RACTOR, THREAD_VM };
+enum { RACTOR_OBJECT, RACTOR_ID };
+enum { VM_RACTORS = 1 };
+enum { FIBER_STACK, FIBER_STACK_WORDS, FIBER_TOP_FRAME, FIBER_INTERRUPTS = 4, JOB_INTERRUPT = 0x04 };
+enum { CONTROL_PC, CONTROL_SP, CONTROL_CODE, CONTROL_SELF, CONTROL_ENVIRONMENT };
+
+// An environment is the part of a frame that blocks share. It moves off the stack, to malloc's memory, for a Proc.
+enum { ENVIRONMENT_METHOD = -2, ENVIRONMENT_OUTER = -1, ENVIRONMENT_FLAGS = 0, POINTER_TAG_BITS = 3 };
+enum { FLAG_LOCAL = 0x02, FLAG_ESCAPED = 0x04, FLAG_DEFINED_METHOD = 0x40, FLAG_C_FRAME = 0x80 };
+enum { KIND_MASK = 0x7fff0001, KIND_METHOD = 0x11110001, KIND_C_METHOD = 0x55550001, KIND_PLACEHOLDER = 0x79990001 };
+
+// Ruby's internal objects: instruction sequences, method entries, and what holds $~ in front of a method entry.
+enum { INTERNAL_TYPE_MASK = 0xf, TYPE_MATCH_HOLDER = 2, TYPE_METHOD = 6, TYPE_CODE = 7 };
+enum { MATCH_HOLDER_METHOD = 1, CODE_BODY = 2, METHOD_DEFINITION = 2, METHOD_CALLED_ID = 3, METHOD_OWNER = 4 };
+enum { DEFINITION_TYPE_MASK = 0xf, DEFINED_BY_DEF = 0, DEFINED_IN_C = 1, DEFINED_BY_BLOCK = 4, DEFINITION_CODE = 1 };
+
+typedef struct {
+  uint32_t type;
+  uint32_t size; // of the instructions, in words
+  uintptr_t instructions;
+} code_body;
+
+// The hash table of a fiber's variables.
+typedef struct {
+  int capacity;
+  int counts[2];
+  const struct {
+    uint32_t key; // an ID, shifted right
+    int collides;
+    VALUE value;
+  } * items;
+} fiber_variables;
+
+enum { VARIABLE_KEY_SHIFT = 4 };
+
+typedef struct {
+  // Which parts the survey has confirmed.
+  _Atomic bool has_stacks, has_fibers, has_ractors;
+  // Whether they are in use. They are not while a session has `exact: false`.
+  _Atomic bool is_read;
+
+  int fiber_word;      // in a thread: its running fiber
+  int frame_words;     // the size of a control frame
+  int gvl_holder_word; // in a Ractor, on Ruby 3.1: the thread that holds its GVL
+
+  int context_word; // in a Fiber's struct: where the execution context begins. The next four count from there.
+  int object_word;
+  int thread_word;
+  int resumer_word;
+  int variables_word;
+  int scheduler_word; // in a thread
+
+  _Atomic uintptr_t main_ractor;
+  int ractor_link_word;    // in a Ractor: its link in the VM's list
+  int ractor_threads_word; // in a Ractor: the head of its own list of threads
+} vm_layout_findings;
+
+extern vm_layout_findings vm_layout;
+
+// Anywhere.
+static inline bool vm_stacks_are_read(void) { return atomic_load_explicit(&vm_layout.is_read, memory_order_acquire); }
+static inline bool vm_fibers_are_read(void) { return vm_stacks_are_read() && vm_layout.has_fibers; }
+static inline bool vm_ractors_are_read(void) { return vm_stacks_are_read() && vm_layout.has_ractors; }
+
+// With the GVL.
+static inline vm_thread vm_thread_of(VALUE thread) { return RTYPEDDATA_DATA(thread); }

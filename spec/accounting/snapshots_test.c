@@ -1,0 +1,73 @@
+#include "support.h"
+
+CASE(keeps_the_labels_of_each_tick_without_a_drain_in_between) {
+  START(.jit = true);
+  run_at('a', 10);
+  set_labels("acme", 7);
+  run_at('a', 20);
+  set_labels("initech", 8);
+  run_at('a', 30);
+  EXPECT(largest_drain(), 0);
+  cut();
+  EXPECT_TEXT(profile(), "a running 10, a running tenant=acme span=7 20, a running tenant=initech span=8 30");
+}
+
+CASE(drains_in_batches) {
+  START();
+  run_at('a', 1100);
+  EXPECT(jobs_run(), 10);
+}
+
+CASE(never_interrupts_a_compiled_loop) {
+  START(.jit = true);
+  for (int round = 0; round < 40000; round++) {
+    run_at('a', 10);
+    run_at('b', 30);
+  }
+  EXPECT(jobs_run(), 0);
+  cut();
+  EXPECT_TEXT(profile(), "a running 400000, b running 1200000");
+}
+
+// At 10 µs each, the backlog would take a third of a second.
+CASE(drains_a_backlog_a_little_at_a_time_and_loses_none_of_it) {
+  START(.jit = true, .timeline = true, .drain_cost = 0.01);
+  run_at('a', 300000);
+  wait_at('w', 10);
+  run_at('b', 100000);
+  EXPECT_BETWEEN(largest_drain(), 1, 100);
+  cut();
+  EXPECT(totals_of(MAIN).cpu, 400000);
+}
+
+CASE(shares_gc_time_among_threads_whose_ticks_are_drained_together) {
+  START(.jit = true);
+  collect_garbage(10);
+  tick_in_gc(GC_MARKING);
+  release_gvl();
+  begin_thread(1, 11);
+  for (int ticks = 0; ticks < 3; ticks++) {
+    collect_garbage(10);
+    tick_in_gc(GC_MARKING);
+  }
+  release_gvl();
+  act_as(MAIN);
+  take_gvl();
+  run_at('a', 30);
+  cut();
+  EXPECT(totals_of(MAIN).gc, 10);
+  EXPECT(totals_of(1).gc, 30);
+}
+
+CASE(finds_a_sleep_in_a_call_that_holds_the_gvl) {
+  START();
+  run_at('a', 20);
+  move_to('s');
+  for (int ticks = 0; ticks < 5; ticks++) {
+    idle(10);
+    tick();
+  }
+  wait_at('s', 0);
+  cut();
+  EXPECT_TEXT(profile(), "a running 20, s blocked 50");
+}
