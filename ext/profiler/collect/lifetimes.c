@@ -32,6 +32,8 @@ static VALUE start_of(VALUE thread) {
 
 VALUE lifetimes_name_of(VALUE thread) {
   VALUE name = vm_ask(thread, "name");
+  // Old programs give Thread a `name` attribute of their own.
+  if (NIL_P(name) && rb_obj_class(thread) == rb_cThread) name = rb_attr_get(thread, rb_intern("@name"));
   if (RB_SYMBOL_P(name)) name = rb_sym2str(name);
   if (RB_TYPE_P(name, T_STRING)) return vm_utf8(name);
   if (thread == rb_thread_main()) return rb_utf8_str_new_cstr("main");
