@@ -89,21 +89,24 @@ static int definition_type(VALUE method) {
   return method ? (int)(word_of(word_of(method, METHOD_DEFINITION), 0) & DEFINITION_TYPE_MASK) : -1;
 }
 
+// Our own bit in a key's flags. JIT code writes `pc` only when it calls out, so the leaf may have none yet.
+enum { FLAG_MAY_LACK_PC = 1 };
+
 // What decides how a frame is resolved.
 typedef struct {
   VALUE code;
   uintptr_t pc;
   VALUE method;
-  uint16_t flags;
-  bool may_lack_pc; // JIT code writes `pc` only when it calls out, so the leaf may have none yet
+  uint32_t flags;
 } frame_key;
 
 static bool resolve_ruby_frame(frame_key key, trust trusted, frame *resolved) {
   if (!has_type(flags_of(key.code, trusted), TYPE_CODE)) return false;
   const code_body *body = (code_body *)word_of(key.code, CODE_BODY);
   if (!body->instructions || body->type >= sizeof KINDS / sizeof *KINDS) return false;
+  bool may_lack_pc = key.flags & FLAG_MAY_LACK_PC;
   size_t position = (key.pc - body->instructions) / sizeof(VALUE);
-  if (position > body->size && trusted != TRUST_ALL && !key.may_lack_pc) return false;
+  if (position > body->size && trusted != TRUST_ALL && !may_lack_pc) return false;
 
   int type = definition_type(key.method);
   frame_kind kind = type == DEFINED_BY_BLOCK && (key.flags & FLAG_DEFINED_METHOD) ? FRAME_METHOD : KINDS[body->type];
@@ -114,7 +117,7 @@ static bool resolve_ruby_frame(frame_key key, trust trusted, frame *resolved) {
 
   // `pc` has moved past the instruction that runs. Past the last one, it can be left over from an earlier call.
   // A frame without a position is put on its first statement.
-  bool lacks_pc = position > body->size || (key.may_lack_pc && position == body->size);
+  bool lacks_pc = position > body->size || (may_lack_pc && position == body->size);
   position = position == 0 || lacks_pc ? 0 : position - 1;
   *resolved = (frame){.handle = has_method ? key.method : key.code,
                       .code = key.code,
@@ -143,8 +146,7 @@ static inline uint32_t generation_of(const cached_frame *slot) {
 static inline bool is_known(frame_key key) {
   const cached_frame *slot = slot_of(key);
   return slot->key.pc == key.pc && slot->key.code == key.code && slot->key.method == key.method &&
-         slot->key.flags == key.flags && slot->key.may_lack_pc == key.may_lack_pc &&
-         slot->generation == generation_of(slot);
+         slot->key.flags == key.flags && slot->generation == generation_of(slot);
 }
 
 static bool is_old(VALUE word) { return !word || objects_is_old(word); }
@@ -155,10 +157,11 @@ static inline const frame *look_up(const raw_frame *raw, bool is_leaf, trust tru
   frame_key key = {.code = is_in_c ? 0 : raw->code,
                    .pc = raw->pc,
                    .method = raw->method,
-                   .flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD),
-                   .may_lack_pc = is_leaf && trusted != TRUST_ALL && vm_stack_has_seen_jit()};
+                   .flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD)};
+  if (is_leaf && trusted != TRUST_ALL && vm_stack_has_seen_jit()) key.flags |= FLAG_MAY_LACK_PC;
   if (!raw->flags) return NULL;
-  if (!is_known(key)) key.method = method_of(key.method, trusted);
+  if (is_known(key)) return &slot_of(key)->resolved;
+  key.method = method_of(key.method, trusted);
   cached_frame *slot = slot_of(key);
   if (is_known(key)) return &slot->resolved;
 
@@ -173,6 +176,9 @@ static inline const frame *look_up(const raw_frame *raw, bool is_leaf, trust tru
 int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *frames) {
   int depth = 0;
   int32_t rescue_line = 0;
+  // The program has mostly pushed the cache out of the processor's since the last sample.
+  for (int at = 0; at < count; at++)
+    __builtin_prefetch(slot_of((frame_key){.pc = raw[at].pc, .method = raw[at].method}));
   for (int at = count - 1; at >= 0; at--) {
     trust trusted = raw[at].flags & FLAG_UNSETTLED ? TRUST_NONE : TRUST_OBJECTS;
     const frame *resolved = look_up(&raw[at], at == count - 1, is_whole ? trusted : TRUST_ALL);

@@ -195,7 +195,8 @@ static int copy_fiber(vm_fiber fiber, stack_state state, raw_frame *frames, int 
     raw_frame *frame = &frames[level];
     if (frame->outer) search_off_stack(&self, frame, level < settled);
     if (frame->flags && level >= settled) frame->flags |= FLAG_UNSETTLED;
-    if ((frame->flags & KIND_MASK) != KIND_PLACEHOLDER) frames[kept++] = *frame;
+    if ((frame->flags & KIND_MASK) == KIND_PLACEHOLDER) continue;
+    if (kept++ != level) frames[kept - 1] = *frame;
   }
   return kept;
 }

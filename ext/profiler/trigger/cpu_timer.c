@@ -49,7 +49,6 @@ static int64_t our_armed_interval_us;
 // The first tick is at a random offset, or sessions shorter than the interval would never get one.
 static bool arm(void) {
   if (per_thread) {
-    our_armed_interval_us = 0;
     thread_timers_set(interval_us * MICROSECOND_NS);
     return true;
   }
@@ -88,7 +87,7 @@ static bool take_signal(void) {
 static void check_ownership_locked(void) {
   struct sigaction action;
   if (!running || pauses > 0 || sigaction(SIGPROF, NULL, &action) != 0) return;
-  if (!is_ours(&action) || armed_interval_us() != our_armed_interval_us) stop_locked(TAKEN);
+  if (!is_ours(&action) || (!per_thread && armed_interval_us() != our_armed_interval_us)) stop_locked(TAKEN);
 }
 
 void cpu_timer_start(int64_t interval_ns, bool whole_process) {
