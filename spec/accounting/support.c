@@ -6,6 +6,7 @@
 #include <ruby/thread.h>
 #include <ruby/version.h>
 
+#include "collect/delays.h"
 #include "collect/drain.h"
 #include "collect/late_ticks.h"
 #include "collect/lifetimes.h"
@@ -656,6 +657,7 @@ bool peek_stack_has_room(void) { return true; }
 _Atomic bool ticker_parked;
 void ticker_unpark(void) {}
 void ticker_stretch(int intervals) { world.stretch = intervals; }
+bool delays_on_wall_tick(int64_t from_ns, int64_t until_ns, bool is_busy) { return is_busy; }
 bool cpu_timer_running(void) { return world.options.signals; }
 bool cpu_timer_is_per_thread(void) { return true; }
 void cpu_timer_add_thread(uint32_t slot, cpu_handle thread) {}

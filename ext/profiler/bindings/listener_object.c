@@ -1,7 +1,9 @@
 // Native::Listener: the C side of lib/profiler/attach/responder.rb.
 #include "attach/listener.h"
 #include "attach/responder.h"
+#include "base/buffer.h"
 #include "bindings/bindings.h"
+#include "collect/delays.h"
 #include "threads/gvl_yield.h"
 
 // Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to stop waking its threads.
@@ -60,6 +62,20 @@ static VALUE is_yielding(RB_UNUSED_VAR(VALUE self), VALUE thread) {
   return gvl_yield_includes(thread) ? Qtrue : Qfalse;
 }
 
+static void note_wait(const tracked_thread *waiter, const tracked_thread *holding, void *pairs) {
+  int64_t pair[] = {thread_id(waiter), holding ? thread_id(holding) : 0};
+  buffer_append(pairs, pair, sizeof pair);
+}
+
+// While a session runs. Gives packed pairs of thread ids: a waiter, and a holder or 0 for the GVL.
+static VALUE waits(RB_UNUSED_VAR(VALUE self)) {
+  buffer pairs = {0};
+  delays_each_wait(note_wait, &pairs);
+  VALUE packed = rb_str_new((const char *)pairs.bytes, (long)pairs.length);
+  buffer_clear(&pairs);
+  return packed;
+}
+
 void listener_object_define(VALUE native) {
   VALUE listener = rb_define_module_under(native, "Listener");
   rb_define_singleton_method(listener, "open", open_listener, 2);
@@ -69,4 +85,5 @@ void listener_object_define(VALUE native) {
   rb_define_singleton_method(listener, "next_question", next_question, 0);
   rb_define_singleton_method(listener, "answer", answer, 3);
   rb_define_singleton_method(listener, "yielding?", is_yielding, 1);
+  rb_define_singleton_method(listener, "waits", waits, 0);
 }

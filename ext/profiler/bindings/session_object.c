@@ -39,6 +39,7 @@ static unsigned value_types_of(VALUE options) {
   unsigned types = 1U << VALUE_SAMPLES;
   if (mode != symbol("wall")) types |= 1U << VALUE_CPU;
   if (mode != symbol("cpu")) types |= 1U << VALUE_WALL;
+  if (mode != symbol("cpu") && RTEST(option(options, "exact"))) types |= 1U << VALUE_DELAY;
   if (RTEST(option(options, "allocations"))) types |= 1U << VALUE_ALLOC_OBJECTS;
   if (RTEST(option(options, "heap"))) types |= (1U << VALUE_INUSE_OBJECTS) | (1U << VALUE_INUSE_SPACE);
   return types;

@@ -2,9 +2,11 @@
 
 #include "base/random.h"
 #include "collect/allocations.h"
+#include "collect/awaited.h"
 #include "collect/source.h"
 #include "platform/objects.h"
 #include "platform/vm_fibers.h"
+#include "platform/vm_locks.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
 #include "trigger/fiber_pacer.h"
@@ -28,7 +30,9 @@ struct parked_fiber {
   bool is_saved;
   uint32_t stack; // these two once it is saved
   VALUE context;
-  double phase; // for the pacer
+  double phase;           // for the pacer
+  uintptr_t id;           // by which a lock knows its owner
+  awaited_entry *awaited; // the lock or pool that it waits for, or NULL
 };
 
 static parked_fiber ring = {.next = &ring, .previous = &ring};
@@ -94,6 +98,7 @@ static void take_out(parked_fiber *self) {
   self->previous->next = self->next;
   self->next->previous = self->previous;
   self->next = NULL;
+  awaited_remove_fiber(self->awaited);
   waiting_count--;
   self->thread->state.waiting_fibers--;
   release(self);
@@ -111,6 +116,10 @@ static sample sample_of(const parked_fiber *self, int64_t end_ns, int64_t weight
                   .ns[TIME_BLOCKED] = weight_ns};
 }
 
+static stack stack_of(const parked_fiber *self) {
+  return self->is_saved ? walk_interned(saved_stacks, self->stack) : walk_fiber(self->fiber);
+}
+
 static void end_wait(parked_fiber *self, int64_t now_ns) {
   int64_t end_ns = self->freed_ns ? min_ns(self->freed_ns, now_ns) : now_ns;
   int64_t length_ns = max_ns(0, end_ns - self->left_ns);
@@ -119,7 +128,7 @@ static void end_wait(parked_fiber *self, int64_t now_ns) {
     SAMPLER_LOCK();
     int64_t started_ns = clock_wall_ns();
     sample seen = sample_of(self, end_ns, weight_ns);
-    seen.stack = self->is_saved ? walk_interned(saved_stacks, self->stack) : walk_fiber(self->fiber);
+    seen.stack = stack_of(self);
     sessions_record(&seen);
     // Reading the CPU clock would cost as much as the sample. The cap keeps a preemption from counting.
     sessions_note_sampling(min_ns(clock_wall_ns() - started_ns, 50 * MICROSECOND_NS), 1);
@@ -151,6 +160,8 @@ void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *th
   self->fiber = fiber;
   self->thread = thread;
   self->left_ns = now_ns;
+  self->id = vm_locks_id_of(fiber);
+  self->awaited = awaited_add_fiber(fiber);
   self->is_saved = false;
   self->holders++;
   self->next = &ring;
@@ -159,6 +170,22 @@ void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *th
   if (first_unsaved == &ring) first_unsaved = self;
   waiting_count++;
   thread->state.waiting_fibers++;
+}
+
+// A lock's owner has mostly run later than those that wait for it.
+const parked_fiber *parked_fibers_find(uintptr_t id) {
+  for (const parked_fiber *each = ring.previous; each != &ring; each = each->previous) {
+    if (each->id == id && !each->freed_ns) return each;
+  }
+  return NULL;
+}
+
+tracked_thread *parked_fibers_thread(const parked_fiber *self) { return self->thread; }
+
+sample parked_fibers_sample(const parked_fiber *self) {
+  sample seen = sample_of(self, 0, 0);
+  seen.stack = stack_of(self);
+  return seen;
 }
 
 static void end_all(void) {

@@ -6,7 +6,7 @@
 // Needs the GVL of the main Ractor, and calls no Ruby.
 #pragma once
 
-#include "threads/threads.h"
+#include "session/sample.h"
 
 typedef struct parked_fiber parked_fiber;
 
@@ -17,5 +17,10 @@ bool parked_fibers_is_waiting(vm_fiber fiber, VALUE scheduler);
 parked_fiber *parked_fibers_enter(VALUE object, const tracked_thread *thread);
 // Begins a wait. `entry` is what `parked_fibers_enter` gave. For NULL it looks again, and may allocate an object.
 void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *thread, int64_t now_ns);
+// The waiting fiber with this `vm_locks_id_of`, or NULL. It takes time in proportion to their number.
+const parked_fiber *parked_fibers_find(uintptr_t id);
+tracked_thread *parked_fibers_thread(const parked_fiber *self);
+// Its thread, stack and labels. The stack lasts until the next walk.
+sample parked_fibers_sample(const parked_fiber *self);
 // Whether some thread has a scheduler.
 bool parked_fibers_have_scheduler(void);

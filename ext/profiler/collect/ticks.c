@@ -1,6 +1,7 @@
 #include "collect/ticks.h"
 
 #include "collect/activity.h"
+#include "collect/delays.h"
 #include "collect/late_ticks.h"
 #include "collect/native_ticks.h"
 #include "collect/snapshots.h"
@@ -110,7 +111,7 @@ static bool sample_ractors(int64_t slot_ns) {
   return any_runs;
 }
 
-bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
+static bool sample_time(int64_t from_ns, int64_t until_ns) {
   cpu_timer_check_ownership();
   int64_t slot_ns = until_ns - from_ns;
   tracked_thread *holder = waits_gvl_holder();
@@ -130,4 +131,8 @@ bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
   is_busy |= has_ractors && request_jobs_in_ractors();
   gc_lock_release();
   return is_busy || waits.is_busy;
+}
+
+bool ticks_on_wall_tick(int64_t from_ns, int64_t until_ns) {
+  return delays_on_wall_tick(from_ns, until_ns, sample_time(from_ns, until_ns));
 }

@@ -18,6 +18,10 @@ extern struct waits_listener {
 tracked_thread *waits_gvl_holder(void);
 // Anywhere. For a thread of any Ractor.
 bool waits_holds_gvl(const tracked_thread *thread);
+// With platform/gc_lock.h. The second says whether a thread without the GVL is ready to run. On Ruby 3.1, that is as of
+// the last call of the first.
+void waits_note_gvl_queue(void);
+bool waits_wants_gvl(const tracked_thread *thread);
 
 typedef struct {
   bool is_busy; // something has run lately, so the ticker must not park

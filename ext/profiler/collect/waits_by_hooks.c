@@ -170,6 +170,8 @@ tracked_thread *waits_gvl_holder(void) {
 }
 
 bool waits_holds_gvl(const tracked_thread *thread) { return !state_of(thread)->waiting; }
+void waits_note_gvl_queue(void) {}
+bool waits_wants_gvl(const tracked_thread *thread) { return state_of(thread)->ready_ns != 0; }
 
 void waits_on_held_tick(RB_UNUSED_VAR(tracked_thread *thread), RB_UNUSED_VAR(int64_t lost_ns)) {}
 

@@ -12,6 +12,7 @@
 #include "collect/tick_weights.h"
 #include "collect/waits.h"
 #include "platform/gc_lock.h"
+#include "platform/vm_locks.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
 #include "trigger/ticker.h"
@@ -35,6 +36,22 @@ tracked_thread *waits_gvl_holder(void) {
 bool waits_holds_gvl(const tracked_thread *thread) {
   return vm_stacks_are_read() && vm_gvl_holder() == thread_vm(thread);
 }
+
+// A link is a few words into the struct of its thread.
+void waits_note_gvl_queue(void) {
+  enum { LINK_LIMIT = 256, LINK_WORDS = 24 };
+  uintptr_t links[LINK_LIMIT];
+  THREADS_EACH(thread) state_of(thread)->wants_gvl = false;
+  for (int left = vm_locks_gvl_queue(links, LINK_LIMIT); left > 0; left--) {
+    tracked_thread *thread = NULL;
+    for (int back = 1; !thread && back <= LINK_WORDS; back++) {
+      thread = threads_find_by_vm_thread((vm_thread)links[left - 1] - back);
+    }
+    if (thread) state_of(thread)->wants_gvl = true;
+  }
+}
+
+bool waits_wants_gvl(const tracked_thread *thread) { return state_of(thread)->wants_gvl; }
 
 void waits_begin(tracked_thread *thread, gvl_state gvl) {
   GC_LOCK();

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "platform/vm.h"
+#include "platform/vm_layout.h"
 #include "pprof/document.internal.h"
 #include "store/short_threads.h"
 
@@ -16,6 +17,7 @@ static const struct {
     [VALUE_SAMPLES] = {"samples", "count"},
     [VALUE_CPU] = {"cpu", "nanoseconds"},
     [VALUE_WALL] = {"wall", "nanoseconds"},
+    [VALUE_DELAY] = {"delay", "nanoseconds"},
     [VALUE_ALLOC_OBJECTS] = {"alloc_objects", "count"},
     [VALUE_INUSE_OBJECTS] = {"inuse_objects", "count"},
     [VALUE_INUSE_SPACE] = {"inuse_space", "bytes"},
@@ -125,6 +127,7 @@ static void describe_row(exporter *self, const row_key *key) {
   set_stack(self, key->stack);
   start_labels(self, key->thread, key->end_ns);
   if (key->state != STATE_NONE) add_own_text(self, KEY_STATE, literal(self, STATE_TEXTS[key->state]));
+  if (key->held != HELD_NOTHING) add_own_text(self, KEY_HOLDS, literal(self, HELD_TEXTS[key->held]));
   add_context_labels(self, key);
   if (!key->allocated) return;
   const recorded_class *allocated = table_at(&self->window->classes, key->allocated - 1);
@@ -209,6 +212,7 @@ static void write_header(exporter *self) {
   document_add_comment(target, "profiler format 1");
   if (!window->settings.gc) document_add_comment(target, "not measured: gc");
   if (!window->settings.gvl_waits) document_add_comment(target, "not measured: waiting for gvl");
+  if (recording_has(window, VALUE_DELAY) && !vm_layout.has_stacks) document_add_comment(target, "not measured: delay");
 }
 
 bool export_recording(recording *window, const named_frame *names, document *target) {

@@ -11,6 +11,7 @@ typedef enum {
   SAMPLE_ALLOCATION,
   SAMPLE_REQUEST, // a finished request; it has no stack
   SAMPLE_QUERY,
+  SAMPLE_DELAY,         // time that others waited for what this stack held
   SAMPLE_COLLECTION,    // a finished garbage collection, for the timeline; it has no stack
   SAMPLE_OTHER_THREADS, // C stacks of untracked threads, in `captures`; `ticks` counts those lost for lack of room
 } sample_kind;
@@ -42,4 +43,6 @@ typedef struct {
   const recorded_collection *collection;
   const trace *request; // that has finished, or has made the query; it may be NULL for a query
   VALUE statement;
+  held_kind held;
+  int64_t delay_ns;
 } sample;

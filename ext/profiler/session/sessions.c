@@ -76,6 +76,15 @@ static void record_allocation(session *target, uint32_t thread, const sample *se
   }
 }
 
+static void record_delay(recording *window, uint32_t thread, const sample *seen) {
+  if (!recording_has(window, VALUE_DELAY)) return;
+  row_key key = {.stack = stack_tree_intern(&window->stacks, &seen->stack, window->settings.max_depth),
+                 .labels = label_sets_intern(&window->labels, seen->context),
+                 .thread = thread,
+                 .held = seen->held};
+  recording_add(window, recording_row(window, key), VALUE_DELAY, seen->delay_ns);
+}
+
 // These two give false if some detail was lost.
 static bool record_request(recording *window, const sample *seen) {
   uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request->endpoint);
@@ -93,7 +102,7 @@ static bool record_query(recording *window, const sample *seen) {
 
 static bool is_in_scope(const fiber_scope *scope, const sample *seen) {
   if (!fiber_scope_limits(scope, seen->thread)) return true;
-  return seen->kind == SAMPLE_FIBER_WAIT ? fiber_scope_started(scope, seen->fiber) : !scope->is_outside;
+  return seen->fiber ? fiber_scope_started(scope, seen->fiber) : !scope->is_outside;
 }
 
 // Gives the number of ticks that it counted.
@@ -105,6 +114,7 @@ static int64_t record_in(session *target, const sample *seen) {
   if (seen->kind == SAMPLE_SAME_WAIT) return time_samples_record_same_wait(target, seen);
   if (seen->kind == SAMPLE_TIME) return (target->native ? native_samples_record : time_samples_record)(target, seen);
   if (seen->kind == SAMPLE_ALLOCATION) record_allocation(target, covered->thread, seen);
+  if (seen->kind == SAMPLE_DELAY) record_delay(target->window, covered->thread, seen);
   if (seen->kind == SAMPLE_REQUEST) target->window->dropped += !record_request(target->window, seen);
   if (seen->kind == SAMPLE_QUERY) target->window->dropped += !record_query(target->window, seen);
   if (seen->kind == SAMPLE_COLLECTION) recording_add_collection(target->window, covered->thread, *seen->collection);

@@ -15,6 +15,7 @@ typedef enum {
   VALUE_SAMPLES,
   VALUE_CPU,
   VALUE_WALL,
+  VALUE_DELAY,
   VALUE_ALLOC_OBJECTS,
   VALUE_INUSE_OBJECTS,
   VALUE_INUSE_SPACE,
@@ -34,7 +35,8 @@ typedef struct {
   uint32_t stack;     // from `stacks`, or a stand-in
   uint32_t labels;    // from `labels`
   uint32_t thread;    // from `recording_thread`
-  uint16_t state;     // a thread_state
+  uint8_t state;      // a thread_state
+  uint8_t held;       // a held_kind, in a row of delay
   uint16_t allocated; // from `recording_class`; 0 in a row of time
 } row_key;
 

@@ -69,6 +69,7 @@ typedef struct {
 #else
 // platform/gc_lock.h guards the fields up to `place_cpu_ns`.
 typedef struct {
+  bool wants_gvl;              // as of `waits_note_gvl_queue`
   int64_t looked_ns;           // its time up to here is in snapshots or in `stayed_ns`
   int64_t stayed_ns;           // how long it has gone on waiting since its last snapshot
   int64_t place_cpu_ns;        // its CPU clock at that snapshot; CPU_UNKNOWN if it is known to have left that wait
@@ -92,6 +93,15 @@ typedef struct {
   bool is_profiling;    // it is in the profiler's own code, whose allocations do not count
 } thread_allocations;
 
+// platform/gc_lock.h guards it.
+typedef struct {
+  VALUE receiver;               // of its top frame at the last tick; only for comparing
+  bool is_at_lock;              // whether that is a Mutex or a Monitor
+  bool is_counted;              // the last tick found that it may be waiting for a holder
+  int64_t owed_ns;              // how long it has done so since a holder was last charged
+  _Atomic int64_t gvl_delay_ns; // what it caused at ticks that got no snapshot
+} delay_state;
+
 typedef struct {
   wait_state wait;                // waits.h
   pending_ticks late_signals;     // late_ticks.h
@@ -103,4 +113,5 @@ typedef struct {
   uint32_t waiting_fibers;        // parked_fibers.h
   gc_claims gc;                   // gc_time.h
   thread_allocations allocations; // allocations.h
+  delay_state delay;              // delays.h
 } thread_states;

@@ -15,7 +15,7 @@ module Profiler
     #
     #   hello     "GEM_VERSION RUBY_VERSION CPU_NS", unasked. No version may change this one.
     #   started   nothing
-    #   running   the ids of the threads that want the GVL, in a snapshot
+    #   running   in a snapshot, the ids of the threads that want the GVL, and ">7>9" if thread 9 holds what 7 waits for
     #   window    a pprof
     #   last      a pprof, after which the session is over
     #   error     why there will be no more, in words that can follow "process 4321"
@@ -25,6 +25,9 @@ module Profiler
 
       class << self
         def message(kind, body = "") = "#{kind} #{body.bytesize}\n".b << body.b
+
+        # A word of the message "running". A holder of 0 stands for the GVL.
+        def wait(waiter, holder) = holder.zero? ? waiter.to_s : ">#{waiter}>#{holder}"
 
         def request(verb, options) = "#{[verb, *options.compact.map { |pair| pair.join("=") }].join(" ")}\n"
 

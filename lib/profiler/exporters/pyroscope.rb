@@ -11,7 +11,7 @@ require_relative "text"
 module Profiler
   module Exporters
     # Uploads to the push API of Grafana Pyroscope. Pyroscope files an upload under one period type, so CPU,
-    # wall time and memory each go on their own.
+    # wall time, delay and memory each go on their own.
     class Pyroscope
       PATH = "/push.v1.PusherService/Push"
       # The server's defaults. It refuses more than 2 MB at once, and half of that leaves room for other processes.
@@ -82,6 +82,8 @@ module Profiler
         {
           "process_cpu" => projection([:cpu], ["cpu", "nanoseconds", period_ns], labels.except(Labels::STATE)),
           "wall" => projection([:wall, Report::FiberWaits::TYPE], ["wall", "nanoseconds", period_ns], labels),
+          # Grafana knows this type from Go's mutex profile.
+          "mutex" => projection([:delay], ["contentions", "count", 1], labels),
           "memory" => projection(MEMORY_TYPES, ["space", "bytes", 1], labels.except(Labels::ENDPOINT, "job", Labels::STATE))
         }
       end

@@ -8,7 +8,7 @@ module Profiler
     class Metric
       TITLES = { cpu: "CPU", wall: "Wall", samples: "Samples", alloc_objects: "Allocations", alloc_space: "Allocated",
                  inuse_objects: "Live objects", inuse_space: "Live size", fiber_wait: "Fiber wait",
-                 requests: "Requests", queries: "Queries", queue_time: "Queued" }.freeze
+                 requests: "Requests", queries: "Queries", queue_time: "Queued", delay: "Delay" }.freeze
       ALLOCATIONS = %i[alloc_objects alloc_space].freeze
       HEAP = %i[inuse_space inuse_objects].freeze
 
@@ -25,10 +25,11 @@ module Profiler
         def clock(profile) = profile.totals.key?(:wall) ? :wall : :cpu
 
         # The columns that lead a report: the ones asked for, else time and whatever another profiler measured.
+        # Delay has a table of its own.
         def main(profile, names = [])
           return names.map { |name| find(all(profile), name) } unless names.empty?
 
-          metrics = measured(profile).reject { |metric| metric.name == :samples }
+          metrics = measured(profile).reject { |metric| %i[samples delay].include?(metric.name) }
           [metrics.reject(&:memory?), metrics].find(&:any?) || all(profile)
         end
 

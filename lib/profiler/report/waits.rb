@@ -54,15 +54,6 @@ module Profiler
           [by_stack(named(parked, nil), application), *by_state, others].flat_map { _1.sites(application) }
         end
 
-        # The same for one stack, leaf first.
-        def name_of(frames, application)
-          inside = frames.take_while { |frame| !application.call(frame) }
-          at = inside.index { |frame| match(INNERMOST, frame) }
-          return match(INNERMOST, inside[at]) if at && ends?(at.zero? ? nil : inside[at - 1])
-
-          [CLIENTS, PRIMITIVES].flat_map { |table| inside.filter_map { |frame| match(table, frame) } }.first
-        end
-
         private
 
         def in_states(selection, states)

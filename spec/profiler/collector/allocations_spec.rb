@@ -14,7 +14,7 @@ RSpec.describe "allocations in profiles", :collector do
   end
 
   it "has the sample type only when asked" do
-    expect(profile { nil }.sample_types.map(&:name)).to eq %i[samples cpu wall alloc_objects]
+    expect(profile { nil }.sample_types.map(&:name)).to eq %i[samples cpu wall delay alloc_objects]
     expect(Profiler.profile { nil }.totals).not_to include(:alloc_objects)
     expect { profile(allocations: 1) { nil } }.to raise_error(ArgumentError, /allocations must be one of true, false/)
   end

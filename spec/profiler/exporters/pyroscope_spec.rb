@@ -23,6 +23,13 @@ RSpec.describe Profiler::Exporters::Pyroscope do
       .to eq([34, 534, 100, 4000, 10, 400, 4096])
   end
 
+  it "sends delay as Go's mutex profile" do
+    labels = { "holds" => "lock", "trace endpoint" => "GET /" }
+    export(recent_profile(sample_types: { delay: "nanoseconds" }) { _1.sample(["A#b"], delay: 7, labels:) })
+    expect(server.uploads.map(&:profile_types)).to eq([["mutex:delay:nanoseconds:contentions:count"]])
+    expect(samples("mutex").map(&:labels)).to eq([{ "holds" => "lock", "span_name" => "GET /" }])
+  end
+
   it "sends labels as text, with the root span's id in hex" do
     export
     expect(samples("wall").map(&:labels)).to include(

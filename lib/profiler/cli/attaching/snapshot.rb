@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
+require_relative "../../report/idle"
 require_relative "../../report/units"
+require_relative "../../report/waits"
 require_relative "attachment"
 
 module Profiler
@@ -8,7 +10,7 @@ module Profiler
     # Where each thread and waiting fiber of one process is, as text. Those that are alike are shown once.
     class Snapshot
       # One stack, with the threads that are at it. For fibers, those are their threads, and `number` counts fibers.
-      Entry = Struct.new(:state, :labels, :frames, :threads, :number)
+      Entry = Struct.new(:state, :labels, :frames, :threads, :number, :notes)
 
       OWN_LABELS = [Labels::THREAD_ID, Labels::THREAD_NAME, Labels::STATE, Labels::RACTOR_ID].freeze
       RUNNING = "running or waiting for the GVL"
@@ -24,16 +26,17 @@ module Profiler
         running, pprof = Array.new(2) do
           (connection.read(Attachment::ANSWER_SECONDS) or raise Error, target.silence).last
         end
-        new(target.pid, Profile.parse(pprof.to_s), running.to_s.split.map(&:to_i))
+        new(target.pid, Profile.parse(pprof.to_s), running.to_s)
       ensure
         connection&.close
       end
 
-      # `profile` is a dump (see ext/profiler/collect/thread_dump.c), and `running` holds thread ids.
+      # `profile` is a dump (see ext/profiler/collect/thread_dump.c), and `running` is that message of Attach::Protocol.
       def initialize(pid, profile, running)
         @pid = pid
         @profile = profile
-        @running = running
+        @running = running.split.grep(/\A\d+\z/).map(&:to_i)
+        @waits = running.split.grep(/\A>/).map { |word| word.split(">").drop(1).map(&:to_i) }
       end
 
       def render(style)
@@ -45,19 +48,49 @@ module Profiler
 
       # A thread's own sample has no state. Those that have one hold the moment of time that the session lasted.
       def samples
-        @profile.samples.select { |sample| !sample.labels.key?(Labels::STATE) || state(sample) == States::FIBER_WAIT }
+        @profile.samples.select do |sample|
+          next state(sample) == States::FIBER_WAIT if sample.labels.key?(Labels::STATE)
+
+          sample.values.fetch(:samples).positive?
+        end
       end
 
       def entries
-        groups = samples.group_by { |sample| [state(sample), labels(sample), sample.frames] }.values
-        groups.map { |alike| entry(alike) }.sort_by { |entry| [ORDER.index(entry.state), entry.number, entry.threads] }
+        groups = samples.group_by { |sample| [state(sample), labels(sample), sample.frames, notes(sample)] }.values
+        groups.map { |alike| entry(alike) }.sort_by { |entry| [*rank(entry), entry.number, entry.threads] }
       end
+
+      # What others wait for comes early, and idle threads last.
+      def rank(entry) = [idle?(entry) ? 1 : 0, ORDER.index(entry.state), entry.notes.any?(/\Aholds/) ? 0 : 1]
+
+      def idle?(entry)
+        entry.state == States::BLOCKED && entry.labels.empty? && entry.notes.empty? &&
+          Report::Idle::WAITS_FOR_EVENTS.match?(entry.frames.first&.name.to_s)
+      end
+
+      def notes(sample)
+        return [] if state(sample) == States::FIBER_WAIT
+
+        id = sample.labels[Labels::THREAD_ID]
+        holders = @waits.select { |waiter, _| waiter == id }.map { |_, holder| names.fetch(holder, holder.to_s) }.uniq
+        waiters = @waits.select { |_, holder| holder == id }.uniq.size
+        waiting = Report::Units.plural(waiters, "thread waits", "threads wait")
+        [("waits for #{awaited(sample)}, held by #{listed(holders.sort)}" if holders.any?),
+         ("holds what #{waiting} for" if waiters.positive?)].compact
+      end
+
+      def awaited(sample)
+        sample.frames.first&.name&.end_with?("sleep") ? "a pool's connection" : Report::Waits::LOCK
+      end
+
+      def names = @names ||= samples.to_h { |sample| [sample.labels[Labels::THREAD_ID], name(sample)] }
+      def name(sample) = (sample.labels[Labels::THREAD_NAME] || sample.labels[Labels::THREAD_ID]).to_s
+      def listed(names) = [*names.first(NAMES_SHOWN), *("..." if names.size > NAMES_SHOWN)].join(", ")
 
       def entry(alike)
         first = alike.fetch(0)
-        names = alike.map { |sample| (sample.labels[Labels::THREAD_NAME] || sample.labels[Labels::THREAD_ID]).to_s }
         number = alike.sum { |sample| sample.values.fetch(:samples) }
-        Entry.new(state(first), labels(first), first.frames, names.uniq.sort, number)
+        Entry.new(state(first), labels(first), first.frames, alike.map { name(_1) }.uniq.sort, number, notes(first))
       end
 
       def labels(sample) = sample.labels.except(*OWN_LABELS)
@@ -75,13 +108,13 @@ module Profiler
           place = "  #{style.note("#{frame.file}:#{frame.line}")}" unless frame.file.empty?
           "    #{Report::Style.escape(frame.name)}#{place}"
         end
-        [style.heading(title(entry)), *labels, *frames]
+        notes = entry.notes.map { |note| style.paint(Report::Style.escape("  #{note}"), :red) }
+        [style.heading(title(entry)), *labels, *notes, *frames]
       end
 
       def title(entry)
-        names = [*entry.threads.first(NAMES_SHOWN), *("..." if entry.threads.size > NAMES_SHOWN)].join(", ")
         noun, predicate = entry.state == States::FIBER_WAIT ? ["fiber", "waiting, on"] : ["thread", "#{entry.state}:"]
-        "#{Report::Units.plural(entry.number, noun)} #{predicate} #{names}"
+        "#{Report::Units.plural(entry.number, noun)} #{predicate} #{listed(entry.threads)}"
       end
     end
   end

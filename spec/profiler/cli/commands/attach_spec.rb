@@ -26,7 +26,8 @@ RSpec.describe "profiler attach" do
                                    "--interval-ms", "2.5", "--threads", "current", "-o", "a.pb.gz", "-o", "a.html")
     expect([err, status, File.read(path("a.html"), 15)]).to match(["", 0, /doctype/i])
     expect(written("a.pb.gz")).to have_attributes(
-      period_ns: 2_500_000, duration_ns: be >= ms(200), totals: match(samples: be_positive, wall: be >= ms(190)),
+      period_ns: 2_500_000, duration_ns: be >= ms(200),
+      totals: match(samples: be_positive, wall: be >= ms(190), delay: Integer),
       threads: [have_attributes(name: "main")]
     )
   end
@@ -76,14 +77,25 @@ RSpec.describe "profiler attach" do
         def get_busy = 2.times { |number| named("busy #{number}") { spin } } && Thread.stop
       RUBY
       program.tell("get_busy")
-      nil until blocks_of(program).join("\n").match?(/busy 0, busy 1\n(  .*\n)*.*#spin(.*\n)*.*: main\n.*stop/)
+      nil until blocks_of(program).join("\n").match?(/busy 0, busy 1\n(  .*\n)*.*#spin(.*\n)*.*: main\n.*\n.*stop/)
       expect(blocks_of(program)).to match(
         [/\A2 threads running or waiting for the GVL: busy 0, busy 1\n.*Object#spin +-e:\d+/m,
-         /\A1 thread blocked: main\n/,
-         /\A1 thread blocked: stuck\\e\[2J\n  trace endpoint: Orders#index\n    Thread::Mutex#lock/,
+         /\A1 thread blocked: main\n  holds what 1 thread waits for\n/,
+         /\A1 thread blocked: stuck\\e\[2J\n  trace endpoint: Orders#index\n  waits for a lock, held by main\n/,
          /\A3 threads blocked: pool 0, pool 1, pool 2\n    Thread::Queue#pop.*\n    Object#wait_for_mail +-e:\d+/]
       )
       expect(Dir.children(directory)).to eq(["program.log"])
+    end
+
+    it "shows a thread that has finished a system call as waiting for the GVL, and idle threads last" do
+      program = start_program(<<~RUBY)
+        Thread.new { Thread.current.name = "a sleeper"; sleep }
+        Thread.new { Thread.current.name = "victim"; loop { File.file?("/") } }
+        def get_busy = Thread.new { Thread.current.name = "hog"; nil while true } && Thread.stop
+      RUBY
+      program.tell("get_busy")
+      blocks = blocks_of(program) until blocks&.any?(/GVL: hog/) && blocks.any?(/GVL: victim\n.*File.file\?/)
+      expect(blocks.last).to start_with("1 thread blocked: a sleeper")
     end
 
     [true, false].each do |exact|
