@@ -1,6 +1,7 @@
 // The extension's entry point. docs/architecture.md maps the folders, and follows one sample through them.
 #include "bindings/bindings.h"
 #include "bindings/document_object.h"
+#include "bindings/document_readers.h"
 #include "bindings/window_object.h"
 #include "collect/gc_pauses.h"
 #include "collect/sampler.h"
@@ -22,7 +23,10 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   objects_init();
   gc_pauses_init();
   sampler_init();
-  document_object_define(native);
+  VALUE document_class = document_object_define(native);
+  document_readers_define(document_class);
+  document_sums_define(document_class);
+  document_writers_define(document_class);
   gc_tracker_define(native);
   gvl_yield_define(native);
   gzip_string_define(native);

@@ -130,7 +130,10 @@ RSpec.describe "Exact samples" do
       expect(runs.flat_map { |run| run[:faults].map { "#{run[:scene]}: #{_1}" } }.uniq.join("\n")).to eq ""
       expect(runs.sum { _1[:torn] }).to be <= runs.sum { _1[:samples] } / 200
       expect(by_scene.select { |_, all| all.sum { _1[:stacks] }.zero? }.keys).to eq []
-      expect(runs.map { _1[:exact_samples] }.uniq).to eq [ENV["PROFILER_PORTABLE"] != "1"]
+      expect(runs.map { _1[:exact_samples] }.uniq).to eq [true]
+      # A stack that is too deep to copy falls back to the next safepoint, and so can one that is just changing.
+      copied = runs.reject { _1[:scene] == "scene_recursion" }
+      expect(copied.sum { _1[:inexact_samples] }).to be <= copied.sum { _1[:samples] } / 5
     end
   end
 end

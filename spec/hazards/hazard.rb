@@ -7,7 +7,7 @@ require "tmpdir"
 module Hazard
   LONG = ENV["PROFILER_HAZARDS"] == "long"
   WATCHDOG_SECONDS = Integer(ENV.fetch("PROFILER_WATCHDOG_SECONDS", LONG ? 1500 : 90))
-  RACTORS = RUBY_VERSION >= "3.3" && ENV["PROFILER_PORTABLE"] != "1"
+  RACTORS = RUBY_VERSION >= "3.3"
   FIXTURES = File.expand_path("fixtures", __dir__)
   RUBY = [RbConfig.ruby, "-W:no-experimental", "-I", File.expand_path("../../lib", __dir__),
           "-r", File.join(FIXTURES, "prelude")].freeze

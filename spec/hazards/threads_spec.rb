@@ -22,19 +22,26 @@ RSpec.describe "Threads" do
     RUBY
   end
 
+  it "adds no Ruby thread for a session" do
+    expect(result_of("Profiler.start(**SIGNALS) && sampling? && Thread.list.size")).to eq 1
+  end
+
+  # Ruby's time slice is 100 ms. A loaded machine makes turns longer, with or without a profiler.
   it "leaves busy threads their equal turns of full length" do
-    turns = result_of(<<~RUBY)
-      Profiler.start(**SIGNALS)
-      turns = []
-      Array.new(2) do |number|
-        Thread.new { (turns << [number, now] unless turns.last&.first == number) while turns.size < #{count(8, 100)} }
-      end.each(&:join)
-      turns.each_cons(2).map { |(number, from), (_, to)| [number, to - from] }
+    profiled, plain = result_of(<<~RUBY)
+      def turns
+        seen = []
+        Array.new(2) do |number|
+          Thread.new { (seen << [number, now] unless seen.last&.first == number) while seen.size < #{count(6, 50)} }
+        end.each(&:join)
+        seen.each_cons(2).map { |(number, from), (_, to)| [number, to - from] }
+      end
+      Array.new(2) { [Profiler.start(**SIGNALS) && turns.tap { Profiler.stop }, turns] }.transpose.map { _1.flatten(1) }
     RUBY
-    medians = turns.group_by(&:first).values.map { |own| own.map(&:last).sort[own.size / 2] }
+    median = ->(turns) { turns.map(&:last).sort[turns.size / 2] }
+    medians = profiled.group_by(&:first).values.map(&median)
     note medians
-    # Ruby's time slice is 100 ms.
-    expect(medians).to match [be_between(0.05, 2)] * 2
+    expect(medians).to match [be_between(0.09, 1.4 * median[plain])] * 2
   end
 
   { "native threads" => {}, "M:N threads" => { "RUBY_MN_THREADS" => "1" } }.each do |kind, env|
@@ -122,7 +129,7 @@ RSpec.describe "Threads" do
     RUBY
   end
 
-  it "does not walk the heap while another Ractor can grow it, and still shows the waits" do
+  it "shows the waits beside another Ractor, without a search of the heap" do
     expect(result_of(<<~RUBY)).to match [0, include(end_with("nap"))]
       def nap = sleep
       walks = 0

@@ -69,17 +69,68 @@ RSpec.describe "The VM's moving parts" do
     expect(result_of(<<~RUBY)).to eq [[false]] * 2
       #{workload}
       GC.auto_compact = true
-      spread = RUBY_VERSION < "3.2" ? { double_heap: true } : { expand_heap: true }
       NATIVE_TRIGGERS.map do |options|
         Profiler.start(**options)
         sleeper = Thread.new { sleep }
         #{count(3, 100)}.times do |round|
           15.times { workload((round * 15) + _1) }
-          round.zero? ? GC.verify_compaction_references(toward: :empty, **spread) : GC.compact
+          round.zero? ? verify_compaction : GC.compact
         end
         GC.compact
         mismatches(Profiler.stop).tap { sleeper.kill }
       end
+    RUBY
+  end
+
+  # RubyGems' `require` is an alias in a module, which takes a look-up to name.
+  it "leaves a heap that can be compacted after each flush and stop" do
+    expect(result_of(<<~RUBY, gems: true)).to all be true
+      module Greeting; def hello = burn(0.03); alias hi hello; end
+      greeter = Class.new { include Greeting }.new
+      { "optparse" => {}, "erb" => NATIVE, "ipaddr" => { exact: false } }.map do |library, options|
+        Profiler.start(**options)
+        require library
+        greeter.hi until samples_in(Profiler.flush, "Greeting#h").any?
+        verify_compaction
+        greeter.hi
+        Profiler.stop.tap { verify_compaction }.samples.any?
+      end
+    RUBY
+  end
+
+  it "gives its job the argument of the GC's own, which Ruby's queue can mix up", if: RUBY_VERSION < "3.3" do
+    preload = [ENV.fetch("LD_PRELOAD", nil), Hazard.extension("job_arguments")].compact.join(" ")
+    requests = survive(<<~RUBY, env: { "LD_PRELOAD" => preload }).output.lines.map(&:split).uniq
+      Profiler.profile(exact: false, signals: false) do
+        1000.times { ObjectSpace.define_finalizer(Object.new, proc {}) }
+        GC.start
+        burn(0.01) until Profiler.stats[:samples] > 0
+      end && nil
+    RUBY
+    ours, rubys = requests.partition { |who, _| who == "ours" }.map { |some| some.map(&:last) - ["(nil)"] }
+    expect(ours).to eq(rubys).and be_one
+  end
+
+  it "uses the public API alone on a Ruby that is newer than any that it knows" do
+    preload = [ENV.fetch("LD_PRELOAD", nil), Hazard.extension("newer_ruby")].compact.join(" ")
+    expect(result_of(<<~RUBY, env: { "LD_PRELOAD" => preload })).to match [[false] * 3, true, /newer than any/]
+      require "profiler/cli/features"
+      require #{Hazard.extension("newer_ruby").inspect}
+      finding = Profiler::CLI::Features.new.to_h["exact samples"].last
+      Profiler.start
+      [Profiler.stats.values_at(:exact_samples, :fibers, :ractors), sampling?, finding]
+    RUBY
+  end
+
+  it "hooks switches of fibers only while something needs that", if: RUBY_VERSION < "4" do
+    expect(result_of(<<~RUBY, flags: ["-r", File.expand_path("../support/small_scheduler", __dir__)])).to eq [0, 0, 1, 1, 0]
+      def hooks = TracePoint.stat.values.sum(&:first)
+      def hooks_after = Profiler.profile { yield; break hooks }
+      Profiler.profile { nil }
+      idle = hooks
+      [hooks_after { [1].each.next }, hooks_after { Profiler.with_labels(a: 1) { [1].each.next } },
+       hooks_after { Profiler.with_labels(a: 1) { Fiber.new { Profiler.with_labels(b: 2) { nil } }.resume } },
+       hooks_after { SmallScheduler.run { nil } }, hooks].map { _1 - idle }
     RUBY
   end
 

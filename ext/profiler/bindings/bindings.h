@@ -3,6 +3,8 @@
 
 #include <ruby.h>
 
+void document_sums_define(VALUE document_class);
+void document_writers_define(VALUE document_class);
 void forks_init(void);
 void gc_tracker_define(VALUE native);
 void gzip_string_define(VALUE native);

@@ -130,7 +130,7 @@ static VALUE discard(VALUE self) {
   return Qnil;
 }
 
-void document_object_define(VALUE native) {
+VALUE document_object_define(VALUE native) {
   rb_global_variable(&document_class);
   document_class = rb_define_class_under(native, "Document", rb_cObject);
   rb_undef_alloc_func(document_class);
@@ -138,7 +138,5 @@ void document_object_define(VALUE native) {
   rb_define_singleton_method(document_class, "decode", decode, 1);
   rb_define_method(document_class, "encode", encode, 0);
   rb_define_method(document_class, "discard", discard, 0);
-  document_readers_define(document_class);
-  document_writers_define(document_class);
-  document_sums_define(document_class);
+  return document_class;
 }

@@ -1,4 +1,5 @@
 // The methods that turn a document's tables into Ruby arrays. All run with the GVL.
+#include "bindings/document_readers.h"
 #include "bindings/document_object.h"
 #include "pprof/document.internal.h"
 

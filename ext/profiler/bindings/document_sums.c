@@ -1,6 +1,8 @@
 // The methods that sum a document's samples for reports: see pprof/sums.h. All run with the GVL.
 // lib/profiler/report/selection.rb prepares their arguments. Ruby's nil is SUMS_NONE.
+#include "bindings/bindings.h"
 #include "bindings/document_object.h"
+#include "bindings/document_readers.h"
 #include "pprof/sums.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 // The methods that make a new document out of others. All run with the GVL, except where the name says otherwise.
 // lib/profiler/profile/documents/copy.rb prepares their arguments.
+#include "bindings/bindings.h"
 #include "bindings/document_object.h"
 #include "pprof/copier.h"
 

@@ -1,8 +1,10 @@
 // Defines Native.prepare_native_frames, which a session with native frames needs first. It gives nil, or else the
-// reason why there can be none. Native.can_peek? tells `profiler doctor` whether platform/peek.h works here.
+// reason why there can be none. Native.can_peek? and Native.knows_this_ruby? tell `profiler doctor` why samples are not
+// exact.
 #include "bindings/bindings.h"
 
 #include "platform/peek.h"
+#include "platform/vm.h"
 
 #ifdef HAVE_NATIVE_FRAMES
 
@@ -45,9 +47,11 @@ static VALUE prepare(RB_UNUSED_VAR(VALUE self)) {
 
 #endif
 
+static VALUE knows_ruby(RB_UNUSED_VAR(VALUE self)) { return vm_is_known() ? Qtrue : Qfalse; }
 static VALUE can_peek(RB_UNUSED_VAR(VALUE self)) { return peek_works() ? Qtrue : Qfalse; }
 
 void native_support_define(VALUE native) {
   rb_define_singleton_method(native, "prepare_native_frames", prepare, 0);
   rb_define_singleton_method(native, "can_peek?", can_peek, 0);
+  rb_define_singleton_method(native, "knows_this_ruby?", knows_ruby, 0);
 }

@@ -184,7 +184,6 @@ void session_object_define(VALUE native) {
   rb_define_method(session_class, "reset_stats", session_reset_stats, 0);
 
   rb_define_const(native, "HAS_GVL_HOOKS", VM_HAS_GVL_HOOKS ? Qtrue : Qfalse);
-  rb_define_const(native, "KNOWS_THIS_RUBY", vm_is_known() ? Qtrue : Qfalse);
   rb_define_singleton_method(native, "stats", native_stats, 0);
   rb_define_singleton_method(native, "run", native_run, 0);
   rb_define_singleton_method(native, "follow_fibers", native_follow_fibers, 0);

@@ -4,7 +4,7 @@
 #include "pprof/field_reader.h"
 #include "pprof/gzip.h"
 #include "pprof/input_limits.h"
-#include "pprof/survey.h"
+#include "pprof/precheck.h"
 
 #include <stdlib.h>
 
@@ -251,7 +251,7 @@ static void read_pass(decoder *self, unsigned pass) {
 }
 
 static void decode_plain(document *target, const uint8_t *bytes, size_t length) {
-  const char *cause = length ? survey_profile(bytes, length) : "empty";
+  const char *cause = length ? precheck_profile(bytes, length) : "empty";
   if (cause) {
     document_fail(target, cause);
     return;

@@ -1,5 +1,5 @@
 // What a file may hold. A few compressed bytes can stand for gigabytes, so each way of growing has a limit.
-// The messages in survey.c and decoder.c, and docs/formats.md, quote these numbers.
+// The messages in precheck.c and decoder.c, and docs/formats.md, quote these numbers.
 #pragma once
 
 enum {

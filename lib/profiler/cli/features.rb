@@ -40,13 +40,11 @@ module Profiler
       end
 
       def inexact_cause
-        return "this Ruby is newer than any that the gem was tested on, and only its public API is used" unless known?
+        return "this Ruby is newer than any that we test: only its public API is used" unless Native.knows_this_ruby?
         return "this system or emulator cannot test whether memory is readable" unless Native.can_peek?
 
         "this Ruby's stacks did not read as expected"
       end
-
-      def known? = Native::KNOWS_THIS_RUBY
 
       def trigger
         return [true, TIMERS.fetch(@stats[:timer])] if signals?

@@ -54,3 +54,25 @@ RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
     end
   end
 end
+
+RSpec.describe "a system whose CPU clocks move in steps of 10 ms, as gVisor's do" do
+  include UserProgram
+
+  it "samples from the ticker, and finds a running thread whose clock stands still" do
+    Dir.mktmpdir do |folder|
+      shim = File.join(folder, "coarse_cpu_clocks.so")
+      run!("cc", "-shared", "-fPIC", "-o", shim, File.join(UserProgram::ROOT, "spec/fixtures/coarse_cpu_clocks.c"))
+      env = { "LD_PRELOAD" => [*ENV.fetch("LD_PRELOAD", nil), shim].join(" ") }
+      trigger, stacks = JSON.parse(run_ruby(<<~RUBY, env:))
+        require "json"
+        require "profiler"
+        def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+        def work(deadline) = (20_000.times { nil } while cpu < deadline)
+        profile = Profiler.profile(interval_ms: 1, timeline: true) { work(cpu + 0.3) }
+        puts JSON.generate([Profiler.stats[:trigger], profile.samples.count { _1.labels["state"] == "running" }])
+      RUBY
+      # One for each step of the clock would be 30.
+      expect([trigger, stacks]).to match(["signal_free", be > 60])
+    end
+  end
+end

@@ -36,6 +36,22 @@ RSpec.describe "labels and traces", :collector do
     expect([labels_of(profile, :parse, "note"), labels_of(profile, :render, "note")]).to eq([[nil], ["before"]])
   end
 
+  it "keeps the labels of a fiber that was suspended before the start" do
+    fiber = Fiber.new { Profiler.with_labels(owner: "fiber") { Fiber.yield || job.parse(0.05) } }.tap(&:resume)
+    profile = Profiler.profile(interval_ms: 1) { Profiler.with_labels(owner: "main") { fiber.resume } }
+    expect(samples_in(profile, :parse).map { _1.labels["owner"] }.uniq).to eq(["fiber"])
+  end
+
+  it "follows labels that are copied to a thread with the other fiber-local variables, as for a streamed action" do
+    profile = Profiler.profile do
+      Profiler.with_labels(tenant: "acme") do
+        locals = Thread.current.keys.to_h { [_1, Thread.current[_1]] }
+        Thread.new { locals.each { |key, value| Thread.current[key] = value } && job.parse(0.06) }.join
+      end
+    end
+    expect(labels_of(profile, :parse, "tenant")).to eq(["acme"])
+  end
+
   it "labels a thread that has waited since before the start" do
     gate = Queue.new
     thread = Thread.new { Profiler.with_labels(role: "idle") { job.pop(gate) } }

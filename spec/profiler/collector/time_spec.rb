@@ -6,7 +6,8 @@ RSpec.describe "CPU and wall time", :collector do
   # Ruby 3.1 does not time waits. Without /proc, it cannot tell them from time without a core either.
   preemption_is_waiting = RUBY_VERSION < "3.2" && ENV["PROFILER_PORTABLE"] == "1"
 
-  [{}, { clock: :getrusage }, { signals: false }].each do |options|
+  # Before Ruby 3.3, the public API cannot read the stack of another thread.
+  [{}, { clock: :getrusage }, { signals: false }, *([{ exact: false }] if RUBY_VERSION >= "3.3")].each do |options|
     context "with #{options}" do
       it "puts CPU on the code that ran, and waiting on the code that waited" do
         waited = nil
@@ -47,6 +48,16 @@ RSpec.describe "CPU and wall time", :collector do
           expect(samples_in(profile, :pop).map { |sample| sample.frames[0].name }).to all(eq("Thread::Queue#pop"))
         end
       end
+    end
+  end
+
+  it "keeps a waiting thread's time with exact: false, and gives it no wrong stack", if: RUBY_VERSION < "3.3" do
+    with_parked_thread do
+      profile = Profiler.profile(exact: false) { job.parse(0.05) || job.query(0.1) }
+      parked = profile.samples.select { _1.labels["thread name"] == "parked" }
+      expect(parked.map { _1.frames.map(&:name) }.uniq).to eq([["(between samples)"]])
+      expect(parked.sum { _1.values[:wall] }).to be_within(10).percent_of(profile.duration_ns)
+      expect(seconds_in(profile, :parse, :cpu)).to be_within(0.02).of(0.05)
     end
   end
 

@@ -6,4 +6,4 @@
 #include <stdint.h>
 
 // NULL if so, else the cause.
-const char *survey_profile(const uint8_t *bytes, size_t length);
+const char *precheck_profile(const uint8_t *bytes, size_t length);

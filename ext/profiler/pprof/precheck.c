@@ -1,4 +1,4 @@
-#include "pprof/survey.h"
+#include "pprof/precheck.h"
 
 #include "pprof/field_reader.h"
 #include "pprof/input_limits.h"
@@ -12,7 +12,7 @@ static bool has_right_type(const wire_field *field) {
   return field->number <= FIELD_STRING || field->number == FIELD_PERIOD_TYPE ? is_block : is_number;
 }
 
-const char *survey_profile(const uint8_t *bytes, size_t length) {
+const char *precheck_profile(const uint8_t *bytes, size_t length) {
   size_t counts[FIELD_END] = {0}; // unknown fields are counted at 0
   for (field_reader reader = {bytes, bytes + length}; !field_reader_done(&reader);) {
     wire_field field;
