@@ -68,7 +68,7 @@ RSpec.describe Profiler, :collector do
 
     it "records only the time asked for" do
       types = %i[both cpu wall].map { |mode| Profiler.profile(time_mode: mode) { job.mixed(0.02) }.totals.keys }
-      expect(types).to eq([%i[samples cpu wall delay], %i[samples cpu], %i[samples wall delay]])
+      expect(types).to eq([%i[cpu wall delay], %i[cpu], %i[wall delay]].map { [:samples, *_1, :rss_growth] })
     end
 
     it "keeps both ends of a stack deeper than max_depth" do

@@ -17,6 +17,19 @@ module Applications
     end
   end
 
+  def rexml
+    require "rexml/document"
+    items = Array.new(200) { |id| %(<item id="#{id}"><name>Item #{id}</name><price>#{id}.50</price></item>) }
+    text = "<items>#{items.join}</items>"
+    -> { REXML::Document.new(text).get_elements("//price").sum { |price| price.text.to_f } }
+  end
+
+  def json
+    require "json"
+    text = JSON.generate(Array.new(3000) { |id| { id:, name: "Item #{id}", tags: %w[a b c], about: "text " * 40 } })
+    -> { JSON.parse(text) }
+  end
+
   def rails
     ENV.update("RAILS_ENV" => "production", "PROFILER_ENABLED" => "false")
     require_relative "../../examples/rails/application"

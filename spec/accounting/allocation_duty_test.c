@@ -8,17 +8,18 @@ enum { OBJECTS = 10000 };
 static allocation_duty duty;
 static duty_limits limits = {.share = 0.01, .window_ns = 60 * SECOND_NS};
 static int64_t now_ns;
-static uint64_t allocated;
+static object_counts objects;
 
 // Gives the weight that the stretch's objects got.
 static double pass_stretch(int64_t length_ms) {
   double weight = allocation_duty_is_on(&duty) ? (double)duty.size : 0;
-  allocation_duty_advance(&duty, limits, now_ns += length_ms * MILLISECOND_NS, allocated += OBJECTS);
+  objects.allocated += OBJECTS;
+  allocation_duty_advance(&duty, limits, now_ns += length_ms * MILLISECOND_NS, objects);
   return weight;
 }
 
 static double size_after(int64_t length_ms) {
-  allocation_duty_restart(&duty, now_ns, allocated);
+  allocation_duty_restart(&duty, now_ns, objects);
   pass_stretch(length_ms);
   return (double)duty.size;
 }
@@ -28,9 +29,10 @@ CASE(keeps_the_hook_on_as_much_as_its_share_allows) {
   EXPECT(size_after(11), 6);
 }
 
-CASE(keeps_the_hook_on_for_two_seconds_of_a_window) {
-  EXPECT(size_after(1), 30);
-  limits.window_ns = 3 * SECOND_NS;
+CASE(keeps_the_hook_on_for_half_a_second_of_a_window) {
+  limits.window_ns = 10 * SECOND_NS;
+  EXPECT(size_after(1), 20);
+  limits.window_ns = 900 * MILLISECOND_NS;
   EXPECT(size_after(1), 1);
 }
 
@@ -40,17 +42,29 @@ CASE(keeps_the_hook_on_without_a_target) {
 }
 
 CASE(gives_a_group_up_when_collections_become_rare) {
-  EXPECT(size_after(1), 30);
+  EXPECT(size_after(1), 61);
   pass_stretch(8000);
   EXPECT(duty.size, 1);
   EXPECT(allocation_duty_is_on(&duty), 1);
 }
 
+CASE(keeps_the_hook_on_while_the_heap_grows_fast) {
+  objects.survivors = 1000;
+  EXPECT(size_after(1), 61);
+  objects.survivors = 1200;
+  pass_stretch(1);
+  EXPECT(duty.size, 1);
+  objects.survivors = 1250;
+  pass_stretch(1);
+  EXPECT(duty.size, 61);
+}
+
 // The program's cycle is as long as a group, and the hook doubles the time of one of its two kinds of work.
 CASE(counts_each_kind_of_work_in_full) {
   enum { STRETCHES = 600000, CYCLE = 30 };
+  limits.window_ns = 15 * SECOND_NS;
   double counted[2] = {0};
-  allocation_duty_restart(&duty, now_ns, allocated);
+  allocation_duty_restart(&duty, now_ns, objects);
   for (int stretch = 0; stretch < STRETCHES; stretch++) {
     int kind = stretch % CYCLE < CYCLE / 3;
     counted[kind] += pass_stretch(kind && allocation_duty_is_on(&duty) ? 2 : 1);

@@ -675,8 +675,10 @@ bool native_ticks_capture(const tracked_thread *thread, capture_list *list, cons
 void native_ticks_capture_other(bool on_ruby_thread, const void *context) {}
 int64_t native_samples_record(session *target, const sample *seen) { abort(); }
 void other_threads_record(session *target, const sample *seen) { abort(); }
-bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uint32_t row, int64_t weight) { abort(); }
-heap *heap_new(void) { abort(); }
+void memory_samples_record_object(session *target, uint32_t thread, const sample *seen) { abort(); }
+void memory_samples_record_block(session *target, uint32_t thread, const sample *seen) { abort(); }
+void memory_samples_record_growth(session *target, uint32_t thread, const sample *seen) { abort(); }
+heap *heap_new(recording *const *window) { abort(); }
 void heap_free(heap *self) {}
 heap_snapshot *heap_take_snapshot(heap *self) { abort(); }
 void heap_snapshot_end_export(heap_snapshot *self) {}

@@ -9,6 +9,7 @@ module Hazard
   WATCHDOG_SECONDS = Integer(ENV.fetch("PROFILER_WATCHDOG_SECONDS", LONG ? 1500 : 90))
   RACTORS = RUBY_VERSION >= "3.3"
   FIXTURES = File.expand_path("fixtures", __dir__)
+  EXTENSION = File.expand_path("../../ext/profiler", __dir__)
   RUBY = [RbConfig.ruby, "-W:no-experimental", "-I", File.expand_path("../../lib", __dir__),
           "-r", File.join(FIXTURES, "prelude")].freeze
 
@@ -26,7 +27,8 @@ module Hazard
       at_exit { FileUtils.remove_entry(folder) }
       headers = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").flat_map { |path| ["-isystem", path] }
       File.join(folder, "#{name}.so").tap do |library|
-        system("cc", "-shared", "-fPIC", *headers, "-o", library, File.join(FIXTURES, "#{name}.c"), exception: true)
+        system("cc", "-shared", "-fPIC", *headers, "-I", EXTENSION, "-o", library, File.join(FIXTURES, "#{name}.c"),
+               exception: true)
       end
     end
   end

@@ -49,7 +49,7 @@ RSpec.describe "profiler/auto" do
                    overhead_target_percentage: "1.5%", max_depth: "1_000", heap: "", timeline: "0")
     expect(outcome.err).to eq("")
     expect(saved_profiles.map(&:period_ns)).to eq([10_000_000] * 2)
-    expect(saved_profiles.first.sample_types.map(&:name)).to eq(%i[samples cpu])
+    expect(saved_profiles.first.sample_types.map(&:name)).to eq(%i[samples cpu rss_growth])
   end
 
   it "logs one line for each bad value, and runs with the default" do

@@ -36,12 +36,13 @@ static VALUE option(VALUE options, const char *name) { return rb_hash_fetch(opti
 
 static unsigned value_types_of(VALUE options) {
   VALUE mode = option(options, "time_mode");
-  unsigned types = 1U << VALUE_SAMPLES;
+  unsigned types = (1U << VALUE_SAMPLES) | (1U << VALUE_RSS_GROWTH);
   if (mode != symbol("wall")) types |= 1U << VALUE_CPU;
   if (mode != symbol("cpu")) types |= 1U << VALUE_WALL;
   if (mode != symbol("cpu") && RTEST(option(options, "exact"))) types |= 1U << VALUE_DELAY;
-  if (RTEST(option(options, "allocations"))) types |= 1U << VALUE_ALLOC_OBJECTS;
-  if (RTEST(option(options, "heap"))) types |= (1U << VALUE_INUSE_OBJECTS) | (1U << VALUE_INUSE_SPACE);
+  if (RTEST(option(options, "allocations"))) types |= (1U << VALUE_ALLOC_OBJECTS) | (1U << VALUE_ALLOC_SPACE);
+  if (RTEST(option(options, "heap")))
+    types |= (1U << VALUE_INUSE_OBJECTS) | (1U << VALUE_INUSE_SPACE) | (1U << VALUE_PEAK_SPACE);
   return types;
 }
 
@@ -70,6 +71,7 @@ static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   self->native = RTEST(option(options, "native"));
   self->exact = RTEST(option(options, "exact"));
   self->limits_fibers = option(options, "fibers") == symbol("current");
+  self->period_ns = NUM2LL(option(options, "period_ns"));
   self->is_dump = RTEST(rb_hash_lookup(options, symbol("dump")));
   return object;
 }

@@ -7,9 +7,11 @@
 #include <ruby/debug.h>
 
 #include "collect/gc_pauses.h"
+#include "collect/mallocs.h"
 #include "collect/source.h"
 #include "platform/job.h"
 #include "platform/objects.h"
+#include "platform/transient_heap.h"
 #include "platform/vm.h"
 #include "threads/labels.h"
 #include "threads/walk.h"
@@ -19,15 +21,20 @@
 // A longer window is sampled as closely as this one.
 #define WINDOW_LIMIT_NS (60 * SECOND_NS)
 // For the hook itself. Its samples have a share of their own.
-static const double SHARE_OF_TARGET = 0.5;
+static const double SHARE_OF_TARGET = 0.25;
 
 typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
 
 static allocation_pacer pacer;
+// The pacer's clock runs only while the hook is on, and then for all the stretches that this one stands for.
+static struct {
+  int64_t set_at_ns; // on the wall clock
+  int64_t set_to_ns;
+  int64_t speed;
+} pacer_clock;
 static allocation_duty duty;
 static uint32_t stretch_began_at; // Ruby's count of collections
-static int64_t unhooked_ns;       // how long the duty has kept the hook off, which the pacer's clock leaves out
-static int64_t unhooked_since_ns; // 0 unless it does now
+static bool is_resting;           // the duty keeps the hook off
 static bool is_read;              // the program reads `allocation_count`, so the hook has to stay on
 static bool new_hooked, sweep_hooked;
 static _Atomic bool counted; // whether some session has `allocations: true`
@@ -41,21 +48,25 @@ static tracked_thread *latest; // the record of the thread that allocated last, 
 void allocations_ignore(bool on) { is_ignoring = on; }
 
 static thread_allocations *state_of(tracked_thread *thread) { return &thread->state.allocations; }
-static bool wants(const session *each) { return each->heap || recording_has(each->window, VALUE_ALLOC_OBJECTS); }
 
 static bool is_wanted(const tracked_thread *thread) {
   for (const session *each = sessions_first(); each; each = each->next) {
-    if (wants(each) && session_ledger(each, thread)) return true;
+    if (session_wants_memory(each) && session_ledger(each, thread)) return true;
   }
   return false;
 }
 
-static int64_t pacer_now_ns(void) { return (unhooked_since_ns ? unhooked_since_ns : clock_wall_ns()) - unhooked_ns; }
+static int64_t pacer_now_ns(void) {
+  return pacer_clock.set_to_ns + ((clock_wall_ns() - pacer_clock.set_at_ns) * pacer_clock.speed);
+}
+
+static object_counts counts_now(void) { return (object_counts){objects_allocated(), objects_marked()}; }
 
 // NEWOBJ hook.
 static void take_sample(tracked_thread *thread, VALUE object) {
   SAMPLER_LOCK();
   if (!is_wanted(thread)) return;
+  mallocs_drain(); // the peak depends on what was freed before this object
   int64_t started_ns = cpu_clock_cost_ns();
   sessions_record(&(sample){.kind = SAMPLE_ALLOCATION,
                             .thread = thread,
@@ -66,9 +77,9 @@ static void take_sample(tracked_thread *thread, VALUE object) {
                             .klass = objects_class_of_new(object)});
   allocation_demand demand = {0};
   for (session *each = sessions_first(); each; each = each->next) {
-    if (!wants(each)) continue;
+    if (!session_wants_memory(each)) continue;
     each->allocations_seen += pacer.run;
-    allocation_pacer_ask(&pacer, &demand, each->allocations_seen, each->governor.target);
+    allocation_pacer_ask(&pacer, &demand, each->allocations_seen, each->governor.target, each->period_ns);
   }
   int64_t spent_ns = cpu_clock_cost_ns() - started_ns;
   sessions_note_allocation_sampling(spent_ns);
@@ -94,7 +105,10 @@ static void on_new_object(RB_UNUSED_VAR(VALUE data), rb_trace_arg_t *event) {
 }
 
 // The GC_END_MARK hook.
-static void on_marked(RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(rb_trace_arg_t *event)) { heap_sweep(); }
+static void on_marked(RB_UNUSED_VAR(VALUE data), RB_UNUSED_VAR(rb_trace_arg_t *event)) {
+  heap_sweep();
+  transient_heap_on_marked();
+}
 
 static void set_hook(bool *hooked, bool wanted, raw_hook *hook, rb_event_flag_t event) {
   if (*hooked == wanted) return;
@@ -122,39 +136,43 @@ static void follow_sessions(RB_UNUSED_VAR(const session *removed)) {
   bool allowed = !is_retired;
   cut_short |= !allowed && (counts || follows);
   counted = allowed && counts;
-  bool rests = allowed && (counts || follows) && !allocation_duty_is_on(&duty);
-  if (unhooked_since_ns) unhooked_ns += clock_wall_ns() - unhooked_since_ns;
-  unhooked_since_ns = rests ? clock_wall_ns() : 0;
-  set_hooks(allowed && (counts || follows) && !rests, allowed && follows);
+  is_resting = allowed && (counts || follows) && !allocation_duty_is_on(&duty);
+  pacer_clock.set_to_ns = pacer_now_ns();
+  pacer_clock.set_at_ns = clock_wall_ns();
+  pacer_clock.speed = is_resting ? 0 : duty.size;
+  set_hooks(allowed && (counts || follows) && !is_resting, allowed && follows);
+  mallocs_follow_sessions(allowed);
 }
 
 static void hook_now(void) {
-  allocation_duty_restart(&duty, clock_wall_ns(), objects_allocated());
+  allocation_duty_restart(&duty, clock_wall_ns(), counts_now());
   follow_sessions(NULL);
 }
 
 static void start(const session *added) {
-  if (!wants(added)) return;
+  if (!session_wants_memory(added)) return;
   hook_now();
   allocation_pacer_restart(&pacer, pacer_now_ns());
 }
 
 // A session without an overhead target asks for every allocation to be seen.
 static duty_limits limits_now(int64_t now_ns) {
-  double target = VM_SWITCHES_HOOKS_CHEAPLY && !is_read ? 1 : 0;
+  double target = is_read ? 0 : 1;
   int64_t window_ns = WINDOW_LIMIT_NS;
   for (const session *each = sessions_first(); each; each = each->next) {
-    if (!wants(each)) continue;
+    if (!session_wants_memory(each)) continue;
     if (each->governor.target < target) target = each->governor.target;
-    window_ns = min_ns(window_ns, max_ns(each->last_window_ns, now_ns - each->window->started_ns));
+    int64_t expected_ns = each->last_window_ns ? each->last_window_ns : each->period_ns;
+    window_ns = min_ns(window_ns, max_ns(expected_ns, now_ns - each->window->started_ns));
   }
   return (duty_limits){.share = target * SHARE_OF_TARGET, .window_ns = window_ns};
 }
 
-static bool is_sampling(void) { return new_hooked || unhooked_since_ns; }
+static bool is_sampling(void) { return new_hooked || is_resting; }
 
 // A stretch ends at the first safepoint of a collection, where a hook can be changed.
 static void mark(void) {
+  if (sweep_hooked) transient_heap_on_mark();
   if (sessions_active && is_sampling() && limits_now(clock_wall_ns()).share > 0) job_request();
 }
 
@@ -163,7 +181,7 @@ static void follow_duty(bool in_job) {
   if (!in_job && now_ns >= duty.overdue_ns) job_request();
   if (!in_job || (stretch_began_at == objects_collections_begun() && now_ns < duty.overdue_ns)) return;
   stretch_began_at = objects_collections_begun();
-  allocation_duty_advance(&duty, limits_now(now_ns), now_ns, objects_allocated());
+  allocation_duty_advance(&duty, limits_now(now_ns), now_ns, counts_now());
   follow_sessions(NULL);
 }
 

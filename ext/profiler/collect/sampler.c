@@ -219,7 +219,6 @@ static recording *cut_window(session *cut, bool stop) {
 
 bool sampler_cut(session *cut, bool stop, recording **owner) {
   check_stack();
-  heap_measure(&cut->heap);
   SOURCES_CALL(discover, cut);
   SOURCES_CALL(prepare_cut);
   do {

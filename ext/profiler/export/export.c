@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "export/memory_comment.h"
 #include "platform/vm.h"
 #include "platform/vm_layout.h"
 #include "pprof/document.internal.h"
@@ -19,9 +20,15 @@ static const struct {
     [VALUE_WALL] = {"wall", "nanoseconds"},
     [VALUE_DELAY] = {"delay", "nanoseconds"},
     [VALUE_ALLOC_OBJECTS] = {"alloc_objects", "count"},
+    [VALUE_ALLOC_SPACE] = {"alloc_space", "bytes"},
+    [VALUE_RSS_GROWTH] = {"rss_growth", "bytes"},
     [VALUE_INUSE_OBJECTS] = {"inuse_objects", "count"},
     [VALUE_INUSE_SPACE] = {"inuse_space", "bytes"},
+    [VALUE_PEAK_SPACE] = {"peak_space", "bytes"},
 };
+
+// Less RSS growth without a stack than this would only clutter small profiles.
+enum { LEAST_UNPLACED_GROWTH_BYTES = 1 << 20 };
 
 static const row_key UNPLACED = {.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = THREAD_OTHER};
 
@@ -145,7 +152,7 @@ static void write_row(exporter *self, const row_key *key, const int64_t *all_val
   int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
   size_t count = 0;
   bool any = false;
-  for (value_type type = 0; type < VALUE_COUNT; type++) {
+  for (value_type type = 0; type < (value_type)ROW_VALUE_COUNT; type++) {
     if (!recording_has(self->window, type)) continue;
     values[count++] = all_values[type];
     any |= all_values[type] != 0;
@@ -153,6 +160,20 @@ static void write_row(exporter *self, const row_key *key, const int64_t *all_val
   if (!any) return;
   describe_row(self, key);
   document_add_sample(self->target, self->locations, self->depth, values, self->labels, self->label_count);
+}
+
+static size_t column_of(const recording *window, value_type type) {
+  return __builtin_popcount(window->settings.value_types & ((1U << type) - 1));
+}
+
+// No thread is known for it.
+static void write_unplaced_growth(exporter *self) {
+  int64_t bytes = recording_unplaced_growth(self->window);
+  if (bytes < LEAST_UNPLACED_GROWTH_BYTES) return;
+  int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
+  values[column_of(self->window, VALUE_RSS_GROWTH)] = bytes;
+  set_marker_stack(self, MARKER_BETWEEN_SAMPLES);
+  document_add_sample(self->target, self->locations, self->depth, values, self->labels, 0);
 }
 
 // All its values are zero: the time is in the rows already.
@@ -195,6 +216,8 @@ static void write_counts(exporter *self) {
   }
 }
 
+static const char *type_name(value_type type) { return VALUE_TYPES[type].type; }
+
 static void write_header(exporter *self) {
   const recording *window = self->window;
   document *target = self->target;
@@ -224,12 +247,15 @@ bool export_recording(recording *window, const named_frame *names, document *tar
   short_threads_estimate(window);
   counts_finish(&window->counts, &window->labels);
   write_header(&self);
+  memory_comment_add(target, window, type_name);
   for (uint32_t index = 0; index < window->rows.count; index++) {
     const row *each = table_at(&window->rows, index);
     write_row(&self, &each->key, each->values);
   }
   write_row(&self, &UNPLACED, window->unplaced);
-  if (window->live_heap) heap_snapshot_export(window->live_heap, target, self.row_columns - 2, key_of_row, &self);
+  write_unplaced_growth(&self);
+  size_t heap_column = column_of(window, VALUE_INUSE_OBJECTS);
+  if (window->live_heap) heap_snapshot_export(window->live_heap, target, heap_column, key_of_row, &self);
   write_counts(&self);
   for (uint32_t index = 0; index < window->collections.count; index++) {
     write_collection(&self, table_at(&window->collections, index));

@@ -7,10 +7,9 @@
 #include "platform/vm.h"
 
 // Static symbols, which the GC neither frees nor moves.
-static VALUE allocated_symbol, majors_symbol, major_by_symbol;
+static VALUE allocated_symbol, marked_symbol, majors_symbol, major_by_symbol;
 static VALUE state_symbol, marking_symbol, sweeping_symbol, none_symbol;
-static VALUE object_space;
-static ID memsize_of, marked_id, uncollectible_id;
+static ID marked_id, uncollectible_id;
 
 // Ruby exports these for the objspace library: the first before 4.0, the second since. The list ends with no name.
 typedef struct {
@@ -19,22 +18,24 @@ typedef struct {
 } object_property;
 static size_t (*read_flags)(VALUE object, ID *names, size_t limit);
 static const object_property *(*read_properties)(VALUE object);
+// Exported since 3.2, before which all slots had one size.
+static size_t (*read_slot_size)(VALUE object);
+enum { FIXED_SLOT_BYTES = 5 * sizeof(VALUE) };
 
 void objects_init(void) {
   allocated_symbol = ID2SYM(rb_intern("total_allocated_objects"));
+  marked_symbol = ID2SYM(rb_intern("heap_marked_slots"));
   majors_symbol = ID2SYM(rb_intern("major_gc_count"));
   major_by_symbol = ID2SYM(rb_intern("major_by"));
   state_symbol = ID2SYM(rb_intern("state"));
   marking_symbol = ID2SYM(rb_intern("marking"));
   sweeping_symbol = ID2SYM(rb_intern("sweeping"));
   none_symbol = ID2SYM(rb_intern("none"));
-  rb_global_variable(&object_space);
-  object_space = rb_path2class("ObjectSpace");
-  memsize_of = rb_intern("memsize_of");
   marked_id = rb_intern("marked");
   uncollectible_id = rb_intern("uncollectible");
   read_flags = (size_t(*)(VALUE, ID *, size_t))dlsym(RTLD_DEFAULT, "rb_obj_gc_flags");
   read_properties = (const object_property *(*)(VALUE))dlsym(RTLD_DEFAULT, "rb_gc_object_metadata");
+  read_slot_size = (size_t(*)(VALUE))dlsym(RTLD_DEFAULT, "rb_gc_obj_slot_size");
   // The first call of each makes symbols.
   objects_fate_of(rb_cObject);
   objects_allocated();
@@ -49,6 +50,7 @@ gc_phase objects_gc_phase(void) {
 bool objects_collection_is_major(void) { return !NIL_P(rb_gc_latest_gc_info(major_by_symbol)); }
 
 uint64_t objects_allocated(void) { return rb_gc_stat(allocated_symbol); }
+uint64_t objects_marked(void) { return rb_gc_stat(marked_symbol); }
 uint64_t objects_major_collections(void) { return rb_gc_stat(majors_symbol); }
 
 static object_fate with_flag(object_fate known, ID flag) {
@@ -74,6 +76,10 @@ uint32_t objects_collections_decided(void) {
   return objects_collections_begun() - (rb_gc_latest_gc_info(state_symbol) == marking_symbol);
 }
 
+uint32_t objects_collections_swept(void) {
+  return objects_collections_begun() - (rb_gc_latest_gc_info(state_symbol) != none_symbol);
+}
+
 VALUE objects_class_of_new(VALUE object) {
   enum ruby_value_type type = RB_BUILTIN_TYPE(object);
   if (type == T_CLASS) return rb_cClass;
@@ -85,10 +91,10 @@ VALUE objects_class_of_new(VALUE object) {
 }
 
 const char *objects_internal_name(VALUE type) {
-  static const char *const names[T_MASK + 1] = {
-      [T_IMEMO] = "(internal T_IMEMO)",  [T_ICLASS] = "(internal T_ICLASS)", [T_ARRAY] = "(internal T_ARRAY)",
-      [T_HASH] = "(internal T_HASH)",    [T_STRING] = "(internal T_STRING)", [T_DATA] = "(internal T_DATA)",
-      [T_OBJECT] = "(internal T_OBJECT)"};
+  static const char *const names[T_MASK + 1] = {[T_IMEMO] = "(internal T_IMEMO)",   [T_ICLASS] = "(internal T_ICLASS)",
+                                                [T_ARRAY] = "(internal T_ARRAY)",   [T_HASH] = "(internal T_HASH)",
+                                                [T_STRING] = "(internal T_STRING)", [T_DATA] = "(internal T_DATA)",
+                                                [T_OBJECT] = "(internal T_OBJECT)", [T_NONE] = "(malloc)"};
   return names[FIX2INT(type)] ? names[FIX2INT(type)] : "(internal)";
 }
 
@@ -119,11 +125,4 @@ VALUE objects_like(VALUE example) {
   return search.found;
 }
 
-size_t objects_size(VALUE object) {
-#if RUBY_API_VERSION_MAJOR >= 4
-  // Ruby 4.0 is known to crash while sizing these.
-  enum ruby_value_type type = RB_BUILTIN_TYPE(object);
-  if (type == T_CLASS || type == T_MODULE || type == T_ICLASS) return 0;
-#endif
-  return NUM2SIZET(rb_funcall(object_space, memsize_of, 1, object));
-}
+int64_t objects_slot_bytes(VALUE object) { return read_slot_size ? (int64_t)read_slot_size(object) : FIXED_SLOT_BYTES; }

@@ -23,14 +23,22 @@ static inline bool objects_is_old(VALUE object) {
 // Running totals of the whole process, which Ruby keeps whether or not our hooks are on.
 uint64_t objects_allocated(void);
 uint64_t objects_major_collections(void);
+// How many the latest collection found alive.
+uint64_t objects_marked(void);
 
-// Collections that have begun, and those of them that have decided what is garbage. Both wrap around.
+// Collections that have begun, those of them that have decided what is garbage, and those that have freed it too.
+// All wrap around.
 uint32_t objects_collections_begun(void);
 uint32_t objects_collections_decided(void);
+uint32_t objects_collections_swept(void);
 
 // Of an object that is still being built: its class, never a singleton, or for an internal one its type as a Fixnum.
 VALUE objects_class_of_new(VALUE object);
-// For what `objects_class_of_new` gave as a Fixnum.
+// The size of its slot in Ruby's heap, which leaves out a body in a malloc block.
+int64_t objects_slot_bytes(VALUE object);
+// Stands in for the class of a malloc block.
+#define CLASS_OF_BLOCKS INT2FIX(T_NONE)
+// For that, and for what `objects_class_of_new` gave as a Fixnum.
 const char *objects_internal_name(VALUE type);
 
 // Calls Ruby, so it can switch threads and raise.
@@ -38,9 +46,6 @@ bool objects_have_one_ractor(void);
 // Not in hooks or during GC. With one Ractor only. Searches the heap for objects of the same C type, and gives an
 // Array.
 VALUE objects_like(VALUE example);
-// For an object that no collection has found dead. It calls ObjectSpace.memsize_of, so it can switch threads and raise,
-// and `objspace` must be loaded.
-size_t objects_size(VALUE object);
 
 // What the collection that has just finished marking found. An old object is sure to live until a major one.
 typedef enum { FATE_DEAD, FATE_YOUNG, FATE_OLD } object_fate;

@@ -18,9 +18,6 @@
 #define VM_WALKS_OTHER_THREADS 0
 #endif
 
-// They add and remove an allocation hook at little cost. Earlier ones walk the heap for it.
-#define VM_SWITCHES_HOOKS_CHEAPLY VM_WALKS_OTHER_THREADS
-
 // They also tell a GVL hook which thread it is about. Ruby 3.2 calls each hook on that thread instead.
 #define VM_NAMES_EVENT_THREADS VM_WALKS_OTHER_THREADS
 #if VM_NAMES_EVENT_THREADS

@@ -9,7 +9,9 @@ typedef enum {
                      // lack it
   SAMPLE_FIBER_WAIT, // its weight is in TIME_BLOCKED
   SAMPLE_ALLOCATION,
-  SAMPLE_REQUEST, // a finished request; it has no stack
+  SAMPLE_BLOCK,      // a malloc block; it has no thread if Ruby does not know that
+  SAMPLE_RSS_GROWTH, // `ticks` is its bytes
+  SAMPLE_REQUEST,    // a finished request; it has no stack
   SAMPLE_QUERY,
   SAMPLE_DELAY,         // time that others waited for what this stack held
   SAMPLE_COLLECTION,    // a finished garbage collection, for the timeline; it has no stack
@@ -40,6 +42,8 @@ typedef struct {
 
   VALUE object; // that was allocated
   VALUE klass;
+  const sampled_block *block;
+  uint32_t block_id;
   const recorded_collection *collection;
   const trace *request; // that has finished, or has made the query; it may be NULL for a query
   VALUE statement;

@@ -1,11 +1,15 @@
 #include "session/session.h"
 
+#include "platform/transient_heap.h"
+
 bool session_open(session *self, int64_t now_ns) {
   self->window = recording_new(self->settings, now_ns);
   self->process_cpu_ns = cpu_clock_process_ns();
   self->unexplained_ns = self->allocations_seen = self->last_window_ns = 0;
-  if (self->window && recording_has(self->window, VALUE_INUSE_OBJECTS)) {
-    self->heap = heap_new();
+  // A body in the transient heap is counted as allocated only once its object has been followed for a while.
+  bool counts_bodies = TRANSIENT_HEAP_EXISTS && self->window && recording_has(self->window, VALUE_ALLOC_SPACE);
+  if (counts_bodies || (self->window && recording_has(self->window, VALUE_INUSE_OBJECTS))) {
+    self->heap = heap_new(&self->window);
     if (!self->heap) session_close(self);
   }
   return self->window != NULL;
@@ -129,6 +133,8 @@ recording *session_cut(session *self, recording *next, int64_t now_ns) {
   recording *finished = self->window;
   recording_note_interval(finished, finished->interval_ns, now_ns);
   if (next) recording_note_interval(next, finished->interval_ns, now_ns);
+  if (next) recording_start_rss(next, finished->rss.last);
+  if (next) next->session_epoch_ns = finished->session_epoch_ns;
   if (self->heap) finished->live_heap = heap_take_snapshot(self->heap);
   finished->ended_ns = now_ns;
   self->last_window_ns = now_ns - finished->started_ns;

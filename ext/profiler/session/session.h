@@ -37,7 +37,8 @@ typedef struct session {
   bool native;
   bool exact;
   bool limits_fibers;
-  bool is_dump; // see collect/thread_dump.c
+  int64_t period_ns; // between a worker's flushes; otherwise 0
+  bool is_dump;      // see collect/thread_dump.c
 
   recording *window;        // NULL unless it runs
   ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover
@@ -53,6 +54,11 @@ typedef struct session {
 
 static inline ledger *session_ledger(const session *self, const tracked_thread *thread) {
   return thread_slot(thread) < self->ledger_slots ? self->ledgers[thread_slot(thread)] : NULL;
+}
+
+// Whether it samples objects and malloc blocks.
+static inline bool session_wants_memory(const session *self) {
+  return self->heap || recording_has(self->window, VALUE_ALLOC_OBJECTS);
 }
 
 // False when out of memory.

@@ -1,5 +1,6 @@
 #include "session/sessions.h"
 
+#include "session/memory_samples.h"
 #include "session/native_samples.h"
 #include "session/other_threads.h"
 
@@ -62,20 +63,6 @@ void sessions_end_thread(tracked_thread *thread, VALUE name) {
   for (session *each = first; each; each = each->next) session_end_thread(each, thread, name);
 }
 
-static void record_allocation(session *target, uint32_t thread, const sample *seen) {
-  recording *window = target->window;
-  if (!target->heap && !recording_has(window, VALUE_ALLOC_OBJECTS)) return;
-  row_key key = {.stack = stack_tree_intern(&window->stacks, &seen->stack, target->settings.max_depth),
-                 .labels = label_sets_intern(&window->labels, seen->context),
-                 .thread = thread,
-                 .allocated = recording_class(window, seen->klass)};
-  uint32_t row_index = recording_row(window, key);
-  recording_add(window, row_index, VALUE_ALLOC_OBJECTS, seen->ticks);
-  if (target->heap && !heap_follow(target->heap, seen->object, seen->klass, &seen->stack, row_index, seen->ticks)) {
-    window->dropped++;
-  }
-}
-
 static void record_delay(recording *window, uint32_t thread, const sample *seen) {
   if (!recording_has(window, VALUE_DELAY)) return;
   row_key key = {.stack = stack_tree_intern(&window->stacks, &seen->stack, window->settings.max_depth),
@@ -108,12 +95,16 @@ static bool is_in_scope(const fiber_scope *scope, const sample *seen) {
 // Gives the number of ticks that it counted.
 static int64_t record_in(session *target, const sample *seen) {
   if (seen->kind == SAMPLE_OTHER_THREADS) other_threads_record(target, seen);
+  bool is_native_block = seen->kind == SAMPLE_BLOCK && !seen->thread;
+  if (is_native_block && NIL_P(target->threads)) memory_samples_record_block(target, THREAD_OTHER, seen);
   const ledger *covered = seen->thread ? session_ledger(target, seen->thread) : NULL;
   if (!covered || !is_in_scope(&target->scope, seen)) return 0;
   if (seen->kind == SAMPLE_FIBER_WAIT) return time_samples_record_fiber_wait(target, seen);
   if (seen->kind == SAMPLE_SAME_WAIT) return time_samples_record_same_wait(target, seen);
   if (seen->kind == SAMPLE_TIME) return (target->native ? native_samples_record : time_samples_record)(target, seen);
-  if (seen->kind == SAMPLE_ALLOCATION) record_allocation(target, covered->thread, seen);
+  if (seen->kind == SAMPLE_ALLOCATION) memory_samples_record_object(target, covered->thread, seen);
+  if (seen->kind == SAMPLE_BLOCK) memory_samples_record_block(target, covered->thread, seen);
+  if (seen->kind == SAMPLE_RSS_GROWTH) memory_samples_record_growth(target, covered->thread, seen);
   if (seen->kind == SAMPLE_DELAY) record_delay(target->window, covered->thread, seen);
   if (seen->kind == SAMPLE_REQUEST) target->window->dropped += !record_request(target->window, seen);
   if (seen->kind == SAMPLE_QUERY) target->window->dropped += !record_query(target->window, seen);

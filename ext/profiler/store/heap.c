@@ -1,16 +1,22 @@
 #include "store/heap.h"
 
+#include <string.h>
+
+#include "base/block.h"
 #include "base/table.h"
 #include "platform/clock.h"
 #include "platform/objects.h"
+#include "platform/transient_heap.h"
+#include "store/heap_peak.h"
 
 // An export that takes longer than this was most likely abandoned.
 #define EXPORT_PATIENCE_NS (5 * SECOND_NS)
 
-enum { SURVIVAL_LIMIT = 1 << 15, SMALLEST_SLOT_BYTES = 5 * sizeof(VALUE) };
+enum { SURVIVAL_LIMIT = 1 << 15 };
+#define BLOCKS_BYTES (SAMPLED_BLOCK_LIMIT * sizeof(live_object))
 
-// How many objects of one line and class died, and how many survived a collection. Objects too young to have met a
-// collection are counted at that rate, or every line that makes garbage would look like a leak.
+// How many bytes of one line and class were collected, and how many survived a collection. What is too young to have
+// met one is counted at that rate, or every line that makes garbage would look like a leak.
 typedef struct {
   uint64_t line;
   double died;
@@ -20,7 +26,14 @@ typedef struct {
 
 struct heap {
   heap *next;
+  recording *const *window;
   live_objects objects;
+  live_object *blocks;  // by id; one that is not in use has no weight
+  uint32_t block_limit; // above every id so far
+  int64_t block_bytes;
+  buffer dead; // live_object: see `heap_remove_dead_objects`
+  int64_t dead_bytes;
+  heap_peak peak;
   table survivals;
   heap_snapshot *latest;
   VALUE exporter; // the thread that took it; only compared
@@ -33,11 +46,16 @@ static uint32_t collections_seen; // as Ruby counts them
 static uint64_t majors_seen;
 static bool ever_restarted;
 
-heap *heap_new(void) {
+heap *heap_new(recording *const *window) {
   heap *self = calloc(1, sizeof *self);
-  if (!self) return NULL;
+  if (self) self->blocks = block_new(BLOCKS_BYTES);
+  if (!self || !self->blocks) {
+    free(self);
+    return NULL;
+  }
   table_init(&self->survivals, sizeof(uint64_t), sizeof(survival), SURVIVAL_LIMIT);
   self->objects.random = (uint64_t)clock_wall_ns();
+  self->window = window;
   self->next = first;
   first = self;
   return self;
@@ -49,6 +67,9 @@ void heap_free(heap *self) {
   while (*link != self) link = &(*link)->next;
   *link = self->next;
   live_objects_clear(&self->objects);
+  block_free(self->blocks, BLOCKS_BYTES);
+  buffer_clear(&self->dead);
+  buffer_clear(&self->peak.freed);
   table_clear(&self->survivals);
   heap_snapshot_release(self->latest);
   free(self);
@@ -57,6 +78,7 @@ void heap_free(heap *self) {
 size_t heap_bytes(const heap *self) {
   if (!self) return 0;
   return sizeof *self + live_objects_bytes(&self->objects) + table_bytes(&self->survivals) +
+         (self->block_limit * sizeof(live_object)) + self->dead.capacity + self->peak.freed.capacity +
          heap_snapshot_bytes(self->latest);
 }
 
@@ -88,25 +110,89 @@ static uint32_t line_of(VALUE klass, const stack *walked) {
   return (uint32_t)parts[0];
 }
 
+static int64_t live_bytes(const heap *self) { return self->objects.live_bytes + self->dead_bytes + self->block_bytes; }
+
 bool heap_follow(heap *self, VALUE object, VALUE klass, const stack *walked, uint32_t row, int64_t weight) {
   check_collections(objects_collections_decided());
-  return live_objects_add(&self->objects, (live_object){.address = object,
-                                                        .weight = (uint32_t)weight,
-                                                        .born = objects_collections_begun(),
-                                                        .line = line_of(klass, walked),
-                                                        .place = row});
+  bool added = live_objects_add(&self->objects, (live_object){.address = object,
+                                                              .weight = (uint32_t)weight,
+                                                              .born = objects_collections_begun(),
+                                                              .line = line_of(klass, walked),
+                                                              .place = row,
+                                                              .bytes = objects_slot_bytes(object),
+                                                              .serial = self->peak.serial + 1});
+  heap_peak_note_added(&self->peak, live_bytes(self));
+  return added;
 }
 
 static survival *survival_at(const heap *self, uint32_t index) {
   return index == TABLE_NONE ? NULL : table_at(&self->survivals, index);
 }
 
-static object_fate judge(const live_object *object, void *data) {
+static void note_collected(heap *self, const live_object *object) {
+  survival *line = survival_at(self, table_intern(&self->survivals, &(uint64_t){object->line}));
+  if (line) line->died += (double)live_object_bytes(object);
+}
+
+void heap_place_block(heap *self, uint32_t id, const sampled_block *block, const stack *walked, uint32_t row) {
+  if (id >= self->block_limit) self->block_limit = id + 1;
+  self->blocks[id] = (live_object){.weight = 1,
+                                   .born = block->born,
+                                   .line = line_of(Qnil, walked),
+                                   .place = row,
+                                   .is_block = true,
+                                   .is_estimate = block->bytes != block->size,
+                                   .bytes = block->bytes};
+}
+
+static live_object *block_at(const heap *self, uint32_t id) {
+  return id < self->block_limit && self->blocks[id].weight ? &self->blocks[id] : NULL;
+}
+
+void heap_add_block(heap *self, uint32_t id) {
+  live_object *block = block_at(self, id);
+  if (!block) return;
+  block->serial = self->peak.serial + 1;
+  self->block_bytes += block->bytes;
+  heap_peak_note_added(&self->peak, live_bytes(self));
+}
+
+// A block that C code frees by itself says nothing of what the next collection will do to the others of its line.
+void heap_remove_block(heap *self, uint32_t id, bool was_collected) {
+  live_object *block = block_at(self, id);
+  if (!block) return;
+  if (was_collected) note_collected(self, block);
+  if (block->serial) self->block_bytes -= block->bytes;
+  heap_peak_note_freed(&self->peak, block);
+  block->weight = 0;
+}
+
+void heap_remove_dead_objects(heap *self) {
+  for (size_t at = 0; at < self->dead.length; at += sizeof(live_object)) {
+    heap_peak_note_freed(&self->peak, (const live_object *)(self->dead.bytes + at));
+  }
+  self->dead.length = 0;
+  self->dead_bytes = 0;
+}
+
+// A body in the transient heap is no malloc block, so it counts with its object.
+static void add_transient_body(heap *self, live_object *object) {
+  int64_t body_bytes = (int64_t)transient_heap_size_of(object->address) - object->bytes;
+  if (body_bytes <= 0) return;
+  object->bytes += body_bytes;
+  if (object->counted) return;
+  recording_add(*self->window, object->place, VALUE_ALLOC_SPACE, object->weight * body_bytes);
+  sampling_error_add(&(*self->window)->space_error, object->weight * body_bytes, body_bytes);
+}
+
+static object_fate judge(live_object *object, void *data) {
   heap *self = data;
   object_fate fate = objects_fate_of(object->address);
-  survival *line =
-      fate == FATE_DEAD ? survival_at(self, table_intern(&self->survivals, &(uint64_t){object->line})) : NULL;
-  if (line) line->died += object->weight;
+  add_transient_body(self, object);
+  if (fate == FATE_DEAD) {
+    note_collected(self, object);
+    if (buffer_append(&self->dead, object, sizeof *object)) self->dead_bytes += live_object_bytes(object);
+  }
   return fate;
 }
 
@@ -126,68 +212,94 @@ static survival *survival_of(const heap *self, const live_object *object) {
   return survival_at(self, table_find(&self->survivals, &(uint64_t){object->line}));
 }
 
-static bool has_survived(const live_object *object, uint32_t decided) { return (int32_t)(decided - object->born) > 0; }
-
-static void enter(heap *self, heap_snapshot *taken, live_object *object, uint32_t decided) {
-  int64_t size = max_ns((int64_t)object->bytes, SMALLEST_SLOT_BYTES);
-  survival *line = has_survived(object, decided) ? survival_of(self, object) : NULL;
-  if (line) line->survived += object->weight;
-  heap_snapshot_add(taken, self->latest, object, object->weight, object->weight * size);
+// A block is freed when its object is swept, which can be long after the marking.
+static bool has_survived(const live_object *object) {
+  uint32_t ended = object->is_block ? objects_collections_swept() : objects_collections_decided();
+  return (int32_t)(ended - object->born) > 0;
 }
 
-static void discount_young(heap *self, const live_object *object, heap_snapshot_entry *entry) {
-  survival *line = entry->objects > 0 ? survival_of(self, object) : NULL;
-  if (!line) return;
-  int64_t size = entry->bytes / entry->objects;
-  line->remainder += (double)entry->objects * line->survived / (line->survived + line->died);
-  entry->objects = (int64_t)line->remainder;
-  entry->bytes = entry->objects * size;
-  line->remainder -= (double)entry->objects;
+// The sampled objects, and then the blocks.
+static uint32_t place_count(const heap *self) { return self->objects.capacity + self->block_limit; }
+
+static live_object *live_at(const heap *self, uint32_t at) {
+  if (at >= self->objects.capacity) return block_at(self, at - self->objects.capacity);
+  return self->objects.slots[at].address ? &self->objects.slots[at] : NULL;
 }
 
-static void count_objects(heap *self, heap_snapshot *taken) {
-  uint32_t decided = objects_collections_decided();
+static void note_error(heap_snapshot *taken, heap_value value, const live_object *object, int64_t bytes) {
+  sampling_error_add(&taken->errors[value], bytes, object->is_estimate ? 0 : object->bytes);
+}
+
+static heap_snapshot_entry *enter(heap *self, heap_snapshot *taken, live_object *object) {
+  heap_snapshot_entry *entry = heap_snapshot_add(taken, self->latest, object);
+  if (heap_peak_includes(&self->peak, object)) entry->values[HEAP_PEAK_BYTES] = live_object_bytes(object);
+  note_error(taken, HEAP_PEAK_BYTES, object, entry->values[HEAP_PEAK_BYTES]);
+  return entry;
+}
+
+static void count_live(heap *self, heap_snapshot *taken, live_object *object) {
+  int64_t *values = enter(self, taken, object)->values;
+  survival *line = has_survived(object) ? NULL : survival_of(self, object);
+  double share = line ? line->survived / (line->survived + line->died) : 1;
+  if (object->is_block) {
+    values[HEAP_BYTES] = (int64_t)((double)object->bytes * share);
+    taken->size.blocks += values[HEAP_BYTES];
+  } else {
+    double objects = (object->weight * share) + (line ? line->remainder : 0);
+    values[HEAP_OBJECTS] = (int64_t)objects;
+    values[HEAP_BYTES] = values[HEAP_OBJECTS] * object->bytes;
+    if (line) line->remainder = objects - (double)values[HEAP_OBJECTS];
+    taken->size.objects += values[HEAP_BYTES];
+    sampling_error_add(&taken->errors[HEAP_OBJECTS], values[HEAP_OBJECTS], 1);
+  }
+  note_error(taken, HEAP_BYTES, object, values[HEAP_BYTES]);
+}
+
+static void count_all(heap *self, heap_snapshot *taken) {
   for (uint32_t index = 0; index < self->survivals.count; index++) {
     survival_at(self, index)->survived = survival_at(self, index)->remainder = 0;
   }
-  for (uint32_t at = 0; at < self->objects.capacity; at++) {
-    if (self->objects.slots[at].address) enter(self, taken, &self->objects.slots[at], decided);
+  for (uint32_t at = 0; at < place_count(self); at++) {
+    const live_object *object = live_at(self, at);
+    survival *line = object && has_survived(object) ? survival_of(self, object) : NULL;
+    if (line) line->survived += (double)live_object_bytes(object);
   }
-  for (uint32_t at = 0; at < self->objects.capacity; at++) {
-    const live_object *object = &self->objects.slots[at];
-    if (object->address && !has_survived(object, decided)) discount_young(self, object, &taken->entries[object->place]);
+  for (uint32_t at = 0; at < place_count(self); at++) {
+    if (live_at(self, at)) count_live(self, taken, live_at(self, at));
+  }
+  for (size_t at = 0; at < self->peak.freed.length; at += sizeof(live_object)) {
+    enter(self, taken, (live_object *)(self->peak.freed.bytes + at));
   }
 }
 
-void heap_measure(heap *const *owned) {
-  for (uint32_t at = 0; *owned && at < (*owned)->objects.capacity; at++) {
-    if (!(*owned)->objects.slots[at].address) continue;
-    // Another Ractor can sweep at any moment.
-    bool alone = objects_have_one_ractor();
-    if (!*owned) return;
-    if (!alone) {
-      restart(*owned);
-      return;
-    }
-    check_collections(objects_collections_decided());
-    const live_objects *objects = &(*owned)->objects;
-    VALUE object = at < objects->capacity ? objects->slots[at].address : 0;
-    if (!object) continue;
-    size_t bytes = objects_size(object);
-    live_object *measured = *owned ? live_objects_find(&(*owned)->objects, object) : NULL;
-    if (measured) measured->bytes = bytes;
-    RB_GC_GUARD(object);
-  }
+// Their rows are about to go with their window.
+static void forget_all(heap *self) {
+  live_objects_clear(&self->objects);
+  memset(self->blocks, 0, self->block_limit * sizeof(live_object));
+  self->block_bytes = 0;
+}
+
+static object_fate keep_with_body(live_object *object, void *data) {
+  add_transient_body(data, object);
+  return FATE_YOUNG;
 }
 
 heap_snapshot *heap_take_snapshot(heap *self) {
   check_collections(objects_collections_decided());
-  heap_snapshot *taken = heap_snapshot_new(self->latest, self->objects.count);
-  if (!taken) {
-    restart(self); // its rows are about to go with their window
-    return NULL;
+  heap_remove_dead_objects(self);
+  if (TRANSIENT_HEAP_EXISTS) live_objects_sweep(&self->objects, false, keep_with_body, self);
+  bool is_wanted = recording_has(*self->window, VALUE_INUSE_SPACE);
+  uint32_t freed_count = self->peak.freed.length / sizeof(live_object);
+  uint32_t capacity = self->objects.count + self->block_limit + freed_count;
+  heap_snapshot *taken = is_wanted ? heap_snapshot_new(self->latest, capacity) : NULL;
+  if (taken) {
+    count_all(self, taken);
+  } else {
+    if (is_wanted) restart(self);
+    forget_all(self);
   }
-  count_objects(self, taken);
+  heap_peak_restart(&self->peak, live_bytes(self));
+  if (!taken) return NULL;
   if (self->survivals.count == SURVIVAL_LIMIT) table_clear(&self->survivals);
   taken->restarted = self->restarted;
   self->restarted = false;
@@ -197,6 +309,14 @@ heap_snapshot *heap_take_snapshot(heap *self) {
   self->taken_ns = clock_wall_ns();
   return taken;
 }
+
+void heap_each_live(const heap *self, void (*visit)(void *data, const live_object *), void *data) {
+  for (uint32_t at = 0; at < place_count(self); at++) {
+    if (live_at(self, at)) visit(data, live_at(self, at));
+  }
+}
+
+const heap_snapshot *heap_latest_snapshot(const heap *self) { return self->latest; }
 
 bool heap_await_export(const heap *self) {
   if (!self || !self->latest || !self->latest->exporting || self->exporter == rb_thread_current()) return false;

@@ -1,6 +1,7 @@
 #include "store/heap_snapshot.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "pprof/document.internal.h"
 
@@ -15,6 +16,7 @@ heap_snapshot *heap_snapshot_new(heap_snapshot *previous, uint32_t capacity) {
   self->exporting = true;
   self->entries = entries;
   self->capacity = capacity;
+  if (previous) self->before = previous->size;
   // If the last export was cut short, the names before it still serve the objects that it had inherited.
   heap_snapshot *base = previous && !previous->named ? previous->base : previous;
   self->base = base ? heap_snapshot_hold(base) : NULL;
@@ -55,16 +57,16 @@ size_t heap_snapshot_bytes(const heap_snapshot *self) {
   return bytes + (self->named ? (self->count * sizeof *self->keys) + document_bytes(self->names) : 0);
 }
 
-void heap_snapshot_add(heap_snapshot *self, const heap_snapshot *previous, live_object *object, int64_t objects,
-                       int64_t bytes) {
-  heap_snapshot_entry entry = {.objects = objects, .bytes = bytes, .row = object->counted ? TABLE_NONE : object->place};
+heap_snapshot_entry *heap_snapshot_add(heap_snapshot *self, const heap_snapshot *previous, live_object *object) {
+  heap_snapshot_entry entry = {.row = object->counted ? TABLE_NONE : object->place};
   if (object->counted && previous) {
     entry.inherited = self->base == previous || previous->entries[object->place].inherited;
     entry.known = self->base == previous ? previous->keys[object->place] : previous->entries[object->place].known;
   }
   object->counted = true;
   object->place = self->count;
-  self->entries[self->count++] = entry;
+  self->entries[self->count] = entry;
+  return &self->entries[self->count++];
 }
 
 // Gives every entry its key in `target`.
@@ -91,9 +93,9 @@ void heap_snapshot_export(heap_snapshot *self, document *target, size_t column,
 
   int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
   for (uint32_t at = 0; at < self->count && !document_failed(target); at++) {
-    if (self->entries[at].objects == 0) continue;
-    values[column] = self->entries[at].objects;
-    values[column + 1] = self->entries[at].bytes;
+    const int64_t *own = self->entries[at].values;
+    if (own[HEAP_BYTES] == 0 && own[HEAP_PEAK_BYTES] == 0) continue;
+    memcpy(&values[column], own, sizeof self->entries[at].values);
     document_add_values(target, self->keys[at].stack, self->keys[at].labels, values);
   }
   if (document_failed(target)) return;

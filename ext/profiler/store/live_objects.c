@@ -28,6 +28,7 @@ static void put(live_objects *self, live_object object) {
   live_object *slot = &self->slots[slot_for(self, object.address)];
   if (!slot->address) self->young[self->young_count++] = object.address;
   self->count += slot->address == 0;
+  self->live_bytes += live_object_bytes(&object) - (slot->address ? live_object_bytes(slot) : 0);
   *slot = object;
 }
 
@@ -76,11 +77,6 @@ bool live_objects_add(live_objects *self, live_object object) {
   return true;
 }
 
-live_object *live_objects_find(live_objects *self, uintptr_t address) {
-  live_object *slot = self->count > 0 ? &self->slots[slot_for(self, address)] : NULL;
-  return slot && slot->address ? slot : NULL;
-}
-
 static void remove_at(live_objects *self, uint32_t hole) {
   // Objects that were pushed past the hole move back into it, so that every search still ends at an empty slot.
   uint32_t mask = self->capacity - 1;
@@ -93,7 +89,7 @@ static void remove_at(live_objects *self, uint32_t hole) {
   self->count--;
 }
 
-void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(const live_object *, void *), void *data) {
+void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(live_object *, void *), void *data) {
   if (all) self->young_count = 0;
   for (uint32_t at = 0; all && at < self->capacity; at++) {
     if (self->slots[at].address) self->young[self->young_count++] = self->slots[at].address;
@@ -101,7 +97,9 @@ void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(const
   uint32_t kept = 0;
   for (uint32_t index = 0; index < self->young_count; index++) {
     uint32_t at = slot_for(self, self->young[index]);
+    self->live_bytes -= live_object_bytes(&self->slots[at]);
     object_fate fate = judge(&self->slots[at], data);
+    if (fate != FATE_DEAD) self->live_bytes += live_object_bytes(&self->slots[at]);
     if (fate == FATE_DEAD) remove_at(self, at);
     if (fate == FATE_YOUNG) self->young[kept++] = self->young[index];
   }

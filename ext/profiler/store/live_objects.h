@@ -9,9 +9,10 @@
 
 #include "platform/objects.h"
 
-// Sizing this many at a flush holds the GVL for a few milliseconds.
+// A major collection looks at each of them.
 enum { LIVE_OBJECT_LIMIT = 1 << 14 };
 
+// A sampled object, or in store/heap.c also a sampled malloc block.
 typedef struct {
   uintptr_t address; // 0 in an empty slot
   uint32_t weight;   // how many objects it stands for
@@ -19,8 +20,13 @@ typedef struct {
   uint32_t line;     // a hash of its class and of the line that allocated it
   uint32_t place;    // a row of the current window or, if `counted`, an entry of the latest heap snapshot
   bool counted;
-  uint64_t bytes; // when it was last measured; 0 before that
+  bool is_block;
+  bool is_estimate; // a block that stands for others too
+  int64_t bytes;    // of each object that it stands for, or all that a block stands for
+  uint64_t serial;  // see store/heap_peak.h
 } live_object;
+
+static inline int64_t live_object_bytes(const live_object *self) { return self->weight * self->bytes; }
 
 // All zero is empty.
 typedef struct {
@@ -29,6 +35,7 @@ typedef struct {
   uint32_t young_count;
   uint32_t capacity; // a power of two
   uint32_t count;
+  int64_t live_bytes; // that they all stand for
   uint64_t random;
 } live_objects;
 
@@ -38,9 +45,7 @@ size_t live_objects_bytes(const live_objects *self);
 
 // False when out of memory.
 bool live_objects_add(live_objects *self, live_object object);
-// NULL if it holds no such address. Valid until the next change.
-live_object *live_objects_find(live_objects *self, uintptr_t address);
-// Asks about the young objects, or about all, and removes the dead.
-void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(const live_object *, void *), void *data);
+// Asks about the young objects, or about all, and removes the dead. The judge may change an object's `bytes`.
+void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(live_object *, void *), void *data);
 // Gives every object its new address. False, and empty, when out of memory.
 bool live_objects_move(live_objects *self, uintptr_t (*new_address)(uintptr_t));

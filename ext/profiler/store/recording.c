@@ -15,6 +15,7 @@ enum {
   THREAD_LIMIT = 1 << 16,
   THREAD_NAME_BYTE_LIMIT = 2 << 20,
   COLLECTION_LIMIT = 1 << 16,
+  PLAIN_RSS_SLICES = 32, // without a timeline, these are enough to show a trend
 };
 
 typedef struct {
@@ -27,7 +28,7 @@ recording *recording_new(recording_settings settings, int64_t now_ns) {
   if (!self) return NULL;
   self->settings = settings;
   self->started_ns = self->ended_ns = self->interval_noted_ns = now_ns;
-  self->started_epoch_ns = clock_epoch_ns() - (clock_wall_ns() - now_ns);
+  self->session_epoch_ns = self->started_epoch_ns = clock_epoch_ns() - (clock_wall_ns() - now_ns);
   stack_tree_init(&self->stacks);
   label_sets_init(&self->labels);
   counts_init(&self->counts);
@@ -153,4 +154,8 @@ void recording_add_collection(recording *self, uint32_t thread, recorded_collect
   collection.thread = thread;
   uint32_t index = table_intern(&self->collections, &collection.end_ns);
   if (index != TABLE_NONE) *(recorded_collection *)table_at(&self->collections, index) = collection;
+}
+
+void recording_start_rss(recording *self, rss_reading first) {
+  rss_series_start(&self->rss, self->settings.timeline ? RSS_SLICE_LIMIT : PLAIN_RSS_SLICES, first);
 }

@@ -9,6 +9,7 @@
 #include "store/heap_snapshot.h"
 #include "store/label_names.h"
 #include "store/label_sets.h"
+#include "store/rss_series.h"
 #include "store/stack_tree.h"
 
 typedef enum {
@@ -17,10 +18,15 @@ typedef enum {
   VALUE_WALL,
   VALUE_DELAY,
   VALUE_ALLOC_OBJECTS,
+  VALUE_ALLOC_SPACE,
+  VALUE_RSS_GROWTH,
+  // These come from the live heap, in the order of heap_value, and have no place in a row.
   VALUE_INUSE_OBJECTS,
   VALUE_INUSE_SPACE,
+  VALUE_PEAK_SPACE,
   VALUE_COUNT
 } value_type;
+enum { ROW_VALUE_COUNT = VALUE_INUSE_OBJECTS };
 
 // Stand-ins for a row's stack, which need no room in the tree.
 #define STACK_OVERFLOW TABLE_NONE
@@ -42,7 +48,7 @@ typedef struct {
 
 typedef struct {
   row_key key;
-  int64_t values[VALUE_COUNT];
+  int64_t values[ROW_VALUE_COUNT];
 } row;
 
 typedef struct {
@@ -79,6 +85,7 @@ typedef struct {
   recording_settings settings;
   int64_t started_ns;        // on the wall clock
   int64_t started_epoch_ns;  // the same moment
+  int64_t session_epoch_ns;  // when the session's first window began
   int64_t ended_ns;          // on the wall clock
   int64_t interval_ns;       // that the sampler runs at; 0 until it is told
   int64_t interval_noted_ns; // on the wall clock
@@ -86,19 +93,24 @@ typedef struct {
   stack_tree stacks;
   label_sets labels;
   counts counts;
-  table rows;                    // row
-  table threads;                 // recorded_thread
-  pool thread_names;             // UTF-8
-  table collections;             // recorded_collection, with a timeline
-  table classes;                 // recorded_class
-  heap_snapshot *live_heap;      // the live heap at its end, or NULL
-  table sampled_stacks;          // see store/short_threads.h
-  table leaves;                  // each sampled stack once, and whether it had a trace
-  uint32_t traced_stacks;        // how many of those had one
-  bool has_ractors;              // whether some thread is not the main Ractor's
-  uint64_t dropped;              // samples that lost their stack or their labels
-  int64_t cpu_ns;                // the sum over all rows
-  int64_t unplaced[VALUE_COUNT]; // values that found no row at all
+  table rows;                        // row
+  table threads;                     // recorded_thread
+  pool thread_names;                 // UTF-8
+  table collections;                 // recorded_collection, with a timeline
+  table classes;                     // recorded_class
+  heap_snapshot *live_heap;          // the live heap at its end, or NULL
+  table sampled_stacks;              // see store/short_threads.h
+  table leaves;                      // each sampled stack once, and whether it had a trace
+  uint32_t traced_stacks;            // how many of those had one
+  bool has_ractors;                  // whether some thread is not the main Ractor's
+  uint64_t dropped;                  // samples that lost their stack or their labels
+  int64_t cpu_ns;                    // the sum over all rows
+  int64_t unplaced[ROW_VALUE_COUNT]; // values that found no row at all
+  rss_series rss;
+  int64_t placed_growth;        // the sum of VALUE_RSS_GROWTH over all rows
+  sampling_error objects_error; // of VALUE_ALLOC_OBJECTS
+  sampling_error space_error;   // of VALUE_ALLOC_SPACE
+  bool lacks_blocks;            // malloc was to be followed, and could not be
 } recording;
 
 // NULL when out of memory.
@@ -126,6 +138,12 @@ uint32_t recording_row(recording *self, row_key key);
 void recording_add(recording *self, uint32_t row_index, value_type type, int64_t amount);
 
 void recording_add_collection(recording *self, uint32_t thread, recorded_collection collection);
+
+void recording_start_rss(recording *self, rss_reading first);
+// How far RSS has risen above the window's first reading, less what the rows have.
+static inline int64_t recording_unplaced_growth(const recording *self) {
+  return self->rss.peak_bytes - self->rss.first.bytes - self->placed_growth;
+}
 
 static inline bool recording_has(const recording *self, value_type type) {
   return (self->settings.value_types & (1U << type)) != 0;

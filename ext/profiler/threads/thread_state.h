@@ -89,8 +89,8 @@ typedef struct {
 } gc_claims;
 
 typedef struct {
-  uint64_t allocations; // while the NEWOBJ hook was on
-  bool is_profiling;    // it is in the profiler's own code, whose allocations do not count
+  uint64_t allocations;      // while the NEWOBJ hook was on
+  _Atomic bool is_profiling; // it is in the profiler's own code, whose allocations do not count
 } thread_allocations;
 
 // platform/gc_lock.h guards it.

@@ -5,9 +5,11 @@
 
 // About what the hook adds to one allocation.
 enum { HOOK_COST_NS = 60 };
+// The heap is growing fast if it passes its record by one part in this many.
+enum { FAST_GROWTH_PARTS = 10 };
 // For its counts to be good, a window needs this many groups, and the hook on for this long.
 enum { LEAST_GROUPS = 16 };
-#define LEAST_HOOKED_NS (2 * SECOND_NS)
+#define LEAST_HOOKED_NS (500 * MILLISECOND_NS)
 
 static void start_group(allocation_duty *self, int64_t size, int64_t now_ns, uint64_t allocated) {
   self->size = size;
@@ -18,12 +20,20 @@ static void start_group(allocation_duty *self, int64_t size, int64_t now_ns, uin
   self->allocated = allocated;
 }
 
-void allocation_duty_restart(allocation_duty *self, int64_t now_ns, uint64_t allocated) {
+void allocation_duty_restart(allocation_duty *self, int64_t now_ns, object_counts counts) {
   self->random += (uint64_t)now_ns;
-  start_group(self, 1, now_ns, allocated);
+  self->survivors = counts.survivors;
+  start_group(self, 1, now_ns, counts.allocated);
 }
 
-void allocation_duty_advance(allocation_duty *self, duty_limits limits, int64_t now_ns, uint64_t allocated) {
+void allocation_duty_advance(allocation_duty *self, duty_limits limits, int64_t now_ns, object_counts counts) {
+  uint64_t allocated = counts.allocated;
+  bool grows = counts.survivors > self->survivors + (self->survivors / FAST_GROWTH_PARTS);
+  if (counts.survivors > self->survivors) self->survivors = counts.survivors;
+  if (grows) {
+    start_group(self, 1, now_ns, allocated);
+    return;
+  }
   if (++self->stretch < self->size && now_ns < self->overdue_ns) return;
   int64_t elapsed_ns = max_ns(1, now_ns - self->started_ns);
   double cost = (double)(allocated - self->allocated) * HOOK_COST_NS / (double)elapsed_ns;

@@ -3,6 +3,7 @@
 // Time is cut into stretches, each from one collection to the next, and those into groups. The hook is on for one
 // stretch of a group, drawn at random, which stands for all of it. Collections come by the number of objects, so the
 // hook's own cost does not move them. Stretches of a fixed time would undercount the code that it slows most.
+// While the live heap is growing fast, groups are of one: a few long stretches then hold all that matters.
 // Pure arithmetic.
 #pragma once
 
@@ -16,18 +17,24 @@ typedef struct {
 } duty_limits;
 
 typedef struct {
+  uint64_t allocated; // so far
+  uint64_t survivors; // of the latest collection
+} object_counts;
+
+typedef struct {
   int64_t size;       // of the group, and so the weight of what the hook sees
   int64_t stretch;    // the current one, from 0
   int64_t chosen;     // the one that has the hook
   int64_t started_ns; // when the group began
   int64_t overdue_ns; // when it is given up, since collections have become rare
   uint64_t allocated; // Ruby's count when it began
+  uint64_t survivors; // the most objects that a collection has found alive
   uint64_t random;
 } allocation_duty;
 
 static inline bool allocation_duty_is_on(const allocation_duty *self) { return self->stretch == self->chosen; }
 
 // Begins with a group of one, in which the hook is on.
-void allocation_duty_restart(allocation_duty *self, int64_t now_ns, uint64_t allocated);
+void allocation_duty_restart(allocation_duty *self, int64_t now_ns, object_counts counts);
 // A collection has begun, or the group is overdue.
-void allocation_duty_advance(allocation_duty *self, duty_limits limits, int64_t now_ns, uint64_t allocated);
+void allocation_duty_advance(allocation_duty *self, duty_limits limits, int64_t now_ns, object_counts counts);

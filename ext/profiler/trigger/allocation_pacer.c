@@ -15,10 +15,13 @@ typedef struct {
 } accuracy;
 static const accuracy WITH_TARGET = {4e6, 512};
 static const accuracy WITHOUT_TARGET = {20e6, 16384};
+// A long window gathers enough samples within its budget, so its first moments need few.
+static const accuracy WITH_TARGET_AND_TIME = {0.5e6, 32};
+#define LONG_PERIOD_NS (10 * SECOND_NS)
 
 static const double SHARE_WITHOUT_TARGET = 0.01;
 // On top of the target, which is for the samples of time: neither kind may crowd out the other.
-static const double SHARE_OF_TARGET = 0.4;
+static const double SHARE_OF_TARGET = 0.2;
 // 4,000 samples a second. More would add little, and with a trace on each they would fill a window's tables.
 static const double LEAST_SPACING_NS = 250e3;
 // A sample that took many times the usual was preempted, or grew a table.
@@ -68,8 +71,10 @@ void allocation_pacer_review(allocation_pacer *self, int64_t now_ns) {
   start_run_now(self, run);
 }
 
-void allocation_pacer_ask(const allocation_pacer *self, allocation_demand *demand, int64_t seen, double target) {
-  accuracy wanted = target > 0 ? WITH_TARGET : WITHOUT_TARGET;
+void allocation_pacer_ask(const allocation_pacer *self, allocation_demand *demand, int64_t seen, double target,
+                          int64_t period_ns) {
+  accuracy wanted = period_ns >= LONG_PERIOD_NS ? WITH_TARGET_AND_TIME : WITH_TARGET;
+  if (target <= 0) wanted = WITHOUT_TARGET;
   int64_t run = 1 + (int64_t)((double)seen / larger(wanted.least_samples, wanted.spend_ns / self->cost_ns));
   if (demand->longest_run == 0 || run < demand->longest_run) demand->longest_run = run;
   demand->share = larger(demand->share, target > 0 ? target * SHARE_OF_TARGET : SHARE_WITHOUT_TARGET);

@@ -34,7 +34,9 @@ typedef struct {
 void allocation_pacer_restart(allocation_pacer *self, int64_t now_ns);
 
 // Adds a session that has seen `seen` allocations. `target` is its overhead target as a share, or 0.
-void allocation_pacer_ask(const allocation_pacer *self, allocation_demand *demand, int64_t seen, double target);
+// `period_ns` is how long its windows are going to be, or 0 if it may end at any moment.
+void allocation_pacer_ask(const allocation_pacer *self, allocation_demand *demand, int64_t seen, double target,
+                          int64_t period_ns);
 // A sample was taken, which began at `started_ns` and cost `spent_ns`.
 void allocation_pacer_adjust(allocation_pacer *self, allocation_demand demand, int64_t started_ns, int64_t spent_ns);
 // Now and then, between samples: cuts short a run that a burst has left too long for the quiet after it.

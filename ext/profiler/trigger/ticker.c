@@ -13,6 +13,7 @@
 _Atomic bool ticker_parked;
 
 static ticker_listener *listener;
+static ticker_watcher *watcher;
 static pthread_t thread;
 static wakeup wake;
 static bool started;
@@ -29,15 +30,25 @@ static void park(void) {
   ticker_parked = false;
 }
 
+// Ticker thread. Calls the watcher as often as it asks until then. True if something woke the thread earlier.
+static bool sleep_until(int64_t tick_ns, ticker_wish *wish) {
+  while (wish->due_ns && wish->due_ns < tick_ns) {
+    if (wakeup_wait(&wake, wish->due_ns)) return true;
+    *wish = watcher(clock_wall_ns());
+  }
+  return wakeup_wait(&wake, tick_ns);
+}
+
 static void *run(void *unused) {
 #ifdef HAVE_PRCTL
   prctl(PR_SET_NAME, "profiler ticker");
 #endif
   int64_t from = clock_wall_ns();
   uint64_t random_state = (uint64_t)from;
+  ticker_wish wish = {0};
   while (!stopping) {
     int64_t slot = interval * stretch;
-    if (wakeup_wait(&wake, from + random_below(&random_state, slot))) {
+    if (sleep_until(from + random_below(&random_state, slot), &wish)) {
       from = min_ns(from, clock_wall_ns());
       continue;
     }
@@ -46,13 +57,16 @@ static void *run(void *unused) {
     int64_t until = from + (slot * max_ns(1, (clock_wall_ns() - from) / slot));
     bool busy = listener(from, until);
     from = until;
-    if (!busy) {
+    wish = watcher(clock_wall_ns());
+    if (!busy && !wish.is_busy) {
       park();
       from = clock_wall_ns();
     }
   }
   return unused;
 }
+
+void ticker_watch_with(ticker_watcher *added) { watcher = added; }
 
 bool ticker_start(int64_t interval_ns, ticker_listener *on_tick) {
   bool changed = atomic_exchange(&interval, interval_ns) != interval_ns;

@@ -9,6 +9,15 @@
 // Runs on the ticker's thread, for the slot from `from_ns` to `until_ns`. Returns whether anything has run lately.
 typedef bool ticker_listener(int64_t from_ns, int64_t until_ns);
 
+typedef struct {
+  int64_t due_ns; // when to call again, if that is before the next tick; 0 for no such call
+  bool is_busy;   // as a listener's answer
+} ticker_wish;
+// Runs on the ticker's thread too, after each tick.
+typedef ticker_wish ticker_watcher(int64_t now_ns);
+// At load.
+void ticker_watch_with(ticker_watcher *added);
+
 // With the GVL. Starts the thread, or changes its interval. False if there is no thread to be had.
 bool ticker_start(int64_t interval_ns, ticker_listener *on_tick);
 // With the GVL. When it returns, no tick is under way.

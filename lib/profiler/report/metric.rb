@@ -8,9 +8,11 @@ module Profiler
     class Metric
       TITLES = { cpu: "CPU", wall: "Wall", samples: "Samples", alloc_objects: "Allocations", alloc_space: "Allocated",
                  inuse_objects: "Live objects", inuse_space: "Live size", fiber_wait: "Fiber wait",
+                 peak_space: "At the peak", rss_growth: "RSS growth",
                  requests: "Requests", queries: "Queries", queue_time: "Queued", delay: "Delay" }.freeze
       ALLOCATIONS = %i[alloc_objects alloc_space].freeze
       HEAP = %i[inuse_space inuse_objects].freeze
+      GROWTH = %i[rss_growth peak_space].freeze
 
       class << self
         def all(profile) = profile.sample_types.map { |type| new(type.name, type.unit) }
@@ -49,7 +51,7 @@ module Profiler
       end
 
       def title = TITLES.fetch(name) { name.to_s }
-      def memory? = ALLOCATIONS.include?(name) || HEAP.include?(name)
+      def memory? = (ALLOCATIONS + HEAP + GROWTH).include?(name)
       def show(value) = Units.amount(value, unit)
     end
   end

@@ -67,7 +67,7 @@ module Profiler
       def rounded(bytes) = bytes.abs >= 1 << 30 ? Units.bytes(bytes) : "#{bytes.fdiv(1 << 20).round} MiB"
 
       def explanation(rest)
-        return if rest.abs < [growth / 3, STEADY_RISE_BYTES / 2].max.to_i
+        return if rest.abs < (growth / 4).clamp(STEADY_RISE_BYTES / 2, NOTABLE_RISE_BYTES)
 
         rest.positive? ? UNEXPLAINED : OVEREXPLAINED
       end

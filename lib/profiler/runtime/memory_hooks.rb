@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require "objspace" # The live heap needs it, and a trap handler could not load it later.
 require_relative "../base/log"
 require_relative "gc_hook_guard"
 

@@ -15,13 +15,18 @@ module Profiler
     # Defers Thread#raise and Thread#kill during a start or a flush, which are brief. Encoding stays interruptible.
     UNINTERRUPTED = { Object => :never }.freeze
 
+    # Longer windows are all sampled alike.
+    LONGEST_PERIOD_SECONDS = 3600
+
     # The first native call in a child ends the parent's sessions. Make it now, or their hooks would slow allocations.
     CoreHooks.after_fork { Native.run }
 
-    # With `dump`, each window also says where every thread and waiting fiber is at its end.
-    def initialize(options, dump: false)
+    # With `dump`, each window also says where every thread and waiting fiber is at its end. `period` is
+    # the seconds between flushes, where those are known.
+    def initialize(options, dump: false, period: 0.0)
       @options = options
-      @native = Native::Session.new(options.to_h.merge(dump:), options.threads)
+      period_ns = ([period, LONGEST_PERIOD_SECONDS].min.to_f * 1e9).to_i
+      @native = Native::Session.new(options.to_h.merge(dump:, period_ns:), options.threads)
     end
 
     def start

@@ -20,7 +20,7 @@ module Profiler
         @period = plan.period
         @on_failure = on_failure
         @pid = Real.pid
-        @session = Session.new(plan.options)
+        @session = Session.new(plan.options, period: @period)
         @tally = Tally.new
         @outbox = Outbox.new(plan, @tally)
         @children = Children.new(inherited_children)

@@ -14,7 +14,8 @@ RSpec.describe "allocations in profiles", :collector do
   end
 
   it "has the sample type only when asked" do
-    expect(profile { nil }.sample_types.map(&:name)).to eq %i[samples cpu wall delay alloc_objects]
+    expect(profile { nil }.sample_types.map(&:name))
+      .to eq %i[samples cpu wall delay alloc_objects alloc_space rss_growth]
     expect(Profiler.profile { nil }.totals).not_to include(:alloc_objects)
     expect { profile(allocations: 1) { nil } }.to raise_error(ArgumentError, /allocations must be one of true, false/)
   end

@@ -13,13 +13,13 @@ RSpec.describe "the live heap in profiles", :collector do
   # keep a few dozen objects alive by chance, so no count of garbage is exactly zero.
   def elsewhere(&) = Thread.new(&).join
 
-  it "has two sample types, without allocations" do
+  it "has three sample types, without allocations" do
     types = Profiler.profile(heap: true) { nil }.sample_types.map { |type| [type.name, type.unit] }
-    expect(types.drop(3)).to eq [[:inuse_objects, "count"], [:inuse_space, "bytes"]]
+    expect(types.last(3)).to eq [[:inuse_objects, "count"], [:inuse_space, "bytes"], [:peak_space, "bytes"]]
+    expect(types.map(&:first)).not_to include(:alloc_objects, :alloc_space)
   end
 
   it "shows a leak on top and within 20%, among a hundred times more garbage, without starting a GC" do
-    shop # Its list is one large live object, which a sample would count either not at all or several times.
     Profiler.start(heap: true)
     shop.leak_among_garbage(10_000)
     GC.disable
@@ -62,15 +62,6 @@ RSpec.describe "the live heap in profiles", :collector do
     profiles << Profiler.flush
     expect(profiles.map { |profile| items_in(profile, :inuse_objects, "tenant" => "acme") })
       .to match [500, 500, 500, be_between(200, 250)]
-  end
-
-  it "sizes objects as they are at the flush" do
-    Profiler.start(heap: true)
-    text = shop.text
-    Profiler.flush
-    text << ("z" * 100_000)
-    expect(total_in(Profiler.flush, :text, :inuse_space, "allocation class" => "String"))
-      .to eq ObjectSpace.memsize_of(text)
   end
 
   it "keeps no object alive, not even through the code that allocated it" do
@@ -116,7 +107,7 @@ RSpec.describe "the live heap in profiles", :collector do
       1000.times { shop.leak && shop.text }
       leaked_at = Time.now
       profile = Timeout.timeout(30) { profiles.pop } until profile && profile.started_at > leaked_at
-      total_in(profile, :leak, :inuse_space) / shop.kept_bytes.to_f * shop.kept.size
+      total_in(profile, :leak, :inuse_objects, "allocation class" => "String")
     end
     expect(sizes).to match([1000, 2000, 3000].map { |count| be_within(30).percent_of(count) })
   ensure

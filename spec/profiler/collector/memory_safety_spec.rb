@@ -40,7 +40,8 @@ RSpec.describe "allocation hooks and their host", :collector do
   end
 
   def be_refused_for(bug)
-    match [[/ArgumentError: allocations .*#{bug}/, /ArgumentError: heap .*#{bug}/, %w[samples cpu wall]],
+    match [[/ArgumentError: allocations .*#{bug}/, /ArgumentError: heap .*#{bug}/,
+            %w[samples cpu wall delay rss_growth]],
            [/going on without allocations and heap: .*#{bug}/]]
   end
 

@@ -42,7 +42,7 @@ RSpec.describe "counting requests", :collector do
 
   it "has no such sample type without a request, nor for a thread that the session leaves out" do
     profile = Profiler.profile(threads: :current) { Thread.new { Profiler.with_trace(endpoint: "a") { nil } }.join }
-    expect(profile.sample_types.map(&:name)).to eq(%i[samples cpu wall delay])
+    expect(profile.sample_types.map(&:name)).to eq(%i[samples cpu wall delay rss_growth])
   end
 
   it "keeps the stacks of each endpoint's three slowest requests apart" do

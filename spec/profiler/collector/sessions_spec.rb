@@ -10,7 +10,7 @@ RSpec.describe "many sessions", :collector do
       inner, most_cpu = profile_and_most_cpu(interval_ms: 1, time_mode: :cpu) { job.render(0.1) }
       job.parse(0.1)
     end
-    expect([samples_in(inner, :parse), inner.totals.keys]).to eq([[], %i[samples cpu]])
+    expect([samples_in(inner, :parse), inner.totals.keys]).to eq([[], %i[samples cpu rss_growth]])
     expect(seconds_in(inner, :render, :cpu)).to be_between(0.09, most_cpu)
     expect(seconds_in(outer, :parse, :cpu)).to be_within(0.05).of(0.2)
     expect(seconds_in(outer, :render, :cpu)).to be_between(0.06, most_cpu + 0.04)

@@ -27,7 +27,7 @@ RSpec.describe "profiler attach" do
     expect([err, status, File.read(path("a.html"), 15)]).to match(["", 0, /doctype/i])
     expect(written("a.pb.gz")).to have_attributes(
       period_ns: 2_500_000, duration_ns: be >= ms(200),
-      totals: match(samples: be_positive, wall: be >= ms(190), delay: Integer),
+      totals: match(samples: be_positive, wall: be >= ms(190), delay: Integer, rss_growth: Integer),
       threads: [have_attributes(name: "main")]
     )
   end

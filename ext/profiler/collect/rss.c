@@ -1,0 +1,258 @@
+// A source of RSS readings, and of samples of RSS growth. The kernel says how far RSS has passed its high-water mark,
+// and the threads' page faults say where.
+//
+// Growth is found after the fact, when the thread may have moved on. So the ticker then probes: it looks again at
+// short intervals, and charges a stack only if its thread faulted both just before and just after the snapshot. What no
+// probe catches stays without a stack.
+#include <sched.h>
+#include <unistd.h>
+
+#include "collect/snapshots.h"
+#include "collect/source.h"
+#include "platform/resident.h"
+#include "trigger/ticker.h"
+
+// Page faults are counted this often at most, whatever the interval, and RSS is read this often at least.
+#define POLL_SPACING_NS (4 * MILLISECOND_NS)
+#define READING_SPACING_NS (200 * MILLISECOND_NS)
+// The first probe, and those that follow it.
+#define PROBE_NS (150 * MICROSECOND_NS)
+#define LATER_PROBE_NS MILLISECOND_NS
+// Faults are close to a snapshot if they fell within this much of the thread's CPU time before it, or after it. Where
+// they came steeply, the third will do for both.
+#define CLOSE_BEFORE_NS (400 * MICROSECOND_NS)
+#define CLOSE_AFTER_NS (1500 * MICROSECOND_NS)
+#define CLOSE_IF_STEEP_NS (5 * MILLISECOND_NS)
+// Growth that no probe has caught for this long is given up.
+#define PATIENCE_NS (50 * MILLISECOND_NS)
+
+enum {
+  STEP_BYTES = 512 << 10,         // less growth than this waits for more
+  STEEP_BYTES_PER_MS = 256 << 10, // an eighth of what memset can do
+  LARGE_BYTES = 4 << 20,          // this much growth is worth a probe every millisecond
+  UNREAD_BYTES_LIMIT = 16 << 20,  // see `unread_bytes`
+  WATCHED_THREAD_LIMIT = 1 << 16, // as many as are tracked
+  REST_PER_COST = 8,              // with thousands of threads, probes are this many times their cost apart
+  CLAIM_LIMIT = 4096,             // of snapshots that await a drain
+  CLAIM_OPEN = -1,
+};
+
+typedef struct {
+  cpu_handle clock;
+  int64_t cpu_ns;
+  int64_t faults;
+  _Atomic int64_t *claim; // that of a snapshot at the last reading, or NULL
+} thread_reading;
+
+// The growth that each snapshot gets, which is known only at the next probe. The drain sets it back to 0.
+static _Atomic int64_t claims[CLAIM_LIMIT];
+
+// The ticker only tries this lock. It guards `shared`.
+static _Atomic bool locked;
+static struct {
+  rss_series series;     // since the sessions last took the readings
+  resident_usage usage;  // at the latest reading
+  int64_t mark_bytes;    // growth is what passes this
+  int64_t unread_bytes;  // of page faults that it takes to read RSS again; it doubles while they only reuse memory
+  int64_t pending_bytes; // growth that has no stack yet
+  int64_t pending_since_ns;
+  int64_t grown_at_ns;
+  int64_t bytes_per_fault; // more than a page where the kernel maps several at once
+} shared;
+
+// The ticker's own.
+static thread_reading thread_readings[WATCHED_THREAD_LIMIT];
+static int64_t polled_at_ns, polled_faults, probe_due_ns;
+static bool is_faulting;
+
+static bool try_lock(void) { return !atomic_exchange(&locked, true); }
+static void unlock(void) { locked = false; }
+
+static void lock(void) {
+  while (!try_lock()) sched_yield();
+}
+
+// Gives the most that RSS has been since the last reading. The kernel's peak tells of a burst that is already over.
+static int64_t take_reading(resident_usage usage, int64_t now_ns) {
+  int64_t bytes = resident_bytes();
+  if (bytes == RESIDENT_UNKNOWN) return 0;
+  int64_t reached = usage.peak_bytes > shared.usage.peak_bytes ? max_ns(bytes, usage.peak_bytes) : bytes;
+  rss_series_add(&shared.series, (rss_reading){now_ns, bytes}, reached);
+  shared.usage = usage;
+  return reached;
+}
+
+static void look_for_growth(resident_usage usage, int64_t now_ns) {
+  int64_t faults = usage.faults - shared.usage.faults;
+  int64_t earlier_bytes = shared.series.last.bytes;
+  bool may_have_grown = faults * getpagesize() >= max_ns(shared.unread_bytes, shared.mark_bytes - earlier_bytes) ||
+                        usage.peak_bytes >= shared.usage.peak_bytes + STEP_BYTES;
+  if (!may_have_grown && now_ns - shared.series.last.at_ns < READING_SPACING_NS) return;
+  int64_t reached = take_reading(usage, now_ns);
+  if (reached < shared.mark_bytes + STEP_BYTES) {
+    if (may_have_grown) shared.unread_bytes = min_ns(2 * shared.unread_bytes, UNREAD_BYTES_LIMIT);
+    return;
+  }
+  if (shared.pending_bytes == 0) shared.pending_since_ns = max_ns(polled_at_ns, now_ns - PATIENCE_NS);
+  shared.pending_bytes += reached - shared.mark_bytes;
+  shared.bytes_per_fault = max_ns(getpagesize(), (reached - earlier_bytes) / max_ns(1, faults));
+  shared.mark_bytes = reached;
+  shared.grown_at_ns = now_ns;
+  shared.unread_bytes = STEP_BYTES;
+}
+
+// Needs the GVL.
+static void hand_over_readings(void) {
+  const rss_series *series = &shared.series;
+  for (session *each = sessions_first(); each; each = each->next) rss_series_merge(&each->window->rss, series);
+  rss_series_start(&shared.series, RSS_SLICE_LIMIT, series->last);
+}
+
+static void record_growth(const sample *seen, int64_t claim) {
+  sample growth = *seen;
+  growth.kind = SAMPLE_RSS_GROWTH;
+  growth.ticks = atomic_exchange(&claims[claim], 0);
+  if (growth.ticks <= 0) return;
+  lock();
+  hand_over_readings();
+  unlock();
+  sessions_record(&growth);
+}
+
+// NULL if no snapshot could be taken.
+static _Atomic int64_t *open_claim(tracked_thread *thread) {
+  static uint32_t serial;
+  uint32_t index = serial++ % CLAIM_LIMIT;
+  if (!atomic_compare_exchange_strong(&claims[index], &(int64_t){0}, CLAIM_OPEN)) return NULL;
+  if (snapshots_take_for(thread, STACK_RUNNING, record_growth, index) == SNAPSHOT_TAKEN) return &claims[index];
+  claims[index] = 0;
+  return NULL;
+}
+
+static thread_reading *reading_of(const tracked_thread *thread) {
+  return &thread_readings[thread_slot(thread) % WATCHED_THREAD_LIMIT];
+}
+
+// What the thread has done since its last reading. Only one that has run can have faulted.
+static thread_reading advance(const tracked_thread *thread) {
+  thread_reading *last = reading_of(thread);
+  thread_reading now = {.clock = thread_native_clock(thread)};
+  now.cpu_ns = cpu_handle_probe_ns(now.clock);
+  bool follows = now.clock == last->clock;
+  if (now.cpu_ns == CPU_UNKNOWN || (follows && now.cpu_ns == last->cpu_ns)) return (thread_reading){0};
+  now.faults = resident_faults_of(cpu_handle_thread_id(now.clock));
+  if (now.faults == RESIDENT_UNKNOWN) return (thread_reading){0};
+  thread_reading change = {
+      .cpu_ns = now.cpu_ns - last->cpu_ns, .faults = now.faults - last->faults, .claim = last->claim};
+  *last = now;
+  return follows ? change : (thread_reading){0};
+}
+
+// A thread gets its share of the faults, but no more than twice what its pace could have taken by now. A stray fault
+// therefore cannot claim the growth of code that has finished.
+static void settle_claim(thread_reading change, int64_t all_faults, int64_t now_ns) {
+  int64_t at_pace = share_ns(change.faults * shared.bytes_per_fault, now_ns - shared.pending_since_ns,
+                             max_ns(change.cpu_ns, PROBE_NS));
+  int64_t bytes = min_ns(2 * at_pace, share_ns(shared.pending_bytes, change.faults, max_ns(all_faults, change.faults)));
+  if (bytes > 0 && atomic_compare_exchange_strong(change.claim, &(int64_t){CLAIM_OPEN}, bytes)) {
+    shared.pending_bytes -= bytes;
+  }
+}
+
+// Gives whether some snapshot awaits the next probe.
+static bool probe(int64_t all_faults, int64_t now_ns) {
+  bool is_any_open = false;
+  THREADS_EACH(thread) {
+    thread_reading change = advance(thread);
+    if (change.faults <= 0) continue;
+    int64_t bytes_per_ms = share_ns(change.faults * shared.bytes_per_fault, MILLISECOND_NS, change.cpu_ns);
+    bool is_steep = change.cpu_ns <= CLOSE_IF_STEEP_NS && bytes_per_ms >= STEEP_BYTES_PER_MS;
+    if (change.claim && (is_steep || change.cpu_ns <= CLOSE_AFTER_NS)) settle_claim(change, all_faults, now_ns);
+    if (!is_steep && change.cpu_ns > CLOSE_BEFORE_NS) continue;
+    reading_of(thread)->claim = open_claim(thread);
+    is_any_open = true;
+  }
+  return is_any_open;
+}
+
+// Gives the time until the next probe, or 0.
+static int64_t poll(bool is_probe, int64_t now_ns) {
+  resident_usage usage = resident_usage_now();
+  int64_t faults = usage.faults - polled_faults;
+  look_for_growth(usage, now_ns);
+  polled_faults = usage.faults;
+  polled_at_ns = now_ns;
+  is_faulting = faults * getpagesize() >= STEEP_BYTES_PER_MS;
+  if (now_ns - shared.grown_at_ns > PATIENCE_NS) {
+    shared.pending_bytes = 0;
+    return 0;
+  }
+  if (is_probe) return probe(faults, now_ns) || shared.pending_bytes >= LARGE_BYTES ? LATER_PROBE_NS : 0;
+  if (shared.pending_bytes == 0 || faults == 0) return 0;
+  THREADS_EACH(thread) {
+    advance(thread);
+    reading_of(thread)->claim = NULL;
+  }
+  polled_faults = resident_usage_now().faults;
+  return PROBE_NS;
+}
+
+static void poll_if_due(int64_t now_ns) {
+  if (now_ns < (probe_due_ns ? probe_due_ns : polled_at_ns + POLL_SPACING_NS)) return;
+  bool is_probe = probe_due_ns != 0;
+  probe_due_ns = 0;
+  if (!try_lock()) return;
+  int64_t delay_ns = shared.series.first.bytes > 0 ? poll(is_probe, now_ns) : 0;
+  unlock();
+  if (delay_ns == 0) return;
+  int64_t ended_ns = clock_wall_ns();
+  int64_t rest_ns = is_probe ? min_ns(REST_PER_COST * (ended_ns - now_ns), POLL_SPACING_NS) : 0;
+  probe_due_ns = ended_ns + max_ns(delay_ns, rest_ns);
+}
+
+// A thread can take pages without the GVL, so the ticker must not park while any does.
+static ticker_wish watch(int64_t now_ns) {
+  poll_if_due(now_ns);
+  return (ticker_wish){.due_ns = probe_due_ns, .is_busy = is_faulting || probe_due_ns != 0};
+}
+
+// Each window's growth is measured from its own start, so the mark comes down to the present.
+static void lower_mark(void) {
+  shared.mark_bytes = shared.series.last.bytes;
+  shared.unread_bytes = STEP_BYTES;
+  shared.pending_bytes = 0;
+}
+
+static void read_now(void) {
+  lock();
+  take_reading(resident_usage_now(), clock_wall_ns());
+  hand_over_readings();
+  lower_mark();
+  unlock();
+}
+
+static void start(const session *added) {
+  if (added->next) read_now();
+  lock();
+  if (!added->next) {
+    for (int index = 0; index < CLAIM_LIMIT; index++) {
+      if (claims[index]) claims[index] = 0; // its snapshot was dropped
+    }
+    shared.usage = resident_usage_now();
+    rss_series_start(&shared.series, RSS_SLICE_LIMIT, (rss_reading){clock_wall_ns(), max_ns(0, resident_bytes())});
+    lower_mark();
+  }
+  recording_start_rss(added->window, shared.series.last);
+  unlock();
+}
+
+static void cut(RB_UNUSED_VAR(session *ending), RB_UNUSED_VAR(int64_t now_ns)) { read_now(); }
+
+static void after_fork(void) {
+  probe_due_ns = polled_faults = 0;
+  unlock();
+}
+
+static void init(void) { ticker_watch_with(watch); }
+
+const source rss_source = {.init = init, .start = start, .cut = cut, .after_fork = after_fork};
