@@ -88,7 +88,8 @@ RSpec.describe "Threads in other Ractors" do
           sleep 0.01
           ending_of { exit!(Profiler.profile { sleep 0.01 }.threads.map(&:name) == ["main"] ? 0 : 1) }
         end
-        hand_back(endings) && exit!(0)
+        hand_back(endings)
+        exit!(0)
       RUBY
     end
   end

@@ -19,6 +19,7 @@ class SmallScheduler
   def kernel_sleep(seconds = nil) = block(nil, seconds)
   def unblock(_blocker, fiber) = @due[fiber] = 0
   def io_wait(*) = raise(NotImplementedError)
+  def fiber_interrupt(*) = raise(NotImplementedError)
 
   # Nothing holds a fiber that sleeps for ever, so it is abandoned.
   def block(blocker, seconds) # rubocop:disable Naming/PredicateMethod -- Ruby names it
