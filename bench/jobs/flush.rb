@@ -12,7 +12,7 @@ module Jobs
 
     def fill(stacks:)
       @profiler.start(interval_ms: 0.1)
-      Load.deep(Load::DEPTH) { Maze.explore(stacks) }
+      Layers.call { Maze.explore(stacks) }
       Profiler.stats[:unique_stacks]
     end
 

@@ -13,7 +13,7 @@ module Jobs
       require_relative "../programs/documentation" if program == "rdoc"
       @program = program
       100.times { work(100) } if program == "long_loop" # YJIT compiles a method only after many calls
-      threads = Array.new(parked) { Thread.new { Load.deep(Load::DEPTH) { sleep } } }
+      threads = Array.new(parked) { Thread.new { Layers.call { sleep } } }
       Thread.pass until threads.all?(&:stop?)
     end
 
@@ -33,7 +33,9 @@ module Jobs
 
     private
 
-    def work(count) = @program == "rdoc" ? Documentation.generate("tsort.rb") : Load.public_send(@program, count)
+    def work(count)
+      @program == "rdoc" ? Layers.call { Documentation.generate("tsort.rb") } : Load.public_send(@program, count)
+    end
 
     # Keeps the cost of starting, and the garbage of the last stop, out of the timed work.
     def settle(count, seconds)

@@ -5,7 +5,7 @@ require_relative "../programs/truth"
 require_relative "../support/extension"
 
 module Jobs
-  # What one of our samples costs, in a stack 100 frames deep.
+  # What one of our samples costs, under Layers.
   class Sample
     SAMPLES = 10
 
@@ -33,7 +33,7 @@ module Jobs
 
     private
 
-    def at_depth(&) = Load.deep(Load::DEPTH - caller.size - 6, &)
+    def at_depth(&) = Layers.call(&)
     def spin(seconds) = Truth.repeat_for(seconds) { Truth.spin(50_000) }
 
     # The first samples of a session, which fill its tables, are left out.

@@ -15,7 +15,7 @@ class Targets
   AT_MOST = {
     "compute" => 1.01, "allocate" => 1.01, "RDoc" => 1.01, "Rails CPU" => 1.01, "Rails time per request" => 1.01,
     "Rails p99" => 1.01, "switch" => 1.03, "syscalls" => 1.05, "compute at 1 ms" => 1.04,
-    "long_loop" => 1.05, "fiber_switch" => 1.15, "Falcon CPU" => 1.02,
+    "long_loop" => 1.05, "fiber_switch" => 1.05, "Falcon CPU" => 1.02,
     "Rails CPU, with memory" => 1.03, "parse, with memory" => 1.06,
     "10,000 parked fibers, longest hold of the GVL" => 10, "One sample over a bare walk, as often" => 2,
     "One sample over a bare walk, in a loop" => 2, "Objects allocated while sampling" => 0,

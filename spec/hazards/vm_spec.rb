@@ -123,7 +123,8 @@ RSpec.describe "The VM's moving parts" do
   end
 
   it "hooks switches of fibers only while something needs that", if: RUBY_VERSION < "4" do
-    expect(result_of(<<~RUBY, flags: ["-r", File.expand_path("../support/small_scheduler", __dir__)])).to eq [0, 0, 1, 1, 0]
+    flags = ["-r", File.expand_path("../support/small_scheduler", __dir__)]
+    expect(result_of(<<~RUBY, flags:)).to eq [0, 0, 1, 1, 0]
       def hooks = TracePoint.stat.values.sum(&:first)
       def hooks_after = Profiler.profile { yield; break hooks }
       Profiler.profile { nil }
