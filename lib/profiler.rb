@@ -8,6 +8,7 @@ require_relative "profiler/profile/profile"
 require_relative "profiler/output/output"
 require_relative "profiler/runtime/default_session"
 require_relative "profiler/runtime/gc_tracker"
+require_relative "profiler/runtime/retained_heap"
 
 # A sampling profiler that measures every thread's CPU and wall time in one run. See docs/api.md.
 module Profiler
@@ -44,6 +45,11 @@ module Profiler
     def stop
       check_ractor
       DefaultSession.stop
+    end
+
+    # A profile of what holds the memory now, by path from the roots. All threads pause for it. See docs/retained.md.
+    def retained_heap(**limits)
+      RetainedHeap.take(**limits)
     end
 
     # Whether any session or worker is sampling.

@@ -39,6 +39,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   pending_error_define(native);
   pruning_define(native);
   real_define(profiler);
+  retained_heap_define(native);
   session_object_define(native);
   window_object_define(native);
   forks_init();

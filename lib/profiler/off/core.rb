@@ -27,6 +27,8 @@ module Profiler
     %i[start running?].each { |name| define_method(name) { |*| false } }
     %i[flush stop allocation_count].each { |name| define_method(name) { nil } }
 
+    def retained_heap(*); end
+
     def stats
       {}
     end

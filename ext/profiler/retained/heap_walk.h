@@ -1,0 +1,49 @@
+// Walks the heap from the GC's roots, breadth first, and counts each object once, under the first path that reaches it.
+// The shortest path is often a meaningless one, through an inline cache or a stale word on a stack. So the walk starts
+// from what the program has named, and takes code and stacks only when that is exhausted.
+//
+// Needs the GVL and a single Ractor. The GC must stay disabled for as long as the tree's VALUEs are used. It calls no
+// Ruby method and checks for no interrupt, so no other Ruby code runs meanwhile. It can raise NoMemoryError.
+#pragma once
+
+#include "retained/address_set.h"
+#include "retained/edge_queue.h"
+#include "retained/namespace.h"
+#include "retained/path_tree.h"
+
+typedef enum { WALK_COMPLETE, WALK_OUT_OF_TIME, WALK_OUT_OF_MEMORY } walk_outcome;
+
+// In the order in which they are served.
+typedef enum { QUEUE_DATA, QUEUE_CODE, QUEUE_FIBERS, QUEUE_THREADS, QUEUE_LEFTOVERS, QUEUE_COUNT } queue_name;
+
+typedef enum {
+  ROOT_CODE,
+  ROOT_METHODS,
+  ROOT_STACKS,
+  ROOT_FIBER_LOCALS,
+  ROOT_GLOBALS,
+  ROOT_AT_EXIT,
+  ROOT_FINALIZERS,
+  ROOT_VM,
+  ROOT_COUNT
+} fixed_root; // their indexes in the tree
+
+typedef struct {
+  path_tree paths;
+  walk_outcome outcome;
+  int64_t code_bytes; // of the VM's own objects for code, which no path counts
+
+  int64_t deadline_ns;
+  size_t byte_limit; // for the walk's own memory
+  uint32_t steps;    // towards the next check of those two
+  uint32_t holder;   // the node whose references are being listed
+  address_set seen;
+  namespace names;
+  edge_queue queues[QUEUE_COUNT];
+} heap_walk;
+
+void heap_walk_init(heap_walk *self, int64_t deadline_ns, size_t byte_limit);
+// `roots` is an Array of pairs, each a name and an object. `threads` is an Array of the living Threads.
+void heap_walk_run(heap_walk *self, VALUE roots, VALUE threads);
+// Frees all but the results.
+void heap_walk_end(heap_walk *self);

@@ -1,0 +1,27 @@
+// Finds the modules that constants lead to from Object, and what their constants and variables hold. Searching the heap
+// would also find modules that are garbage. The rules of retained/references.h apply.
+#pragma once
+
+#include "base/buffer.h"
+#include "retained/address_set.h"
+#include "retained/edge.h"
+
+typedef struct {
+  VALUE module;
+  bool in_singleton; // the variable belongs to the module's singleton class
+  edge how;
+  VALUE value;
+  VALUE module_name; // these two are Strings or nil, for sorting
+  VALUE name;
+} module_variable;
+
+// All zero is empty.
+typedef struct {
+  buffer modules;   // VALUEs
+  buffer variables; // module_variables that hold anything but those modules
+} namespace;
+
+// Adds the modules to `seen`. The variables are sorted by name, so that an object with two names gets the same one in
+// every process. False when out of memory.
+bool namespace_read(namespace *self, address_set *seen);
+void namespace_clear(namespace *self);

@@ -1,0 +1,30 @@
+// What Ruby exports for its objspace library, and declares in no public header. All need the GVL, and no collection may
+// be under way. They take only objects that are alive.
+#pragma once
+
+#include <ruby.h>
+#include <stdbool.h>
+
+// Weak, so that the extension still loads on a later Ruby that drops one.
+#define OBJSPACE_FUNCTION __attribute__((weak, visibility("default")))
+
+// Runs the object's mark function, with `visit` in place of marking.
+OBJSPACE_FUNCTION void rb_objspace_reachable_objects_from(VALUE object, void (*visit)(VALUE target, void *data),
+                                                          void *data);
+OBJSPACE_FUNCTION void
+rb_objspace_reachable_objects_from_root(void (*visit)(const char *category, VALUE target, void *data), void *data);
+// Gives every slot of the heap, free ones too, a page at a time, until `visit` returns other than 0.
+OBJSPACE_FUNCTION void rb_objspace_each_objects(int (*visit)(void *start, void *end, size_t stride, void *data),
+                                                void *data);
+// Whether ObjectSpace.each_object hides it.
+OBJSPACE_FUNCTION int rb_objspace_internal_object_p(VALUE object);
+OBJSPACE_FUNCTION size_t rb_obj_memsize_of(VALUE object);
+
+static inline bool objspace_is_available(void) {
+  return rb_objspace_reachable_objects_from && rb_objspace_reachable_objects_from_root && rb_objspace_each_objects &&
+         rb_objspace_internal_object_p && rb_obj_memsize_of;
+}
+
+static inline bool objspace_is_module(VALUE object) {
+  return RB_TYPE_P(object, T_CLASS) || RB_TYPE_P(object, T_MODULE);
+}
