@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "bindings/document_object.h"
+#include "collect/mallocs.h"
 #include "platform/clock.h"
 #include "platform/objects.h"
 #include "retained/heap_layout.h"
@@ -14,7 +14,7 @@
 #include "retained/objspace.h"
 #include "retained/path_export.h"
 #include "retained/references.h"
-#include "store/label_names.h"
+#include "session/sessions.h"
 
 typedef struct {
   VALUE roots;
@@ -69,6 +69,7 @@ static VALUE run(VALUE data) {
   heap_walk_init(&job->walk, start_ns + job->pause_limit_ns, job->byte_limit);
   // This also finishes the collection that is under way, so that every object that a root points to is whole.
   job->gc_is_ours = !RTEST(rb_gc_disable());
+  if (sessions_first()) mallocs_drain();
   heap_layout_survey(rb_ary_entry(job->probes, 0), rb_ary_entry(job->probes, 1), rb_ary_entry(job->probes, 2));
   heap_walk_run(&job->walk, job->roots, job->threads);
   heap_walk_end(&job->walk);
@@ -77,9 +78,7 @@ static VALUE run(VALUE data) {
 
   if (job->target) {
     describe(job, start_epoch_ns, clock_wall_ns() - start_ns);
-    const char *key = LABEL_KEY_TEXTS[KEY_PID];
-    document_label pid = {.key = document_string(job->target, key, strlen(key)), .number = getpid()};
-    path_export_write(&job->export, job->target, &pid, 1);
+    path_export_write(&job->export, job->target, &job->walk.sites);
   }
   document *finished = job->target;
   job->target = NULL;
@@ -92,6 +91,7 @@ static VALUE clean_up(VALUE data) {
   heap_walk_end(&job->walk);
   path_export_clear(&job->export);
   table_clear(&job->walk.paths);
+  allocation_sites_clear(&job->walk.sites);
   if (job->target) document_free(job->target);
   return Qnil;
 }

@@ -81,6 +81,15 @@ static bool empty_slot(uint32_t bucket, uint32_t slot, uint16_t id) {
   return true;
 }
 
+uint32_t sampled_blocks_find(const void *address) {
+  uint32_t bucket = sampled_blocks_bucket(address);
+  for (uint32_t slots = sampled_blocks_filter[bucket]; slots; slots &= slots - 1) {
+    uint16_t id = held->buckets[bucket][__builtin_ctz(slots)];
+    if (id != NO_BLOCK && held->records[id].address == (uintptr_t)address) return id;
+  }
+  return NO_BLOCK;
+}
+
 uint32_t sampled_blocks_remove(const void *address) {
   uint32_t bucket = sampled_blocks_bucket(address);
   for (uint32_t slots = sampled_blocks_filter[bucket]; slots; slots &= slots - 1) {

@@ -49,7 +49,8 @@ sampled_block *sampled_blocks_at(uint32_t id);
 
 // False in the rare case that the address's bucket is full.
 bool sampled_blocks_insert(uint32_t id, const void *address);
-// NO_BLOCK if the address was not sampled.
+// These two give NO_BLOCK if the address was not sampled. The first is only for a block that cannot be freed meanwhile.
+uint32_t sampled_blocks_find(const void *address);
 uint32_t sampled_blocks_remove(const void *address);
 // Removes every block, and logs it as freed.
 void sampled_blocks_remove_all(void);

@@ -123,6 +123,7 @@ static void count(heap_walk *self, uint32_t node, VALUE object, bool is_internal
   }
   path_tree_at(&self->paths, node)->bytes += bytes;
   path_tree_at(&self->paths, node)->objects += !is_internal;
+  allocation_sites_note(&self->sites, object, node, !is_internal, bytes);
 }
 
 static uint32_t node_of(heap_walk *self, queued_edge entry) {
@@ -242,6 +243,7 @@ static void start_from_locals(heap_walk *self, VALUE roots, VALUE threads) {
 void heap_walk_run(heap_walk *self, VALUE roots, VALUE threads) {
   for (int at = 0; at < ROOT_COUNT; at++) root(self, PATH_ROOT, rb_utf8_str_new_cstr(ROOT_NAMES[at]));
   if (self->outcome != WALK_COMPLETE) return;
+  allocation_sites_init(&self->sites);
   set_threads_aside(self, threads);
   start_from_modules(self);
   start_from_locals(self, roots, threads);

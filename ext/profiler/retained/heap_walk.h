@@ -7,6 +7,7 @@
 #pragma once
 
 #include "retained/address_set.h"
+#include "retained/allocation_sites.h"
 #include "retained/edge_queue.h"
 #include "retained/namespace.h"
 #include "retained/path_tree.h"
@@ -30,6 +31,7 @@ typedef enum {
 
 typedef struct {
   path_tree paths;
+  allocation_sites sites;
   walk_outcome outcome;
   int64_t code_bytes; // of the VM's own objects for code, which no path counts
 

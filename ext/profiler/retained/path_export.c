@@ -1,22 +1,30 @@
 #include "retained/path_export.h"
 
+#include <string.h>
+#include <unistd.h>
+
 #include "base/block.h"
 #include "retained/path_names.h"
+#include "store/label_names.h"
 
 // docs/retained.md states these. They keep a profile under 20,000 paths.
 enum { SMALLEST_PATH_BYTES = 1024, SMALLEST_PATH_SHARE = 20000 };
-enum { OBJECTS, BYTES, VALUE_COUNT };
+// Two frames for each node of the deepest path, and one for its end.
+enum { STACK_LIMIT = (2 * (PATH_DEPTH_LIMIT + 2)) + 1 };
+enum { OBJECTS, BYTES, SUM_COUNT };
 
 typedef struct exported_node {
-  int64_t total[VALUE_COUNT]; // with its descendants
-  int64_t small[VALUE_COUNT]; // of the children that are not kept
+  int64_t total[SUM_COUNT];     // with its descendants
+  int64_t small[SUM_COUNT];     // of the children that are not kept
+  int64_t estimated[SUM_COUNT]; // of its own, by the sites that allocated them
+  int64_t written[SUM_COUNT];   // in the samples that have a site
   bool is_kept;
   uint32_t texts_at;
   path_frames frames;
 } exported_node;
 
 static void add(int64_t *sum, const int64_t *values) {
-  for (int at = 0; at < VALUE_COUNT; at++) sum[at] += values[at];
+  for (int at = 0; at < SUM_COUNT; at++) sum[at] += values[at];
 }
 
 // The bytes of the whole tree.
@@ -70,22 +78,60 @@ static size_t stack_of(const path_export *self, uint32_t index, uint32_t *stack)
   return depth;
 }
 
-void path_export_write(path_export *self, document *target, const document_label *labels, size_t label_count) {
-  uint32_t stack[(2 * (PATH_DEPTH_LIMIT + 1)) + 2] = {path_names_marker(target, "(small paths)")};
+static uint32_t text_of(document *target, const char *text) { return document_string(target, text, strlen(text)); }
+
+static void add_frames(path_export *self, document *target) {
   for (uint32_t index = 0; index < self->paths->count; index++) {
     const path_node *node = path_tree_at(self->paths, index);
-    exported_node *exported = &self->nodes[index];
+    if (!self->nodes[index].is_kept) continue;
+    named_node parent = path_is_root(node) ? (named_node){0} : named(self, node->key.parent);
+    self->nodes[index].frames = path_names_frames(target, named(self, index), parent);
+  }
+}
+
+// A path's size is exact, so estimates that add up to more are scaled down to it.
+static int64_t scaled(int64_t estimate, int64_t all_estimates, int64_t exact) {
+  return all_estimates > exact ? (int64_t)((double)estimate / (double)all_estimates * (double)exact) : estimate;
+}
+
+static void add_sited_samples(path_export *self, document *target, const allocation_sites *sites, document_label pid) {
+  for (uint32_t at = 0; at < sites->shares.count; at++) {
+    const site_share *share = table_at(&sites->shares, at);
+    add(self->nodes[share->node].estimated, (int64_t[]){share->objects, share->bytes});
+  }
+  for (uint32_t at = 0; at < sites->shares.count; at++) {
+    const site_share *share = table_at(&sites->shares, at);
+    const path_node *node = path_tree_at(self->paths, share->node);
+    exported_node *exported = &self->nodes[share->node];
+    if (!exported->is_kept) continue;
+    int64_t values[] = {scaled(share->objects, exported->estimated[OBJECTS], node->objects),
+                        scaled(share->bytes, exported->estimated[BYTES], node->bytes)};
+    add(exported->written, values);
+    document_label labels[] = {
+        pid,
+        {.key = text_of(target, "allocated at"), .text = text_of(target, pool_at(&sites->texts, share->site, NULL))}};
+    uint32_t stack[STACK_LIMIT];
+    document_add_sample(target, stack, stack_of(self, share->node, stack), values, labels, 2);
+  }
+}
+
+void path_export_write(path_export *self, document *target, const allocation_sites *sites) {
+  document_label pid = {.key = text_of(target, LABEL_KEY_TEXTS[KEY_PID]), .number = getpid()};
+  add_frames(self, target);
+  add_sited_samples(self, target, sites, pid);
+  uint32_t stack[STACK_LIMIT + 1] = {path_names_marker(target, "(small paths)")};
+  for (uint32_t index = 0; index < self->paths->count; index++) {
+    const path_node *node = path_tree_at(self->paths, index);
+    const exported_node *exported = &self->nodes[index];
     if (!exported->is_kept) {
-      bool is_lost = path_is_root(node) && exported->total[BYTES] > 0;
-      if (is_lost) document_add_sample(target, stack, 1, exported->total, labels, label_count);
+      if (path_is_root(node) && exported->total[BYTES] > 0)
+        document_add_sample(target, stack, 1, exported->total, &pid, 1);
       continue;
     }
-    named_node parent = path_is_root(node) ? (named_node){0} : named(self, node->key.parent);
-    exported->frames = path_names_frames(target, named(self, index), parent);
     size_t depth = stack_of(self, index, stack + 1);
-    const int64_t own[] = {node->objects, node->bytes};
-    if (own[BYTES] > 0) document_add_sample(target, stack + 1, depth, own, labels, label_count);
-    if (exported->small[BYTES] > 0) document_add_sample(target, stack, depth + 1, exported->small, labels, label_count);
+    const int64_t rest[] = {node->objects - exported->written[OBJECTS], node->bytes - exported->written[BYTES]};
+    if (rest[OBJECTS] || rest[BYTES]) document_add_sample(target, stack + 1, depth, rest, &pid, 1);
+    if (exported->small[BYTES] > 0) document_add_sample(target, stack, depth + 1, exported->small, &pid, 1);
   }
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "pprof/document.h"
+#include "retained/allocation_sites.h"
 #include "retained/path_tree.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
 
 // With the GC still disabled. Chooses the nodes to keep, and takes their names. False when out of memory.
 bool path_export_choose(path_export *self, const path_tree *paths);
-// Adds the samples, each with these labels. The document has two sample types: objects, then bytes. It can raise.
-void path_export_write(path_export *self, document *target, const document_label *labels, size_t label_count);
+// Adds the samples. The document has two sample types: objects, then bytes. It can raise.
+void path_export_write(path_export *self, document *target, const allocation_sites *sites);
 // Takes one that is all zero too.
 void path_export_clear(path_export *self);

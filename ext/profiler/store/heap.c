@@ -316,6 +316,10 @@ void heap_each_live(const heap *self, void (*visit)(void *data, const live_objec
   }
 }
 
+const live_object *heap_block_at(const heap *self, const void *address) {
+  return block_at(self, sampled_blocks_find(address));
+}
+
 const heap_snapshot *heap_latest_snapshot(const heap *self) { return self->latest; }
 
 bool heap_await_export(const heap *self) {

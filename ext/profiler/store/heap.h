@@ -42,6 +42,8 @@ bool heap_await_export(const heap *self);
 
 // The sampled objects that are not known to be dead, and the live blocks. A block's `address` is 0.
 void heap_each_live(const heap *self, void (*visit)(void *data, const live_object *), void *data);
+// The block that begins there, or NULL if the heap does not follow it.
+const live_object *heap_block_at(const heap *self, const void *address);
 // NULL before the first flush.
 const heap_snapshot *heap_latest_snapshot(const heap *self);
 

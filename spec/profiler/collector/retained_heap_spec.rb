@@ -161,6 +161,40 @@ RSpec.describe "Profiler.retained_heap" do
       .to include("Cache在庫 → String", "Thread.current[:在庫] → String", "Thread.current[:\uFFFD] → String")
   end
 
+  context "beside a session with heap: true" do
+    before { skip "this Ruby refuses an allocation hook" if RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/) }
+
+    def sites_under(profile, path)
+      samples_under(profile, path).group_by { _1.labels["allocated at"]&.then { |site| File.basename(site) } }
+                                  .transform_values { |samples| samples.sum { _1.values[:retained_objects] } }
+    end
+
+    it "labels each path with the application's lines that allocated it, in this window or an earlier one" do
+      profile, = heap_after(<<~RUBY)
+        require "shellwords"; ROWS = Array.new(100) { "a" * 2000 }
+        def early = ROWS << ("b" * 2000)
+        def late = ROWS << Shellwords.escape("c" * 2000)
+        Profiler.start(heap: true)
+        200.times { early }
+        Profiler.flush
+        GC.compact
+        300.times { late }
+      RUBY
+      expect(sites_under(profile, "ROWS → Array items")).to eq(nil => 100, "app.rb:2" => 200, "app.rb:3" => 300)
+    end
+
+    it "finds the line of a few large Strings among many small objects, and keeps the path's exact size" do
+      profile, output = heap_after(<<~RUBY, afterwards: "p LARGE.sum { ObjectSpace.memsize_of(_1) }")
+        LARGE = []
+        def leak = LARGE << ("x" * 20_000_000)
+        Profiler.start(heap: true)
+        3.times { 300_000.times { Object.new } && leak }
+      RUBY
+      expect(sites_under(profile, "LARGE → Array items")["app.rb:2"]).to eq 3
+      expect(bytes_under(profile, "LARGE → Array items")).to eq output.to_i
+    end
+  end
+
   it "stops at either limit, and says that what it found is partial" do
     script = "WIDE = Array.new(1_500_000) { [] }"
     { "max_pause: 0.01" => "time", "max_bytes: 4 << 20" => "memory" }.each do |limit, name|
