@@ -5,6 +5,7 @@ require_relative "../report/label_values"
 require_relative "../report/series"
 require_relative "command"
 require_relative "destinations"
+require_relative "reading/application_choice"
 require_relative "reading/files"
 
 module Profiler
@@ -19,6 +20,7 @@ module Profiler
         @source_directory = nil
         @times = {}
         @idle = false
+        @application = ApplicationChoice.new
       end
 
       private
@@ -40,6 +42,7 @@ module Profiler
       end
 
       def declare_filters(parser)
+        @application.declare(parser)
         parser.separator("\nFilters (repeat one to allow several values):")
         declare_time(parser, :since, "Only windows from this time on: 10m (ago), 14:05,", "or ISO 8601")
         declare_time(parser, :until, "Only windows up to this time")
@@ -88,14 +91,14 @@ module Profiler
         Files.new(operands, ranges, @console)
       end
 
-      # The files as one profile, filtered. The block sees each window, and `labels` are those of Report::Series.
+      # The files as one profile, not yet filtered. The block sees each window, and `labels` are those of Report::Series.
       def read(files, labels: [])
         series = Report::Series.new(@filter, labels:)
         each_window(files) do |window, pids, _path|
           series.add(window, pids)
           yield window, pids if block_given?
         end
-        @console.progress("Collecting samples") { series.profile }
+        @application.apply([@console.progress("Collecting samples") { series.profile }]).fetch(0)
       end
 
       def each_window(files)
@@ -115,7 +118,7 @@ module Profiler
 
       def page(profile, names, **options)
         Formats::Html.new(profile, source_directory: @source_directory, metric: @metrics.first, names:,
-                                   **options).render
+                                   filter: @filter, idle: idle?, **options).render
       end
 
       def save(path, &)

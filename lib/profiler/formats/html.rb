@@ -2,6 +2,7 @@
 
 require_relative "../base/real"
 require_relative "html/assets"
+require_relative "html/diff_summary"
 require_relative "html/file_table"
 require_relative "html/payload"
 require_relative "html/summary"
@@ -12,6 +13,7 @@ module Profiler
     # The viewer as one page that holds its own code and data. The code is in lib/profiler/viewer.
     class Html
       # baseline:: The page shows what changed since this profile.
+      # filter::   A Report::Filter, which leaves only its samples in the page.
       # live::     When the program began, which is the timeline's zero however far the window has slid. The page polls
       #            "data.json" for the #data_json of the latest profile, and waits at "last.json" for that of the last.
       # metric::   The name of the sample type to open on. Without it, the page picks the one that explains the time.
@@ -19,8 +21,9 @@ module Profiler
       # request::  What was profiled: `{ method:, path:, status:, error: }`. `error` is the text of what it raised.
       # The other options are those of Summary.
       def initialize(profile, baseline: nil, source_directory: nil, live: nil, metric: nil, names: [], request: nil,
-                     **summary)
+                     filter: nil, **summary)
         @summary = summary
+        @filter = filter
         @profile = profile
         @baseline = baseline
         @source_directory = source_directory
@@ -46,8 +49,11 @@ module Profiler
 
       def data_json
         began_at = @live || @profile.started_at
-        payload = Payload.new(@profile, @baseline, FileTable.new(@source_directory, began_at), began_at)
-        Json.generate(payload.to_h((Summary.new(@profile, **@summary) unless @baseline)).merge(@context))
+        scope = Report::Scope.of(@profile, @filter)
+        baseline = @baseline&.then { |profile| Report::Scope.of(profile, @filter) }
+        payload = Payload.new(scope, baseline, FileTable.new(@source_directory, began_at), began_at)
+        summary = baseline ? DiffSummary.new(baseline, scope, @filter, **@summary) : Summary.new(scope, **@summary)
+        Json.generate(payload.to_h(summary).merge(@context, { filter: text(@filter) }))
       end
 
       private

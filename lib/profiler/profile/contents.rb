@@ -6,6 +6,7 @@ require_relative "gc_event"
 require_relative "labels"
 require_relative "process_memory"
 require_relative "sample"
+require_relative "source_files"
 require_relative "thread_summary"
 
 module Profiler
@@ -23,6 +24,7 @@ module Profiler
 
       def samples = samples_and_gc_events[0]
       def gc_events = samples_and_gc_events[1]
+      def sample_indexes = samples_and_gc_events[2]
       def timeline? = @document.label_keys.key?(Labels::END_TIMESTAMP)
       def threads = @threads ||= ThreadSummary.all(thread_totals, @header.sample_types, @header.comments)
       def memory_windows = @memory_windows ||= Documents::MemoryWindow.all(@header.comments)
@@ -35,7 +37,7 @@ module Profiler
         read(Documents::Copy.new.call(@document, @header.new_document, only:)).freeze
       end
 
-      def frames_by_location = @frames_by_location ||= FrameTable.new(@document.strings).frames_by_location(@document)
+      def frames_by_location = @frames_by_location ||= frames_of(@document)
       def frames = @frames ||= frames_by_location.flatten(1)
       def stack(sample) = @document.locations_of(sample).flat_map { |index| frames_by_location.fetch(index) }
 
@@ -44,12 +46,18 @@ module Profiler
 
       private
 
+      def frames_of(document)
+        FrameTable.new(document.strings, @sources ||= SourceFiles.new(@header.comments)).frames_by_location(document)
+      end
+
+      # The third part has the samples' indexes in the document.
       def samples_and_gc_events
         @samples_and_gc_events ||= begin
           types = counted
-          measured = read(@document).reject { |sample| types.any? { |type| sample.values.fetch(type) != 0 } }
-          collections, samples = measured.partition { |sample| collection?(sample) }
-          [samples.freeze, collections.map { |sample| GCEvent.new(sample.labels) }.freeze]
+          all = read(@document)
+          measured = all.each_index.reject { |at| types.any? { |type| all.fetch(at).values.fetch(type) != 0 } }
+          collections, samples = measured.partition { |at| collection?(all.fetch(at)) }
+          [samples.map { all.fetch(_1) }.freeze, collections.map { GCEvent.new(all.fetch(_1).labels) }.freeze, samples]
         end
       end
 
@@ -66,7 +74,7 @@ module Profiler
       end
 
       def read(document)
-        stacks = document.stacks(FrameTable.new(document.strings).frames_by_location(document))
+        stacks = document.stacks(frames_of(document))
         label_sets = document.label_sets.each { |labels| Labels.restore_unsigned(labels).freeze }
         samples = [] # : Array[Sample]
         document.each_sample(@header.names) do |stack, labels, values|

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "record"
+require_relative "source_file"
 
 module Profiler
   class Profile
@@ -10,7 +11,11 @@ module Profiler
 
       attr_reader :name, :file, :line, :first_line, :address, :library
 
-      def initialize(name, file, lines, address, library)
+      # For this gem's reports alone.
+      attr_reader :source
+
+      def initialize(name, file, lines, address, library, source: SourceFile.guess(file))
+        @source = source
         @name = name
         @file = file
         @line, @first_line = lines

@@ -8,7 +8,8 @@ module Profiler
     class FrameTable
       NO_LINE = [0, 0, 0, 0].freeze
 
-      def initialize(strings)
+      def initialize(strings, sources)
+        @sources = sources
         @strings = strings
         @frames = {}
       end
@@ -26,8 +27,9 @@ module Profiler
       def build(line, address, library)
         name_id, file_id, number, first_number = line
         name = name_id.zero? ? stand_in_name(address) : @strings.fetch(name_id)
-        Frame.new(name, @strings.fetch(file_id), [number, first_number], address.nonzero?,
-                  library && @strings.fetch(library))
+        file = @strings.fetch(file_id)
+        Frame.new(name, file, [number, first_number], address.nonzero?, library && @strings.fetch(library),
+                  source: @sources[file])
       end
 
       def stand_in_name(address) = address.zero? ? "(unknown)" : -"0x#{address.to_s(16)}"

@@ -14,16 +14,20 @@ module Profiler
 
       attr_reader :selection, :metrics, :limit, :by
 
-      def initialize(selection, metrics: [], limit: 20, by: nil)
+      # `selection` is a part of the scope's samples.
+      def initialize(scope, selection, metrics: [], limit: 20, by: nil)
+        @application = scope.application
+        @by_cpu = metrics.empty? && scope.cpu_bound?
         @selection = selection
         @metrics = Metric.main(selection.profile, metrics)
         @limit = limit
         @by = by
       end
 
+      def by_cpu? = @by_cpu && metrics.fetch(0).name == :cpu
       def profile = selection.profile
-      def by_method(columns = metrics) = Tally.by_method(selection, columns)
-      def by_line(columns = metrics) = Tally.by_line(selection, columns)
+      def by_method(columns = metrics) = ranked(Tally.by_method(selection, columns))
+      def by_line(columns = metrics) = ranked(Tally.by_line(selection, columns))
       def chains(tally) = Chains.new(selection, tally).heaviest(limit)
 
       # The metrics that the profile has of these names.
@@ -32,16 +36,17 @@ module Profiler
       # Pairs of a title and its methods, the largest first; nil unless groups were asked for.
       def groups(columns = metrics)
         key = by or return
-        tallies = Tally.by_group(Grouping.split(selection.having(*columns.map(&:name)), key), columns, Tally::METHOD)
-        tallies.sort_by { |title, tally| [-share(tally), title] }
+        groups = Grouping.split(selection.having(*columns.map(&:name)), key, @application)
+        Tally.by_group(groups, columns, Tally::METHOD).transform_values { |tally| ranked(tally) }
+             .sort_by { |title, tally| [by_cpu? ? -own_cpu(tally) : 0, -share(tally), title] }
       end
 
-      # For groups by gem or file: the values of each with all that it calls or loads.
+      # For groups by gem, file or class: the values of each with all that it calls or loads.
       def place_totals(columns = metrics)
         key = by
         return unless key && Grouping.place?(profile, key)
 
-        place = Grouping.place_of(selection, key)
+        place = Grouping.place_of(key, @application)
         Tally.of(selection, columns, place).rows.to_h { |row| [place.call(row.frame), row.total] }
       end
 
@@ -49,6 +54,9 @@ module Profiler
       def total(metric) = (@totals ||= selection.totals)[metric.name]
 
       private
+
+      def ranked(tally) = by_cpu? && tally.metrics.first&.name == :cpu ? tally.rank_by_first : tally
+      def own_cpu(tally) = tally.metrics.index { |metric| metric.name == :cpu }&.then { tally.totals[_1] }.to_i
 
       # The headline gives these totals too.
       def notable_sizes = metrics_among(%i[alloc_space inuse_space]).select { total(_1) >= NOTABLE_BYTES }

@@ -1,26 +1,38 @@
 # frozen_string_literal: true
 
 require_relative "caption"
+require_relative "command"
 require_relative "selection"
 require_relative "waits"
 
 module Profiler
   module Report
     # The code that the user can change: no gem, no standard library and no binstub. In a script, that is the script.
+    # Where there is none, as in a run of RuboCop, it is the command's own gem.
     class Application
-      EXECUTABLE = %r{(?:\A|/)(?:s?bin|exe)/[^/]+\z}
-      TOP_LEVEL = /\A<(?:main|top \(required\))>/
-      LOADING = /\A(?:Kernel[#.])?(?:load|require|require_relative)\z/
-      # The profiler's own files look like an application's when it runs from a checkout.
-      NOT_SOURCE = %r{\A[(<]|/lib/profiler(?:/|\.rb\z)}
+      # Code from `eval` or inside Ruby has no file.
+      NOT_SOURCE = /\A[(<]/
+
+      # The name of the command's gem, if that stands in for the application.
+      attr_reader :gem
 
       def initialize(selection)
-        @files = selection.frames.select { |frame| Origin.of(frame) == :app && !NOT_SOURCE.match?(frame.file) }
-                          .group_by(&:file)
-        @files = @files.except(*binstubs(selection))
+        @files = {}
+        own = selection.frames.select { |frame| Origin.of(frame) == :app && !NOT_SOURCE.match?(frame.file) }
+        command = Command.new(selection, own)
+        @binstubs = command.binstubs
+        @gem = command.gem
+        @chosen = !@gem.nil? || own.any? { |frame| frame.source.package }
       end
 
-      def call(frame) = !frame.native? && @files.key?(frame.file)
+      def call(frame)
+        return false if frame.native?
+
+        @files.fetch(frame.file) { @files[frame.file] = own?(frame) }
+      end
+
+      # Whether it is, or has, a library that stands in for it.
+      def library? = @chosen
 
       # For each group, the application's costliest lines. A line has what is spent in it and in the libraries that it
       # calls. `call` is the library method that takes the most of that, unless the line itself takes more.
@@ -34,6 +46,12 @@ module Profiler
       end
 
       private
+
+      def own?(frame)
+        return false if NOT_SOURCE.match?(frame.file) || @binstubs.include?(frame.file)
+
+        Origin.of(frame) == :app || (!gem.nil? && frame.source.package == gem)
+      end
 
       def sum(sites, type) = sites.sum { |site| site.sums[type] }
 
@@ -55,27 +73,6 @@ module Profiler
         Caption.fields(frame).merge(value:, total: whole, share: value.fdiv(whole.nonzero? || 1), call:,
                                     call_value: call && call_value, **main_wait(sites, type))
       end
-
-      # A binstub is an executable that defines nothing and hands all of its time to other code. Where it is all that
-      # there is, it must do so by loading that code: else it is a short script.
-      def binstubs(selection)
-        bare = bare_executables
-        return [] if bare.empty?
-
-        sites = selection.ungrouped.sites(->(frame) { bare.key?(frame.file) }).group_by { |site| site.frame&.file }
-        bare.keys.select do |file|
-          callee = main_callee(sites.fetch(file, []), selection.profile.default_sample_type)
-          !sites.key?(file) || (callee && starts_a_program?(callee, alone: bare.size == @files.size))
-        end
-      end
-
-      def main_callee(sites, type) = sites.max_by { |site| site.sums[type] }&.callee
-
-      def bare_executables
-        @files.select { |file, frames| EXECUTABLE.match?(file) && frames.all? { TOP_LEVEL.match?(_1.name) } }
-      end
-
-      def starts_a_program?(callee, alone:) = LOADING.match?(callee.name) || (!alone && Origin.of(callee) != :c)
     end
   end
 end

@@ -8,6 +8,7 @@ module Profiler
     module Caption
       LOOKS = { app: :bold, native: :magenta, marker: :cyan }.freeze
       LIBRARY_ROOT = %r{(?:\A|(?<=\A<internal:))/.*/(?:gems|ruby/(?:\d+\.\d+\.\d+[^/]*|vendor_ruby))/}
+      TEMPLATE = /\.(?:erb|haml|slim|builder|jbuilder|rabl|arb)\z/
 
       class << self
         def name(frame)
@@ -23,14 +24,22 @@ module Profiler
 
         def fields(frame) = { name: frame&.name, file: frame&.file, line: frame&.line }
 
+        # A template, or other code that is evaluated from a file, is named after that file.
+        def method_name(entry)
+          return entry[:name] unless entry[:file].end_with?(FrameName.method_of(entry[:name]))
+
+          TEMPLATE.match?(entry[:file]) ? "(template)" : "(top level)"
+        end
+
         # The place of an entry in an Overview.
         def line(entry) = entry[:file] ? [path(entry[:file]), entry[:line].nonzero?].compact.join(":") : ""
 
         # Without the part that says only where the application, the gems or Ruby are installed.
         def path(file)
-          return file.scrub.sub(LIBRARY_ROOT, "") unless Origin.of_path(file) == :app
+          inside = file.scrub.delete_prefix(String.new("#{Real::Dir.pwd}/", encoding: Encoding::UTF_8).scrub)
+          return inside if Origin.of_path("/#{inside}") == :app && !inside.start_with?("<")
 
-          file.delete_prefix(String.new("#{Real::Dir.pwd}/", encoding: Encoding::UTF_8).scrub)
+          file.scrub.sub(LIBRARY_ROOT, "")
         rescue SystemCallError
           file
         end

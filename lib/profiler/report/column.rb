@@ -10,13 +10,14 @@ module Profiler
       # `share` draws a bar in the viewer. `link` is the viewer's state after a click, such as
       # `{ view: "flame", metric: :wall, filters: [[key, value]] }`.
       Cell = Struct.new(:text, :look, :share, :link)
+      NOTHING = Cell.new("-", :dim).freeze
 
       class << self
         # The block gives a number in this unit, or nil.
         def amount(title, unit, optional: false)
           new(title, :number, optional:) do |entry|
             value = yield entry
-            value.nil? || value.zero? ? Cell.new("-", :dim) : Cell.new(Units.amount(value, unit))
+            value.nil? || value.zero? ? NOTHING : Cell.new(Units.amount(value, unit))
           end
         end
 

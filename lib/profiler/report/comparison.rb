@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../profile/frame_name"
-require_relative "file_keys"
+require_relative "counterparts"
 require_relative "runs"
 
 module Profiler
@@ -32,6 +32,9 @@ module Profiler
         def to_h = { before:, after:, change: delta, percent:, noise: noise? }
       end
 
+      # `number` is the line's on the later side. Without one, the frame has where the line was.
+      Line = Struct.new(:frame, :file, :number)
+
       # One for each metric asked for, else for each leading metric that both sides have.
       def self.all(before, after, names, exact_totals:)
         theirs = after.metrics.to_h { |metric| [metric.name, metric.unit] }
@@ -40,7 +43,7 @@ module Profiler
           raise Error, "the profiles measure different things: #{before.measures} against #{after.measures}"
         end
 
-        keys = FileKeys.new(before.files, after.files)
+        keys = Counterparts.new(before.frames, after.frames)
         shared.map { |metric| new(before, after, metric, keys, exact_totals:) }
       end
 
@@ -61,22 +64,20 @@ module Profiler
       # Those whose self amount changed, the largest change first.
       def methods_changed
         @methods_changed ||= begin
-          old = before.own(metric) { |frame| method_key(frame, @keys.before(frame.file)) }
-          changes(old, after.own(metric) { |frame| method_key(frame, @keys.after(frame.file)) }) { method_frame(_1) }
+          old, new = [before, after].map { |side| side.own(metric) { |frame| @keys.method_key(frame) } }
+          changes(old.to_h, new.to_h) { |frame| method_frame(frame) }
         end
       end
 
-      # A line is followed when an edit above it has moved its method.
+      # Only lines whose content both sides recorded. Other code counts as the line that calls it.
       def lines_changed
         @lines_changed ||= begin
-          moves = method_moves
-          old = before.own_lines(metric) do |frame|
-            file = @keys.before(frame.file)
-            [file, frame.line + moves.fetch(method_key(frame, file), 0)]
-          end
-          changes(old, after.own_lines(metric) { |frame| [@keys.after(frame.file), frame.line] }, &:itself)
+          old, new = [before, after].map { |side| side.own_lines(metric) { |frame| @keys.line_key(frame) } }
+          changes(old.to_h, new.to_h) { Line.new(_1, @keys.later_file(_1)&.path || _1.file, @keys.later_line(_1)) }
         end
       end
+
+      def compares_lines? = @keys.lines?
 
       # The mean request of each endpoint that both sides served.
       def endpoints_changed
@@ -87,21 +88,10 @@ module Profiler
 
       private
 
-      def method_key(frame, file) = [FrameName.stable(frame.name), file]
-
       def method_frame(frame)
         lines = [frame.line, frame.first_line] # : [Integer, Integer]
-        Profile::Frame.new(FrameName.method_of(frame.name), frame.file, lines, frame.address, frame.library)
-      end
-
-      def method_moves
-        old = first_lines(before) { |path| @keys.before(path) }
-        first_lines(after) { |path| @keys.after(path) }.to_h { |key, line| [key, line - old.fetch(key, line)] }
-      end
-
-      def first_lines(side)
-        side.frames.select { |frame| frame.first_line.positive? && FrameName.method_of(frame.name) == frame.name }
-            .to_h { |frame| [method_key(frame, yield(frame.file)), frame.first_line] }
+        Profile::Frame.new(FrameName.method_of(frame.name), frame.file, lines, frame.address, frame.library,
+                           source: frame.source)
       end
 
       def changes(old, new)

@@ -1,36 +1,33 @@
 # frozen_string_literal: true
 
-require_relative "origin"
-
 module Profiler
   module Report
     # Says which files of two profiles are the same file: by their path within the gem, the standard library or the
     # application, so that another release directory, checkout or gem version makes no difference.
     class FileKeys
-      # As Capistrano and its like name them. One profile can hold several, when a deploy fell between its windows.
-      RELEASE = %r{/releases/[^/]*\d[^/]*(?=/)|/(?=\h*\d)\h{12,}(?=/)}
       # A name that many files have says little about the root, and makes many pairs.
       MOST_PAIRS = 400
 
-      def initialize(before_paths, after_paths)
-        @before_root, @after_root = roots(by_name(before_paths), by_name(after_paths))
+      def initialize(before_frames, after_frames)
+        sides = [before_frames, after_frames].map { |frames| frames.map(&:source).uniq }
+        @keys = {}
+        sides.zip(roots(by_name(sides.fetch(0)), by_name(sides.fetch(1)))) do |sources, root|
+          sources.each { |source| @keys[source] = key(source, root.to_a) unless source.path.empty? }
+        end
       end
 
-      def before(path) = key(path, @before_root)
-      def after(path) = key(path, @after_root)
+      def [](source) = @keys.fetch(source, "")
 
       private
 
-      def key(path, root)
-        own = parts(path)
-        Origin.library_path(path) || (own.first(root.size) == root ? own.drop(root.size) : own).join("/")
+      def key(source, root)
+        parts = source.key.split("/")
+        source.package.nil? && parts.first(root.size) == root ? parts.drop(root.size).join("/") : source.key
       end
 
-      def parts(path) = path.gsub(RELEASE, "/release").split("/")
-
-      def by_name(paths)
-        own = paths.uniq.select { |path| !path.empty? && Origin.of_path(path) == :app }
-        own.map { |path| parts(path) }.uniq.group_by(&:last)
+      def by_name(sources)
+        own = sources.select { |source| source.origin == :app && source.package.nil? && !source.path.empty? }
+        own.map { |source| source.key.split("/") }.uniq.group_by(&:last)
       end
 
       # A profile does not record its application's root. The two roots are those under which the most files match.

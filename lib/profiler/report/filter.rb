@@ -37,6 +37,12 @@ module Profiler
       def active? = [@threads, @labels, @methods, @hidden].any?(&:any?)
       def names_code? = @threads.any? || @methods.any?
 
+      # As the command line gave it.
+      def to_s
+        [*@threads.map { "--thread #{_1}" }, *@labels.flat_map { |key, values| values.map { "--label #{key}=#{_1}" } },
+         *@methods.map { "--method #{_1}" }, *@hidden.map { _1 == :gem ? "--hide-gems" : "--hide-#{_1}" }].join(" ")
+      end
+
       def apply(profile)
         return profile unless active?
 
@@ -46,13 +52,8 @@ module Profiler
         @hidden.empty? ? kept.to_profile : kept.to_profile { |frame| role(frame) }
       end
 
-      # The part of `apply` that reads no stack, which is cheap enough for every window of a directory.
-      def apply_labels(profile)
-        return profile if @labels.empty?
-
-        all = Selection.of(profile)
-        (by_labels(all, []) | requests(all)).to_profile
-      end
+      # The samples that have the labels. It reads no stack, which is cheap enough for every window of a directory.
+      def labelled(all) = by_labels(all, []) | requests(all)
 
       # The methods asked for that no frame of a filtered profile has.
       def missing_methods(profile)

@@ -4,38 +4,40 @@ require_relative "application"
 
 module Profiler
   module Report
-    # Samples split by thread, by the value of a label, or by the gem or file that their code is in.
+    # Samples split by thread, by the value of a label, or by the gem, file or class that their code is in.
     module Grouping
-      PLACES = %w[gem file].freeze
+      PLACES = %w[gem file class].freeze
       APPLICATION = "(application)"
+      STANDARD_LIBRARY = "(standard library)"
       NO_PLACE = "(Ruby itself)"
+      NO_CLASS = "(no class)"
+      OWNER = %r{\A((?:\p{Upper}|\#<)[^\s/]*?)[#.][^#.\s]+(?: \(.*)?\z}m
       # Zeitwerk, Bootsnap and RubyGems wrap `require`. The time to find and compile a file is its caller's.
       LOADER = /\AKernel[#.](?:require|require_relative|load|replace_require)\b/
 
       class << self
         # The groups are named by their titles.
-        def split(selection, key)
+        def split(selection, key, application)
           return by_thread(selection) if key == "thread"
-          return by_place(selection, key) if place?(selection.profile, key)
+          return by_place(selection, key, application) if place?(selection.profile, key)
 
           groups = selection.group_by(key) { |labels| labels.key?(key) ? "#{key} = #{labels[key]}" : "no #{key}" }
           return groups unless groups.sums.keys == ["no #{key}"]
 
-          known = Documents.of(selection.profile).label_keys.keys.sort
+          known = Documents.of(selection.profile).label_keys.keys.grep_v(/\A#/).sort
           raise Error, "no sample has the label #{key}; labels here: #{known.empty? ? "none" : known.join(", ")}"
         end
 
         # A label of the program's own goes first.
         def place?(profile, key) = PLACES.include?(key) && !Documents.of(profile).label_keys.key?(key)
 
-        # Gives a frame's gem or file, or nil if its time is its caller's. The standard library is no gem.
-        def place_of(selection, key)
-          application = Application.new(selection)
+        # Gives a frame's gem, file or class, or nil if its time is its caller's.
+        def place_of(key, application)
           lambda do |frame|
             next if frame.native? || frame.file.empty? || frame.file.start_with?("<") || LOADER.match?(frame.name)
             next frame.file if key == "file"
 
-            application.call(frame) ? APPLICATION : Origin.gem_name(frame.file)
+            key == "class" ? class_of(frame, application) : gem_of(frame, application)
           end
         end
 
@@ -54,9 +56,21 @@ module Profiler
           end
         end
 
-        def by_place(selection, key)
-          place = place_of(selection, key)
-          selection.group_by_site(place) { |site| site.frame&.then(&place) || NO_PLACE }
+        def by_place(selection, key, application)
+          place = place_of(key, application)
+          selection.group_by_site(place) { |site| site.frame&.then(&place) || (key == "class" ? NO_CLASS : NO_PLACE) }
+        end
+
+        def gem_of(frame, application)
+          source = frame.source
+          return source.package || APPLICATION if application.call(frame)
+
+          source.origin == :stdlib ? STANDARD_LIBRARY : source.package
+        end
+
+        # Whoever profiles a gem wants its classes, each with the other libraries that it calls.
+        def class_of(frame, application)
+          frame.name[OWNER, 1] if application.call(frame) || !application.library?
         end
       end
     end

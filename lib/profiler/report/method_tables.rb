@@ -45,7 +45,7 @@ module Profiler
         metrics = tally.metrics
         [*measures(metrics, tally.totals, metrics.map { |metric| @analysis.total(metric) }),
          *metrics.each_with_index.map { |metric, at| metric.show(total[at]) },
-         Caption.path(name), hottest_method(tally)]
+         @analysis.by == "file" ? Caption.path(name) : name, hottest_method(tally)]
       end
 
       # A marker such as "(marking)" says nothing about the place, so it is the last resort.

@@ -1,10 +1,12 @@
 # frozen_string_literal: true
 
-require_relative "idle"
+require_relative "scope"
+require_relative "topics/boot_time"
 require_relative "topics/code"
 require_relative "topics/endpoints"
 require_relative "topics/memory"
 require_relative "topics/runtime"
+require_relative "topics/slowest"
 require_relative "topics/statements"
 require_relative "topics/suite"
 
@@ -17,30 +19,36 @@ module Profiler
       TOPICS = [
         Topics::Code,
         Topics::Endpoints,
+        Topics::Slowest,
         Topics::Memory,
         Topics::Statements,
         Topics::Suite,
-        Topics::Runtime
+        Topics::Runtime,
+        Topics::BootTime
       ].freeze
       BRIEF_ROWS = 5
 
-      attr_reader :all, :application, :idle, :limit, :metrics
+      attr_reader :scope, :limit, :metrics
 
-      # `idle: true` counts idle waits like any others. `metrics` names the sample types that were asked for.
-      # `topics` are those that need more than the profile: each is called with this overview, and gives a Topic.
-      def initialize(profile, limit: 20, idle: false, metrics: [], topics: [])
-        @all = Selection.of(profile)
+      # `idle: true` counts idle waits like any others, and `boot: true` a server's boot. `metrics` names the sample
+      # types that were asked for. `topics` are those that need more than the profile: each is called with this
+      # overview, and gives a Topic.
+      def initialize(scope, limit: 20, idle: false, boot: false, metrics: [], topics: [])
+        @scope = scope
         @limit = limit
         @with_idle = idle
-        @metrics = metrics.empty? ? [] : Metric.main(profile, metrics)
-        @application = Application.new(all)
-        @idle = Idle.new(all, application)
+        @with_boot = boot
+        @metrics = metrics.empty? ? [] : Metric.main(scope.profile, metrics)
+        @makers = topics
         @topics = TOPICS.map { |topic| topic.new(self) } + topics.map { |topic| topic.call(self) }
       end
 
-      def busy = @busy ||= @with_idle ? all : all - idle.selection
-      def idle?(sample) = idle.include?(sample)
+      def all = scope.all
+      def application = scope.application
+      def idle = scope.idle
+      def busy = @busy ||= all - (folds_idle? ? idle.selection : all.none) - (folds_boot? ? scope.boot : all.none)
       def folds_idle? = !@with_idle && !idle.selection.empty?
+      def folds_boot? = !@with_boot && !scope.boot.empty?
 
       # The number of rows in a table whose first few are the answer.
       def brief = (limit / 4).clamp([BRIEF_ROWS, limit].min.to_i, limit)
@@ -51,7 +59,15 @@ module Profiler
                          .totals[Metric.clock(all.profile)]
       end
 
-      def notes = @notes ||= ranked(@topics.flat_map(&:notes)).map(&:text)
+      # They are about the whole profile, so no filter or option changes them.
+      def notes
+        @notes ||= if scope.filtered? || @with_idle || @with_boot
+                     Overview.new(scope.whole, limit:, topics: @makers).notes
+                   else
+                     ranked(@topics.flat_map(&:notes)).map(&:text)
+                   end
+      end
+
       def sections = @sections ||= ranked(@topics.flat_map(&:sections).reject { |section| section.entries.empty? })
 
       def to_h

@@ -1,59 +1,29 @@
 # frozen_string_literal: true
 
-require_relative "application"
-require_relative "metric"
 require_relative "queries"
+require_relative "split"
 
 module Profiler
   module Report
     # What each endpoint or job cost. Counts and durations are measured; how the time divides is sampled.
     class Requests
-      PARTS = { States::RUNNING => :cpu_ns, States::GC => :gc_ns, States::GVL_WAIT => :gvl_wait_ns,
-                States::CPU_WAIT => :cpu_wait_ns, States::BLOCKED => :blocked_ns,
-                States::FIBER_WAIT => :blocked_ns }.freeze
-      CPU_PARTS = %i[cpu_ns gc_ns].freeze
-      SLOWEST_PER_ENDPOINT = 3
-      LINES_SHOWN = 3
-      SLOW_KEYS = [Labels::ENDPOINT, Labels::SLOW_REQUEST].freeze
-
-      def initialize(selection, application)
+      def initialize(selection)
         @selection = selection
-        @application = application
-        @clock = Metric.clock(selection.profile)
       end
 
       def counts = histograms.transform_values { |buckets| buckets.sum(&:last) }
 
       # The endpoints with the most time first.
       def endpoints(limit)
-        times = splits(Labels::ENDPOINT)
+        split = Split.new(@selection, Labels::ENDPOINT)
         histograms.min_by(limit) { |name, buckets| [-total_ns(buckets), name] }.map do |name, buckets|
           count = buckets.sum(&:last)
           { endpoint: name, count:, **durations(buckets, count), **counted(name, count),
-            mean: split(times[[name]]).transform_values { |time| time && (time / count) } }
-        end
-      end
-
-      # Each endpoint's slowest request comes before any endpoint's second, so that one endpoint cannot fill the list.
-      def slowest(limit)
-        times = splits(*SLOW_KEYS)
-        chosen = in_turns(times.keys.select { |_, duration| duration.is_a?(Integer) }).first(limit)
-        theirs = @selection.group_by(*SLOW_KEYS) { |labels| chosen.find { _1 == labels.values_at(*SLOW_KEYS) } }
-        lines = @application.lines(theirs, @clock, LINES_SHOWN)
-        chosen.sort_by { |_, duration| -duration }.map do |request|
-          slow_entry(request, times.fetch(request)).merge(lines: lines[request] || [])
+            mean: split.parts([name], total_ns(buckets), count) }
         end
       end
 
       private
-
-      # A request is known to be slow only once it ends, so its samples in an earlier window are not marked as its own.
-      def slow_entry(request, times)
-        endpoint, duration_ns = request
-        unseen_ns = duration_ns - times.values.sum
-        notable = @clock == :wall && unseen_ns > [duration_ns / 5, 2 * @selection.profile.period_ns.to_i].max
-        { endpoint:, duration_ns:, split: split(times), unseen_ns: notable ? unseen_ns : 0 }
-      end
 
       # For each endpoint, its durations in order, each with a count.
       def histograms
@@ -104,30 +74,6 @@ module Profiler
       def percentile(buckets, count, percent)
         rank = Rational(count * percent, 100).ceil
         buckets.find { |_, size| (rank -= size) <= 0 }&.first
-      end
-
-      def in_turns(requests)
-        ranked = requests.group_by(&:first).values.flat_map do |own|
-          own.max_by(SLOWEST_PER_ENDPOINT, &:last).each_with_index.to_a
-        end
-        ranked.sort_by { |request, place| [place, -request.last] }.map(&:first)
-      end
-
-      # For each value of these labels, the time in each part.
-      def splits(*keys)
-        groups = @selection.group_by(*keys, Labels::STATE) do |labels|
-          [labels.values_at(*keys), PARTS[labels[Labels::STATE]]] if labels.size > keys.size
-        end
-        groups.sums.group_by { |key, _| key.first }
-              .transform_values { |parts| parts.to_h { |key, sums| [key.last, sums[@clock]] } }
-      end
-
-      def split(times)
-        comments = @selection.profile.comments
-        PARTS.to_h do |state, part|
-          measured = (@clock == :wall || CPU_PARTS.include?(part)) && !comments.include?("not measured: #{state}")
-          [part, (times&.[](part) || 0 if measured)]
-        end
       end
     end
   end

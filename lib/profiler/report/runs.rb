@@ -24,25 +24,28 @@ module Profiler
         def squared_deviations = @values.sum(0.0) { |value| (value.to_f - mean.to_f)**2 }
       end
 
+      WAITS = [:wall, FiberWaits::TYPE].freeze
+
       attr_reader :profiles
 
-      def initialize(profiles, per_request:, fibers_apart:)
-        @profiles = profiles
+      # Idle threads wait longer in any run that is slower, so their waits count only with `idle: true`.
+      def initialize(scopes, per_request: false, fibers_apart: true, idle: false)
+        @profiles = scopes.map(&:profile)
         @per_request = per_request
         @noises = {}
-        all = profiles.map { |profile| Selection.of(profile) }
-        @selections = fibers_apart ? all.map { |selection| FiberWaits.apart(selection) } : all
+        @folds_idle = !idle && scopes.any? { |scope| !scope.idle.selection.empty? }
+        @whole = scopes.map(&:all)
+        @selections = scopes.map { |scope| waits_compared(scope, fibers_apart) }
         @request_counts = profiles.map { |profile| profile.totals.fetch(:requests, 0) }
         return unless per_request && @request_counts.include?(0)
 
         raise Error, "--per-request needs requests in every profile: the Rack and job integrations count them"
       end
 
-      def empty? = @selections.all? { |run| run.having(*Metric.measured(run.profile).map(&:name)).empty? }
-      def mean? = @per_request || !profiles.one?
+      def empty? = @whole.all? { |run| run.having(*Metric.measured(run.profile).map(&:name)).empty? }
       def requests = @request_counts.sum
-      def frames = @selections.flat_map(&:frames)
-      def files = frames.map(&:file)
+      def frames = (@whole + @selections).uniq(&:profile).flat_map(&:frames)
+      def folds_idle?(metric) = @folds_idle && WAITS.include?(metric.name)
       def measures = metrics.map { |metric| "#{metric.name} (#{metric.unit})" }.join(", ")
 
       # The live heap belongs to no request.
@@ -60,11 +63,8 @@ module Profiler
 
       def own_lines(metric, &key_of)
         own_by(metric) do |run|
-          Tally.line_key(run).then do |line|
-            lambda { |frame|
-              key_of.call(frame) if line.call(frame)
-            }
-          end
+          line = Tally.line_key(run)
+          ->(frame) { key_of.call(frame) if line.call(frame) }
         end
       end
 
@@ -77,6 +77,11 @@ module Profiler
       end
 
       private
+
+      def waits_compared(scope, fibers_apart)
+        busy = @folds_idle ? scope.all - scope.idle.selection : scope.all
+        fibers_apart ? FiberWaits.apart(busy) : busy
+      end
 
       def by_endpoint(run)
         sums = run.group_by(Labels::ENDPOINT) { |labels| labels[Labels::ENDPOINT]&.to_s }.sums
@@ -91,7 +96,8 @@ module Profiler
 
       # What is spent outside requests, such as a pool's waits, does not follow their number.
       def compared(metric)
-        per_request?(metric) ? @selections.map { |run| run.where(Labels::ENDPOINT, &:any?) } : @selections
+        runs = WAITS.include?(metric.name) ? @selections : @whole
+        per_request?(metric) ? runs.map { |run| run.where(Labels::ENDPOINT, &:any?) } : runs
       end
 
       def own_by(metric)

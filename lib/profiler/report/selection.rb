@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../profile/profile"
+require_relative "releases"
 
 module Profiler
   module Report
@@ -10,12 +11,15 @@ module Profiler
       # The samples of a group whose innermost wanted frame is `frame`. `callee` is what that frame called.
       Site = Struct.new(:group, :frame, :callee, :leaf, :sums)
 
-      def self.of(profile) = new(profile, [true], Array.new(Documents.of(profile).sample_count, 0))
+      def self.of(profile)
+        new(profile, Releases.new(profile), [true], Array.new(Documents.of(profile).sample_count, 0))
+      end
 
-      attr_reader :profile
+      attr_reader :profile, :releases
 
       # `members` has, for each sample, the index of its group's name, or nil.
-      def initialize(profile, names, members)
+      def initialize(profile, releases, names, members)
+        @releases = releases
         @profile = profile
         @document = Documents.of(profile)
         @names = names
@@ -23,7 +27,11 @@ module Profiler
       end
 
       def empty? = @members.none?
-      def frames = Documents.contents(profile).frames
+      def frames = releases.frames
+      def none = derive([], Array.new(@members.size))
+
+      # For each of Profile#samples, whether it is here.
+      def flags = Documents.contents(profile).sample_indexes.map { |at| !@members[at].nil? }
 
       # The block gets the labels that have these keys, and names their group. Nil or false leaves the samples out.
       def group_by(*keys, &)
@@ -36,6 +44,9 @@ module Profiler
         all, site_by_sample = find_sites(wanted, leaves)
         regroup(all.map(&name_of), site_by_sample)
       end
+
+      # The same, by the name of the group that the samples are in.
+      def regroup_by(&) = regroup(@names.map(&), @members)
 
       def where(*keys) = group_by(*keys) { |labels| yield(labels) ? true : nil }
 
@@ -83,7 +94,7 @@ module Profiler
         end
       end
 
-      def stack(sample) = Documents.contents(profile).stack(sample)
+      def stack(sample) = Documents.contents(profile).stack(sample).map { |frame| releases.call(frame) }
 
       # Adds the samples to a document. The options are those of Documents::Copy#call.
       def copy(target, by: Documents::Copy.new, **options) = by.call(@document, target, only: @members, **options)
@@ -100,7 +111,7 @@ module Profiler
 
       private
 
-      def derive(names, members) = Selection.new(profile, names, members)
+      def derive(names, members) = Selection.new(profile, releases, names, members)
       def keep = derive(@names, Array.new(@members.size) { |at| @members[at] if @members[at] && yield(at) })
 
       def regroup(names, index_by_sample)

@@ -4,26 +4,29 @@ require_relative "fiber_waits"
 require_relative "first_screen"
 require_relative "method_tables"
 require_relative "overview"
+require_relative "remarks"
 require_relative "thread_table"
 
 module Profiler
   module Report
     # The text report: the answer first, and then the tables behind it.
     class Summary
-      # `idle: true` keeps idle waits in the tables. `topics` are those of Overview.
-      def initialize(profile, metrics: [], limit: 20, by: nil, idle: false, topics: [])
-        @profile = profile
+      # The other options are those of Overview.
+      def initialize(profile, filter: nil, metrics: [], limit: 20, by: nil, idle: false, **options)
+        @scope = Scope.of(profile, filter)
+        @profile = @scope.profile
         @chosen = metrics.any?
         @limit = limit
-        @overview = Overview.new(profile, limit:, idle: idle || by == "thread", metrics:, topics:)
-        @analysis = Analysis.new(@chosen ? @overview.busy : FiberWaits.apart(@overview.busy), metrics:, limit:, by:)
+        @overview = Overview.new(@scope, limit:, idle: idle || by == "thread", metrics:, **options)
+        busy = @chosen ? @overview.busy : FiberWaits.apart(@overview.busy)
+        @analysis = Analysis.new(@scope, busy, metrics:, limit:, by:)
       end
 
       def render(style = Style.new)
         @style = style
         return Table.join([headline + warnings(@overview.notes), ["No samples."]]) if empty?
 
-        top = headline + warnings([*@analysis.too_few_samples, *@overview.notes]) + idle_lines
+        top = headline + warnings([*@analysis.too_few_samples, *@overview.notes]) + remarks
         Table.join([top, *body(top.size), threads])
       end
 
@@ -72,22 +75,15 @@ module Profiler
 
       def warnings(notes) = notes.flat_map { |note| @style.paragraph(note, :yellow) }
 
-      def idle_lines
-        return [] unless @overview.folds_idle?
-
-        idle = @overview.idle.to_h
-        threads = "#{Units.duration(idle[:wall_ns])} in #{Units.plural(idle[:threads], "thread")}"
-        fibers = Units.plural([idle[:fibers], 1].max, "fiber")
-        parts = [(threads if idle[:threads].positive?), (fibers if idle[:fiber_wait_ns].positive?)]
-        @style.paragraph("Left out as waiting for work: #{parts.compact.join(", and ")}. --idle shows that too.", :dim)
-      end
+      def remarks = Remarks.new(@overview).to_a(options: true).flat_map { |remark| @style.paragraph(remark, :dim) }
 
       def threads
         timed = @profile.threads.select { |thread| thread.cpu_ns || thread.wall_ns }
         return if timed.empty?
 
         table = ThreadTable.new(timed, (@overview.idle if @overview.folds_idle?))
-        [@style.heading("Threads (CPU without GC)"), *table.lines(@style, @limit)]
+        [@style.heading("Threads (CPU without GC#{"; only what passes the filters" if @scope.filtered?})"),
+         *table.lines(@style, @limit)]
       end
     end
   end

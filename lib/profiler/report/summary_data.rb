@@ -10,10 +10,11 @@ module Profiler
     # The report for scripts: exact values of every metric, in the profile's own units. Its `methods`, `lines` and
     # `totals` hold every sample, idle or not.
     class SummaryData
-      def initialize(profile, metrics: [], limit: 20, by: nil, idle: false, topics: [])
-        @profile = profile
-        @overview = Overview.new(profile, limit:, idle:, topics:)
-        @analysis = Analysis.new(@overview.all, metrics:, limit:, by:)
+      def initialize(profile, filter: nil, metrics: [], limit: 20, by: nil, **options)
+        scope = Scope.of(profile, filter)
+        @profile = scope.profile
+        @overview = Overview.new(scope, limit:, **options)
+        @analysis = Analysis.new(scope, scope.all, metrics:, limit:, by:)
         @metrics = (Metric.measured(profile) + @analysis.metrics).uniq(&:name)
       end
 
@@ -24,6 +25,7 @@ module Profiler
           too_few_samples: @analysis.too_few_samples,
           units: @metrics.to_h { |metric| [metric.name, metric.unit] },
           totals: named(@metrics.map { |metric| @analysis.total(metric) }),
+          unfiltered_totals:,
           **@overview.to_h,
           methods: methods_of(@analysis.by_method(@metrics)),
           lines: entries(@analysis.by_line(@metrics), &:line),
@@ -33,6 +35,11 @@ module Profiler
       end
 
       private
+
+      def unfiltered_totals
+        scope = @overview.scope
+        scope.whole.profile.totals.slice(*@metrics.map(&:name)) if scope.filtered?
+      end
 
       def groups
         totals = @analysis.place_totals(@metrics)
@@ -54,13 +61,14 @@ module Profiler
         end
       end
 
+      def ranking = @analysis.by_cpu? ? [:cpu] : @analysis.metrics.map(&:name)
+
       # In the order of the text report, though the rows hold more metrics than it ranks by.
       def ranked(tally)
-        ranking = @analysis.metrics.map(&:name)
         mask = @metrics.map { |metric| ranking.include?(metric.name) ? 1 : 0 }
         tally.rows.min_by(@analysis.limit) do |row|
           shares = [row.own, row.total].map { |values| -tally.share(values.each_with_index.map { |v, i| v * mask[i] }) }
-          [*shares, row.frame.name]
+          [*shares, -tally.share(row.own), row.frame.name]
         end
       end
     end

@@ -9,7 +9,7 @@ module Profiler
       # `own` is what was spent in the row itself, `total` that with all it called, in the order of the metrics.
       # A line can be in several methods, as a one-line `def` is. The largest sample gives it its `frame`.
       Row = Struct.new(:frame, :own, :total, :largest_sample)
-      METHOD = ->(frame) { [frame.name, frame.file] }
+      METHOD = ->(frame) { [frame.name, frame.source.key] }
 
       class << self
         def by_method(selection, metrics) = of(selection, metrics, METHOD)
@@ -46,21 +46,28 @@ module Profiler
         @metrics = metrics
         @totals = totals
         @rows = []
+        @by_first = false
       end
 
       def hottest(limit) = top(limit, &:own)
       def heaviest(limit) = top(limit, &:total)
 
       # The largest share in any metric, so that a method that only waits can rank as high as one that only uses CPU.
-      def share(values)
-        values.each_with_index.map { |value, at| totals[at].zero? ? 0.0 : value.fdiv(totals[at]).abs }.max || 0.0
-      end
+      def share(values) = shares(values).max || 0.0
+
+      # The first metric decides, and the others only break its ties.
+      def rank_by_first = tap { @by_first = true }
+      def rank(values) = [@by_first ? -shares(values).fetch(0) : 0.0, -share(values)]
 
       private
 
+      def shares(values)
+        values.each_with_index.map { |value, at| totals[at].zero? ? 0.0 : value.fdiv(totals[at]).abs }
+      end
+
       def top(limit)
         rows.reject { |row| yield(row).all?(&:zero?) }
-            .sort_by { |row| [-share(yield(row)), -share(row.own), row.frame.name, row.frame.line] }.first(limit)
+            .sort_by { |row| [*rank(yield(row)), *rank(row.own), row.frame.name, row.frame.line] }.first(limit)
       end
     end
   end

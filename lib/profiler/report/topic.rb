@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "section"
+require_relative "split"
 
 module Profiler
   module Report
@@ -18,6 +19,8 @@ module Profiler
       FAILURE = 3.0
       # A fault that is worth fixing however long it took here, such as a leak or an N+1.
       FAULT = 2.0
+      # A part that is never more than this of a request is the first to give up its column.
+      SMALL_PART = 0.1
 
       def initialize(overview)
         @overview = overview
@@ -43,13 +46,14 @@ module Profiler
       # A link to the flame graph of the samples that `choice` gives for an entry.
       def flame_link(choice) = ->(entry) { { view: "flame", **choice.call(entry) } }
 
-      # The costliest of an entry's `lines`, and the call that takes nearly all of that.
+      # The line that has most of an entry's time, which the block gives, and the call that takes nearly all of that.
       def cause_columns(choice)
-        link = ->(entry) { entry[:lines].first&.then { |line| Column.source_link(line, choice.call(entry)) } }
+        cause = ->(entry) { entry[:lines].first&.then { |line| line if 2 * line[:value] >= yield(entry) } }
+        link = ->(entry) { cause.call(entry)&.then { |line| Column.source_link(line, choice.call(entry)) } }
         place = Column.text("Mostly at", link:) do |entry|
-          entry[:lines].first&.then { |line| "#{Caption.line(line)} (#{Units.duration(line[:value])})" }
+          cause.call(entry)&.then { |line| "#{Caption.line(line)} (#{Units.duration(line[:value])})" }
         end
-        [place, Column.text("In", optional: true) { |entry| main_call(entry[:lines].first) }]
+        [place, Column.text("In", optional: true) { |entry| main_call(cause.call(entry)) }]
       end
 
       def main_call(line)
@@ -57,6 +61,20 @@ module Profiler
 
         name, value = inside(line)
         name if value.to_i >= 0.9 * line[:value]
+      end
+
+      # A column for each part of the split that entries have under `key`. Its bar is a share of their `whole`.
+      def part_columns(entries, key, whole)
+        Split::TITLES.filter_map do |part, title|
+          share = ->(entry) { entry[key][part].to_i.fdiv([entry[whole], 1].max) }
+          largest = entries.map(&share).max.to_f
+          next unless largest.positive?
+
+          Column.new(title, :number, optional: largest < SMALL_PART) do |entry|
+            time_ns = entry[key][part].to_i
+            time_ns.zero? ? Column::NOTHING : Column::Cell.new(Units.duration(time_ns), nil, share.call(entry))
+          end
+        end
       end
 
       # What a line mostly waits for or calls, and its value there.

@@ -1,29 +1,7 @@
 # frozen_string_literal: true
 
 RSpec.describe "the first screen of a report" do
-  include_context "with the command line"
-
-  def gem_frame(name, gem) = "#{name} /usr/gems/#{gem}-1.0/lib/#{gem}.rb:7"
-  def report(*arguments) = json_of("report", "p.pb.gz", *arguments)
-  def text(*arguments) = output_of("report", "p.pb.gz", *arguments).squeeze(" ")
-  def places(lines) = lines.map { |line| ["#{line[:file]}:#{line[:line]}", line[:value] / ms(1), line[:call]] }
-
-  def record(**options)
-    write_profile("p.pb.gz", sample_types: %i[samples cpu wall requests queries], **options) do |builder|
-      @builder = builder
-      yield
-    end
-  end
-
-  def spend(time, state, frames, thread: 1, **labels)
-    own = { "thread id" => thread, "thread name" => thread == 1 ? "main" : "pool #{thread}", "state" => state }
-    cpu = %w[running gc].include?(state) ? ms(time) : 0
-    @builder.sample(frames, samples: time, cpu:, wall: ms(time), labels: own.merge(labels))
-  end
-
-  def count(frames = ["(request)"], requests: 0, queries: 0, **labels)
-    @builder.sample(frames, samples: 0, requests:, queries:, labels:)
-  end
+  include_context "with built profiles"
 
   context "with a server" do
     let(:server) { %w[Logger#call Router#call Server#serve].map { gem_frame(_1, "server") } }
@@ -59,7 +37,7 @@ RSpec.describe "the first screen of a report" do
 
     it "ranks the sections by what they explain" do
       expect(text[/.*^Hottest methods, by self/m].scan(/(?<=\n\n)\w+ ?\w*,? ?\w* ?\w*/).first(3))
-        .to eq ["Queries", "Requests and jobs ", "Your code, by waiting"]
+        .to eq ["Queries", "Requests and jobs ", "Your code, by CPU"]
     end
 
     it "folds the waits for work, but not the same wait in a request" do
@@ -129,6 +107,49 @@ RSpec.describe "the first screen of a report" do
   it "says how much of a slow request its window did not see" do
     record { spend(100, "blocked", ["wait a.rb:1"], "trace endpoint" => "a", "slow request duration_ns" => ms(900)) }
     expect(text).to include("Took Blocked Unseen", "900 ms 100 ms 800 ms a")
+  end
+
+  it "sees nothing unseen in a session's only window, or because of a filter" do
+    slow = { "trace endpoint" => "a", "slow request duration_ns" => ms(900) }
+    record(comments: ["#profiler window first"]) { spend(100, "blocked", ["wait a.rb:1"], **slow) }
+    expect(text).not_to include("Unseen")
+    record { { "blocked" => 100, "running" => 800 }.each { |state, time| spend(time, state, ["a a.rb:1"], **slow) } }
+    expect(text("--state", "blocked")).to include("Took CPU Blocked Endpoint", "900 ms 800 ms 100 ms a")
+  end
+
+  it "says where a request mostly was only if most of it was there" do
+    record do
+      slow = { "trace endpoint" => "a", "slow request duration_ns" => ms(1060) }
+      spend(14, "running", ["show a.rb:1"], **slow)
+      spend(1046, "blocked", ["IO#read", gem_frame("Session#load", "session")], **slow)
+    end
+    expect(text[/^Slowest requests.*?\n\n/m]).to end_with "1.06 s 14 ms 1.05 s a\n\n"
+  end
+
+  it "keeps a server's boot apart once there are requests" do
+    loaded = ["Kernel#require_relative", "<main> config.ru:1", gem_frame("Server#start", "server")]
+    boot = -> { spend(3000, "running", ["<top (required)> config/environment.rb:5", *loaded]) }
+    record(&boot)
+    expect(report).not_to have_key(:boot)
+    record do
+      boot.call
+      spend(100, "running", ["Orders#index app/orders.rb:3"], thread: 2, "trace endpoint" => "a")
+      count(requests: 1, "trace endpoint" => "a", "request duration_ns" => ms(100))
+    end
+    expect([places(report[:application][:cpu]),
+            report[:boot][:cpu_ns]]).to eq [[["app/orders.rb:3", 100, nil]], ms(3000)]
+    expect(text).to include("Left out as boot: CPU 3.00 s", "100 ms 100.0% 100 ms 100.0% Orders#index")
+    expect(places(report("--boot")[:application][:cpu]).first).to eq ["config/environment.rb:5", 3000, nil]
+  end
+
+  it "does not take a command's own work for boot, though a loader runs it" do
+    command = ["<top (required)> tool.rb:2", "Kernel#load", "<main> start.rb:1"]
+    record do
+      spend(300, "running", ["Import#prepare import.rb:3", *command])
+      spend(100, "running", ["Job#perform job.rb:3", *command], "trace endpoint" => "Job")
+      count(requests: 1, "trace endpoint" => "Job", "request duration_ns" => ms(100))
+    end
+    expect(report).not_to have_key(:boot)
   end
 
   it "takes a script for the application, and its sleep for no idle wait" do

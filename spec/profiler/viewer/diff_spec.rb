@@ -2,6 +2,7 @@
 
 RSpec.describe "The viewer's diff", :tools do
   include_context "with the viewer"
+  include_context "with built profiles"
 
   def release(number, **times)
     build do |builder|
@@ -47,8 +48,10 @@ RSpec.describe "The viewer's diff", :tools do
 
   it "gives the change by line, where an edit has moved the lines and two files share a name" do
     old, new = [[1, 0, 10], [2, 3, 70]].map do |number, shift, time|
-      build do |builder|
-        root = "/srv/releases/#{number}"
+      root = "/srv/releases/#{number}"
+      comments = [source_comment("#{root}/a/config.rb", [*Array.new(shift, "#"), *"a".."i"]),
+                  source_comment("#{root}/b/config.rb", %w[a b])]
+      build(comments:) do |builder|
         top = { name: "<main> (config.rb)", file: "#{root}/a/config.rb", line: 9 + shift }
         builder.sample([top.merge(name: "load", first_line: 1 + shift, line: 2 + shift), top], cpu: time * ms)
         builder.sample(["load #{root}/b/config.rb:2"], cpu: (90 - time) * ms / 2)

@@ -32,7 +32,7 @@ RSpec.describe "The viewer's summary", :tools do
     expect(table(:queries)).to eq [["40", "20", "140 ms", "N+1", "app/order.rb:7", statement]]
     expect(table(:gems).to_h { _1.values_at(-1, 1) })
       .to eq("activerecord" => "140 ms 70.0%", "(application)" => "60 ms 30.0%")
-    expect(browser.texts("#summary p")).to include(/\AN\+1: Orders#index/, /waiting for work: 1 s in 1 thread/)
+    expect(browser.texts("#summary p")).to include(/\AN\+1: Orders#index/, /waiting for work: 1.00 s in 1 thread/)
     browser.fill("#search", "activerecord")
     expect(browser.texts("#summary h2")).to match [/By gem/, /By file/]
   end

@@ -2,7 +2,7 @@
 
 require_relative "../../report/annotation"
 require_relative "../../report/fiber_waits"
-require_relative "../../report/overview"
+require_relative "../../report/scope"
 require_relative "../reading_command"
 
 module Profiler
@@ -35,9 +35,10 @@ module Profiler
       end
 
       def perform(paths)
-        busy = Report::Overview.new(read(files(paths)), idle: idle?).busy
+        scope = Report::Scope.of(read(files(paths)), @filter)
+        busy = idle? ? scope.all : scope.all - scope.idle.selection
         busy = Report::FiberWaits.apart(busy) if @metrics.empty?
-        analysis = Report::Analysis.new(busy, metrics: @metrics, limit: @limit)
+        analysis = Report::Analysis.new(scope, busy, metrics: @metrics, limit: @limit)
         sources = Report::Sources.new(source_directory: @source_directory)
         listing = @console.progress("Reading sources") do
           Report::Annotation.new(analysis, sources, @console.style, context: @context, file: @file).render

@@ -2,6 +2,7 @@
 
 require_relative "../../report/comparison_report"
 require_relative "../../report/gate"
+require_relative "../../report/scope"
 require_relative "../reading/sides"
 require_relative "../reading_command"
 
@@ -40,6 +41,7 @@ module Profiler
         parser.on("-o", "--output FILE", "Also write the diff as .html or .txt") do |path|
           @path = (text(path) unless path == Destinations::STANDARD_OUTPUT)
         end
+        declare_idle(parser)
         declare_source_directory(parser)
         declare_filters(parser)
       end
@@ -55,13 +57,21 @@ module Profiler
         output = @path&.then { |path| open_output(path) }
         inputs = @sides.resolve(operands).map { |paths, range| files(paths, range) }
         labels = output&.format == :html ? nil : [] # : Array[String]?
-        before = read_side(inputs.fetch(0), labels)
-        after = read_side(inputs.fetch(1), labels)
+        profiles = read_sides(inputs, labels)
+        before = runs(profiles.fetch(0))
+        after = runs(profiles.fetch(1))
         comparisons = compare(before, after)
         report = Report::ComparisonReport.new(comparisons, limit: @limit)
-        write(output, report, [before, after], inputs) if output
+        write(output, report, profiles, inputs) if output
         @console.print(@json ? json(report.to_h) : report.render(@console.style))
         verdict(comparisons, before:, after:)
+      end
+
+      # The code that `--app` names may be on one side only.
+      def read_sides(inputs, labels)
+        sides = inputs.map { |files| read_side(files, labels) }
+        all = @application.apply(sides.flatten)
+        sides.map { |side| all.shift(side.size) }
       end
 
       # A worker's windows make one run together, and any other file is a run of its own.
@@ -74,8 +84,12 @@ module Profiler
         end
         raise Error, "every window is in both time ranges" if runs.empty?
 
-        profiles = @console.progress("Collecting samples") { runs.values.map(&:profile) }
-        Report::Runs.new(profiles, per_request: @per_request, fibers_apart: @metrics.empty?)
+        @console.progress("Collecting samples") { runs.values.map(&:profile) }
+      end
+
+      def runs(profiles)
+        scopes = profiles.map { |profile| Report::Scope.of(profile, @filter) }
+        Report::Runs.new(scopes, per_request: @per_request, fibers_apart: @metrics.empty?, idle: idle?)
       end
 
       def compare(before, after)
@@ -99,9 +113,11 @@ module Profiler
 
       def render(format, report, sides, inputs)
         return report.render(Report::Style.new) if format == :text
-        raise UsageError, "the viewer compares one run with another, and not per request" if sides.any?(&:mean?)
+        if @per_request || !sides.all?(&:one?)
+          raise UsageError, "the viewer compares one run with another, and not per request"
+        end
 
-        page(sides.fetch(1).profiles.fetch(0), inputs.map(&:to_s), baseline: sides.fetch(0).profiles.fetch(0))
+        page(sides.fetch(1).fetch(0), Files.names(inputs), baseline: sides.fetch(0).fetch(0))
       end
 
       def verdict(comparisons, sides)

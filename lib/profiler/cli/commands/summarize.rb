@@ -17,6 +17,7 @@ module Profiler
         @by = nil
         @json = false
         @leaks = false
+        @boot = false
         @growth = Report::HeapGrowth.new(@filter)
       end
 
@@ -28,9 +29,10 @@ module Profiler
 
       def declare(parser)
         declare_view(parser, "Rows in each table")
-        parser.on("--by KEY", "Split by thread, gem, file, or the value of a label") { |key| @by = text(key) }
+        parser.on("--by KEY", "Split by thread, gem, file, class, or a label") { |key| @by = text(key) }
         parser.on("--leaks", "Show only the lines whose live heap keeps growing") { @leaks = true }
         declare_idle(parser)
+        parser.on("--boot", "Also show a server's boot") { @boot = true }
         parser.on("--json", "Print JSON") { @json = true }
         @destinations.declare(parser, "Write a file instead of printing")
         declare_source_directory(parser)
@@ -86,12 +88,12 @@ module Profiler
       def render(profile, format, style = Report::Style.new)
         case format
         when :text then Report::Summary.new(profile, **question).render(style)
-        when :html then page(profile, [@files.to_s], **question.slice(:idle, :topics))
-        else Formats.render(format, profile)
+        when :html then page(profile, [@files.to_s], **question.slice(:boot, :topics))
+        else Formats.render(format, @filter.apply(profile))
         end
       end
 
-      def question = { metrics: @metrics, limit: @limit, by: @by, idle: idle?, topics: }
+      def question = { filter: @filter, metrics: @metrics, limit: @limit, by: @by, idle: idle?, boot: @boot, topics: }
 
       # What the files tell, beyond their merged samples.
       def topics

@@ -15,8 +15,14 @@ module Profiler
 
       # Decoding needs no GVL, so the next files are decoded while one is merged.
       READ_AHEAD = 3
+      NAME_PARTS = 8
 
       def self.window?(path) = WINDOW_NAME.match?(File.basename(path).b)
+
+      # With as many of their directories as it takes to tell them apart.
+      def self.names(inputs)
+        (1..NAME_PARTS).map { |parts| inputs.map { _1.name(parts) } }.find { _1.uniq == _1 } || inputs.map(&:to_s)
+      end
 
       attr_reader :paths
 
@@ -27,7 +33,12 @@ module Profiler
         @paths = operands.flat_map { |operand| directory?(operand) ? list(operand) : [operand] }
       end
 
-      def to_s = @operands.one? ? File.basename(@operands.fetch(0)) : "#{paths.size} files"
+      def to_s = name(1)
+
+      def name(parts)
+        own = @operands.one? ? @operands.fetch(0).scrub.split("/").last(parts).join("/") : "#{paths.size} files"
+        [own, *@ranges].join(" ")
+      end
 
       # Yields each profile in the time ranges, with its path. A damaged one among several is named and skipped.
       def each(&)

@@ -2,48 +2,54 @@
 
 require_relative "../../profile/frame_name"
 require_relative "../../report/origin"
-require_relative "moves"
 
 module Profiler
   module Formats
     class Html
       # Frames, each a line of a method, and the methods as [name, file, first line, origin].
       class FrameTable
-        # Set before the frames of a baseline are added.
-        attr_writer :moves
+        # Those of the profile whose frames are added next.
+        attr_writer :releases
 
-        # In a diff, a block counts as its method, as it does in the text report.
-        def initialize(files, diff:)
+        # A diff has `counterparts`. Its methods and lines are then those of the text report, at their later places.
+        def initialize(files, counterparts)
           @files = files
-          @diff = diff
+          @counterparts = counterparts
           @ids = {}
           @ids.compare_by_identity
           @method_column = []
           @line_column = []
           @methods = []
           @method_ids = {}
-          @moves = nil
+          @releases = nil
         end
 
-        def id(frame) = @ids[frame] ||= add(frame)
+        def id(frame) = @ids[frame] ||= add(@releases&.call(frame) || frame)
 
         def to_h = { methods: @methods, frames: { method: @method_column, line: @line_column } }
 
         private
 
         def add(frame)
-          path, line = @moves&.call(frame) || [Moves.path_of(frame), frame.line]
-          @method_column << method_id(frame, path)
-          @line_column << line
+          @method_column << method_id(frame)
+          @line_column << line_of(frame)
           @line_column.size - 1
         end
 
-        def method_id(frame, path)
-          @method_ids[[@diff ? FrameName.stable(frame.name) : frame.name, path]] ||= add_method(frame, path)
+        # A line that is gone counts at the start of its method. One that cannot be compared counts as its caller's.
+        def line_of(frame)
+          both = @counterparts or return frame.line
+          both.line_key(frame) ? both.later_line(frame) || both.later_start(frame) : 0
+        end
+
+        def method_id(frame)
+          file = @counterparts&.later_file(frame)&.path || frame.file
+          path = file.empty? ? frame.library.to_s : file
+          @method_ids[@counterparts&.method_key(frame) || [frame.name, path]] ||= add_method(frame, path)
         end
 
         def add_method(frame, path)
-          name = @diff ? FrameName.method_of(frame.name) : frame.name
+          name = @counterparts ? FrameName.method_of(frame.name) : frame.name
           @methods << [name, path.empty? ? -1 : @files.id(path), frame.first_line, Report::Origin.of(frame)]
           @methods.size - 1
         end

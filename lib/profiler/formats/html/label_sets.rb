@@ -17,7 +17,7 @@ module Profiler
           @titles = {}
         end
 
-        def id(labels) = @ids[labels.except(Labels::END_TIMESTAMP)] ||= @ids.size
+        def id(labels) = @ids[labels.except(Labels::END_TIMESTAMP, Report::Scope::LEFT_OUT)] ||= @ids.size
 
         def to_h
           sets = @ids.keys.map { |labels| pairs(labels) }

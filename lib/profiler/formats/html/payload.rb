@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../report/counterparts"
 require_relative "../../report/metric"
 require_relative "../../report/sample_count"
 require_relative "frame_table"
@@ -13,23 +14,25 @@ module Profiler
       # The data that the viewer reads. Long tables are parallel arrays, and refer to each other by index.
       # A profile and its baseline share every table but that of their samples.
       class Payload
-        def initialize(profile, baseline, files, time_zero)
-          @profile = profile
+        # `scope` and `baseline` are Report::Scopes.
+        def initialize(scope, baseline, files, time_zero)
+          @scope = scope
+          @profile = scope.profile
           @time_zero = time_zero
           @baseline = baseline
           @types = shared_types
           @files = files
-          @frames = FrameTable.new(@files, diff: !baseline.nil?)
+          @frames = FrameTable.new(@files, baseline && Report::Counterparts.new(baseline.all.frames, scope.all.frames))
           @stacks = StackTree.new(@frames)
-          @labels = LabelSets.new(profile, by_name: !baseline.nil?)
+          @labels = LabelSets.new(@profile, by_name: !baseline.nil?)
         end
 
         def to_h(summary)
           # Two runs have no time axis in common.
           timeline = Timeline.new(@profile, @labels, @time_zero) if @profile.timeline? && !@baseline
-          samples = columns(@profile).merge(timeline&.columns || {}, { idle: summary&.idle_column })
-          { **header, samples:, baseline: baseline_columns, timeline: timeline&.to_h, summary: summary&.to_h,
-                      stacks: @stacks.to_h, **@frames.to_h, files: @files.to_a, **@labels.to_h }
+          samples = columns(@scope, summary).merge(timeline&.columns || {})
+          { **header, samples:, baseline: @baseline&.then { columns(_1, summary) }, timeline: timeline&.to_h,
+                      summary: summary.to_h, stacks: @stacks.to_h, **@frames.to_h, files: @files.to_a, **@labels.to_h }
         end
 
         private
@@ -37,7 +40,7 @@ module Profiler
         def shared_types
           types = measured(@profile)
           baseline = @baseline or return types
-          types &= measured(baseline)
+          types &= measured(baseline.profile)
           types.empty? ? raise(Error, "the two profiles have no sample type in common") : types
         end
 
@@ -48,26 +51,22 @@ module Profiler
             startedAtMs: @profile.started_at.to_f * 1000, enoughSamples: Report::SampleCount::ENOUGH }
         end
 
-        def columns(profile)
-          samples = profile.samples
-          { intervalNs: profile.period_ns, noises: noises(profile),
+        def columns(scope, summary)
+          samples = scope.profile.samples
+          @frames.releases = scope.all.releases
+          { intervalNs: scope.profile.period_ns, noises: noises(scope.all), idle: (idle(scope) if summary.folds_idle?),
             stack: samples.map { |sample| @stacks.id(sample.frames) },
             labelSet: samples.map { |sample| @labels.id(sample.labels) },
             values: @types.map { |type| samples.map { |sample| sample.values.fetch(type[:name], 0) } } }
         end
 
-        def noises(profile)
-          all = Report::Selection.of(profile)
+        def idle(scope) = scope.idle.selection.flags.map { |idle| idle ? 1 : 0 }
+
+        def noises(all)
           @types.map do |type|
             noise = Report::Noise.new(all, Report::Metric.new(type[:name], type[:unit]))
             noise.to_h if noise.recorded?
           end
-        end
-
-        def baseline_columns
-          baseline = @baseline or return
-          @frames.moves = Moves.new(baseline, @profile)
-          columns(baseline)
         end
       end
     end

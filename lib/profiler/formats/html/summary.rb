@@ -3,6 +3,7 @@
 require_relative "../../report/analysis"
 require_relative "../../report/fiber_waits"
 require_relative "../../report/overview"
+require_relative "../../report/remarks"
 
 module Profiler
   module Formats
@@ -12,27 +13,25 @@ module Profiler
         ROWS = 20
 
         # The options are those of Report::Overview.
-        def initialize(profile, idle: false, topics: [])
-          @profile = profile
-          @overview = Report::Overview.new(profile, limit: ROWS, idle:, topics:)
+        def initialize(scope, **options)
+          @scope = scope
+          @overview = Report::Overview.new(scope, limit: ROWS, **options)
           @busy = Report::FiberWaits.apart(@overview.busy)
         end
 
-        # For each sample, 1 if it only waits for work. Nil if none does, or if they were asked for.
-        def idle_column
-          @profile.samples.map { |sample| @overview.idle?(sample) ? 1 : 0 } if @overview.folds_idle?
-        end
+        def folds_idle? = @overview.folds_idle?
 
         def to_h
           sections = @overview.sections + %w[gem file].filter_map { |key| places(key) }
-          { notes: [*Report::Analysis.new(@busy).too_few_samples, *@overview.notes], sections: sections.map(&:to_h),
-            idle: (@overview.idle.to_h if @overview.folds_idle?), hasAnswer: @overview.sections.any? }
+          { notes: [*Report::Analysis.new(@scope, @busy).too_few_samples, *@overview.notes],
+            remarks: Report::Remarks.new(@overview).to_a(options: false), sections: sections.map(&:to_h),
+            hasAnswer: @overview.sections.any? }
         end
 
         private
 
         def places(key)
-          analysis = Report::Analysis.new(@busy, by: key)
+          analysis = Report::Analysis.new(@scope, @busy, by: key)
           totals = analysis.place_totals or return
           entries = (analysis.groups || []).first(ROWS).map do |name, tally|
             { name:, self: tally.totals, total: totals.fetch(name, tally.totals) }

@@ -21,9 +21,7 @@ module Profiler
       def self.add_to(profile, comments)
         source = Documents.of(profile)
         header = Header.of(source)
-        extended = Header.new(header.types, header.default_sample_type.to_s, header.period,
-                              [header.start_ns, header.duration_ns], header.comments + comments)
-        Documents.to_profile(Copy.new.call(source, extended.new_document))
+        Documents.to_profile(Copy.new.call(source, header.with(comments: header.comments + comments).new_document))
       end
 
       def self.of(profile, kind) = values(Header.of(Documents.of(profile)).comments, kind)

@@ -40,7 +40,9 @@ module Profiler
         raise Error, "stored in format #{version}, and this gem reads format #{FORMAT_VERSION}; upgrade the gem"
       end
 
-      def with(types:) = Header.new(types, default_sample_type.to_s, period, [start_ns, duration_ns], comments)
+      def with(types: self.types, comments: self.comments)
+        Header.new(types, default_sample_type.to_s, period, [start_ns, duration_ns], comments)
+      end
 
       # A document with this header and no samples yet.
       def new_document = describe(Native::Document.create(types))

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "comments"
 require_relative "copy"
 require_relative "header"
 require_relative "heaps"
@@ -13,6 +14,7 @@ module Profiler
 
       def initialize
         @headers = []
+        @comments = Comments.new
         @types = {}
         @heaps = Heaps.new
         @peaks = Peaks.new
@@ -24,7 +26,8 @@ module Profiler
       def add(source, labels: nil, pids: nil)
         header = Header.of(source)
         widen(header.sample_types)
-        @headers << header
+        @headers << header.with(comments: [])
+        @comments.add(header.comments)
         gauges = header.names & [*Heaps::GAUGES, Peaks::TYPE]
         copy = Copy.new(labels:, keep_zeros: labels.nil? && gauges.empty?)
         copy.call(source, @sum, columns: columns(header, header.names - gauges))
@@ -82,7 +85,7 @@ module Profiler
       def merged_header
         start_ns = @headers.map(&:start_ns).reject(&:zero?).min || 0
         Header.new(types, @headers.fetch(0).default_sample_type.to_s, period,
-                   [start_ns, covered_ns.clamp(0, LONGEST_NS)], @headers.flat_map(&:comments).uniq)
+                   [start_ns, covered_ns.clamp(0, LONGEST_NS)], @comments.to_a)
       end
 
       def period

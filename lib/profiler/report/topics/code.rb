@@ -13,14 +13,16 @@ module Profiler
         LEAST_WAIT_PER_CPU = 0.005
         # Allocations are recorded only on request, so they matter to whoever reads this.
         ALLOCATIONS_WEIGHT = 0.5
+        # In a CPU-bound run, something else was running during each wait.
+        WAITS_BESIDE_CPU = 0.25
+        MOSTLY = 0.5
 
-        def to_h = { application: lines }
+        def to_h = { application: lines, application_gem: application.gem }
 
         def sections
           return overview.metrics.map { |metric| asked_for(metric) } if overview.metrics.any?
 
-          [time_section(:cpu, "CPU time", :cpu, { metric: cpu? ? :cpu : :wall }),
-           time_section(:waiting, "waiting", :wall, waits_in(States::BLOCKED)), fibers, allocations]
+          [computing, waiting, fibers, allocations]
         end
 
         private
@@ -47,9 +49,18 @@ module Profiler
           section(metric.name, metric.title, costliest(metric.name), metric, { metric: metric.name }, weight: FAULT)
         end
 
-        def time_section(id, subject, type, choice)
-          entries = lines.fetch(id)
-          section(id, subject, entries, Metric.new(type, "nanoseconds"), choice, weight: share_of_run(sum(entries)))
+        # A wait for the GVL or for a core is a part of what computing costs.
+        def computing
+          entries = lines.fetch(:cpu)
+          run_share = overview.scope.cpu_bound? ? 1.0 : 1 - share_of_run(in_states(States::BLOCKED).totals[:wall])
+          section(:cpu, "CPU time", entries, Metric.new(:cpu, "nanoseconds"), { metric: cpu? ? :cpu : :wall },
+                  weight: run_share * entries.sum(0.0) { |line| line[:share] })
+        end
+
+        def waiting
+          entries = lines.fetch(:waiting)
+          weight = share_of_run(sum(entries)) * (overview.scope.cpu_bound? ? WAITS_BESIDE_CPU : 1)
+          section(:waiting, "waiting", entries, Metric.new(:wall, "nanoseconds"), waits_in(States::BLOCKED), weight:)
         end
 
         def allocations
@@ -59,7 +70,7 @@ module Profiler
 
         def section(id, subject, entries, metric, choice, weight:)
           share = Column.share(metric.title, metric.unit, entries.dig(0, :total).to_i) { |line| line[:value] }
-          Section.new(id, "Your code, by #{subject}", entries.select { |line| line[:share] >= LEAST_SHARE },
+          Section.new(id, title(subject), entries.select { |line| line[:share] >= LEAST_SHARE },
                       [share, *line_columns(choice)], weight:)
         end
 
@@ -68,20 +79,20 @@ module Profiler
           entries = lines.fetch(:fiber_waiting)
           duration_ns = [all.profile.duration_ns, 1].max
           columns = [Column.time("Wall") { _1[:value] }, Column.count("At once") { _1[:value].fdiv(duration_ns) }]
-          Section.new(:fiber_waiting, "Your code, by waiting in fibers", entries,
+          Section.new(:fiber_waiting, title("waiting in fibers"), entries,
                       columns + line_columns(waits_in(States::FIBER_WAIT)), weight: share_of_run(sum(entries)))
         end
 
         def line_columns(choice)
-          [Column.place { choice }, Column.text("Method") { method_of(_1) }, Column.text("Mostly in") { call(_1) }]
+          [Column.place { choice }, Column.text("Method") { Caption.method_name(_1) },
+           Column.text("Mostly in") { call(_1) }]
         end
 
-        # A template is named after its file.
-        def method_of(line) = line[:file].end_with?(FrameName.method_of(line[:name])) ? "(template)" : line[:name]
+        def title(subject) = "Your code, by #{subject}#{" (the gem #{application.gem})" if application.gem}"
 
         def call(line)
           name, value = inside(line)
-          "#{name} (#{(100 * value.fdiv([line[:value], 1].max)).round}%)" if name
+          "#{name} (#{(100 * value.fdiv([line[:value], 1].max)).round}%)" if name && value >= MOSTLY * line[:value]
         end
       end
     end

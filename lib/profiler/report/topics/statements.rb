@@ -43,7 +43,7 @@ module Profiler
         end
 
         def weight = notes.any? ? FAULT : share_of_run(queries.sum { |query| query[:time_ns] })
-        def queries = @queries ||= Queries.new(all, application, Requests.new(all, application).counts).to_a
+        def queries = @queries ||= Queries.new(all, application, Requests.new(all).counts).to_a
       end
     end
   end

@@ -23,7 +23,8 @@ module Profiler
           end
           columns = [Column.time("Wall") { _1[:wall_ns] }, Column.time("CPU") { _1[:cpu_ns] },
                      Column.text("Test", link: flame_link(choice)) { _1[:name] },
-                     Column.text("File", look: :dim, optional: true) { _1[:file] }, *cause_columns(choice)]
+                     Column.text("File", look: :dim, optional: true) { _1[:file] },
+                     *cause_columns(choice) { _1[:wall_ns] || _1[:cpu_ns] }]
           Section.new(:tests, "Slowest tests", slowest, columns, weight: share_of_run(tests.total))
         end
 

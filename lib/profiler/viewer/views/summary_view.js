@@ -1,6 +1,6 @@
 import { showOnly } from "../model/changes.js";
 import { byId, element, fill, meterCell } from "./dom.js";
-import { formatCount, formatShare, formatTime, formatValue, metricTitle } from "./format.js";
+import { formatShare, formatValue, metricTitle } from "./format.js";
 
 // The first few rows of a table are the answer.
 const BRIEF_ROWS = 5;
@@ -29,6 +29,7 @@ export class SummaryView {
     fill(this.#box, [
       element("p", { className: "headline" }, ...headline(dataset)),
       ...dataset.summary.notes.map((note) => element("p", { className: "warning" }, note)),
+      ...dataset.summary.remarks.map((remark) => element("p", { className: "muted" }, remark)),
       ...(sections.length > 0 ? sections : [element("p", { className: "notice" }, nothing)]),
     ]);
   }
@@ -77,17 +78,11 @@ function numberCell(kind, { text, share }, button) {
   return meterCell(share, shown, kind === "share" && element("span", { className: "share" }, formatShare(share, 1)));
 }
 
-function headline({ types, samples, summary: { idle } }) {
-  const totals = types.flatMap((type, index) => {
+function headline({ types, samples, summary }) {
+  if (summary.headline) return summary.headline.map((text) => element("strong", {}, text));
+  return types.flatMap((type, index) => {
     if (!HEADLINE_TYPES.includes(type.name)) return [];
     const total = samples.values[index].reduce((sum, value) => sum + value, 0);
     return element("span", {}, element("strong", {}, formatValue(total, type.unit)), ` ${metricTitle(type)}`);
   });
-  const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-  const waits = [
-    idle?.threads && `${formatTime(idle.wall_ns)} in ${plural(idle.threads, "thread")}`,
-    idle?.fiber_wait_ns && plural(Math.max(idle.fibers, 1), "fiber"),
-  ].filter(Boolean);
-  const note = `Left out as waiting for work: ${waits.join(", and ")}`;
-  return [...totals, waits.length > 0 && element("span", { className: "muted" }, note)];
 }

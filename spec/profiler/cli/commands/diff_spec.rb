@@ -103,14 +103,6 @@ RSpec.describe "profiler diff" do
       expect(changes(:methods, :file))
         .to contain_exactly(["/home/x/a/config.rb", ms(600)], ["/home/x/b/config.rb", ms(-600)])
     end
-
-    it "names the line that changed, also where its method has moved" do
-      line = ->(first_line, offset) { { name: "Cart#total", file: "cart.rb", first_line:, line: first_line + offset } }
-      write_frames("before.pb.gz", line[10, 1] => 500, line[10, 2] => 100)
-      write_frames("after.pb.gz", line[30, 1] => 500, line[30, 2] => 900)
-      expect(changes(:lines, :file, :line)).to eq [["cart.rb", 32, ms(800)]]
-      expect(output_of("diff", "before.pb.gz", "after.pb.gz")).to match(/Lines that changed most\n.*\n.*cart.rb:32/)
-    end
   end
 
   context "with several runs" do

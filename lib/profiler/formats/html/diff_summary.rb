@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+require_relative "../../report/comparison_report"
+
+module Profiler
+  module Formats
+    class Html
+      # The first screen of a diff's page: what `profiler diff` prints.
+      class DiffSummary
+        ROWS = 20
+
+        def initialize(before, after, filter, idle: false)
+          @scopes = [before, after]
+          @sampled = filter&.sampled?
+          @idle = idle
+        end
+
+        def folds_idle? = !@idle && @scopes.any? { |scope| !scope.idle.selection.empty? }
+
+        def to_h
+          before, after = @scopes.map { |scope| Report::Runs.new([scope], idle: @idle) }
+          comparisons = comparisons(before, after)
+          report = Report::ComparisonReport.new(comparisons, limit: ROWS)
+          sections = by_growth(comparisons).flat_map { |comparison| sections(report, comparison) }
+          { headline: comparisons.map { report.headline(_1, Report::Style.new).sub("->", "→") }, notes: [],
+            remarks: report.notes, sections:, hasAnswer: sections.any? }
+        end
+
+        private
+
+        # The page can still show a sample type that leads neither profile.
+        def comparisons(before, after)
+          Report::Comparison.all(before, after, [], exact_totals: !@sampled)
+        rescue Error
+          []
+        end
+
+        # A change in wall time that CPU time explains is no news.
+        def by_growth(comparisons)
+          cpu, wall = %i[cpu wall].map { |name| comparisons.find { _1.metric.name == name } }
+          cpu && wall && wall.total.delta.abs > 2 * cpu.total.delta.abs ? [wall] | comparisons : comparisons
+        end
+
+        def sections(report, comparison)
+          report.sections(comparison).map { _1.to_h.merge(title: "#{comparison.metric.title}: #{_1.title}") }
+        end
+      end
+    end
+  end
+end

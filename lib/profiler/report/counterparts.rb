@@ -1,0 +1,48 @@
+# frozen_string_literal: true
+
+require_relative "file_keys"
+require_relative "line_keys"
+
+module Profiler
+  module Report
+    # Says which methods and lines of a diff's two sides are the same, for the text and the viewer.
+    class Counterparts
+      def initialize(before_frames, after_frames)
+        @files = FileKeys.new(before_frames, after_frames)
+        @lines = (before_frames + after_frames).group_by { |frame| file_key(frame) }
+                                               .transform_values { |frames| LineKeys.new(frames) }
+        @after_files = after_frames.to_h { |frame| [file_key(frame), frame.source] }
+        @after_methods = after_frames.select { |frame| FrameName.method_of(frame.name) == frame.name }
+                                     .to_h { |frame| [method_key(frame), frame.first_line] }
+        @after_lines = after_frames.to_h { |frame| [line_key(frame), frame] }.except(nil)
+      end
+
+      # Whether any file's lines can be compared.
+      def lines? = @lines.each_value.any?(&:known?)
+
+      def method_key(frame) = [FrameName.stable(frame.name), file_key(frame)]
+
+      # Nil where lines cannot be compared.
+      def line_key(frame)
+        file = file_key(frame)
+        @lines[file]&.[](frame)&.then { |line| [file, line] }
+      end
+
+      # The frame's file on the later side, if that has it.
+      def later_file(frame) = @after_files[file_key(frame)]
+
+      # The line's number on the later side. Nil if it is gone, or was not sampled there and may have moved.
+      def later_line(frame)
+        unchanged = frame.source.digest && later_file(frame)&.digest == frame.source.digest
+        unchanged ? frame.line : @after_lines[line_key(frame)]&.line
+      end
+
+      # Where the frame's method begins on the later side, or 0.
+      def later_start(frame) = @after_methods.fetch(method_key(frame), 0)
+
+      private
+
+      def file_key(frame) = @files[frame.source]
+    end
+  end
+end

@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require_relative "wait"
+
+module Profiler
+  module Report
+    class Idle
+      # A thread that joins another waits for as long as that one works, so their time is one time. This finds the side
+      # that says less about it. The other side always stays.
+      class SharedWaits
+        # How much of a wait the other side must account for.
+        LEAST_COVER = 0.9
+
+        # `waits` is grouped by Wait. Neither it nor `busy` has the waits for work.
+        def initialize(busy, application, waits)
+          @application = application
+          @found = {}
+          @own = busy - waits.regroup_by { |wait| wait.for_threads? || wait.fiber? }
+          joins, others = waits.sums.keys.reject(&:fiber?).partition(&:for_threads?)
+          find(joins, others)
+        end
+
+        def include?(wait) = @found.key?(wait)
+
+        private
+
+        def find(joins, others)
+          direct, in_library = joins.partition { |wait| wait.frame ? wait.call == wait.leaf : wait.main? }
+          find_helpers(others, in_library)
+          in_library.group_by(&:file).each { |file, own| cover(own, application_time_under(file)) }
+          direct.group_by(&:pid).each { |pid, own| cover(own, time_in(pid, others, in_library)) }
+        end
+
+        # Open3 reads a child's output in a thread of its own. The join of that thread has the line that asked for it.
+        def find_helpers(waits, joins)
+          joining = joins.group_by { [_1.pid, _1.file] }.transform_values { Idle.time_by_thread(_1) }
+          waits.reject { |wait| wait.frame || wait.main? || wait.stackless? }.each do |wait|
+            longest_ns = joining.fetch([wait.pid, wait.file], {}).except(wait.thread).values.max
+            @found[wait] = true if longest_ns.to_i >= LEAST_COVER * wait.time_ns
+          end
+        end
+
+        def cover(joins, time_by_thread)
+          total_ns = time_by_thread.values.sum
+          joins.reject(&:in_work?).group_by(&:thread).each do |thread, own|
+            others_ns = total_ns - time_by_thread.fetch(thread, 0)
+            own.each { |wait| @found[wait] = true } if others_ns >= LEAST_COVER * own.sum(&:time_ns)
+          end
+        end
+
+        def by_thread = @by_thread ||= @own.group_by(Labels::PID, Labels::THREAD_ID) { Labels.thread_key(_1) }
+        def wall(selection) = selection.sums.transform_values { |sums| sums[:wall] }
+
+        # A library that joins its threads, or its forks, is on their stacks too.
+        def application_time_under(file)
+          under = by_thread.group_by_site(->(frame) { frame.file == file }) { |site| site.group if site.frame }
+          wall(under.group_by_site(@application) { |site| site.group if site.frame })
+        end
+
+        # A join that is covered itself still stands for the work behind it, which may be another process's.
+        def time_in(pid, waits, joins)
+          helping = Idle.time_by_thread(waits.select { |wait| include?(wait) })
+          times = wall(by_thread).merge(Idle.time_by_thread(joins)) { |_, own, joining| own + joining }
+          times.select { |thread, _| thread.first == pid }.to_h { |thread, own| [thread, own - helping[thread].to_i] }
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,48 @@
+# frozen_string_literal: true
+
+require_relative "../slow_requests"
+require_relative "../topic"
+
+module Profiler
+  module Report
+    module Topics
+      # The slowest requests and jobs.
+      class Slowest < Topic
+        # They matter even where they are a small part of all the requests.
+        WEIGHT_OF_ALL_REQUESTS = 0.25
+        # The parts of a request that lasts for fewer intervals than this rest on too few samples.
+        ROUGH_INTERVALS = 10
+
+        def to_h = { slowest_requests: entries }
+        def sections = [Section.new(:slowest, title, entries, columns, weight:)]
+
+        private
+
+        def entries = @entries ||= SlowRequests.new(overview.scope).first(overview.brief)
+
+        def title
+          rough_ns = ROUGH_INTERVALS * all.profile.period_ns.to_i
+          rough = entries.any? { |entry| entry[:duration_ns] < rough_ns }
+          "Slowest requests#{" (under #{Units.duration(rough_ns)}, the parts rest on a few samples)" if rough}"
+        end
+
+        def columns
+          choice = lambda do |entry|
+            { metric: clock, filters: SlowRequests::KEYS.zip(entry.values_at(:endpoint, :duration_ns).map(&:to_s)) }
+          end
+          [Column.time("Took") { _1[:duration_ns] }, *part_columns(entries, :split, :duration_ns), unseen_column,
+           Column.text("Endpoint", link: flame_link(choice)) { _1[:endpoint] },
+           *cause_columns(choice) { _1[:duration_ns] }]
+        end
+
+        def unseen_column = (Column.time("Unseen") { _1[:unseen_ns] } if entries.any? { _1[:unseen_ns].positive? })
+
+        def weight
+          in_requests_ns = all.where(Labels::ENDPOINT, &:any?).totals[clock]
+          own = share_of_run(entries.sum { |entry| entry[:duration_ns] })
+          [own, WEIGHT_OF_ALL_REQUESTS * share_of_run(in_requests_ns)].max.to_f
+        end
+      end
+    end
+  end
+end
