@@ -9,6 +9,7 @@
 #include "export/export.h"
 #include "export/native_names.h"
 #include "platform/clock.h"
+#include "pprof/source_files.h"
 
 // Naming needs the GVL, so other threads get a turn this often.
 #define GVL_SLICE_NS (4 * MILLISECOND_NS)
@@ -20,10 +21,14 @@ typedef struct {
   bool exported;  // `target` is complete
   VALUE document; // the result, or false
   int64_t slice_ends_ns;
+  const char *libraries; // for pprof/source_files.h, or NULL; valid during `to_document`
+  size_t libraries_length;
+  bool is_first; // of its session
   pid_t maker;
 } window_job;
 
 static VALUE window_class;
+static int64_t loaded_epoch_ns;
 
 static void mark(void *data) {
   const window_job *job = data;
@@ -93,7 +98,10 @@ static void *export_window(void *data) {
   window_job *job = data;
   eval_lines_forget(&job->window->stacks, job->names, job->target);
   native_names_resolve(&job->window->stacks, job->names, job->target);
-  job->exported = export_recording(job->window, job->names, job->target);
+  if (!export_recording(job->window, job->names, job->target)) return NULL;
+  document_add_comment(job->target, job->is_first ? "#profiler window first" : "#profiler window later");
+  if (job->libraries) source_files_describe(job->target, job->libraries, job->libraries_length, loaded_epoch_ns);
+  job->exported = !document_failed(job->target);
   return NULL;
 }
 
@@ -110,10 +118,14 @@ static void convert(window_job *job) {
   rb_thread_call_without_gvl(export_window, job, NULL, NULL);
 }
 
-// Nil when out of memory. After an interrupt it can be called again.
-static VALUE to_document(VALUE self) {
+// Nil when out of memory. After an interrupt it can be called again. `libraries` is a frozen String, or nil.
+static VALUE to_document(VALUE self, VALUE libraries, VALUE is_first) {
   window_job *job = job_of(self);
+  job->libraries = NIL_P(libraries) ? NULL : StringValuePtr(libraries);
+  job->libraries_length = NIL_P(libraries) ? 0 : (size_t)RSTRING_LEN(libraries);
+  job->is_first = RTEST(is_first);
   if (job->window && !job->exported) convert(job);
+  RB_GC_GUARD(libraries);
   if (job->exported && job->target) {
     document *finished = job->target;
     job->target = NULL;
@@ -134,10 +146,11 @@ static VALUE let_go(VALUE self) {
 static VALUE new_window(RB_UNUSED_VAR(VALUE klass)) { return window_object_new(); }
 
 void window_object_define(VALUE native) {
+  loaded_epoch_ns = clock_epoch_ns();
   window_class = rb_define_class_under(native, "Window", rb_cObject);
   rb_undef_alloc_func(window_class);
   rb_define_singleton_method(window_class, "new", new_window, 0);
   rb_define_method(window_class, "empty?", is_empty, 0);
   rb_define_method(window_class, "release", let_go, 0);
-  rb_define_method(window_class, "to_document", to_document, 0);
+  rb_define_method(window_class, "to_document", to_document, 2);
 }

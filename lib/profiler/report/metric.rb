@@ -27,11 +27,12 @@ module Profiler
         def clock(profile) = profile.totals.key?(:wall) ? :wall : :cpu
 
         # The columns that lead a report: the ones asked for, else time and whatever another profiler measured.
-        # Delay has a table of its own.
+        # Our delay has a table of its own, while in a mutex profile from Go it is the measurement.
         def main(profile, names = [])
           return names.map { |name| find(all(profile), name) } unless names.empty?
 
-          metrics = measured(profile).reject { |metric| %i[samples delay].include?(metric.name) }
+          timed = profile.totals.keys.intersect?(%i[cpu wall])
+          metrics = measured(profile).reject { |metric| metric.name == :samples || (metric.name == :delay && timed) }
           [metrics.reject(&:memory?), metrics].find(&:any?) || all(profile)
         end
 

@@ -6,6 +6,7 @@ require_relative "../profile/profile"
 require_relative "core_hooks"
 require_relative "gc_hook_guard"
 require_relative "helper_thread"
+require_relative "libraries"
 require_relative "options"
 
 module Profiler
@@ -25,6 +26,7 @@ module Profiler
     # the seconds between flushes, where those are known.
     def initialize(options, dump: false, period: 0.0)
       @options = options
+      @flushed = false
       period_ns = ([period, LONGEST_PERIOD_SECONDS].min.to_f * 1e9).to_i
       @native = Native::Session.new(options.to_h.merge(dump:, period_ns:), options.threads)
     end
@@ -33,7 +35,9 @@ module Profiler
       CoreHooks.install
       allocations = MemoryHooks.used_by?(@options.to_h)
       GCHookGuard.install(allocations:) if allocations || (@options[:gc] && @options[:timeline])
-      Thread.handle_interrupt(UNINTERRUPTED) { Log.failure("there is no memory to start a session") unless @native.start }
+      Thread.handle_interrupt(UNINTERRUPTED) do
+        Log.failure("there is no memory to start a session") unless @native.start
+      end
       report_trouble
       self
     end
@@ -43,6 +47,7 @@ module Profiler
       take_window(window, stop: false)
       profile_of(window)
     ensure
+      @flushed = true
       window&.release
     end
 
@@ -83,7 +88,8 @@ module Profiler
 
     def export(window)
       MemoryHooks.report_trouble if MemoryHooks.used_by?(@options.to_h)
-      document = Native.keeping_pending_error { window.to_document }
+      libraries = Log.contain("cannot list the gems") { Libraries.directories }
+      document = Native.keeping_pending_error { window.to_document(libraries, !@flushed) }
       document ? Documents.to_profile(document) : Log.failure("a profile was lost for lack of memory")
     end
 

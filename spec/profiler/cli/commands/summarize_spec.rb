@@ -132,7 +132,7 @@ RSpec.describe "profiler report" do
     builder.sample([], contentions: 2000, delay: 2_000_000)
     write_file("go.pb", builder.to_bytes)
     expect(output_of("report", "go.pb").squeeze(" ")).to include(
-      "contentions 4,000 delay 4.00 s", "1,200 30.0% 1.50 s 37.5% inner", "x.go:1 +1", "12.5% 0xbeef [native] app"
+      "contentions 4,000 Delay 4.00 s", "1,200 30.0% 1.50 s 37.5% inner", "x.go:1 +1", "12.5% 0xbeef [native] app"
     )
   end
 end
