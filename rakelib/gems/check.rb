@@ -36,3 +36,7 @@ profile = Profiler.profile do
 end
 check("A loop's CPU, against its clock", time_under(profile, "Object#burn", :cpu).fdiv(burnt), 0.9..1.1)
 check("A sleep's wall time, against its clock", time_under(profile, "Object#nap", :wall).fdiv(slept), 0.9..1.1)
+
+kept = nil
+heap = Profiler.profile(heap: true) { kept = "x" * 20_000_000 } unless RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/)
+check("A String's live bytes, against its size", heap.totals[:inuse_space].fdiv(kept.bytesize), 0.98..1.02) if heap

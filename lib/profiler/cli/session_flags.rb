@@ -18,7 +18,7 @@ module Profiler
       }.freeze
       SWITCHES = {
         gc: "Show garbage collection (default on)", allocations: "Sample allocations",
-        heap: "Sample the objects that stay alive", native: "Add C frames", timeline: "Keep the time of each sample",
+        heap: "Sample the memory that stays alive", native: "Add C frames", timeline: "Keep the time of each sample",
         exact: "Read the stack at the tick itself (default on)"
       }.freeze
 

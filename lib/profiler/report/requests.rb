@@ -19,7 +19,7 @@ module Profiler
         histograms.min_by(limit) { |name, buckets| [-total_ns(buckets), name] }.map do |name, buckets|
           count = buckets.sum(&:last)
           { endpoint: name, count:, **durations(buckets, count), **counted(name, count),
-            mean: split.parts([name], total_ns(buckets), count) }
+            rss_growth_bytes: rss_growth(name), mean: split.parts([name], total_ns(buckets), count) }
         end
       end
 
@@ -50,6 +50,9 @@ module Profiler
           calls: mean.call(:call, :queries),
           queue_ns: (queued_ns / count if @selection.profile.totals[:queue_time].to_i.positive?) }
       end
+
+      # Of all its requests together: a mean would hide the one that grew the process.
+      def rss_growth(name) = %i[other sql call].sum { |part| parts.dig([name, part], :rss_growth).to_i }
 
       def any?(part, type) = parts.any? { |key, sums| key.last == part && sums[type].positive? }
 

@@ -27,7 +27,8 @@ module Profiler
       def hand_over(window)
         source = Documents.of(window)
         header = Documents::Header.of(source)
-        kept = header.with(types: header.types.reject { |name, _| Documents::Heaps::GAUGES.include?(name.to_sym) })
+        heap = [*Documents::Heaps::GAUGES, Documents::Peaks::TYPE]
+        kept = header.with(types: header.types.reject { |name, _| heap.include?(name.to_sym) })
         copy = Documents::Copy.new(added_labels: { Labels::PID => Real.pid })
         @inbox&.post(copy.call(source, kept.new_document, columns: kept.names.map { header.names.index(_1) }).encode)
       end

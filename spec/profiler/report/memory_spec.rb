@@ -21,7 +21,7 @@ RSpec.describe "Reports on memory" do
     write_window(60 * minute, pid:, sample_types: types, comments: [comment, *more]) do |builder|
       builder.sample(["work a.rb:1"], cpu: ms(1))
       lines.each do |line, values|
-        builder.sample(["keep a.rb:#{line}"], labels: { "trace endpoint" => "Exports#show" },
+        builder.sample(["keep a.rb:#{line}"], labels: { "thread id" => 1, "trace endpoint" => "Exports#show" },
                                               **values.transform_values { mib(_1) })
       end
     end
@@ -32,6 +32,15 @@ RSpec.describe "Reports on memory" do
     expect(text_of("report", "windows"))
       .to include("RSS rose from 50 MiB to a peak of 250 MiB, and ended at 60 MiB. 95% of 200.0 MiB of growth came " \
                   "while a.rb:7 ran, in Exports#show.", "Your code, by RSS growth")
+  end
+
+  it "gives each endpoint its growth, and says how much has no line" do
+    write_window(0, sample_types: %i[cpu rss_growth requests], comments: [record_of(0, 1, nil, rss: [50, 150])]) do |all|
+      all.sample(["keep a.rb:7"], rss_growth: mib(60), labels: { "thread id" => 1, "trace endpoint" => "a" })
+      all.sample(["(between samples)"], rss_growth: mib(40))
+      all.sample(["(request)"], requests: 5, labels: { "trace endpoint" => "a", "request duration_ns" => ms(5) })
+    end
+    expect(text_of("report", "windows")).to include("RSS growth Endpoint", "60.0 MiB a", "40% of the growth came in steps")
   end
 
   it "says nothing of a small rise" do

@@ -65,7 +65,7 @@ RSpec.describe "the first screen of a report" do
       mean = { cpu_ns: ms(6), gc_ns: ms(2), gvl_wait_ns: ms(2), cpu_wait_ns: 0, blocked_ns: ms(10) }
       expect(report[:requests]).to eq [{ endpoint: "Orders#index", count: 100, p50_ns: ms(10), p99_ns: ms(20),
                                          mean_ns: ms(20), queries: 40.0, calls: nil, errors: 0, queue_ns: nil,
-                                         mean: }]
+                                         rss_growth_bytes: 0, mean: }]
       expect(text).to include("1.00 s 900 ms Orders#index app/orders.rb:5 (900 ms) a queue")
     end
 

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../requests"
+require_relative "../rss_account"
 require_relative "../topic"
 
 module Profiler
@@ -48,8 +49,14 @@ module Profiler
                      Column.time("p99") { _1[:p99_ns] }, Column.time("Mean") { _1[:mean_ns] },
                      *part_columns(endpoints, :mean, :mean_ns),
                      where_any(:queries, "Queries", "count"), where_any(:calls, "Calls", "count"),
-                     name_column]
+                     growth_column, name_column]
           Section.new(:requests, title, endpoints, columns, weight:)
+        end
+
+        def growth_column
+          return if endpoints.none? { |entry| entry[:rss_growth_bytes] >= RssAccount::STEADY_RISE_BYTES }
+
+          Column.bytes("RSS growth") { _1[:rss_growth_bytes] }
         end
 
         def name_column

@@ -14,7 +14,7 @@ module Profiler
         WORK_KEYS = [Labels::ENDPOINT, Labels::TEST].freeze
         # A line with less than this is no answer.
         LEAST_SHARE = 0.01
-        # A line, or a piece of work, is named in a sentence from this share on.
+        # A part of the growth gets a sentence from this share on.
         NOTABLE_SHARE = 0.25
         # These types are recorded only on request, so they matter to whoever reads this.
         ASKED_FOR_WEIGHT = 0.55
@@ -30,7 +30,7 @@ module Profiler
         end
 
         def notes
-          growth = account&.then { |own| [own.course, cause, own.division].compact.join(" ") }
+          growth = account&.then { |own| [own.course, cause, unplaced, own.division].compact.join(" ") }
           [(Note.new(MALLOC_MISSING, CAVEAT) if profile.comments.include?("not measured: malloc")),
            (Note.new(growth, GROWTH_WEIGHT) if growth)].compact
         end
@@ -74,16 +74,24 @@ module Profiler
 
         def cause
           line = lines(:rss_growth).first
-          whole = total(:rss_growth)
-          return unplaced unless line && line[:value] >= NOTABLE_SHARE * whole
+          return unless line && notable?(line[:value])
 
-          "#{(100 * line[:value].fdiv(whole)).round}% of #{Units.bytes(whole)} of growth came while " \
+          "#{percent(line[:value])} of #{Units.bytes(total(:rss_growth))} of growth came while " \
             "#{Caption.line(line)} ran#{", in #{line[:work]}" if line[:work]}."
         end
 
+        # A slow leak grows the process in such steps, so the line that is named may not be the whole story.
         def unplaced
-          "No one line was seen to grow it; heap: true shows what is live." unless profile.totals.key?(:inuse_space)
+          return if profile.totals.key?(:inuse_space)
+
+          bytes = all.having(:rss_growth).where(Labels::THREAD_ID, &:empty?).totals[:rss_growth]
+          return unless notable?(bytes)
+
+          "#{percent(bytes)} of the growth came in steps too brief to place; heap: true (--heap) shows what is live."
         end
+
+        def notable?(bytes) = bytes.positive? && bytes >= NOTABLE_SHARE * total(:rss_growth)
+        def percent(bytes) = "#{(100 * bytes.fdiv(total(:rss_growth))).round}%"
 
         def section(type, weight)
           entries = lines(type).select { |line| line[:value] >= LEAST_SHARE * total(type) }
