@@ -18,7 +18,8 @@ module Profiler
       #            "data.json" for the #data_json of the latest profile, and waits at "last.json" for that of the last.
       # metric::   The name of the sample type to open on. Without it, the page picks the one that explains the time.
       # names::    What to call the baseline, if there is one, and the profile: their files, as a rule.
-      # request::  What was profiled: `{ method:, path:, status:, error: }`. `error` is the text of what it raised.
+      # request::  What was profiled: `{ method:, path:, status: }`, and if it raised, `error`, `raised_at` and
+      #            `backtrace` as text.
       # The other options are those of Summary.
       def initialize(profile, baseline: nil, source_directory: nil, live: nil, metric: nil, names: [], request: nil,
                      filter: nil, **summary)
@@ -47,13 +48,15 @@ module Profiler
         Assets::PAGE.gsub(/\{\{\w+\}\}/, parts)
       end
 
-      def data_json
+      # The last data of a live page has an `ending`: `{ status:, note: }`.
+      def data_json(ending = nil)
         began_at = @live || @profile.started_at
         scope = Report::Scope.of(@profile, @filter)
         baseline = @baseline&.then { |profile| Report::Scope.of(profile, @filter) }
-        payload = Payload.new(scope, baseline, FileTable.new(@source_directory, began_at), began_at)
+        payload = Payload.new(scope, baseline, FileTable.new(@source_directory, began_at), began_at,
+                              request: !@context[:request].nil?)
         summary = baseline ? DiffSummary.new(baseline, scope, @filter, **@summary) : Summary.new(scope, **@summary)
-        Json.generate(payload.to_h(summary).merge(@context, { filter: text(@filter) }))
+        Json.generate(payload.to_h(summary).merge(@context, { filter: text(@filter), ending: }))
       end
 
       private

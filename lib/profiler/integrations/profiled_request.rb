@@ -11,6 +11,9 @@ module Profiler
   # stage of the request has a session of its own, and their profiles are merged.
   class ProfiledRequest
     KEY = "profiler.profiled_request"
+    # Rails answers with an error page of its own, and leaves the exception here.
+    RAILS_ERROR = "action_dispatch.exception"
+    BACKTRACE_LINES = 200
 
     # What a body that streams by `call` writes to.
     class NullStream < StringIO
@@ -82,11 +85,13 @@ module Profiler
     # Only the page has a place to show an exception.
     def stage(&)
       record(&)
-    rescue StandardError, ScriptError, SystemStackError => e
+    rescue SignalException, SystemExit, NoMemoryError
+      raise
+    rescue Exception => e # rubocop:disable Lint/RescueException
       close_body
       raise unless @format == :html
 
-      @error = "#{e.class}: ".b + e.message.b
+      @error = e
       Log.warn("a profiled request raised #{e.class} at #{e.backtrace&.first}")
       nil
     end
@@ -109,7 +114,23 @@ module Profiler
     def render(profile)
       return Formats.render(@format, profile) unless @format == :html
 
-      Formats::Html.new(profile, request: { method: @method, path: @path, status:, error: @error }).render
+      Formats::Html.new(profile, request: { method: @method, path: @path, status:, **failure }).render
+    end
+
+    def failure
+      error = @error || @env[RAILS_ERROR]
+      return {} unless error.is_a?(Exception)
+
+      lines = error.backtrace.to_a.map(&:b)
+      { error: "#{error.class}: ".b + error.message.b, raised_at: place(lines),
+        backtrace: lines.first(BACKTRACE_LINES).join("\n") }
+    end
+
+    # The application's innermost line, or else the innermost of all.
+    def place(backtrace)
+      places = backtrace.filter_map { |line| String.new(line, encoding: Encoding::UTF_8).scrub[/\A.+?:\d+(?=:|\z)/] }
+      place = places.find { |each| Report::Origin.of_path(each) == :app } || places.first
+      place && Report::Caption.path(place)
     end
   end
   private_constant :ProfiledRequest

@@ -81,7 +81,7 @@ module Profiler
 
       def methods_in(id, title, comparison, changes)
         link = lambda do |frame|
-          { view: "flame", metric: comparison.metric.name, method: FrameName.method_of(frame.name), file: frame.file }
+          { view: "flame", metric: comparison.metric.name, method: [FrameName.method_of(frame.name), frame.file] }
         end
         name = text_column("Method") { |frame| [*Caption.name(frame), link.call(frame)] }
         section(id, title, comparison, changes, [name, text_column("Where") { Caption.place(_1, _1.first_line) }])

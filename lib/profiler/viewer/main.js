@@ -4,9 +4,11 @@
 
 import { Address } from "./address.js";
 import { followLiveData } from "./live.js";
+import { showLine } from "./model/changes.js";
 import { openDataset } from "./model/dataset.js";
 import { Scene } from "./model/scene.js";
 import { byId } from "./views/dom.js";
+import { EmptyNotice } from "./views/empty_notice.js";
 import { FilterBar } from "./views/filter_bar.js";
 import { FlameGraph } from "./views/flame_graph.js";
 import { Focus } from "./views/focus.js";
@@ -23,7 +25,7 @@ import { Tooltip } from "./views/tooltip.js";
 import { Totals } from "./views/totals.js";
 
 // Those that measure their box come after those that change the layout.
-const CONTROLS = [Header, Toolbar, FilterBar, SearchBox, Totals, Inspector];
+const CONTROLS = [Header, Toolbar, FilterBar, SearchBox, Totals, EmptyNotice, Inspector];
 const PANELS = [Timeline, SummaryView, FlameGraph, MethodTable, SourceView, Tooltip, Focus];
 
 function startViewer() {
@@ -36,17 +38,25 @@ function startViewer() {
     Object.assign(scene, inputs);
     for (const view of views) view.render();
   };
-  // A `minor` change, such as one more letter in the search, is not a step for the Back button.
-  const update = (change, { minor = false } = {}) => {
-    redraw({ state: { ...scene.state, view: scene.view, ...change } });
+  // A `minor` change, such as one more letter in the search, is not a step for the Back button. One that is `drawn`
+  // already, as a scroll is, only needs to be remembered.
+  const update = (change, { minor = false, drawn = false } = {}) => {
+    scene.state = { ...scene.state, view: scene.view, ...change };
     address.write(scene.state, minor);
+    if (!drawn) redraw({});
+  };
+  // New data must not move the listing to a line that has become hotter.
+  const showLive = (connection, dataset) => {
+    const place = dataset && scene.view === "source" && scene.place;
+    if (place) update(showLine(place), { minor: true, drawn: true });
+    redraw({ connection, dataset: dataset ?? scene.dataset });
   };
   const views = [...CONTROLS, ...PANELS].map((View) => new View(scene, update));
 
   redraw({});
   listenForShortcuts(scene, update);
   prefersDark.addEventListener("change", () => redraw({ systemTheme: systemTheme() }));
-  if (byId("data").dataset.live === "true") followLiveData(redraw);
+  if (byId("data").dataset.live === "true") followLiveData(showLive);
 }
 
 startViewer();

@@ -150,7 +150,8 @@ RSpec.describe Profiler::RackMiddleware, :tools do
 
       it "shows the exception on the page, and logs it" do
         expect(described_request(request("/open?profiler", permit:)))
-          .to eq("method" => "GET", "path" => "/open", "error" => "IOError: no \uFFFD disk")
+          .to match("method" => "GET", "path" => "/open", "error" => "IOError: no \uFFFD disk",
+                    "raised_at" => /rack_middleware_spec\.rb:\d+\z/, "backtrace" => start_with(__FILE__))
         expect(log.string).to include("raised IOError at #{__FILE__}")
         expect(Profiler).not_to be_running
       end

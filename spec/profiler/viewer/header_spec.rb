@@ -34,7 +34,7 @@ RSpec.describe "The viewer's header", :tools do
 
   it "names the request, its status and what it raised, as text" do
     show(profile, request: { method: "GET", path: "/orders?q=<b>\xFF", status: 500, error: "KeyError: <i>" })
-    expect(browser.texts("#subject, #status, #error"))
+    expect(browser.texts("#subject, #status, #error-title"))
       .to eq ["GET /orders?q=<b>\uFFFD", "500", "The application raised KeyError: <i>"]
   end
 end

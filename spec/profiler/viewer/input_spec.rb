@@ -16,7 +16,7 @@ RSpec.describe "The viewer, given an unusual profile", :tools do
 
   it "counts a method once in 20,000 levels of recursion, and scrolls through them" do
     show(build { |builder| builder.sample(%w[leaf] + (%w[odd even] * 10_000), cpu: 10 * ms) })
-    browser.probe(:scroll, "#flame", 2000)
+    browser.probe(:scroll, "#flame", -2000)
     eventually { expect(browser.flame.flatten.uniq).to contain_exactly("odd", "even") }
     browser.press("i")
     expect(method_table).to eq("leaf" => ["10 ms", "10 ms"], "odd" => ["0", "10 ms"], "even" => ["0", "10 ms"])
@@ -27,7 +27,7 @@ RSpec.describe "The viewer, given an unusual profile", :tools do
       builder.sample([{ library: "/bin/server", address: 0x1234 }, %w[inner outer]], contentions: 3, delay: 1500)
       builder.sample([], contentions: 1, delay: 500)
     end)
-    expect(browser.text("#total")).to eq "2 ms delay · 25.0% has no frame to show"
+    expect(browser.text("#total")).to eq "2 ms Delay · 25.0% has no frame to show"
     expect(browser.flame).to match [%w[all], %w[outer], %w[inner], [/1234 \[native\]/]]
   end
 

@@ -75,9 +75,9 @@ RSpec.describe "The live viewer", :tools do
     bodies.update("/token/" => second(0, [7]).render, "/token/last.json" => Queue.new)
     visit("view=flame&range=#{250 * ms}_#{750 * ms}")
     browser.choose("#thread", "main #1")
-    bodies["/token/last.json"] << second(9, [7, 8]).data_json
+    bodies["/token/last.json"] << second(9, [7, 8]).data_json({ status: "ended", note: "It is over." })
     eventually { expect(browser.text("#connection")).to eq "ended" }
-    expect(browser.texts(".chip, #empty")).to match ["0.250 s – 0.750 s", /has left the window/]
+    expect(browser.texts(".chip, #empty p")).to match ["0.250 s – 0.750 s", /has left the window/]
     browser.press("Escape")
     expect([browser.text("#thread :checked"), browser.flame.last]).to eq ["main #1 (pid 7)", %w[in_7_at_9]]
     expect(browser.texts("#ruler span").values_at(0, -1)).to eq ["9.00 s", "10.00 s"]

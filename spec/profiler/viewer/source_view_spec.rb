@@ -49,7 +49,7 @@ RSpec.describe "The viewer's annotated source", :tools do
     end
     expect(opened).to eq [%w[/srv/app/main.rb 400], %w[/srv/app/tree.rb 3], %w[/srv/app/tree.rb 2]]
     browser.fill("#search", "main.rb")
-    expect(browser.texts("#files button")).to eq %w[2.4%/srv/app/main.rb]
+    expect(browser.texts("#files button")).to eq %w[100.0%/srv/app/main.rb]
   end
 
   it "gives the figures of a file whose text it does not have" do

@@ -6,6 +6,8 @@ module Profiler
   class CLI
     # The process that the user named and, with --children, its attachable descendants.
     class ProcessChoice
+      attr_reader :pid
+
       def initialize(pid, children:)
         @pid = pid
         @children = children

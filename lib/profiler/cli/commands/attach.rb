@@ -78,6 +78,7 @@ module Profiler
 
         outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
         options = @flags.options(@modes == [:serve] ? { timeline: true } : default_options(outputs.values))
+        @view.program = Program.attached(choice.pid, outputs.keys) if @modes == [:serve]
         Attachments.open(choice, options) do |attachments|
           watch = Watch.new(@console, attachments, @seconds)
           watch.catching_stop_signals { deliver(gather(watch), outputs) }

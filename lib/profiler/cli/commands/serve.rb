@@ -25,6 +25,11 @@ module Profiler
         super
       end
 
+      def record(child, command, options, spool, outputs)
+        @live_view.program = Program.new(command.map(&:b).join(" "), outputs.keys)
+        super
+      end
+
       def default_options(_outputs) = { timeline: true }
       def flush_seconds = FLUSH_SECONDS
       def collect(spool, &) = @live_view.serve(spool, &)

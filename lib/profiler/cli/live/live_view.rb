@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "program"
 require_relative "server"
 require_relative "site"
 require_relative "window"
@@ -9,6 +10,9 @@ module Profiler
     # Serves the recent past of a running program over HTTP, and declares the flags that configure that.
     class LiveView
       PORTS = (0..65_535)
+
+      # The Program that the page names. Set it before #serve.
+      attr_writer :program
 
       def initialize(console)
         @console = console
@@ -38,7 +42,7 @@ module Profiler
       def serve(source, &)
         window = Window.new(source, @window_seconds)
         server = Server.new(@address, @port)
-        site = Site.new(window, server)
+        site = Site.new(window, server, @program)
         server.start { |request| site.call(request) }
         announce(site, server)
         window.following(&)

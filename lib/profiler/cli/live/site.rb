@@ -19,8 +19,13 @@ module Profiler
       FIREFOX = "firefox.json"
       # The first samples come a second after the start.
       FIRST_PART_POLLS = 50
+      HTML = "text/html; charset=utf-8"
+      # A browser takes a Refresh header for a jump within the page if the URL has a fragment.
+      WAITING_PAGE = "<!doctype html><title>Profile</title><p>No samples yet</p>" \
+                     "<script>setTimeout(() => location.reload(), 1000)</script>"
 
-      def initialize(window, server)
+      def initialize(window, server, program)
+        @program = program
         @window = window
         @server = server
         @token = SecureRandom.hex(16)
@@ -60,7 +65,7 @@ module Profiler
         when nil then Server::Response.new(301, { "Location" => "/#{@token}/" }, "")
         when "" then page
         when "data.json" then data(current)
-        when "last.json" then @waiting_pages.wait ? data(@window.profile) : Server::Response.new(204, {}, "")
+        when "last.json" then @waiting_pages.wait ? data(@window.profile, @program.ending) : Server::Response.new(204, {}, "")
         when PPROF then pprof(query[/(?:\A|&)seconds=([^&]*)/, 1])
         when FIREFOX then serve(current, "application/json", FIREFOX_HEADERS) { Formats.render(:firefox, _1) }
         else Server.plain(404, "Not found")
@@ -68,13 +73,17 @@ module Profiler
       end
 
       def page
-        page = current&.then { |profile| viewer(profile) }
-        headers = { "Content-Security-Policy" => page&.content_security_policy.to_s, "X-Frame-Options" => "DENY" }
-        serve(page, "text/html; charset=utf-8", headers, &:render)
+        profile = current or return Server::Response.new(503, { "Content-Type" => HTML }, WAITING_PAGE)
+        page = viewer(profile)
+        serve(page, HTML, { "Content-Security-Policy" => page.content_security_policy, "X-Frame-Options" => "DENY" },
+              &:render)
       end
 
-      def data(profile) = serve(profile, "application/json") { viewer(_1).data_json }
-      def viewer(profile) = Formats::Html.new(profile, live: @window.began_at)
+      def data(profile, ending = nil) = serve(profile, "application/json") { viewer(_1).data_json(ending) }
+
+      def viewer(profile)
+        Formats::Html.new(profile, live: @window.began_at, names: [@program.title(@window.parts.map(&:pid).uniq)])
+      end
 
       # `go tool pprof -seconds N` asks for the next N seconds.
       def pprof(seconds)
@@ -96,7 +105,7 @@ module Profiler
       def serve(content, type, headers = {})
         return Server::Response.new(200, headers.merge("Content-Type" => type), yield(content)) if content
 
-        Server::Response.new(503, { "Content-Type" => "text/plain", "Refresh" => "1" }, "No samples yet\n")
+        Server.plain(503, "No samples yet")
       end
     end
   end

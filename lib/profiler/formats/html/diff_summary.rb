@@ -16,14 +16,17 @@ module Profiler
         end
 
         def folds_idle? = !@idle && @scopes.any? { |scope| !scope.idle.selection.empty? }
+        def folds_boot? = false
 
         def to_h
           before, after = @scopes.map { |scope| Report::Runs.new([scope], idle: @idle) }
           comparisons = comparisons(before, after)
           report = Report::ComparisonReport.new(comparisons, limit: ROWS)
-          sections = by_growth(comparisons).flat_map { |comparison| sections(report, comparison) }
+          ranked = by_growth(comparisons)
+          sections = ranked.flat_map { |comparison| sections(report, comparison) }
           { headline: comparisons.map { report.headline(_1, Report::Style.new).sub("->", "→") }, notes: [],
-            remarks: report.notes, sections:, hasAnswer: sections.any? }
+            remarks: report.notes, linesRemark: report.notes.first, metric: ranked.first&.metric&.name, sections:,
+            hasAnswer: sections.any? }
         end
 
         private

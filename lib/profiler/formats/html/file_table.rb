@@ -17,13 +17,19 @@ module Profiler
           @sources = Report::Sources.new(source_directory:)
           @root = prefix(source_directory || ".")
           @ids = {}
+          @gems = {}
         end
 
-        def id(path) = @ids[path] ||= @ids.size
+        def id(path, gem)
+          @gems[path] = gem
+          @ids[path] ||= @ids.size
+        end
 
         def to_a
           lines = embedded_lines
-          @ids.keys.map { |path| { path:, name: short_name(path), lines: lines[path], modified: modified?(path) } }
+          @gems.map do |path, gem|
+            { path:, name: short_name(path), gem:, lines: lines[path], modified: modified?(path) }
+          end
         end
 
         private

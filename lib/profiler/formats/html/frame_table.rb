@@ -50,7 +50,9 @@ module Profiler
 
         def add_method(frame, path)
           name = @counterparts ? FrameName.method_of(frame.name) : frame.name
-          @methods << [name, path.empty? ? -1 : @files.id(path), frame.first_line, Report::Origin.of(frame)]
+          origin = Report::Origin.of(frame)
+          gem = frame.source.package if %i[app gem].include?(origin)
+          @methods << [name, path.empty? ? -1 : @files.id(path, gem), frame.first_line, origin]
           @methods.size - 1
         end
       end

@@ -4,8 +4,8 @@ module Profiler
   module Formats
     class Html
       # The distinct sets of labels, as pairs of text: JavaScript's numbers cannot hold a span id.
-      # A thread's id and name become one label, whose value is a key of #threads. A key stays the same from one live
-      # update to the next, while a title changes when the thread is named or the program forks.
+      # The value of a thread's id becomes a key of #threads. A key stays the same from one live update to the
+      # next, while a title changes when the thread is named or the program forks.
       class LabelSets
         # Ids mean nothing from one run to the next, so a diff knows threads `by_name` alone.
         def initialize(profile, by_name:)
@@ -38,7 +38,7 @@ module Profiler
 
         def pairs(labels)
           key = thread_key(labels[Labels::PID], labels[Labels::THREAD_ID], labels[Labels::THREAD_NAME])
-          labels.except(Labels::THREAD_NAME).merge(Labels::THREAD_ID => key).compact.transform_values(&:to_s).to_a
+          labels.merge(Labels::THREAD_ID => key).compact.transform_values(&:to_s).to_a
         end
       end
     end

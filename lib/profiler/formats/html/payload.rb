@@ -14,8 +14,11 @@ module Profiler
       # The data that the viewer reads. Long tables are parallel arrays, and refer to each other by index.
       # A profile and its baseline share every table but that of their samples.
       class Payload
-        # `scope` and `baseline` are Report::Scopes.
-        def initialize(scope, baseline, files, time_zero)
+        # The reports leave idle time and a server's boot out of none of these.
+        WHOLE_TYPES = %i[alloc_space inuse_space inuse_objects peak_space rss_growth delay queries].freeze
+
+        # `scope` and `baseline` are Report::Scopes. See StackTree for `request`.
+        def initialize(scope, baseline, files, time_zero, request: false)
           @scope = scope
           @profile = scope.profile
           @time_zero = time_zero
@@ -23,7 +26,7 @@ module Profiler
           @types = shared_types
           @files = files
           @frames = FrameTable.new(@files, baseline && Report::Counterparts.new(baseline.all.frames, scope.all.frames))
-          @stacks = StackTree.new(@frames)
+          @stacks = StackTree.new(@frames, request:)
           @labels = LabelSets.new(@profile, by_name: !baseline.nil?)
         end
 
@@ -44,23 +47,31 @@ module Profiler
           types.empty? ? raise(Error, "the two profiles have no sample type in common") : types
         end
 
-        def measured(profile) = Report::Metric.measured(profile).map { |each| { name: each.name, unit: each.unit } }
+        # Every query is counted with its stack, so that count shows the ones that were too quick to be sampled.
+        def measured(profile)
+          queries = Report::Metric.all(profile).select { _1.name == :queries && profile.totals[:queries].to_i.positive? }
+          (Report::Metric.measured(profile) + queries).map { |each| { name: each.name, unit: each.unit } }.uniq
+        end
 
         def header
-          { types: @types, defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
+          { types: @types.map { |type| { **type, folds: !WHOLE_TYPES.include?(type[:name]) } },
+            defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
             startedAtMs: @profile.started_at.to_f * 1000, enoughSamples: Report::SampleCount::ENOUGH }
         end
 
         def columns(scope, summary)
           samples = scope.profile.samples
           @frames.releases = scope.all.releases
-          { intervalNs: scope.profile.period_ns, noises: noises(scope.all), idle: (idle(scope) if summary.folds_idle?),
+          { intervalNs: scope.profile.period_ns, noises: noises(scope.all), **left_out(scope, summary),
             stack: samples.map { |sample| @stacks.id(sample.frames) },
             labelSet: samples.map { |sample| @labels.id(sample.labels) },
             values: @types.map { |type| samples.map { |sample| sample.values.fetch(type[:name], 0) } } }
         end
 
-        def idle(scope) = scope.idle.selection.flags.map { |idle| idle ? 1 : 0 }
+        def left_out(scope, summary)
+          { idle: (scope.idle.selection if summary.folds_idle?), boot: (scope.boot if summary.folds_boot?) }
+            .transform_values { |selection| selection&.flags&.map { |flag| flag ? 1 : 0 } }
+        end
 
         def noises(all)
           @types.map do |type|

@@ -7,8 +7,11 @@ module Profiler
       class StackTree
         # Small enough that a node's key is a fixnum, which hashes fastest.
         FRAME_BITS = 30
+        REQUEST_FILE = "/profiler/integrations/profiled_request.rb"
 
-        def initialize(frame_table)
+        # The stacks of one `request` begin where the application does, without the server and our middleware.
+        def initialize(frame_table, request: false)
+          @request = request
           @frame_table = frame_table
           @parents = [0]
           @frames = [-1]
@@ -17,7 +20,7 @@ module Profiler
 
         def id(frames)
           node = 0
-          frames.reverse_each do |frame|
+          (@request ? in_request(frames) : frames).reverse_each do |frame|
             frame_id = @frame_table.id(frame)
             node = @nodes[(node << FRAME_BITS) | frame_id] ||= add(node, frame_id)
           end
@@ -27,6 +30,13 @@ module Profiler
         def to_h = { parent: @parents, frame: @frames }
 
         private
+
+        # Frames go leaf first.
+        def in_request(frames)
+          entry = frames.index { |frame| frame.file.end_with?(REQUEST_FILE) } or return frames
+          outermost = frames.first(entry).rindex { |frame| frame.source.package != "profiler" && !frame.file.empty? }
+          frames.first((outermost || entry) + 1)
+        end
 
         def add(parent, frame_id)
           @parents << parent

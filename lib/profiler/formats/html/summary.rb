@@ -20,6 +20,7 @@ module Profiler
         end
 
         def folds_idle? = @overview.folds_idle?
+        def folds_boot? = @overview.folds_boot?
 
         def to_h
           sections = @overview.sections + %w[gem file].filter_map { |key| places(key) }
@@ -39,7 +40,7 @@ module Profiler
           return if entries.size < 2
 
           Report::Section.new(:"#{key}s", "By #{key} (a total includes what it calls or loads)", entries,
-                              [*figures(analysis), name_column(key, analysis.metrics.fetch(0).name)], weight: 0.0)
+                              [*figures(analysis), name_column(key, analysis)], weight: 0.0)
         end
 
         def figures(analysis)
@@ -48,14 +49,21 @@ module Profiler
             metrics.map { |own, at| Report::Column.amount("#{own.title} total", own.unit) { _1[:total][at] } }
         end
 
-        def name_column(key, metric)
+        def name_column(key, analysis)
           link = lambda do |entry|
             name = entry[:name]
             next if name.start_with?("(")
 
-            key == "gem" ? { view: "methods", metric:, search: "#{name}-" } : { view: "source", metric:, file: name }
+            metric = main_metric(analysis, entry[:self])
+            key == "gem" ? { view: "methods", metric:, search: "gem:#{name}" } : { view: "source", metric:, file: name }
           end
           Report::Column.text(key.capitalize, link:) { |entry| Report::Caption.path(entry[:name]) }
+        end
+
+        # The metric of which these values are the largest share. In the other views, fibers' waits are wall time.
+        def main_metric(analysis, values)
+          metric, = analysis.metrics.zip(values).max_by { |own, value| value.to_i.fdiv([analysis.total(own), 1].max) }
+          metric.nil? || metric.name == :fiber_wait ? :wall : metric.name
         end
       end
     end

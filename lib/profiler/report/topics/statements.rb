@@ -18,13 +18,19 @@ module Profiler
         end
 
         def sections
-          choice = ->(query) { { metric: clock, filters: [[Labels::STATEMENT, query[:statement]]] } }
           columns = [*figures, Column.text("", look: :red) { "N+1" if _1[:n_plus_one] },
-                     Column.place(&choice), Column.text("Statement", link: flame_link(choice)) { _1[:statement] }]
+                     Column.place { choice(_1) },
+                     Column.text("Statement", link: flame_link(->(query) { choice(query) })) { _1[:statement] }]
           [Section.new(:queries, title, queries.first(limit), columns, weight:)]
         end
 
         private
+
+        # A query that was too quick to be sampled has only its count. Other lines may run the same statement.
+        def choice(query)
+          { metric: query[:time_ns].positive? ? clock : :queries, filters: [[Labels::STATEMENT, query[:statement]]],
+            through: query[:file] ? "#{query[:file]}:#{query[:line]}" : "" }
+        end
 
         def figures
           [Column.count("Count") { _1[:count] }, Column.count("Per request", optional: true) { _1[:per_request] },

@@ -3,6 +3,8 @@
 
 import { keepStacks } from "./selection.js";
 
+const TRUNK_SHARE = 0.9;
+
 // A zoom outlives a change of direction: the tree holds only the samples of the frame that `otherZoom` leads to in
 // the opposite tree. That frame is the root's `scope`.
 export function buildCallTree(selection, inverted, otherZoom) {
@@ -62,6 +64,13 @@ export class CallNode {
 
   get path() {
     return this.lineage.slice(1).map((node) => node.method.key);
+  }
+
+  // The last node down to which nearly all of this one's width stays in one frame, as under a server's middleware.
+  get fork() {
+    let node = this;
+    while (node.children[0]?.width >= TRUNK_SHARE * this.width) node = node.children[0];
+    return node;
   }
 
   // The path to this node in a tree that has only the `shown` stacks.

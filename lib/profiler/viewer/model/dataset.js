@@ -2,6 +2,7 @@
 
 // The value of this label is a key of the dataset's `threads`, as Formats::Html::LabelSets wrote it.
 export const THREAD = "thread id";
+export const THREAD_NAME = "thread name";
 export const STATE = "state";
 export const FIBER_WAIT = "waiting in a fiber";
 // Each state of a thread with its colour in the theme, from the bottom of a timeline track to its top.
@@ -12,12 +13,15 @@ export const STATES = {
   "waiting for gvl": "gvl",
   blocked: "blocked",
 };
+// What the reports leave out unless asked. Each is a flag of the state, and a column of the samples if they have any.
+export const LEFT_OUT = ["idle", "boot"];
 export const NANOSECONDS = { nanoseconds: 1, microseconds: 1e3, milliseconds: 1e6, seconds: 1e9 };
 
 export function openDataset(data) {
   const methods = data.methods.map(([name, file, line, origin], id) => ({
     id,
     name,
+    title: origin === "native" ? `${name} [native]` : name,
     line,
     origin,
     file: data.files[file],
@@ -30,6 +34,7 @@ export function openDataset(data) {
     methods,
     labelSets,
     labelValues,
+    sampledLabelSets: sampledLabelSets(data).map((id) => labelSets[id]),
     threads: new Map(data.threads),
     methodsByKey: new Map(methods.map((method) => [method.key, method])),
     stackMethod: Int32Array.from(data.stacks.frame, (frame) => data.frames.method[frame] ?? -1),
@@ -58,6 +63,12 @@ export function typeIndex({ types }, name) {
 // Whether the summary names any of the application's own lines or work.
 export function hasAnswer({ summary }) {
   return Boolean(summary?.hasAnswer);
+}
+
+// The ids of the label sets that some measure has a value for.
+function sampledLabelSets({ samples, baseline }) {
+  const sampled = ({ labelSet, values }) => labelSet.filter((_, sample) => values.some((column) => column[sample]));
+  return [...new Set([samples, baseline].filter(Boolean).flatMap(sampled))];
 }
 
 function collectLabelValues(labelSets) {

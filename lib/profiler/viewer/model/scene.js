@@ -1,18 +1,20 @@
 import { buildCallTree } from "./call_tree.js";
-import { FIBER_WAIT, hasAnswer, STATE, THREAD, typeIndex } from "./dataset.js";
-import { hottestLineOf, indexLines, tallyFiles, tallyLines } from "./lines.js";
+import { FIBER_WAIT, hasAnswer, STATE, THREAD, THREAD_NAME, typeIndex } from "./dataset.js";
+import { findLine, indexLines, linesOfMethod, tallyFiles, tallyLines, tallyMarkedLines } from "./lines.js";
+import { keepFound, markedMethods } from "./matches.js";
 import { explainingMetric } from "./metric.js";
-import { searchDataset, weighMatches } from "./search.js";
+import { searchDataset } from "./search.js";
 import { selectSamples } from "./selection.js";
 import { acceptedLabelSets, sampleShares, sumByLabels } from "./shares.js";
-import { tallyMethods } from "./tally.js";
+import { hasWeight, tallyMethods } from "./tally.js";
 import { buildTracks } from "./tracks.js";
 
 // All that the views draw: the data, the state, and what follows from them. Each part is worked out
 // when a view asks for it, and again only after one of its inputs has changed.
 export class Scene {
   #cache = new Map();
-  connection = "";
+  // How the live page's updates are going: { status, note }.
+  connection = null;
 
   constructor(dataset, state, systemTheme) {
     this.dataset = dataset;
@@ -20,24 +22,30 @@ export class Scene {
     this.systemTheme = systemTheme;
   }
 
+  // The scene that a change of state would lead to.
+  after(change) {
+    const scene = new Scene(this.dataset, { ...this.state, view: this.view, ...change }, this.systemTheme);
+    scene.#cache = new Map(this.#cache);
+    return scene;
+  }
+
   get theme() {
     return this.state.theme || this.systemTheme;
   }
 
-  get views() {
-    return [...(this.dataset.summary ? ["summary"] : []), "flame", "methods", "source"];
-  }
-
   // The page opens on the metric that the command line asked for, or else on the summary if that has an answer.
   get view() {
-    const { dataset, state, views } = this;
-    if (views.includes(state.view)) return state.view;
-    return hasAnswer(dataset) && !dataset.metric ? "summary" : "flame";
+    const { dataset, state } = this;
+    return state.view || (hasAnswer(dataset) && !dataset.metric ? "summary" : "flame");
   }
 
-  // Whoever picks a thread wants to see all of it.
-  get showsIdle() {
-    return this.state.idle || new Map(this.state.filters).has(THREAD);
+  get picksThread() {
+    return this.state.filters.some(([key]) => key === THREAD || key === THREAD_NAME);
+  }
+
+  // Whether idle time and the boot can be left out: not of a thread that was picked, nor of a measure such as the heap.
+  get folds() {
+    return !this.picksThread && Boolean(this.type?.folds);
   }
 
   get range() {
@@ -49,24 +57,43 @@ export class Scene {
   }
 
   get shares() {
-    return this.#remember("shares", [this.dataset, this.accepted, this.range, this.showsIdle], sampleShares);
+    return this.#sharesWhere(this.folds);
   }
 
   // An index into the dataset's types: the one chosen in the page, or else on the command line.
   get metric() {
     const { dataset, state } = this;
     const chosen = [state.metric, dataset.metric].map((name) => typeIndex(dataset, name)).find((index) => index >= 0);
-    return chosen ?? this.#remember("metric", [dataset, this.shares], explainingMetric);
+    return chosen ?? this.#remember("metric", [dataset, this.#sharesWhere(!this.picksThread)], explainingMetric);
   }
 
+  get type() {
+    return this.dataset.types[this.metric];
+  }
+
+  // The samples that pass the filters.
   get selection() {
     const { hidden, normalize } = this.state;
     return this.#remember("selection", [this.dataset, this.shares, this.metric, hidden, normalize], selectSamples);
   }
 
+  get search() {
+    return this.#remember("search", [this.dataset, this.state.search], searchDataset);
+  }
+
+  // Those of the selection that the search finds, or all of them.
+  get found() {
+    return this.#remember("found", [this.selection, this.search], keepFound);
+  }
+
+  // Those that the view in sight draws. The flame graph only highlights what is found.
+  get shown() {
+    return this.view === "flame" ? this.selection : this.found;
+  }
+
   get isEmpty() {
-    const { after, before } = this.selection;
-    return [after, before].every((weights) => !weights?.self.some((value) => value !== 0));
+    const { after, before } = this.shown;
+    return [after, before].every((weights) => !weights?.self.some((value, stack) => stack > 0 && value !== 0));
   }
 
   // The part of the selection's total in which fibers wait.
@@ -96,39 +123,53 @@ export class Scene {
     return this.state.cursor.length > 0 ? this.callTree.follow(this.state.cursor) : this.focus;
   }
 
-  get selectedMethod() {
-    return this.dataset.methodsByKey.get(this.state.selected);
+  // The method that the footer describes. Beside a listing, it is that of the marked line.
+  get method() {
+    const selected = this.dataset.methodsByKey.get(this.state.selected);
+    if (this.view !== "source") return selected;
+    const methods = this.place?.methods ?? [];
+    const weight = ({ id }) => this.methodRows[id].total + this.methodRows[id].totalBefore;
+    return methods.includes(selected) ? selected : methods.toSorted((a, b) => weight(b) - weight(a))[0];
   }
 
+  // One for each method, in the order of their ids.
   get methodRows() {
-    return this.#remember("methodRows", [this.selection], tallyMethods);
+    return this.#remember("methodRows", [this.shown], tallyMethods);
+  }
+
+  get foundMethods() {
+    return this.#remember("foundMethods", [this.found, this.methodRows], markedMethods).filter(hasWeight);
   }
 
   get lineRows() {
-    return this.#remember("lineRows", [this.selection, this.#lineIndex], tallyLines);
+    return this.#remember("lineRows", [this.found, this.#lineIndex], tallyLines);
   }
 
-  get fileRows() {
-    return this.#remember("fileRows", [this.lineRows], tallyFiles);
+  // The lines that Source offers, the hottest first.
+  get foundLines() {
+    return this.search ? this.#remember("foundLines", [this.found, this.#lineIndex], tallyMarkedLines) : this.lineRows;
   }
 
-  // Where the selected method is hottest: in the outlined frame if that is one of its own, or else overall.
+  get foundFiles() {
+    return this.#remember("foundFiles", [this.foundLines], tallyFiles);
+  }
+
+  // The line of `foundLines` on which the selected method spends most.
   get selectedLine() {
-    const { selectedMethod: method, cursor, dataset } = this;
+    const method = this.dataset.methodsByKey.get(this.state.selected);
     if (!method) return undefined;
-    if (cursor.method !== method) {
-      return hottestLineOf(this.selection, this.#lineIndex, (stack) => dataset.stackMethod[stack] === method.id);
-    }
-    const stacks = new Set(cursor.stacks);
-    return hottestLineOf(cursor.selection, this.#lineIndex, (stack) => stacks.has(stack));
+    const lines = this.#remember(
+      "linesOfMethod",
+      [this.selection, this.#lineIndex, method, this.cursor],
+      linesOfMethod,
+    );
+    const offered = new Map(this.foundLines.map((row) => [row.id, row]));
+    return offered.get(lines.find(({ id }) => offered.has(id))?.id);
   }
 
-  get search() {
-    return this.#remember("search", [this.dataset, this.state.search], searchDataset);
-  }
-
-  get matchedWeight() {
-    return this.#remember("matchedWeight", [this.selection, this.search], weighMatches);
+  // The line that Source marks. One that was chosen stays only for as long as it has figures.
+  get place() {
+    return findLine(this.foundLines, this.state.file, this.state.line) ?? this.selectedLine ?? this.foundLines[0];
   }
 
   get tracks() {
@@ -137,6 +178,12 @@ export class Scene {
 
   get #lineIndex() {
     return this.#remember("lineIndex", [this.dataset], indexLines);
+  }
+
+  #sharesWhere(folds) {
+    const { through, idle, boot } = this.state;
+    const inputs = [this.dataset, this.accepted, through, this.range, idle || !folds, boot || !folds];
+    return this.#remember(`shares ${folds}`, inputs, sampleShares);
   }
 
   #remember(name, inputs, compute) {

@@ -1,25 +1,36 @@
 import { STATE, THREAD } from "./dataset.js";
-import { tally } from "./tally.js";
 
-// What the query finds: `matches(text)`, `matchesFile(file)`, whether each method is `found`, and the `labels`
-// ([key, value] pairs) such as the class of an allocation. A method's name includes its class.
-export function searchDataset({ methods, labelValues }, query) {
+// What the query finds: `matches(text)`, whether each frame is `found`, and the `labels` ([key, value] pairs) such as
+// the class of an allocation. A method's name includes its class.
+export function searchDataset({ methods, frames, labelValues }, text) {
+  const query = text.trim();
   if (!query) return null;
   const matches = compileQuery(query);
-  // The folders above the application would match every file, so they count only in a query that looks like a path.
-  const looksLikePath = query.slice(1, -1).includes("/");
-  const matchesFile = (file) => file !== undefined && (matches(file.name) || (looksLikePath && matches(file.path)));
   const labels = [...labelValues]
     .filter(([key]) => key !== THREAD && key !== STATE)
     .flatMap(([key, values]) => [...values].filter(matches).map((value) => [key, value]))
     .sort(([, a], [, b]) => a.length - b.length);
-  return { matches, matchesFile, labels, found: methods.map(({ name, file }) => matches(name) || matchesFile(file)) };
+  const foundMethods = methods.map(methodTest(query, matches));
+  const isAtPlace = placeTest(query);
+  const found = frames.method.map((id, frame) => foundMethods[id] || isAtPlace(methods[id], frames.line[frame]));
+  return { matches, labels, found };
 }
 
-// The weight of the stacks that hold at least one method that was found.
-export function weighMatches(selection, { found }) {
-  const { stackMethod } = selection.dataset;
-  return tally(selection, selection.after, 1, (stack) => (found[stackMethod[stack]] ? 0 : -1)).total[0];
+function methodTest(query, matches) {
+  const gem = /^gem:\s*(\S+)$/i.exec(query)?.[1].toLowerCase();
+  if (gem) return ({ file }) => file?.gem?.toLowerCase() === gem;
+  // The folders above the application would match every file, so they count only in a query that looks like a path.
+  const looksLikePath = query.slice(1, -1).includes("/");
+  const matchesFile = (file) => file !== undefined && (matches(file.name) || (looksLikePath && matches(file.path)));
+  return (method) => matches(method.name) || matches(method.title) || matchesFile(method.file);
+}
+
+// "pricing.rb:258" is a line, or the method that begins there: the page prints both in this form.
+function placeTest(query) {
+  const [, path, digits] = /^(.+):(\d+)$/.exec(query.toLowerCase()) ?? [];
+  const number = Number(digits);
+  return ({ file, line: first }, line) =>
+    (line === number || first === number) && Boolean(file?.path.toLowerCase().endsWith(path));
 }
 
 function compileQuery(query) {

@@ -21,17 +21,21 @@ export function selectSamples(dataset, shares, metric, hidden, normalize) {
 
 // The selection with only the samples that end in these stacks, or also in anything that they call.
 export function keepStacks(selection, stacks, withCallees) {
-  const { parent } = selection;
+  const { parent, owner } = selection;
   const kept = new Uint8Array(parent.length);
   for (const stack of stacks) kept[stack] = 1;
   for (let stack = 1; withCallees && stack < kept.length; stack++) kept[stack] |= kept[parent[stack]];
-  const keep = (weights) =>
-    weights &&
-    withTotals(
-      parent,
-      weights.self.map((value, stack) => value * kept[stack]),
+  return keepSamples(selection, (stack) => kept[owner[stack]]);
+}
+
+// The selection with only the samples whose whole stack, hidden frames included, passes the test.
+export function keepSamples(selection, isKept) {
+  const keep = ({ ending }) =>
+    sumStacks(
+      selection,
+      ending.map((value, stack) => (isKept(stack) ? value : 0)),
     );
-  return { ...selection, after: keep(selection.after), before: keep(selection.before) };
+  return { ...selection, after: keep(selection.after), before: selection.before && keep(selection.before) };
 }
 
 // Whether each stack's leaf frame is shown. Hiding gems or the standard library also hides the C methods and native
@@ -62,18 +66,21 @@ function linkStacks(parents, shown) {
   return { owner, parent, firstChild, nextSibling };
 }
 
-function weighStacks({ owner, parent }, samples, shares, metric) {
-  const self = new Float64Array(owner.length);
+function weighStacks(links, samples, shares, metric) {
+  const ending = new Float64Array(links.owner.length);
   samples.values[metric]?.forEach((value, sample) => {
-    self[owner[samples.stack[sample]]] += value * shares[sample];
+    ending[samples.stack[sample]] += value * shares[sample];
   });
-  return withTotals(parent, self);
+  return sumStacks(links, ending);
 }
 
-function withTotals(parent, self) {
+// `ending` is the weight of the samples that end in each stack. Only the stacks that are shown get `self` and `total`.
+function sumStacks({ owner, parent }, ending) {
+  const self = new Float64Array(owner.length);
+  for (let stack = 0; stack < self.length; stack++) self[owner[stack]] += ending[stack];
   const total = self.slice();
   for (let stack = total.length - 1; stack > 0; stack--) total[parent[stack]] += total[stack];
-  return { self, total };
+  return { ending, self, total };
 }
 
 // The number of samples that the metric rests on, as in Report::SampleCount. Infinity if the profile does not tell.
@@ -96,6 +103,5 @@ function countWeighted(values, shares, { weight, variance }) {
 }
 
 function scaleWeights(weights, factor) {
-  weights.self = weights.self.map((value) => value * factor);
-  weights.total = weights.total.map((value) => value * factor);
+  for (const field of ["ending", "self", "total"]) weights[field] = weights[field].map((value) => value * factor);
 }

@@ -1,19 +1,38 @@
-// How much of each sample passes the user's filters, whatever the metric: 0, 1, or a part at the edge of the range.
+// How much of each sample passes the user's filters: 0, 1, or a part at the edge of the range.
 
 import { FIBER_WAIT, STATE } from "./dataset.js";
 
-export function acceptedLabelSets({ labelSets }, filters, noFibers) {
-  const passes = (labels) => filters.every(([key, value]) => labels.get(key) === value);
-  return labelSets.map((labels) => passes(labels) && !(noFibers && labels.get(STATE) === FIBER_WAIT));
+export function hasLabels(labels, filters) {
+  return filters.every(([key, value]) => labels.get(key) === value);
 }
 
-export function sampleShares(dataset, accepted, range, showsIdle) {
+export function acceptedLabelSets({ labelSets }, filters, noFibers) {
+  return labelSets.map((labels) => hasLabels(labels, filters) && !(noFibers && labels.get(STATE) === FIBER_WAIT));
+}
+
+// `through` is "path:line", or empty.
+export function sampleShares(dataset, accepted, through, range, showsIdle, showsBoot) {
+  const passes = through ? stacksThrough(dataset, through) : null;
   const sharesOf = (samples) =>
     Float64Array.from(samples.labelSet, (labelSet, sample) => {
-      if (!accepted[labelSet] || (!showsIdle && samples.idle?.[sample])) return 0;
+      if (!accepted[labelSet] || (passes && !passes[samples.stack[sample]])) return 0;
+      if ((!showsIdle && samples.idle?.[sample]) || (!showsBoot && samples.boot?.[sample])) return 0;
       return range ? shareInRange(samples, sample, range) : 1;
     });
   return { after: sharesOf(dataset.samples), before: dataset.baseline && sharesOf(dataset.baseline) };
+}
+
+// Whether each frame is at "path:line".
+export function framesAt({ frames, methods }, place) {
+  return frames.method.map((id, frame) => `${methods[id].file?.path}:${frames.line[frame]}` === place);
+}
+
+function stacksThrough(dataset, place) {
+  const { parent, frame } = dataset.stacks;
+  const isAt = framesAt(dataset, place);
+  const passes = new Uint8Array(parent.length);
+  for (let stack = 1; stack < parent.length; stack++) passes[stack] = passes[parent[stack]] || isAt[frame[stack]];
+  return passes;
 }
 
 // The sum of a metric over the samples whose labels pass the test.

@@ -6,6 +6,7 @@ const TEXT = { read: (text) => text ?? "", write: (value) => value };
 const FLAG = { read: (text) => text === "1", write: (value) => (value ? "1" : "") };
 const LIST = { read: (text) => (text ? text.split(".") : []), write: (values) => values.join(".") };
 const LINE = { read: (text) => (/^\d{1,9}$/.test(text) ? Number(text) : 0), write: (line) => `${line || ""}` };
+const OFFSET = { read: (text) => (/^\d{1,9}$/.test(text) ? Number(text) : null), write: (offset) => `${offset ?? ""}` };
 const RANGE = {
   read(text) {
     const [from, to] = /^(-?\d{1,18})_(-?\d{1,18})$/.exec(text)?.slice(1).map(Number) ?? [];
@@ -24,6 +25,8 @@ const FIELDS = {
   range: RANGE, // [from, to] in nanoseconds on the timeline
   hidden: LIST, // origins whose frames are left out
   idle: FLAG, // waits for work are shown
+  boot: FLAG, // a server's boot is shown
+  through: TEXT, // "path:line" that every sample must pass through
   noFibers: FLAG, // fibers' waits are left out
   normalize: FLAG,
   search: TEXT,
@@ -31,6 +34,7 @@ const FIELDS = {
   zoom: LIST, // method keys from the outermost caller inwards
   invertedZoom: LIST, // method keys from the leaf outwards
   cursor: LIST, // method keys from the top of the flame graph to the outlined frame
+  scroll: OFFSET, // pixels from the top of the flame graph, or null to scroll to the outlined frame
   selected: TEXT, // method key
   sort: TEXT, // a column of the method table, after "-" if it descends
   file: TEXT, // path of the file in the source view

@@ -43,6 +43,11 @@ export function hasWeight(row) {
   return Boolean(row.self || row.total || row.selfBefore || row.totalBefore);
 }
 
+// The heaviest first; in a diff, what changed most.
+export function byTotal(a, b) {
+  return Math.abs(b.total - b.totalBefore) - Math.abs(a.total - a.totalBefore) || b.total - a.total;
+}
+
 // One row for each method, in the order of their ids.
 export function tallyMethods(selection) {
   const { methods, stackMethod } = selection.dataset;

@@ -1,8 +1,12 @@
 import { FIBER_WAIT, STATE, STATES, THREAD } from "./dataset.js";
 
+// A thread is busy if it runs for this share of the time of the busiest.
+const BUSY_SHARE = 0.1;
+const RUNNING_STATES = ["running", "gc"].map((name) => Object.keys(STATES).indexOf(name));
+
 // A track for each thread that passes the filters, and under it one for all of its waiting fibers:
 // { thread, title, fibers, spans: [{ start, end, state }], collections }.
-// Last comes one for each process's RSS, which also has `readings`: pairs of a time and bytes.
+// After the busy threads comes one for each process's RSS, which also has `readings`: pairs of a time and bytes.
 export function buildTracks(dataset, accepted, isFiltered) {
   const { samples, labelSets, timeline, threads } = dataset;
   if (!timeline) return [];
@@ -19,9 +23,20 @@ export function buildTracks(dataset, accepted, isFiltered) {
     const [track] = pairs.get(collection.thread);
     if (!isFiltered || track.spans.length > 0) track.collections.push(collection);
   }
-  const tracks = [...pairs.values()].flat().filter(({ spans, collections }) => spans.length + collections.length > 0);
   const title = (pid) => (timeline.rss.length > 1 ? `RSS of ${pid}` : "RSS");
-  return [...tracks, ...timeline.rss.map(({ pid, readings }) => ({ title: title(pid), readings }))];
+  const [busy, quiet] = splitByWork([...pairs.values()]).map((group) =>
+    group.flat().filter(({ spans, collections }) => spans.length + collections.length > 0),
+  );
+  return [...busy, ...timeline.rss.map(({ pid, readings }) => ({ title: title(pid), readings })), ...quiet];
+}
+
+// The busy threads and the others. Each group keeps its order, so that live updates do not shuffle the tracks.
+function splitByWork(pairs) {
+  const times = pairs.map(([{ spans }]) =>
+    spans.reduce((sum, { start, end, state }) => (RUNNING_STATES.includes(state) ? sum + end - start : sum), 0),
+  );
+  const least = BUSY_SHARE * times.reduce((most, time) => Math.max(most, time), 0);
+  return [true, false].map((busy) => pairs.filter((_, index) => times[index] >= least === busy));
 }
 
 // Cuts the range into equal columns and gives the most RSS in each. A reading holds until the next.

@@ -1,8 +1,9 @@
-import { filterBy } from "../model/changes.js";
-import { STATE, THREAD } from "../model/dataset.js";
+import { filterBy, withSomeMeasure } from "../model/changes.js";
+import { LEFT_OUT, STATE, THREAD } from "../model/dataset.js";
+import { parseLabel } from "../model/labels.js";
 import { byId, element, fillIfChanged } from "./dom.js";
 import { focusView } from "./focus.js";
-import { formatMoment } from "./format.js";
+import { formatMoment, formatPlace } from "./format.js";
 
 const MENUS = new Map([
   [THREAD, { id: "thread", title: "All threads" }],
@@ -24,7 +25,8 @@ export class FilterBar {
       });
     }
     byId("fibers").addEventListener("change", ({ target }) => update({ noFibers: !target.checked }));
-    byId("idle").addEventListener("change", ({ target }) => update({ idle: target.checked }));
+    for (const kind of LEFT_OUT)
+      byId(kind).addEventListener("change", ({ target }) => update({ [kind]: target.checked }));
     byId("label").addEventListener("input", ({ target }) => target.setCustomValidity(""));
     byId("label").addEventListener("change", ({ target }) => this.#addLabel(target));
   }
@@ -38,8 +40,11 @@ export class FilterBar {
     fillIfChanged(byId("label-choices"), suggestions.sort(), (value) => element("option", { value }));
     byId("fibers-option").hidden = !this.#scene.dataset.hasFiberWaits;
     byId("fibers").checked = !this.#scene.state.noFibers;
-    byId("idle-option").hidden = !this.#scene.dataset.samples.idle || new Map(this.#scene.state.filters).has(THREAD);
-    byId("idle").checked = this.#scene.state.idle;
+    for (const kind of LEFT_OUT) {
+      const { dataset, state, folds } = this.#scene;
+      byId(`${kind}-option`).hidden = !folds || !(dataset.samples[kind] || dataset.baseline?.[kind]);
+      byId(kind).checked = state[kind];
+    }
     this.#renderChips();
   }
 
@@ -62,26 +67,28 @@ export class FilterBar {
   }
 
   #addLabel(input) {
-    const text = input.value;
-    if (!text) return;
-    const valueFor = (key) => text.slice(key.length + 1);
-    const [key] = this.#labels.find(([key, values]) => text.startsWith(`${key}=`) && values.has(valueFor(key))) ?? [];
-    if (key === undefined) {
+    if (!input.value.trim()) return;
+    const label = parseLabel(this.#scene.dataset, input.value);
+    if (!label) {
       input.setCustomValidity("No sample has this label. Write it as key=value.");
       input.reportValidity();
       return;
     }
     input.value = "";
-    this.#update(filterBy(this.#scene, key, valueFor(key)));
+    this.#update(withSomeMeasure(this.#scene, filterBy(this.#scene, ...label)));
     focusView(this.#scene);
   }
 
   #renderChips() {
-    const { state, range } = this.#scene;
-    const chips = state.filters.filter(([key]) => !MENUS.has(key)).map(([key, value]) => [`${key}=${value}`, key]);
-    if (range) chips.push([range.map((moment) => formatMoment(moment, (range[1] - range[0]) / 100)).join(" – ")]);
-    fillIfChanged(byId("chips"), chips, ([text, key]) => {
-      const onclick = () => this.#update(key === undefined ? { range: null } : filterBy(this.#scene, key));
+    const { dataset, state, range } = this.#scene;
+    const chips = state.filters
+      .filter(([key]) => !MENUS.has(key))
+      .map(([key, value]) => [`${key}=${value}`, filterBy(this.#scene, key)]);
+    if (state.through) chips.push([`through ${formatPlace(dataset, state.through)}`, { through: "" }]);
+    const moments = range?.map((moment) => formatMoment(moment, (range[1] - range[0]) / 100));
+    if (range) chips.push([moments.join(" – "), { range: null }]);
+    fillIfChanged(byId("chips"), chips, ([text, removal]) => {
+      const onclick = () => this.#update(removal);
       return element("button", { className: "chip clipped", value: text, title: "Remove this filter", onclick }, text);
     });
   }

@@ -1,4 +1,4 @@
-import { NO_ZOOM } from "../model/changes.js";
+import { NO_CURSOR, NO_ZOOM } from "../model/changes.js";
 import { layOutFlame } from "../model/flame_layout.js";
 import { byId, hasModifier, isTextField } from "./dom.js";
 import { FLAME_ROW_PX, flamePainter } from "./flame_painter.js";
@@ -14,13 +14,15 @@ export class FlameGraph {
   #update;
   #surface;
   #rows = [];
-  #revealed = null;
+  // The state that was last drawn.
+  #shown = {};
   #box = byId("flame");
 
   constructor(scene, update) {
     this.#scene = scene;
     this.#update = update;
     this.#surface = new RowCanvas(this.#box, FLAME_ROW_PX, () => this.render());
+    this.#box.addEventListener("scroll", () => this.#noteScroll());
     giveTooltip(this.#surface.canvas, (point) => this.#describe(point));
     this.#surface.canvas.addEventListener("click", (event) => this.#zoomTo(this.#nodeAt(event)));
     document.addEventListener("keydown", (event) => this.#press(event));
@@ -28,16 +30,29 @@ export class FlameGraph {
 
   render() {
     if (this.#box.hidden) {
-      this.#revealed = null;
+      this.#shown = {};
       return;
     }
     const { focus, cursor, state } = this.#scene;
-    const lastRow = Math.max(this.#surface.lastRowInSight, cursor.depth);
-    this.#rows = layOutFlame(focus, this.#surface.width, lastRow + ROWS_AHEAD);
     // Every change that moves the cursor makes a new path; a scroll or a live update does not.
-    const rowToReveal = state.cursor === this.#revealed ? undefined : cursor.depth;
-    this.#revealed = state.cursor;
-    this.#surface.paint(this.#rows, flamePainter(this.#scene), rowToReveal);
+    const hasMoved = state.cursor !== this.#shown.cursor || state.scroll !== this.#shown.scroll;
+    this.#shown = state;
+    const offset = hasMoved ? state.scroll : null;
+    const target = cursor.parent || state.cursor.length > 0 || state.inverted ? cursor : cursor.fork;
+    const lastRow = Math.max(this.#surface.lastRowInSight, target.depth, offset / FLAME_ROW_PX);
+    this.#rows = layOutFlame(focus, this.#surface.width, lastRow + ROWS_AHEAD);
+    const row = hasMoved && offset === null ? target.depth : undefined;
+    this.#surface.paint(this.#rows, flamePainter(this.#scene), { row, offset });
+    if (row === undefined) return;
+    // In a small window the page scrolls too.
+    if (state.cursor.length > 0) this.#box.scrollIntoView({ block: "nearest" });
+    if (this.#box.scrollTop > 0) this.#noteScroll();
+  }
+
+  #noteScroll() {
+    if (this.#box.hidden) return;
+    this.#update({ scroll: Math.max(0, Math.round(this.#box.scrollTop)) }, { minor: true, drawn: true });
+    this.#shown = this.#scene.state;
   }
 
   #nodeAt(point) {
@@ -57,7 +72,7 @@ export class FlameGraph {
   #zoomTo(node) {
     if (!node) return;
     const { focus, zoomFields } = this.#scene;
-    const zoom = node.parent || focus.parent ? { [zoomFields[0]]: node.path, cursor: [] } : NO_ZOOM;
+    const zoom = node.parent || focus.parent ? { [zoomFields[0]]: node.path, ...NO_CURSOR } : NO_ZOOM;
     this.#update({ ...zoom, selected: node.method?.key ?? "" });
   }
 
@@ -79,8 +94,9 @@ export class FlameGraph {
     event.preventDefault();
     this.#box.focus({ preventScroll: true });
     const node = moves[key]();
+    if (!node) return;
     // An empty path would mean the frame at full width, so the root's is a key that no method has.
-    if (node)
-      this.#update({ cursor: node.parent ? node.path : ["-"], selected: node.method?.key ?? "" }, { minor: true });
+    const cursorPath = node.parent ? node.path : ["-"];
+    this.#update({ cursor: cursorPath, scroll: null, selected: node.method?.key ?? "" }, { minor: true });
   }
 }

@@ -8,9 +8,9 @@ const LABEL_MARGIN_PX = 5;
 const FLAME_COLORS = [...Object.keys(ORIGIN_TITLES), "marker", "match", "unchanged", "grew", "shrank", "text"];
 
 // Gives a function that paints one row of the flame graph.
-export function flamePainter({ search, selection, focus, cursor }) {
+export function flamePainter({ search, found, selection, focus, cursor }) {
   const colors = themeColors(FLAME_COLORS);
-  const isMatch = (node) => search?.found[node.method?.id];
+  const isMatch = (node) => search && node.parent && node.stacks.some((stack) => found.marked[stack]);
   const fillOf = (node) => {
     if (selection.before) return fillByChange;
     return isMatch(node) ? fillAsMatch : fillByOrigin;

@@ -9,6 +9,8 @@ const METRIC_TITLES = new Map([
   ["samples", "Samples"],
   ["cpu", "CPU"],
   ["wall", "Wall"],
+  ["delay", "Delay"],
+  ["queries", "Queries"],
   ["fiber_wait", "Fiber wait"],
   ["alloc_objects", "Allocations"],
   ["alloc_space", "Allocated bytes"],
@@ -82,15 +84,17 @@ export function formatLocation({ file, line }) {
   return line > 0 ? `${file.name}:${line}` : file.name;
 }
 
-// The top row of a flame graph names the frame that was zoomed to before the graph was turned over.
-export function nodeTitle({ method, scope }) {
-  if (method) return frameTitle(method);
-  if (!scope.parent) return "all";
-  if (!scope.tree.inverted) return `all inside ${frameTitle(scope.method)}`;
-  const [leaf, ...callers] = scope.lineage.slice(1).map((node) => frameTitle(node.method));
-  return `all that ends in ${leaf}${callers.length > 0 ? `, from ${callers.at(-1)}` : ""}`;
+// "path:line", with the file's short name.
+export function formatPlace({ files }, place) {
+  const file = files.find(({ path }) => place.startsWith(`${path}:`));
+  return file ? file.name + place.slice(file.path.length) : place;
 }
 
-export function frameTitle(method) {
-  return method.origin === "native" ? `${method.name} [native]` : method.name;
+// The top row of a flame graph names the frame that was zoomed to before the graph was turned over.
+export function nodeTitle({ method, scope }) {
+  if (method) return method.title;
+  if (!scope.parent) return "all";
+  if (!scope.tree.inverted) return `all inside ${scope.method.title}`;
+  const [leaf, ...callers] = scope.lineage.slice(1).map((node) => node.method.title);
+  return `all that ends in ${leaf}${callers.length > 0 ? `, from ${callers.at(-1)}` : ""}`;
 }

@@ -1,6 +1,8 @@
-import { findSelected, showView } from "../model/changes.js";
+import { showView } from "../model/changes.js";
+import { findSelected } from "../model/finding.js";
+import { hasWeight } from "../model/tally.js";
 import { byId, colorKey, element, fill } from "./dom.js";
-import { formatLocation, formatWeight, frameTitle } from "./format.js";
+import { formatLocation, formatWeight } from "./format.js";
 
 // The footer: figures for the selected method, over all the places that it is called from.
 export class Inspector {
@@ -13,7 +15,7 @@ export class Inspector {
   }
 
   render() {
-    const { selectedMethod: method, view } = this.#scene;
+    const { method, view } = this.#scene;
     byId("find-selected").hidden = !method;
     byId("show-source").hidden = !method || view === "source";
     const hint = element("span", { className: "muted" }, "Select a frame or a method for its figures and its source.");
@@ -21,13 +23,16 @@ export class Inspector {
   }
 
   #describe(method) {
-    const { methodRows, selection, view, cursor } = this.#scene;
+    const { methodRows, selection, state, view, cursor } = this.#scene;
     const row = methodRows[method.id];
     const figure = (title, after, before) => element("span", {}, `${title} ${formatWeight(selection, after, before)}`);
+    const absence = state.hidden.length > 0 ? "Hidden, or in none of these samples" : "In none of these samples";
+    const figures = hasWeight(row)
+      ? [figure("Self", row.self, row.selfBefore), figure("Total", row.total, row.totalBefore)]
+      : [element("span", {}, absence)];
     return [
-      element("strong", {}, colorKey(method.origin), frameTitle(method)),
-      figure("Self", row.self, row.selfBefore),
-      figure("Total", row.total, row.totalBefore),
+      element("strong", {}, colorKey(method.origin), method.title),
+      ...figures,
       view === "flame" && cursor.method === method && figure("This frame", cursor.after, cursor.before),
       element("span", { className: "muted", title: method.file?.path ?? "" }, formatLocation(method)),
     ];

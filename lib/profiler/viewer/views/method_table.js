@@ -1,7 +1,6 @@
 import { showView } from "../model/changes.js";
-import { hasWeight } from "../model/tally.js";
 import { byId, changeCell, colorKey, element, fill, meterCell } from "./dom.js";
-import { formatChange, formatLocation, formatShare, formatValue, frameTitle } from "./format.js";
+import { formatChange, formatLocation, formatShare, formatValue } from "./format.js";
 
 const ROWS_PER_PAGE = 200;
 
@@ -27,7 +26,7 @@ const NAME_COLUMNS = [
     title: "Method",
     sortKey: ({ method }) => method.name,
     cell: ({ method }) => {
-      const name = element("button", { value: method.key }, colorKey(method.origin), frameTitle(method));
+      const name = element("button", { value: method.key }, colorKey(method.origin), method.title);
       return element("td", { className: "name" }, name);
     },
   },
@@ -51,6 +50,8 @@ export class MethodTable {
   #scene;
   #update;
   #limit = ROWS_PER_PAGE;
+  // The state that was last drawn.
+  #shown = null;
   #box = byId("methods");
 
   constructor(scene, update) {
@@ -63,24 +64,31 @@ export class MethodTable {
   }
 
   render() {
+    const { state } = this.#scene;
+    const before = this.#shown;
+    this.#shown = this.#box.hidden ? null : state;
     if (this.#box.hidden) return;
-    const { selection, state } = this.#scene;
+    const { selection } = this.#scene;
+    const isReordered = before && (before.sort !== state.sort || before.search !== state.search);
+    const reveals = !isReordered && before?.selected !== state.selected;
     const columns = selection.before ? DIFF_COLUMNS : PLAIN_COLUMNS;
     const chosen = columns.find(({ title }) => [title, `-${title}`].includes(state.sort));
     const sort = { column: chosen ?? columns[0], descending: !chosen || state.sort.startsWith("-") };
     const rows = this.#sortedRows(sort);
+    if (reveals) this.#limit = Math.max(this.#limit, rows.findIndex(({ method }) => method.key === state.selected) + 1);
     fill(this.#box.querySelector("thead"), [element("tr", {}, ...columns.map((one) => this.#heading(one, sort)))]);
     const shown = rows.slice(0, this.#limit).map((row) => this.#row(row, columns));
     fill(this.#box.querySelector("tbody"), shown);
     byId("more-methods").hidden = rows.length <= this.#limit;
+    if (isReordered) this.#box.scrollTop = 0;
+    if (reveals) this.#box.querySelector(".selected")?.scrollIntoView({ block: "nearest" });
   }
 
   #sortedRows({ column: { sortKey, numeric }, descending }) {
-    const { methodRows, search } = this.#scene;
     const compare = numeric ? (a, b) => a - b : new Intl.Collator().compare;
-    return methodRows
-      .filter((row) => hasWeight(row) && (!search || search.found[row.method.id]))
-      .sort((a, b) => (descending ? -1 : 1) * compare(sortKey(a), sortKey(b)) || b.total - a.total);
+    return this.#scene.foundMethods.toSorted(
+      (a, b) => (descending ? -1 : 1) * compare(sortKey(a), sortKey(b)) || b.total - a.total,
+    );
   }
 
   #heading(column, sort) {

@@ -25,10 +25,12 @@ export class RowCanvas {
     return Math.floor((this.#scroller.scrollTop + this.#scroller.clientHeight) / this.#rowHeight);
   }
 
-  // Calls `paintRow(context, row)` with the origin at the top left of each row in sight, having scrolled to `rowToReveal`.
-  paint(rows, paintRow, rowToReveal) {
+  // Calls `paintRow(context, row)` with the origin at the top left of each row in sight. Before that it scrolls to an
+  // `offset` in pixels, or until a `row` is in sight.
+  paint(rows, paintRow, { row, offset = null }) {
     this.#spacer.style.height = `${rows.length * this.#rowHeight}px`;
-    if (rowToReveal !== undefined) this.#reveal(rowToReveal);
+    if (offset !== null) this.#scroller.scrollTop = offset;
+    if (row !== undefined) this.#reveal(row);
     const context = this.#clear(Math.min(this.#scroller.clientHeight, rows.length * this.#rowHeight));
     const { scrollTop } = this.#scroller;
     const last = Math.min(this.lastRowInSight, rows.length - 1);
@@ -69,14 +71,23 @@ export class RowCanvas {
   }
 }
 
+function cutEnd(text, length) {
+  return `${text.slice(0, length)}…`;
+}
+
+// For names that differ only at their end, as those of a pool's threads do.
+export function cutMiddle(text, length) {
+  return `${text.slice(0, Math.floor(length / 2))}…${text.slice(-Math.ceil(length / 2))}`;
+}
+
 // The first of the texts that fits, or else as much of the last one as does.
-export function fitText(context, texts, width) {
+export function fitText(context, texts, width, shorten = cutEnd) {
   const widthOf = (text) => context.measureText(text).width;
   const whole = texts.find((text) => widthOf(text) <= width);
   if (whole !== undefined) return whole;
   const text = texts.at(-1);
   for (let length = Math.floor((text.length * width) / widthOf(text)); length > 2; length--) {
-    const shortened = `${text.slice(0, length)}…`;
+    const shortened = shorten(text, length);
     if (widthOf(shortened) <= width) return shortened;
   }
   return "";

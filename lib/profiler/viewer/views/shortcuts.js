@@ -1,4 +1,5 @@
-import { findSelected, NO_ZOOM, showView, toggleInversion, toggleOrigin, toggleTheme } from "../model/changes.js";
+import { NO_CURSOR, NO_ZOOM, showView, toggleInversion, toggleOrigin, toggleTheme } from "../model/changes.js";
+import { findSelected } from "../model/finding.js";
 import { byId, hasModifier, isTextField } from "./dom.js";
 import { focusView } from "./focus.js";
 
@@ -9,7 +10,7 @@ export function listenForShortcuts(scene, update) {
     focusView(scene);
   };
   const actions = {
-    0: () => scene.views.includes("summary") && show(showView(scene, "summary")),
+    0: () => show(showView(scene, "summary")),
     1: () => show(showView(scene, "flame")),
     2: () => show(showView(scene, "methods")),
     3: () => show(showView(scene, "source")),
@@ -30,7 +31,8 @@ export function listenForShortcuts(scene, update) {
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (hasModifier(event) || byId("help").open || !Object.hasOwn(actions, key)) return;
-    if (isTextField(target) && key !== "Escape") return;
+    // Letters typed in a menu choose among its entries.
+    if ((isTextField(target) || target.closest("select")) && key !== "Escape") return;
     event.preventDefault();
     if (!event.repeat) actions[key](event);
   });
@@ -39,6 +41,6 @@ export function listenForShortcuts(scene, update) {
 function stepBack({ state, zoomFields: [own, other], isEmpty }) {
   if (isEmpty && state.range) return { range: null };
   if (state.search) return { search: "" };
-  if (state[own].length > 0) return { [own]: [] };
+  if (state[own].length > 0) return { [own]: [], ...NO_CURSOR };
   return state[other].length > 0 ? NO_ZOOM : { range: null };
 }

@@ -1,10 +1,10 @@
-import { showOnly } from "../model/changes.js";
+import { followLink, leadsToSamples } from "../model/finding.js";
 import { byId, element, fill, meterCell } from "./dom.js";
 import { formatShare, formatValue, metricTitle } from "./format.js";
 
 // The first few rows of a table are the answer.
 const BRIEF_ROWS = 5;
-const HEADLINE_TYPES = ["cpu", "alloc_objects", "inuse_space"];
+const HEADLINE_TYPES = ["cpu", "alloc_objects", "alloc_space", "inuse_space", "retained_space"];
 
 // The first screen of the text report, with links into the other views. Formats::Html::Summary worked it out for the
 // whole profile, so no filter applies.
@@ -59,8 +59,9 @@ export class SummaryView {
 
   // Report::Column describes the columns and cells.
   #cell({ title, kind }, cell, value) {
-    const onclick = () => this.#update(showOnly(cell.link));
-    const button = cell.text && cell.link && element("button", { className: "link", value, onclick }, cell.text);
+    const onclick = () => this.#update(followLink(this.#scene, cell.link));
+    const isLink = cell.text && cell.link && leadsToSamples(this.#scene.dataset, cell.link);
+    const button = isLink && element("button", { className: "link", value, onclick }, cell.text);
     const node = kind === "text" ? textCell(cell, button) : numberCell(kind, cell, button);
     node.dataset.title = title;
     return node;

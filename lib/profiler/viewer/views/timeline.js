@@ -54,7 +54,7 @@ export class Timeline {
     if (box.hidden || !box.open) return;
     const { tracks } = this.#scene;
     const layout = { range: this.#range, left: this.#left, width: this.#surface.width };
-    this.#surface.paint(tracks, trackPainter(layout, this.#brush, tracks[this.#current]), rowToReveal);
+    this.#surface.paint(tracks, trackPainter(layout, this.#brush, tracks[this.#current]), { row: rowToReveal });
     this.#renderRuler();
     showText(byId("timeline-note"), this.#note);
   }

@@ -19,11 +19,10 @@ export class Toolbar {
   }
 
   render() {
-    const { state, dataset, view, views, theme, isEmpty } = this.#scene;
+    const { state, dataset, view, theme, isEmpty } = this.#scene;
     document.documentElement.dataset.theme = theme;
     document.body.dataset.view = view;
     for (const tab of byId("views").children) {
-      tab.hidden = !views.includes(tab.value);
       tab.setAttribute("aria-pressed", tab.value === view);
       byId(tab.value).hidden = tab.value !== view || (isEmpty && view !== "summary");
     }

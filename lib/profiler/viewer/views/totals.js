@@ -1,5 +1,8 @@
+import { LEFT_OUT } from "../model/dataset.js";
 import { byId, element, fill, showText } from "./dom.js";
-import { formatCount, formatShare, formatValue, formatWeight, metricTitle } from "./format.js";
+import { formatCount, formatShare, formatValue, formatWeight, metricTitle, nodeTitle } from "./format.js";
+
+const LEFT_OUT_TITLES = { idle: "idle time", boot: "boot" };
 
 // The figures about the selected samples as a whole.
 export class Totals {
@@ -11,9 +14,8 @@ export class Totals {
 
   render() {
     const { dataset, view, isEmpty } = this.#scene;
-    const showsSamples = view !== "summary";
-    showText(byId("too-few-samples"), showsSamples && this.#describeTooFewSamples());
-    showText(byId("empty"), showsSamples && isEmpty && this.#describeEmptiness());
+    showText(byId("too-few-samples"), view !== "summary" && !isEmpty && this.#describeTooFewSamples());
+    showText(byId("lost-zoom"), view === "flame" && !isEmpty && this.#describeLostZoom());
     fill(byId("total"), dataset.types.length > 0 ? this.#describeTotal() : []);
   }
 
@@ -26,28 +28,27 @@ export class Totals {
     return `Too few samples to trust (${title} ${count}): a share can be off by ${points} percentage points.`;
   }
 
-  #describeEmptiness() {
-    const { dataset, range, connection } = this.#scene;
-    if (dataset.samples.stack.length === 0) return "This profile has no samples.";
-    if (connection && range?.[1] <= dataset.timeline?.range[0]) {
-      return "The selected range has left the window. Press Esc, or remove the range above.";
-    }
-    const hint = dataset.samples.idle && !this.#scene.showsIdle ? " Idle time is left out." : "";
-    return `No samples match this measure and filters.${hint}`;
+  #describeLostZoom() {
+    const { state, zoomFields, focus, connection } = this.#scene;
+    if (focus.depth === state[zoomFields[0]].length) return "";
+    const reason = connection ? "has left the window, or does not pass the filters" : "has none of these samples";
+    return `The frame that you zoomed to ${reason}. The graph shows ${nodeTitle(focus)} in its place.`;
   }
 
   #describeTotal() {
-    const { dataset, metric, selection, range, connection } = this.#scene;
+    const { dataset, state, metric, folds, selection, range, connection } = this.#scene;
     const { after, before, unit } = selection;
     const total = after.total[0];
-    const { values, idle } = dataset.samples;
+    const { values } = dataset.samples;
     const sumWhere = (test) => values[metric].reduce((sum, value, sample) => (test(sample) ? sum + value : sum), 0);
-    const leftOut = sumWhere((sample) => idle?.[sample] && !this.#scene.showsIdle);
-    const whole = sumWhere(() => true) - leftOut;
+    const sides = [dataset.samples, dataset.baseline];
+    const leftOut = LEFT_OUT.filter((kind) => folds && !state[kind] && sides.some((side) => side?.[kind]));
+    const whole = sumWhere((sample) => !leftOut.some((kind) => dataset.samples[kind]?.[sample]));
+    const missed = leftOut.filter((kind) => before || sumWhere((sample) => dataset.samples[kind][sample]));
     const figure = before ? formatWeight(selection, total, before.total[0]) : formatValue(total, unit);
     const notes = [metricTitle(dataset.types[metric])];
     if (!before && Math.abs(whole - total) >= 0.5) notes.push(`${formatShare(total, whole)} of the profile`);
-    if (leftOut > 0) notes.push("idle time left out");
+    if (missed.length > 0) notes.push(`${missed.map((kind) => LEFT_OUT_TITLES[kind]).join(" and ")} left out`);
     if (!before && dataset.hasFiberWaits) notes.push(this.#describeFiberWaits());
     if (after.self[0]) notes.push(`${formatShare(after.self[0], total)} has no frame to show`);
     if (connection && total && range?.[0] < dataset.timeline?.range[0])

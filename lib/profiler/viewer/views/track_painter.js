@@ -2,7 +2,7 @@ import { STATES } from "../model/dataset.js";
 import { rssByColumn, timeByColumn } from "../model/tracks.js";
 import { themeColors } from "./dom.js";
 import { formatBytes, formatCount } from "./format.js";
-import { fitText } from "./row_canvas.js";
+import { cutMiddle, fitText } from "./row_canvas.js";
 
 export const TRACK_PX = 26;
 const MARK_PX = 6;
@@ -34,12 +34,7 @@ export function trackPainter({ range, left, width }, brush, current) {
     }
     const times = timeByColumn(track, whole, columns);
     if (!track.fibers) {
-      return [
-        [track.title, track.title.replace(/ #\d+.*/, "")],
-        times,
-        columnNs,
-        STATE_COLORS.map((name) => colors[name]),
-      ];
+      return [[track.title], times, columnNs, STATE_COLORS.map((name) => colors[name])];
     }
     const peak = Math.max(...times[0]) / columnNs;
     const names = ["↳ up to # fibers", "↳ # fibers"].map((text) =>
@@ -53,7 +48,7 @@ export function trackPainter({ range, left, width }, brush, current) {
     context.fillStyle = colors.highlight;
     if (track === current) context.fillRect(0, MARK_PX, left, BAND_PX);
     context.fillStyle = colors.text;
-    context.fillText(fitText(context, names, left - 12), 4, MARK_PX + BAND_PX / 2);
+    context.fillText(fitText(context, names, left - 12, cutMiddle), 4, MARK_PX + BAND_PX / 2);
     context.translate(left, 0);
     context.fillStyle = colors.panel;
     context.fillRect(0, MARK_PX, length, BAND_PX);
