@@ -100,7 +100,7 @@ RSpec.describe "A program's stubs and fakes" do
   it "has no call of a clock, a sleep or a file that passes over Real" do
     lib = File.expand_path("../../lib", __dir__)
     # These run in the `profiler` command alone, or only as the gem loads.
-    exempt = %r{\Aprofiler/(cli/(?!recording/recorder)|off/|base/(native|real)|formats/html/assets|minitest|rspec\.rb)}
+    exempt = %r{\Aprofiler/(cli/(?!.*recorder\.rb)|off/|base/(native|real)|formats/html/assets|minitest|rspec\.rb)}
     call = /(?<![\w:."])((File|FileUtils|Dir|Process|Random|SecureRandom)\.[a-z]|Time\.(now|new|at)|sleep\b[ (][\w\[(])/
     found = Dir.glob("**/*.rb", base: lib).grep_v(exempt).flat_map do |name|
       code = File.readlines(File.join(lib, name)).map { |line| line.sub(/(\A| )# .*/, "").gsub(/"[^"#]*"/, "") }

@@ -12,9 +12,13 @@ module Profiler
       # Before Ruby 3.3, waking this thread can wake a sleeping one too, which may then yield the GVL as if it ran.
       # A snapshot gives it this long to go back to sleep.
       SETTLE_SECONDS = 0.02
+      # After a walk of the heap, the process runs this many times as long as it paused, and at least a second, before
+      # it walks again. So clients can take a tenth of its time at most.
+      REST_PER_PAUSE = 9
 
       def initialize
         @sessions = {}
+        @next_walk = 0.0
       end
 
       def profiling? = !@sessions.empty?
@@ -43,6 +47,8 @@ module Profiler
 
       def start(client, request)
         verb, options = Protocol.parse_request(request)
+        return retained(options) if verb == "retained"
+
         options[:threads] = [Thread.main] if options[:threads] == :current
         session = @sessions[client] = Session.new(Options.new(**options), dump: verb == "snapshot")
         Log.info("#{verb} requested by a client")
@@ -64,6 +70,16 @@ module Profiler
         waits = Native::Listener.waits.unpack("q*").each_slice(2).map { |pair| Protocol.wait(pair[0], pair[1]) }
         last = window("last", stop(client))
         Protocol.message("running", [*running.map(&:__id__), *waits].join(" ")) + last
+      end
+
+      def retained(limits)
+        began = Real.now
+        return Protocol.message("later", format("%.3f", @next_walk - began + 0.001)) if began < @next_walk
+
+        Log.info("retained heap requested by a client")
+        profile = RetainedHeap.take(**limits)
+        @next_walk = Real.now + [REST_PER_PAUSE * profile.duration_ns / 1e9, 1.0].max
+        window("last", profile)
       end
 
       def stop(client) = @sessions.delete(client)&.stop

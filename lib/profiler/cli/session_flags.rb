@@ -35,6 +35,8 @@ module Profiler
         SWITCHES.each { |option, description| parser.on("--[no-]#{option}", description) { @options[option] = _1 } }
       end
 
+      def on?(option) = @options[option] == true
+
       # Flags win over PROFILER_* variables, which win over the defaults.
       def options(defaults)
         defaults.merge(Settings.session_options(ENV), @options).tap { |options| Options.new(**options) }

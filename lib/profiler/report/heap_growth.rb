@@ -2,6 +2,8 @@
 
 require_relative "application"
 require_relative "caption"
+require_relative "retained/path_table"
+require_relative "retained/sites"
 require_relative "rss_account"
 require_relative "table"
 require_relative "tally"
@@ -31,10 +33,12 @@ module Profiler
         @histories = {}
         @names = {}
         @memory_windows = []
+        @sites = Retained::Sites.new
       end
 
       def add(window, pids)
         @memory_windows.concat(Documents.contents(window).memory_windows)
+        @sites.add(window)
         return unless window.totals.key?(:inuse_space)
 
         history = @histories[pids] ||= History.new([], 1, 0, window)
@@ -71,7 +75,7 @@ module Profiler
       end
 
       def render(style, limit)
-        Table.join([section(style, limit), verdict&.then { |text| Text.wrap(text, style.width) }])
+        Table.join([section(style, limit), holders(limit), verdict&.then { |text| Text.wrap(text, style.width) }])
       end
 
       private
@@ -83,6 +87,14 @@ module Profiler
         end
         Table.section("Live heap that keeps growing", style, rows,
                       numbers: ["First", "Last", "Growth", "A minute", "Rose"], texts: %w[Where Method])
+      end
+
+      # A path is too long for a column.
+      def holders(limit)
+        held = lines.first(limit).select { |line| line[:held_by] }.map do |line|
+          Style.escape("What #{Caption.line(line)} allocates is held by #{Retained::PathTable.text(line[:held_by])}")
+        end
+        held unless held.empty?
       end
 
       def end_ns(window) = Documents::Header.of(Documents.of(window)).start_ns + window.duration_ns
@@ -145,7 +157,8 @@ module Profiler
 
       def total(trends)
         sums = %i[first last growth growth_per_minute rises steps].to_h { |key| [key, trends.sum { _1[key] }] }
-        trends.max_by { |trend| trend[:windows] }.to_h.merge(sums)
+        line = trends.max_by { |trend| trend[:windows] }.to_h.merge(sums)
+        line.merge({ held_by: @sites.holder_of(line[:file], line[:line]) }.compact)
       end
     end
   end

@@ -9,7 +9,8 @@ module Profiler
       TITLES = { cpu: "CPU", wall: "Wall", samples: "Samples", alloc_objects: "Allocations", alloc_space: "Allocated",
                  inuse_objects: "Live objects", inuse_space: "Live size", fiber_wait: "Fiber wait",
                  peak_space: "At the peak", rss_growth: "RSS growth",
-                 requests: "Requests", queries: "Queries", queue_time: "Queued", delay: "Delay" }.freeze
+                 requests: "Requests", queries: "Queries", queue_time: "Queued", delay: "Delay",
+                 retained_space: "Retained", retained_objects: "Retained objects" }.freeze
       ALLOCATIONS = %i[alloc_objects alloc_space].freeze
       HEAP = %i[inuse_space inuse_objects].freeze
       GROWTH = %i[rss_growth peak_space].freeze

@@ -21,16 +21,18 @@ module Profiler
 
         require "io/console"
         new(colour: ENV.fetch("NO_COLOR", "").empty? && ENV.fetch("TERM", "") != "dumb",
-            width: [io.winsize.last, WIDTH].max.to_i)
+            width: [io.winsize.last, WIDTH].max.to_i, terminal: true)
       end
 
       attr_reader :width
 
-      def initialize(colour: false, width: WIDTH)
+      def initialize(colour: false, width: WIDTH, terminal: false)
+        @terminal = terminal
         @colour = colour
         @width = width
       end
 
+      def terminal? = @terminal
       def paint(text, look) = @colour && look && !text.strip.empty? ? "\e[#{CODES.fetch(look)}m#{text}\e[0m" : text
 
       def heading(text) = paint(Text.shorten(Style.escape(text), width), :bold)

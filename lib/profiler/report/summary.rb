@@ -5,6 +5,7 @@ require_relative "first_screen"
 require_relative "method_tables"
 require_relative "overview"
 require_relative "remarks"
+require_relative "retained/summary"
 require_relative "thread_table"
 
 module Profiler
@@ -23,6 +24,8 @@ module Profiler
       end
 
       def render(style = Style.new)
+        return Retained::Summary.new(@overview).render(style) if Retained::Summary.serves?(@profile, @analysis.by)
+
         @style = style
         return Table.join([headline + warnings(@overview.notes), ["No samples."]]) if empty?
 

@@ -22,6 +22,8 @@ module Profiler
         @thread = Thread.new { follow }
       end
 
+      attr_reader :target
+
       def pid = @target.pid
       def over? = !@thread.alive?
 

@@ -43,7 +43,8 @@ module Profiler
         attach(@choice.new_targets).each { |failure| @notes << failure }
       end
 
-      def pids = @attachments.reject(&:over?).map(&:pid)
+      def targets = @attachments.reject(&:over?).map(&:target)
+      def pids = targets.map(&:pid)
       def over? = pids.empty? && !@choice.more_to_come?
 
       def stop

@@ -45,6 +45,19 @@ module Profiler
         history.tap(&:take).parts
       end
 
+      # Drops the parts, and gives the value of the block, which runs at the end while the sessions still do.
+      def ending_with
+        until over?
+          @attachments.take
+          show_progress
+          @attachments.poll
+        end
+        yield
+      ensure
+        @attachments.stop
+        say_notes
+      end
+
       def in_browser(view) = view.serve(@attachments) { follow { show_progress } }
 
       def in_terminal(top)
@@ -59,7 +72,7 @@ module Profiler
       # The block takes about one tick.
       def follow(screen = nil)
         screen&.open
-        until @interrupted || @deadline.passed? || @attachments.over?
+        until over?
           yield
           @attachments.poll
         end
@@ -68,6 +81,8 @@ module Profiler
         @attachments.stop
         say_notes
       end
+
+      def over? = @interrupted || @deadline.passed? || @attachments.over?
 
       def show_progress
         say_notes

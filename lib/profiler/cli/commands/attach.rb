@@ -2,6 +2,7 @@
 
 require_relative "../attaching/attachments"
 require_relative "../attaching/process_choice"
+require_relative "../attaching/retained_heaps"
 require_relative "../attaching/snapshot"
 require_relative "../attaching/watch"
 require_relative "../live/live_view"
@@ -35,6 +36,7 @@ module Profiler
         declare_limit(parser, "Rows in each table")
         parser.on("-q", "--quiet", "Print no summary") { @quiet = true }
         declare_views(parser)
+        @retained.declare(parser, "Take retained size by path, and leave. With --heap, first watch allocations")
         @flags.declare(parser)
       end
 
@@ -54,9 +56,13 @@ module Profiler
 
       def perform(operands)
         raise UsageError, "name one process by its pid, from `profiler ps`" unless PID.match?(operands.join(" ").b)
-        raise UsageError, "choose one of --snapshot, --top and --serve" if @modes.size > 1
+
+        limits = @retained.limits
+        raise UsageError, "choose one of --snapshot, --top, --serve and --retained" if @modes.size > (limits ? 0 : 1)
 
         choice = ProcessChoice.new(operands.fetch(0).to_i, children: @children)
+        return retained(choice, limits) if limits
+
         @modes == [:snapshot] ? snapshot(choice) : profile(choice)
       end
 
@@ -71,12 +77,28 @@ module Profiler
         errors.each_value { |error| @console.say(error.message) }.empty? ? SUCCESS : FAILURE
       end
 
+      # PROFILER_HEAP does not count here: it is often set for the server, whose own session then serves.
+      def retained(choice, limits)
+        watching = @flags.on?(:heap)
+        raise UsageError, "--retained takes one moment, so --seconds goes only with --heap" if @seconds && !watching
+
+        outputs = open_outputs
+        heaps = RetainedHeaps.new(@console, limits, quiet: @quiet)
+        return deliver(heaps.take(choice.first_targets), outputs) unless watching
+
+        Attachments.open(choice, @flags.options({})) do |attachments|
+          watch = Watch.new(@console, attachments, @seconds)
+          watch.announce unless @quiet
+          watch.catching_stop_signals { deliver(watch.ending_with { heaps.take(attachments.targets) }, outputs) }
+        end
+      end
+
       def profile(choice)
         if @modes == [:top] && @destinations.paths.include?(Destinations::STANDARD_OUTPUT)
           raise UsageError, "--top needs standard output, so the profile must go to a file"
         end
 
-        outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
+        outputs = open_outputs
         options = @flags.options(@modes == [:serve] ? { timeline: true } : default_options(outputs.values))
         @view.program = Program.attached(choice.pid, outputs.keys) if @modes == [:serve]
         Attachments.open(choice, options) do |attachments|

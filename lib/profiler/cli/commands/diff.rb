@@ -2,6 +2,7 @@
 
 require_relative "../../report/comparison_report"
 require_relative "../../report/gate"
+require_relative "../../report/retained/comparison"
 require_relative "../../report/scope"
 require_relative "../reading/sides"
 require_relative "../reading_command"
@@ -61,7 +62,7 @@ module Profiler
         before = runs(profiles.fetch(0))
         after = runs(profiles.fetch(1))
         comparisons = compare(before, after)
-        report = Report::ComparisonReport.new(comparisons, limit: @limit)
+        report = retained(before, after) || Report::ComparisonReport.new(comparisons, limit: @limit)
         write(output, report, profiles, inputs) if output
         @console.print(@json ? json(report.to_h) : report.render(@console.style))
         verdict(comparisons, before:, after:)
@@ -98,6 +99,10 @@ module Profiler
         @console.progress("Comparing") do
           Report::Comparison.all(before, after, @metrics, exact_totals: !@filter.sampled? && !@per_request)
         end
+      end
+
+      def retained(before, after)
+        Report::Retained::Comparison.of(before.profiles, after.profiles, limit: @limit, metrics: @metrics)
       end
 
       def open_output(path)

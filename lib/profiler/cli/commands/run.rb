@@ -8,6 +8,7 @@ require_relative "../recording/child"
 require_relative "../recording/injection"
 require_relative "../recording/spool"
 require_relative "../recording/unprofiled_cpu"
+require_relative "../retained_flags"
 require_relative "../session_flags"
 
 module Profiler
@@ -24,6 +25,7 @@ module Profiler
         super
         @destinations = Destinations.new
         @flags = SessionFlags.new
+        @retained = RetainedFlags.new
         @limit = 10
         @quiet = false
         @wait = false
@@ -43,13 +45,14 @@ module Profiler
         declare_limit(parser, "Rows in each table")
         parser.on("-q", "--quiet", "Print no summary") { @quiet = true }
         parser.on("--wait", "Wait for daemons and children that outlive the command") { @wait = true }
+        @retained.declare(parser, "Take retained size by path as the program ends, and no time") unless flush_seconds
         @flags.declare(parser)
       end
 
       def perform(command)
         raise UsageError, "name a command to profile, as in `-- ruby script.rb`" if command.empty?
 
-        outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
+        outputs = open_outputs
         options = @flags.options(default_options(outputs.values))
         child = Child.new
         status = Spool.open { |spool| child.relaying_signals { record(child, command, options, spool, outputs) } }
@@ -58,12 +61,13 @@ module Profiler
         @console.failure(e.message, e.status)
       end
 
+      def open_outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
       def default_options(outputs) = outputs.any? { |output| output.format == :firefox } ? { timeline: true } : {}
 
       def record(child, command, options, spool, outputs)
-        injection = Injection.new(spool.directory, options, flush_seconds)
+        injection = Injection.new(spool.directory, options, flush_seconds, @retained.limits)
         # The profile of `serve` holds only its last minutes.
-        unprofiled = UnprofiledCpu.new unless flush_seconds || options[:threads]
+        unprofiled = UnprofiledCpu.new unless flush_seconds || options[:threads] || @retained.limits
         parts = collect(spool) do
           child.run(injection.environment, injection.command(command))
           wait_for_descendants(child, spool)

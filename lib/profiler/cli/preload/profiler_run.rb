@@ -13,8 +13,9 @@ if File.directory?(directory)
     extension_root = ENV.fetch("PROFILER_RUN_LOAD_PATH", nil)
     # In front, so that the program's own `require "profiler"` finds the running copy, whatever its Gemfile has.
     $LOAD_PATH.unshift(*[File.expand_path("../../..", __dir__.to_s), extension_root].compact.uniq)
-    require_relative "../recording/recorder"
-    Profiler.const_get(:Recorder).install(directory)
+    retained = ENV.key?("PROFILER_RUN_RETAINED")
+    require_relative retained ? "../recording/retained_recorder" : "../recording/recorder"
+    Profiler.const_get(retained ? :RetainedRecorder : :Recorder).install(directory)
   rescue ScriptError, StandardError => e
     File.write(File.join(directory, "#{Process.pid}.note"), "a process was not profiled: #{e.message}") rescue nil # rubocop:disable Style/RescueModifier
   end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "rbconfig"
+require_relative "../../runtime/retained_heap"
 require_relative "../../runtime/settings"
 
 module Profiler
@@ -11,7 +12,9 @@ module Profiler
       # Spring would hand the work to its server, which is not a process of the command.
       WITHOUT_SPRING = { "DISABLE_SPRING" => "1" }.freeze
 
-      def initialize(directory, options, flush_seconds)
+      # `retained` has the limits of a retained heap, which then takes the place of the samples.
+      def initialize(directory, options, flush_seconds, retained)
+        @retained = retained
         @directory = directory
         @options = options
         @flush_seconds = flush_seconds
@@ -21,6 +24,7 @@ module Profiler
         settings = Settings::SESSION_OPTIONS.keys.to_h { |option| [option.to_s.upcase, @options[option]&.to_s] }
         settings.update("DIRECTORY" => @directory, "FLUSH_SECONDS" => @flush_seconds&.to_s,
                         "LOAD_PATH" => extension_root, "RUBY" => "#{RUBY_VERSION} in #{RbConfig::CONFIG["prefix"]}")
+        settings["RETAINED"] = @retained&.then { |limits| RetainedHeap.check(**limits).join(" ") }
         settings.transform_keys { |name| "PROFILER_RUN_#{name}" }.merge(preloading, WITHOUT_SPRING)
       end
 

@@ -12,7 +12,7 @@ module Profiler
     def self.install(directory)
       settings = ENV.select { |name, _| name.start_with?(PREFIX) }.transform_keys { _1.sub(PREFIX, "PROFILER_") }
       options = Options.new(**Settings.session_options(settings))
-      recorder = new(directory, options, settings["PROFILER_FLUSH_SECONDS"]&.to_f)
+      recorder = new(directory, options, settings)
       CoreHooks.after_fork { recorder.restart }
       CoreHooks.before_exec { recorder.checkpoint }
       CoreHooks.before_daemon { recorder.checkpoint }
@@ -23,10 +23,10 @@ module Profiler
       AtExit.hook
     end
 
-    def initialize(directory, options, flush_seconds)
+    def initialize(directory, options, settings)
       @directory = directory
       @options = options
-      @flush_seconds = flush_seconds
+      @flush_seconds = settings["PROFILER_FLUSH_SECONDS"]&.to_f
       @session = nil
       # Shared with forked children, and released by the kernel however the last of them ends.
       @lock = Real::File.open(Real::File.join(directory, "lock"))

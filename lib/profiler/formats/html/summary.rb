@@ -32,6 +32,8 @@ module Profiler
         private
 
         def places(key)
+          return if Report::Retained.only?(@scope.profile)
+
           analysis = Report::Analysis.new(@scope, @busy, by: key)
           totals = analysis.place_totals or return
           entries = (analysis.groups || []).first(ROWS).map do |name, tally|

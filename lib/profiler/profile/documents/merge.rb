@@ -11,11 +11,13 @@ module Profiler
     # Sums documents into a new one as they come, so that they need not all be in memory.
     class Merge
       LONGEST_NS = (1 << 63) - 1
+      RETAINED = %i[retained_objects retained_space].freeze
 
       def initialize
         @headers = []
         @comments = Comments.new
         @types = {}
+        @retained = {}
         @heaps = Heaps.new
         @peaks = Peaks.new
         @sum = Native::Document.create([])
@@ -25,6 +27,25 @@ module Profiler
       # that they have. `pids` are the processes that the window is of.
       def add(source, labels: nil, pids: nil)
         header = Header.of(source)
+        header.names == RETAINED ? keep_latest(source, pids) : add_window(source, header, labels, pids)
+      end
+
+      # Call it once, after the last `add`.
+      def document
+        @retained.each_value { |source| add_window(source, Header.of(source), nil, nil) }
+        (@heaps.latest + @peaks.highest).each { Copy.new.call(_1.document, @sum, columns: columns(_1.header)) }
+        merged_header.describe(@sum)
+      end
+
+      private
+
+      # A retained heap is the whole of its process at one moment, so only the last one counts.
+      def keep_latest(source, pids)
+        key = pids || Documents.pids(source)
+        @retained[key] = [source, *@retained[key]].max_by { |own| Header.of(own).start_ns } || source
+      end
+
+      def add_window(source, header, labels, pids)
         widen(header.sample_types)
         @headers << header.with(comments: [])
         @comments.add(header.comments)
@@ -36,14 +57,6 @@ module Profiler
         add_collections(source, header) unless labels
         add_gauges(copy, source, header, pids || Documents.pids(source))
       end
-
-      # Call it once, after the last `add`.
-      def document
-        (@heaps.latest + @peaks.highest).each { Copy.new.call(_1.document, @sum, columns: columns(_1.header)) }
-        merged_header.describe(@sum)
-      end
-
-      private
 
       def add_gauges(copy, source, header, pids)
         { @heaps => Heaps::GAUGES, @peaks => [Peaks::TYPE] }.each do |windows, names|

@@ -15,6 +15,8 @@ const METRIC_TITLES = new Map([
   ["alloc_objects", "Allocations"],
   ["alloc_space", "Allocated bytes"],
   ["inuse_objects", "Heap objects"],
+  ["retained_objects", "Retained objects"],
+  ["retained_space", "Retained size"],
   ["inuse_space", "Heap bytes"],
   ["peak_space", "Peak bytes"],
   ["rss_growth", "RSS growth"],
