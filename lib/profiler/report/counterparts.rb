@@ -20,7 +20,7 @@ module Profiler
       # Whether any file's lines can be compared.
       def lines? = @lines.each_value.any?(&:known?)
 
-      def method_key(frame) = [FrameName.stable(frame.name), file_key(frame)]
+      def method_key(frame) = [FrameName.method_of(frame.name), file_key(frame)]
 
       # Nil where lines cannot be compared.
       def line_key(frame)

@@ -15,7 +15,7 @@ module Profiler
         @keys = {}
         return if @one_version || !@known
 
-        frames.group_by { |frame| FrameName.stable(frame.name) }.each { |method, own| match(method, own) }
+        frames.group_by { |frame| FrameName.method_of(frame.name) }.each { |method, own| match(method, own) }
       end
 
       # Whether the content of every version was recorded.
@@ -25,7 +25,7 @@ module Profiler
       def [](frame)
         return unless @known
 
-        @one_version ? frame.line : @keys[[frame.source.digest, FrameName.stable(frame.name), frame.line]]
+        @one_version ? frame.line : @keys[[frame.source.digest, FrameName.method_of(frame.name), frame.line]]
       end
 
       private

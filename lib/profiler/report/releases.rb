@@ -43,7 +43,7 @@ module Profiler
         return [source.key] unless source.digest
 
         lines = frames.select { |frame| FrameName.method_of(frame.name).match?(/\w[#.]\w/) }
-                      .map { |frame| [FrameName.stable(frame.name), source.line_digests[frame.line]] }
+                      .map { |frame| [FrameName.method_of(frame.name), source.line_digests[frame.line]] }
         [source.key, *but_one_directory(source.path.split("/")).product(lines.uniq)]
       end
 
@@ -59,7 +59,7 @@ module Profiler
       end
 
       # A block's name has its line, which may have moved.
-      def code(frame) = [FrameName.stable(frame.name), frame.name == FrameName.method_of(frame.name)]
+      def code(frame) = [FrameName.method_of(frame.name), frame.name == FrameName.method_of(frame.name)]
 
       # Without digests, a file counts as unchanged if all of its methods begin where they did.
       def line_keys(frames)

@@ -66,12 +66,11 @@ RSpec.describe "profiler diff" do
       expect(status("--method", "Cart#total", "--fail-above", "50", "before.pb.gz", "after.pb.gz")).to eq(1)
     end
 
-    it "matches the names of a profile from before blocks, files and views had their own" do
-      write_names("before.pb.gz", "Cart#total" => 990, "<main>" => 90, "block in <main>" => 180,
-                                  "#<Class>#_app_views_carts_show_html_erb" => 270)
-      write_names("after.pb.gz", "Cart#total" => 90, "Cart#total (block at line 12)" => 900, "<main> (x.rb)" => 90,
-                                 "block in <main> (x.rb:16)" => 180, "app/views/carts/show.html.erb" => 360)
-      expect(changes).to eq("app/views/carts/show.html.erb" => ms(90))
+    it "matches a block or a file with the name that it has without exact samples" do
+      write_names("before.pb.gz", "Cart#total" => 990, "<main>" => 90, "block in <main>" => 180)
+      write_names("after.pb.gz", "Cart#total" => 90, "Cart#total (block at line 12)" => 900, "<main> (x.rb)" => 180,
+                                 "block in <main> (x.rb:16)" => 180)
+      expect(changes).to eq("<main>" => ms(90))
     end
   end
 

@@ -75,13 +75,13 @@ RSpec.describe "profiler report" do
     expect(output_of("report", "a.pb.gz")).to match(/CPU wait +Blocked +Thread\n.* 30 ns +30.0% +70 ns +70.0%/)
   end
 
-  it "takes --method to cover the method's blocks, and a view by the name of its compiled method" do
+  it "takes --method to cover the method's blocks, and a view by its path" do
     write_profile("a.pb.gz") do |builder|
       builder.sample([{ name: "Cart#total (block at line 12)", file: "cart.rb" }], wall: 30)
       builder.sample([{ name: "app/views/carts/show.html.erb", file: "show.html.erb" }], wall: 70)
     end
     expect(["Cart#total", "block at line 12"].map { self_wall("--method", _1).values }).to all eq([30])
-    expect(%w[carts/show _app_views_carts_show_html_erb].map { self_wall("--method", _1).values }).to all eq([70])
+    expect(self_wall("--method", "carts/show").values).to eq([70])
   end
 
   it "says so when a filter leaves nothing" do
