@@ -4,7 +4,7 @@ require_relative "hazard"
 
 # A tick copies its thread's stack, and the copy is checked later. Each scene changes the stack in between, in its own
 # way. PROFILER_EXACT_SECONDS, which `rake exact` sets, is how long to sample in all.
-RSpec.describe "Exact samples" do
+RSpec.describe "Exact samples", :collector do
   include Hazard
 
   modes = { "the interpreter" => [nil, []], "YJIT" => [:YJIT, %w[--yjit --yjit-call-threshold=2]],

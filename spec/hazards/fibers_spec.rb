@@ -2,12 +2,10 @@
 
 require_relative "hazard"
 
-RSpec.describe "Fibers under a scheduler" do
+RSpec.describe "Fibers under a scheduler", :collector do
   include Hazard
 
   let(:flags) { ["-r", File.expand_path("../support/small_scheduler", __dir__)] }
-
-  before { skip "needs exact samples" if ENV["PROFILER_PORTABLE"] == "1" }
 
   it "keep their frames and labels while they wait through collections and compaction" do
     expect(result_of(<<~RUBY, flags:)).to eq [true]

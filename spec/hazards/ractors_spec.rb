@@ -38,8 +38,6 @@ RSpec.describe "Threads in other Ractors" do
   end
 
   it "never meet a fiber of the profiler's own in Ruby's pool of stacks, which has no lock before 4.0" do
-    skip "needs exact samples" if ENV["PROFILER_PORTABLE"] == "1"
-
     expect(result_of(<<~RUBY)).to eq(switched: RUBY_VERSION >= "4", beside: RUBY_VERSION >= "4", afterwards: true)
       def reads_fibers? = Profiler.start.then { Profiler.stats[:fibers] }.tap { Profiler.stop }
       ractor = Ractor.new { Ractor.receive }

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "fibers" do
+RSpec.describe "fibers", :collector do
   include Workload
 
   waiting = { "state" => "waiting in a fiber" }.freeze

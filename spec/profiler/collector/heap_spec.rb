@@ -26,7 +26,9 @@ RSpec.describe "the live heap in profiles", :collector do
     collections = GC.count
     (top, bytes), (_, next_bytes) = totals_by_line(Profiler.stop, :inuse_space)
     expect(GC.count).to eq collections
-    expect([top.name, bytes]).to match ["MemoryWorkload::Shop#leak", be_within(20).percent_of(shop.kept_bytes)]
+    # The portable build does not follow malloc, and before Ruby 3.2 these strings do not fit in their slots.
+    kept_bytes = ENV["PROFILER_PORTABLE"] == "1" && RUBY_VERSION < "3.2" ? 10_000 * 40 : shop.kept_bytes
+    expect([top.name, bytes]).to match ["MemoryWorkload::Shop#leak", be_within(20).percent_of(kept_bytes)]
     expect(next_bytes).to be < bytes / 10
   ensure
     GC.enable

@@ -2,7 +2,7 @@
 
 require "json"
 
-RSpec.describe "Self time", unless: ENV["PROFILER_PORTABLE"] == "1" do
+RSpec.describe "Self time", :collector do
   include UserProgram
 
   # Each program works where Ruby checks no interrupts, and then calls `idle`, which has the next safepoint.

@@ -2,7 +2,7 @@
 
 require "json"
 
-RSpec.describe "The names of frames", unless: ENV["PROFILER_PORTABLE"] == "1" do
+RSpec.describe "The names of frames", :collector do
   include UserProgram
 
   # Each piece of code waits and works at one line, under a label of its own.

@@ -79,7 +79,8 @@ RSpec.describe "many sessions", :collector do
   end
 
   it "does not hand the other sessions a sample of every thread when one ends" do
-    skip "this build cannot tell that a parked thread has not moved" if ENV["PROFILER_PORTABLE"] == "1"
+    skip "this build has no clock for a thread that has not run since the start" if
+      RUBY_VERSION < "3.2" && ENV["PROFILER_PORTABLE"] == "1"
 
     with_parked_thread do
       inner = nil
