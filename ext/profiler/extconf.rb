@@ -40,6 +40,11 @@ end
 have_func("pthread_getcpuclockid", "pthread.h")
 have_func("pthread_condattr_setclock", "pthread.h")
 have_func("pipe2", "unistd.h", "-D_GNU_SOURCE")
+# Some kernels before macOS 11 overflow a thread's CPU time after two seconds.
+has_mach = checking_for("Mach on macOS 11 or later") do
+  try_static_assert("__MAC_OS_X_VERSION_MIN_REQUIRED >= 110000", "libproc.h")
+end
+$defs << "-DHAVE_MACH" if has_mach
 
 # PROFILER_PORTABLE=1 switches the Linux probes off, so that the fallbacks can be tested on Linux.
 unless ENV["PROFILER_PORTABLE"] == "1"

@@ -16,6 +16,13 @@ module Gems
     class << self
       def ruby(version) = File.join(ROOT, "ruby-#{version}")
 
+      # Runs that Ruby for a build with zig, without the caller's gems, bundle or switches.
+      def run_ruby(version, environment, *arguments)
+        unset = ENV.keys.grep(/\A(BUNDLE|GEM_|RUBYOPT|RUBYLIB|PROFILER_)/).to_h { |name| [name, nil] }
+        sh unset.merge(environment, "ZIG_GLOBAL_CACHE_DIR" => "#{ROOT}/gems/zig"), "#{ruby(version)}/bin/ruby",
+           *arguments
+      end
+
       # The folder of that name. The block fills it, unless an earlier run did so to the end.
       def folder(name)
         path = File.join(ROOT, "gems", name)

@@ -33,14 +33,14 @@ const char *pacing_timer_name(void) {
 // `signals: false` is a promise, so it wins over every other session's wish.
 static bool wants_signals(void) {
   bool insisted = false;
-  bool too_fine = false;
+  bool prefers_ticker = CPU_TIMER_IS_BIASED;
   for (const session *each = sessions_first(); each; each = each->next) {
     if (each->signals == SIGNALS_OFF) return false;
     insisted |= each->signals == SIGNALS_ON;
-    too_fine |= each->governor.requested_ns < clock_kernel_tick_ns();
+    prefers_ticker |= each->governor.requested_ns < clock_kernel_tick_ns();
   }
   if (threads_share_native_threads()) cpu_timer_give_up("with RUBY_MN_THREADS=1, SIGPROF can crash Ruby");
-  if (!insisted && too_fine && !native_ticks_wanted()) return false;
+  if (!insisted && prefers_ticker && !native_ticks_wanted()) return false;
   if (insisted ? conflicts_are_fatal() : conflicts_find() != NULL) cpu_timer_give_up(conflicts_find());
   return true;
 }

@@ -4,16 +4,19 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
+#include "platform/darwin.h"
+
 typedef enum { SOURCE_THREAD_CLOCK, SOURCE_THREAD_USAGE, SOURCE_PROCESS_USAGE } cpu_source;
 
 static _Atomic cpu_source source;
 
 static bool is_coarse;
+static bool uses_mach; // for every thread's CPU time, so that two readings always come from the same counter
 
 bool cpu_clock_is_coarse(void) { return is_coarse; }
 
 int64_t clock_kernel_tick_ns(void) {
-  if (is_coarse) return 10 * MILLISECOND_NS; // gVisor's tick, whatever resolution it reports
+  if (is_coarse) return 10 * MILLISECOND_NS; // gVisor's tick, whatever it reports, and Mach's time slice
 #ifdef HAVE_LINUX_THREAD_CLOCKS
   struct timespec tick;
   if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0) return tick.tv_nsec;
@@ -43,7 +46,7 @@ static int64_t thread_usage_ns(void) {
 #endif
 }
 
-static int64_t thread_clock_ns(void) {
+static int64_t posix_thread_clock_ns(void) {
 #ifdef CLOCK_THREAD_CPUTIME_ID
   return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 #else
@@ -51,8 +54,19 @@ static int64_t thread_clock_ns(void) {
 #endif
 }
 
+static int64_t thread_clock_ns(void) { return uses_mach ? darwin_own_cpu_ns() : posix_thread_clock_ns(); }
+
+// Whether this thread's time, read as another thread would read it, lies between two readings of its own.
+static bool mach_answers(void) {
+  int64_t before_ns = darwin_own_cpu_ns();
+  int64_t outside_ns = darwin_thread_of(darwin_own_thread_id()).cpu_ns;
+  return before_ns > 0 && before_ns <= outside_ns && outside_ns <= darwin_own_cpu_ns();
+}
+
 // A coarse clock can step during one try, so there are several.
 void clock_init(void) {
+  uses_mach = mach_answers();
+  is_coarse = uses_mach; // Mach adds to a running thread's time only when that thread enters the kernel
   for (int tries = 0; tries < 3; tries++) {
     int64_t before_ns = thread_clock_ns();
     for (int64_t until_ns = clock_wall_ns() + (20 * MICROSECOND_NS); clock_wall_ns() < until_ns;) continue;
@@ -75,7 +89,7 @@ void cpu_clock_choose(bool force_getrusage) {
 
 const char *cpu_clock_name(void) {
   static const char *const names[] = {"thread_cputime", "getrusage", "getrusage_process"};
-  return names[source];
+  return uses_mach && source == SOURCE_THREAD_CLOCK ? "mach" : names[source];
 }
 
 bool cpu_clock_is_per_thread(void) { return source != SOURCE_PROCESS_USAGE; }
@@ -87,7 +101,7 @@ int64_t cpu_clock_own_ns(void) {
 }
 
 int64_t cpu_clock_cost_ns(void) {
-  int64_t cpu_ns = thread_clock_ns();
+  int64_t cpu_ns = posix_thread_clock_ns();
   return cpu_ns == CPU_UNKNOWN ? clock_wall_ns() : cpu_ns;
 }
 
@@ -100,6 +114,7 @@ int64_t cpu_clock_own_sleeps(void) {
 }
 
 cpu_handle cpu_handle_own(void) {
+  if (uses_mach) return darwin_own_thread_id();
 #ifdef HAVE_PTHREAD_GETCPUCLOCKID
   clockid_t clock = 0;
   if (pthread_getcpuclockid(pthread_self(), &clock) == 0) return clock;
@@ -108,12 +123,11 @@ cpu_handle cpu_handle_own(void) {
 }
 
 cpu_handle cpu_handle_of(long native_thread_id) {
+  if (uses_mach && darwin_thread_of(native_thread_id).cpu_ns != CPU_UNKNOWN) return native_thread_id;
 #ifdef HAVE_LINUX_THREAD_CLOCKS
   // The kernel's ABI: the inverted id, then the bits for "one thread" and "scheduler time".
   clockid_t clock = (clockid_t)((~(unsigned)native_thread_id << 3U) | 6U);
   if (clock_read_ns(clock) != CPU_UNKNOWN) return clock;
-#else
-  (void)native_thread_id;
 #endif
   return CPU_HANDLE_NONE;
 }
@@ -121,11 +135,12 @@ cpu_handle cpu_handle_of(long native_thread_id) {
 bool cpu_handle_usable(cpu_handle handle) { return handle != CPU_HANDLE_NONE && source == SOURCE_THREAD_CLOCK; }
 
 int64_t cpu_handle_read_ns(cpu_handle handle) {
-  return cpu_handle_usable(handle) ? clock_read_ns((clockid_t)handle) : CPU_UNKNOWN;
+  return cpu_handle_usable(handle) ? cpu_handle_probe_ns(handle) : CPU_UNKNOWN;
 }
 
 int64_t cpu_handle_probe_ns(cpu_handle handle) {
-  return handle == CPU_HANDLE_NONE ? CPU_UNKNOWN : clock_read_ns((clockid_t)handle);
+  if (handle == CPU_HANDLE_NONE) return CPU_UNKNOWN;
+  return uses_mach ? darwin_thread_of(handle).cpu_ns : clock_read_ns((clockid_t)handle);
 }
 
 long cpu_handle_thread_id(cpu_handle handle) {

@@ -34,8 +34,8 @@ static inline int64_t clock_epoch_ns(void) { return clock_read_ns(CLOCK_REALTIME
 void clock_init(void);
 // The shortest interval that a CPU timer can keep.
 int64_t clock_kernel_tick_ns(void);
-// Whether threads' CPU clocks move only at those ticks, as under gVisor. Such a clock can stand still as its thread
-// runs.
+// Whether threads' CPU clocks move only at those ticks, as under gVisor and on macOS. Such a clock can stand
+// still as its thread runs.
 bool cpu_clock_is_coarse(void);
 
 // Picks the best source that really answers: a clock that compiles can still fail with EINVAL.
@@ -58,5 +58,5 @@ bool cpu_handle_usable(cpu_handle handle);
 int64_t cpu_handle_read_ns(cpu_handle handle);
 // The same, whichever source was chosen: for telling whether the thread runs, and not how long.
 int64_t cpu_handle_probe_ns(cpu_handle handle);
-// The kernel's id of the thread, or 0.
+// Linux's id of the thread, or 0.
 long cpu_handle_thread_id(cpu_handle handle);

@@ -7,6 +7,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "platform/darwin.h"
+
+#ifdef __APPLE__
+enum { MAXRSS_UNIT_BYTES = 1 };
+#else
+enum { MAXRSS_UNIT_BYTES = 1024 };
+#endif
+
 // Enough for the first few fields, which are all that is wanted.
 enum { TEXT_BYTES = 192, PATH_BYTES = 48 };
 // Counted from the end of the thread's name.
@@ -34,8 +42,11 @@ static int64_t field(const char *text, int spaces) {
   return number;
 }
 
-// "size resident shared ...", in pages.
 int64_t resident_bytes(void) {
+  int64_t bytes = darwin_resident_bytes();
+  if (bytes > 0) return bytes;
+
+  // "size resident shared ...", in pages.
   char text[TEXT_BYTES];
   read_file("/proc/self/statm", text);
   int64_t pages = field(text, 1);
@@ -45,7 +56,8 @@ int64_t resident_bytes(void) {
 resident_usage resident_usage_now(void) {
   struct rusage usage = {0};
   getrusage(RUSAGE_SELF, &usage);
-  return (resident_usage){.faults = usage.ru_minflt + usage.ru_majflt, .peak_bytes = (int64_t)usage.ru_maxrss * 1024};
+  return (resident_usage){.faults = usage.ru_minflt + usage.ru_majflt,
+                          .peak_bytes = (int64_t)usage.ru_maxrss * MAXRSS_UNIT_BYTES};
 }
 
 // "1234 (name) R ...", where the name can hold any character.

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-// What a failed read gives. RSS is known only where there is a /proc.
+// What a failed read gives. RSS is known from /proc or from Mach, and a thread's page faults only from /proc.
 #define RESIDENT_UNKNOWN INT64_C(-1)
 
 // It takes a few microseconds.

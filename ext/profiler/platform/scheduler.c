@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "platform/darwin.h"
+
 // Enough for the first few fields, which are all that is wanted.
 enum { TEXT_BYTES = 64 };
 
@@ -22,8 +24,11 @@ static void read_file(cpu_handle thread, const char *name, char text[TEXT_BYTES]
   errno = saved_errno;
 }
 
-// "1234 (name) R ...", where the name can hold any character.
 scheduler_state scheduler_state_of(cpu_handle thread) {
+  darwin_thread counted = darwin_thread_of(thread);
+  if (counted.cpu_ns != CPU_UNKNOWN) return counted.is_runnable ? SCHEDULER_RUNNABLE : SCHEDULER_ASLEEP;
+
+  // "1234 (name) R ...", where the name can hold any character.
   char text[TEXT_BYTES];
   read_file(thread, "stat", text);
   const char *name_end = strrchr(text, ')');

@@ -1,5 +1,5 @@
-// What the kernel's scheduler knows about a thread of this process. Only Linux says, through /proc.
-// Each call opens a file, which takes about 10 µs. They work on any thread, with or without the GVL.
+// What the kernel's scheduler knows about a thread of this process. Linux says through /proc, where each call opens a
+// file and takes about 10 µs. macOS gives only the state. Both functions work on any thread, with or without the GVL.
 #pragma once
 
 #include "platform/clock.h"

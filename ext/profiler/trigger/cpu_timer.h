@@ -5,6 +5,13 @@
 
 #include "platform/clock.h"
 
+// macOS delivers SIGPROF mostly at system calls, which would get the time of the code around them.
+#ifdef __APPLE__
+#define CPU_TIMER_IS_BIASED true
+#else
+#define CPU_TIMER_IS_BIASED false
+#endif
+
 // `on_signal` runs in the signal handler, with the interrupted ucontext_t.
 void cpu_timer_init(void (*on_signal)(void *context));
 
