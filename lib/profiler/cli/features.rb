@@ -8,20 +8,18 @@ module Profiler
     class Features
       CLOCKS = {
         thread_cputime: [true, "each thread's own CPU clock"],
+        mach: [true, "each thread's own CPU time, from Mach"],
         getrusage: [false, "threads' CPU clocks cannot be read, so getrusage stands in"],
         getrusage_process: [false, "there is no CPU time for each thread, so the process's is shared out by ticks"]
       }.freeze
       TIMERS = { thread: "SIGPROF from a CPU timer for each thread", process: "SIGPROF from setitimer" }.freeze
 
       def initialize
-        logger = Log.logger
-        Log.logger = nil # What it would log is in the result.
         session = Session.new(Options.new).start
         @stats = session.stats
         @trouble = Native.trouble
       ensure
         session&.stop
-        Log.logger = logger
       end
 
       # For each feature, whether it is on, and what it gives or why it is off.
@@ -48,11 +46,13 @@ module Profiler
 
       def trigger
         return [true, TIMERS.fetch(@stats[:timer])] if signals?
+        return [true, "a native thread sends every tick, which is the default on macOS"] if ticks_by_default?
 
         [false, "no SIGPROF, so a native thread sends every tick: #{signal_free_cause}"]
       end
 
       def signals? = @stats[:trigger] != :signal_free
+      def ticks_by_default? = RUBY_PLATFORM.include?("darwin") && !@trouble
       def signal_free_cause = @trouble || "the kernel's tick is longer than the interval, or a session forbids signals"
 
       def gvl_waits

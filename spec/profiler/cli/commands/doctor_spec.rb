@@ -3,13 +3,16 @@
 RSpec.describe "profiler doctor" do
   include_context "with the command line"
 
-  # What follows each feature's name.
-  def findings(*arguments, **options)
+  def doctor(*arguments, **options)
     out, err, status = profiler("doctor", *arguments, **options)
     expect([out, err, status]).to match([start_with("profiler #{Profiler::VERSION} on ruby #{RUBY_VERSION}"), "",
                                          be_success])
-    out.scan(/^  (\S.*?)  +((?:on|off) .*)/).to_h
+    out
   end
+
+  # What follows each feature's name.
+  def findings(...) = doctor(...).scan(/^  (\S.*?)  +((?:on|off) .*)/).to_h
+  def marks(output) = output.scan(/^  (\S.*?)  +[\d.]+ \S*s +[\d.]+ m?s  (\w+)$/).to_h
 
   it "shows what works here, and leaves no file" do
     expect(findings).to include(
@@ -34,6 +37,36 @@ RSpec.describe "profiler doctor" do
 
     expect(findings("-r", "./patch"))
       .to include("exact samples" => /\Aoff .*next safepoint/, "fibers" => "off  they need exact samples")
+  end
+
+  it "finds that the profile of a known program agrees with the program's clocks", :collector do
+    output = doctor
+
+    expect(marks(output)).to eq({ "CPU of a Ruby loop" => "ok", "CPU of a C method" => "ok",
+                                  "CPU of another thread" => "ok", "wall time of a sleep" => "ok" }), output
+    expect(output).to end_with("The profile agrees with the clocks, to within 15%.\n")
+  end
+
+  it "marks the times that differ from the clocks" do
+    write_file("fast_cpu.rb", <<~RUBY)
+      Process.singleton_class.prepend(Module.new do
+        def clock_gettime(clock, *) = clock == Process::CLOCK_THREAD_CPUTIME_ID ? 3 * super : super
+      end)
+    RUBY
+    output = doctor("-r", "./fast_cpu")
+
+    expect(marks(output).values).to eq(%w[wrong wrong wrong ok]), output
+    expect(output).to end_with("Do not trust such times here.\n")
+  end
+
+  it "says so where there is no clock to compare with" do
+    write_file("no_cpu.rb", <<~RUBY)
+      Process.singleton_class.prepend(Module.new do
+        def clock_gettime(clock, *) = clock == Process::CLOCK_THREAD_CPUTIME_ID ? raise(Errno::EINVAL) : super
+      end)
+    RUBY
+
+    expect(doctor("-r", "./no_cpu")).to end_with("because Ruby cannot read a thread's CPU clock.\n")
   end
 
   it "names a library that does not load" do
