@@ -23,6 +23,7 @@
 #include "platform/scheduler.h"
 #include "platform/vm_fibers.h"
 #include "platform/vm_frames.h"
+#include "platform/vm_raising.h"
 #include "platform/vm_ractors.h"
 #include "session/native_samples.h"
 #include "session/other_threads.h"
@@ -650,6 +651,7 @@ int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *fr
   if (count > 0) frames[0] = stack_of((char)raw[0].pc).frames[0];
   return count;
 }
+bool vm_is_raising(const raw_frame *top) { return false; }
 void vm_frames_mark_word(VALUE word) { abort(); }
 bool peek_stack_has_room(void) { return true; }
 

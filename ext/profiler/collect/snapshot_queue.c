@@ -4,6 +4,7 @@
 
 #include "base/block.h"
 #include "platform/vm_frames.h"
+#include "platform/vm_raising.h"
 
 enum {
   FRAME_LIMIT = 2 * SNAPSHOT_DEPTH_LIMIT,
@@ -32,7 +33,7 @@ typedef struct {
     uint32_t snapshots[1 << SNAPSHOT_BUCKET_BITS]; // an index plus one
   } buckets;
   raw_frame scratch[SNAPSHOT_DEPTH_LIMIT];
-  frame resolved[SNAPSHOT_DEPTH_LIMIT];
+  frame resolved[1 + SNAPSHOT_DEPTH_LIMIT]; // the first is for a marker
   stored_frame frames[FRAME_LIMIT];
   frame_id ids[ID_LIMIT]; // the stacks, end to end
   snapshot snapshots[SNAPSHOT_LIMIT];
@@ -137,7 +138,12 @@ stack snapshot_queue_stack_of(const snapshot *taken, bool *is_whole) {
     held->scratch[level] =
         (raw_frame){.code = each->code, .pc = each->pc, .method = each->method, .flags = each->flags};
   }
-  return (stack){held->resolved, vm_frames_resolve(held->scratch, (int)taken->depth, is_whole, held->resolved)};
+  frame *frames = held->resolved + 1;
+  int depth = vm_frames_resolve(held->scratch, (int)taken->depth, is_whole, frames);
+  const raw_frame *top = depth > 0 && *is_whole && !taken->listener ? &held->scratch[taken->depth - 1] : NULL;
+  if (!top || !vm_is_raising(top)) return (stack){frames, depth};
+  held->resolved[0] = marker_frame(MARKER_RAISING);
+  return (stack){held->resolved, depth + 1};
 }
 
 void snapshot_queue_clear(void) {

@@ -80,6 +80,7 @@ named_frame frame_names_of_marker(document *target, marker which) {
       [MARKER_BETWEEN_SAMPLES] = "(between samples)",
       [MARKER_OTHER_THREADS] = "(other threads)",
       [MARKER_REQUEST] = "(request)",
+      [MARKER_RAISING] = "(raising an exception)",
       [MARKER_GC] = "(garbage collection)",
       [MARKER_GC_MARKING] = "(marking)",
       [MARKER_GC_SWEEPING] = "(sweeping)",

@@ -6,6 +6,7 @@
 
 #include "platform/objects.h"
 #include "platform/peek.h"
+#include "platform/vm_raising.h"
 
 enum { HEAP_PAGE_BYTES = RUBY_API_VERSION_CODE < 30200 ? 1 << 14 : 1 << 16 };
 enum { CHECKED_BITS = 12, CACHE_BITS = 12 };
@@ -26,6 +27,7 @@ static int (*is_garbage)(VALUE object);  // Ruby 3.4 and later
 static int (*is_markable)(VALUE object); // before that
 
 bool vm_frames_init(void) {
+  vm_raising_init();
   line_at = (unsigned (*)(VALUE, size_t))dlsym(RTLD_DEFAULT, "rb_iseq_line_no");
   is_garbage = (int (*)(VALUE))dlsym(RTLD_DEFAULT, "rb_objspace_garbage_object_p");
   is_markable = (int (*)(VALUE))dlsym(RTLD_DEFAULT, "rb_objspace_markable_object_p");

@@ -19,6 +19,7 @@ typedef enum {
   MARKER_BETWEEN_SAMPLES, // time that the clocks measured and no sample saw
   MARKER_OTHER_THREADS,   // CPU of the process that none of the profiled threads burnt
   MARKER_REQUEST,         // a count of requests
+  MARKER_RAISING,         // building an exception's backtrace
   MARKER_GC,
   MARKER_GC_MARKING,
   MARKER_GC_SWEEPING,

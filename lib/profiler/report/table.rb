@@ -71,13 +71,20 @@ module Profiler
       def column_widths = @rows.transpose.map { |column| column.map { |text, _| Text.width(text) }.max || 0 }
       def span(widths) = widths.sum { |width| width.zero? ? 0 : GAP.size + width }
 
-      # The widest texts give way first.
+      # The widest texts give way first. A path that loses a whole directory leaves room for the other columns.
       def narrowed(widths, room)
-        room.downto(LEAST_WIDTH) do |most|
-          capped = widths.each_with_index.map { |own, at| at < @number_count || own < most ? own : most }
-          return capped if span(capped) <= room || most == LEAST_WIDTH
+        return widths if span(widths) <= room
+
+        too_wide = (LEAST_WIDTH..room).bsearch { |most| span(capped(widths, most)) > room }
+        capped(widths, [(too_wide || (room + 1)) - 1, LEAST_WIDTH].max.to_i)
+      end
+
+      def capped(widths, most)
+        widths.each_with_index.map do |own, at|
+          next own if at < @number_count || own <= most
+
+          @rows.map { |row| Text.width(Text.shorten(row.fetch(at).first, most)) }.max.to_i
         end
-        widths
       end
 
       def pad(style, text, look, width, right)

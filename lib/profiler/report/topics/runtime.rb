@@ -9,13 +9,15 @@ module Profiler
       # What the VM and the machine cost, which shows in no single row.
       class Runtime < Topic
         NOTABLE_SHARE = 0.1
+        NOTABLE_LINE_SHARE = 0.25
         # Less than this is a sample or two.
         NOTABLE_NS = 20_000_000
         MOST_PROGRAMS_NAMED = 8
+        RAISING = /\A(?:\(raising an exception\)|Kernel[#.](?:raise|fail))\z/
         SPRING_CLIENT = /\ASpring::Client::Run#/
 
         def to_h = { unprofiled_cpu_ns: unprofiled_ns.nonzero? }
-        def notes = [spring, unprofiled, programs, garbage_collection, gvl_wait, cpu_wait].compact
+        def notes = [spring, unprofiled, programs, garbage_collection, raising, gvl_wait, cpu_wait].compact
 
         private
 
@@ -29,8 +31,8 @@ module Profiler
           return if missing_ns <= NOTABLE_SHARE * (seen_ns + missing_ns)
 
           Note.new("The command used #{Units.duration(seen_ns + missing_ns)} of CPU time, and this profile has " \
-                   "#{Units.duration(seen_ns)} of it. The rest is in child processes that were not profiled, " \
-                   "such as those that are not Ruby.", CAVEAT)
+                   "#{Units.duration(seen_ns)} of it. The rest is Ruby's start and exit, and child " \
+                   "processes that were not profiled, such as those that are not Ruby.", CAVEAT)
         end
 
         def spring
@@ -52,10 +54,22 @@ module Profiler
           type = busy.profile.totals.key?(:cpu) ? :cpu : :wall
           note(States::GC, type, [States::RUNNING, States::GC]) do |share, whole|
             collecting = busy.where(Labels::STATE) { |labels| labels[Labels::STATE] == States::GC }
-            line = application.lines(collecting, type, 1).dig(true, 0)
-            cause = "; #{Caption.line(line)} sets off #{percent(line[:share])} of that" if line && line[:share] >= 0.25
+            cause = main_line(collecting, type) { |place, part| "; #{place} sets off #{part} of that" }
             "Garbage collection takes #{share} of the #{whole} of CPU time#{cause}."
           end
+        end
+
+        def raising
+          own = busy.having(:cpu).group_by_site(->(frame) { RAISING.match?(frame.name) }) { |site| !site.frame.nil? }
+          share_note(own.totals[:cpu], busy.totals[:cpu]) do |percent, whole|
+            cause = main_line(own, :cpu) { |place, part| "; #{part} of that is at #{place}" }
+            "Raising exceptions takes #{percent} of the #{whole} of CPU time#{cause}. Each one builds a backtrace."
+          end
+        end
+
+        def main_line(selection, type)
+          line = application.lines(selection, type, 1).dig(true, 0)
+          yield Caption.line(line), percent(line[:share]) if line && line[:share] >= NOTABLE_LINE_SHARE
         end
 
         def gvl_wait
@@ -71,9 +85,12 @@ module Profiler
           end
         end
 
-        def note(state, type, among)
+        def note(state, type, among, &)
           time_ns = states.dig(state, type).to_i
-          whole_ns = [among.sum { |each| states.dig(each, type).to_i }, time_ns].max.to_i
+          share_note(time_ns, [among.sum { |each| states.dig(each, type).to_i }, time_ns].max.to_i, &)
+        end
+
+        def share_note(time_ns, whole_ns)
           return if time_ns < [NOTABLE_NS, NOTABLE_SHARE * whole_ns].max
 
           Note.new(yield(percent(time_ns.fdiv(whole_ns)), Units.duration(whole_ns)), share_of_run(time_ns))
