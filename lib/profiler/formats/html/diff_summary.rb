@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../report/comparison_report"
+require_relative "../../report/retained/comparison"
 
 module Profiler
   module Formats
@@ -19,6 +20,20 @@ module Profiler
         def folds_boot? = false
 
         def to_h
+          before, after = @scopes.map { |scope| [scope.profile] }
+          retained = Report::Retained::Comparison.of(before || [], after || [], limit: ROWS, metrics: [])
+          retained ? of_heaps(retained) : of_runs
+        end
+
+        private
+
+        def of_heaps(comparison)
+          sections = comparison.sections.reject { |section| section.entries.empty? }
+          { headline: [comparison.headline(Report::Style.new).sub("->", "→")], notes: comparison.caveats, remarks: [],
+            metric: Report::Retained::SPACE, sections: sections.map(&:to_h), hasAnswer: sections.any? }
+        end
+
+        def of_runs
           before, after = @scopes.map { |scope| Report::Runs.new([scope], idle: @idle) }
           comparisons = comparisons(before, after)
           report = Report::ComparisonReport.new(comparisons, limit: ROWS)
@@ -28,8 +43,6 @@ module Profiler
             remarks: report.notes, linesRemark: report.notes.first, metric: ranked.first&.metric&.name, sections:,
             hasAnswer: sections.any? }
         end
-
-        private
 
         # The page can still show a sample type that leads neither profile.
         def comparisons(before, after)

@@ -51,6 +51,13 @@ module Profiler
           end
         end
 
+        def headline(style)
+          change = @change[SPACE]
+          percent = format(" (%+.1f%%)", 100.0 * change / @before[SPACE]) if @before[SPACE].positive?
+          "#{style.heading("Retained #{Units.bytes(@before[SPACE])} -> #{Units.bytes(@after[SPACE])}")}   " \
+            "#{change.zero? ? "no change" : style.paint("#{signed(change, "bytes")}#{percent}", look(change))}"
+        end
+
         def caveats
           @sides.select { |_, profiles| profiles.any? { |profile| Walks.new(profile).partial? } }.map do |side, _|
             "The walk #{side} is partial, so a path can seem to change only because it was not reached."
@@ -61,7 +68,8 @@ module Profiler
 
         def columns
           sizes = { before: "Before", after: "After", delta: "Change" }.map { |key, title| Column.bytes(title) { _1[key] } }
-          [*sizes, Column.text("Path", look: :bold) { |entry| PathTable.text(entry[:path]) }]
+          link = ->(entry) { { view: "flame", metric: SPACE, names: entry[:path] } }
+          [*sizes, Column.text("Path", look: :bold, link:) { |entry| PathTable.text(entry[:path]) }]
         end
 
         def mean(profiles, sign) = profiles.map { |profile| [profile, profiles.one? ? sign : sign.fdiv(profiles.size)] }
@@ -84,13 +92,6 @@ module Profiler
 
         def signed(value, unit) = "#{"+" if value.positive?}#{Units.amount(value, unit)}"
         def look(change) = change.positive? ? :red : :green
-
-        def headline(style)
-          change = @change[SPACE]
-          percent = format(" (%+.1f%%)", 100.0 * change / @before[SPACE]) if @before[SPACE].positive?
-          "#{style.heading("Retained #{Units.bytes(@before[SPACE])} -> #{Units.bytes(@after[SPACE])}")}   " \
-            "#{change.zero? ? "no change" : style.paint("#{signed(change, "bytes")}#{percent}", look(change))}"
-        end
 
         def code_bytes = @sides.values.map { |profiles| profiles.sum { Walks.new(_1).code_bytes } / profiles.size }
 

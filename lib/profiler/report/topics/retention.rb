@@ -49,7 +49,7 @@ module Profiler
         end
 
         def columns
-          link = ->(entry) { { view: "flame", metric: Retained::SPACE, search: entry[:path].first } }
+          link = ->(entry) { { view: "flame", metric: Retained::SPACE, names: entry[:path] } }
           [Column.share("Size", "bytes", tree[Retained::SPACE]) { _1[:bytes] },
            Column.count("Objects") { _1[:objects] },
            Column.text("Path", look: :bold, link:) { Retained::PathTable.text(_1[:path]) },

@@ -18,12 +18,14 @@ export const LEFT_OUT = ["idle", "boot"];
 export const NANOSECONDS = { nanoseconds: 1, microseconds: 1e3, milliseconds: 1e6, seconds: 1e9 };
 
 export function openDataset(data) {
+  // The frames of a retained heap are steps on a path from a root. They have no origin or source of their own.
+  const holdsPaths = data.types.length > 0 && data.types.every(({ name }) => name.startsWith("retained_"));
   const methods = data.methods.map(([name, file, line, origin], id) => ({
     id,
     name,
     title: origin === "native" ? `${name} [native]` : name,
     line,
-    origin,
+    origin: holdsPaths && origin === "c" ? "app" : origin,
     file: data.files[file],
     key: methodKey(name, data.files[file]?.path),
   }));
@@ -31,6 +33,7 @@ export function openDataset(data) {
   const labelValues = collectLabelValues(labelSets);
   return {
     ...data,
+    holdsPaths,
     methods,
     labelSets,
     labelValues,
@@ -38,7 +41,7 @@ export function openDataset(data) {
     threads: new Map(data.threads),
     methodsByKey: new Map(methods.map((method) => [method.key, method])),
     stackMethod: Int32Array.from(data.stacks.frame, (frame) => data.frames.method[frame] ?? -1),
-    origins: new Set(methods.map((method) => method.origin)),
+    origins: new Set(holdsPaths ? [] : methods.map((method) => method.origin)),
     hasFiberWaits: Boolean(labelValues.get(STATE)?.has(FIBER_WAIT)),
   };
 }

@@ -15,10 +15,10 @@ export class Inspector {
   }
 
   render() {
-    const { method, view } = this.#scene;
+    const { dataset, method, view } = this.#scene;
     byId("find-selected").hidden = !method;
-    byId("show-source").hidden = !method || view === "source";
-    const hint = element("span", { className: "muted" }, "Select a frame or a method for its figures and its source.");
+    byId("show-source").hidden = !method || view === "source" || dataset.holdsPaths;
+    const hint = element("span", { className: "muted" }, "Select a frame or a row for its figures.");
     fill(byId("inspector"), method ? this.#describe(method).filter(Boolean) : [hint]);
   }
 

@@ -26,6 +26,8 @@ export class Toolbar {
       tab.setAttribute("aria-pressed", tab.value === view);
       byId(tab.value).hidden = tab.value !== view || (isEmpty && view !== "summary");
     }
+    byId("views").querySelector("[value=methods]").textContent = dataset.holdsPaths ? "Holders" : "Methods";
+    byId("views").querySelector("[value=source]").hidden = dataset.holdsPaths;
     byId("invert").checked = state.inverted;
     byId("invert-option").hidden = view !== "flame";
     byId("reset-zoom").hidden = view !== "flame" || state.zoom.length + state.invertedZoom.length === 0;
