@@ -19,9 +19,10 @@ module Profiler
     class << self
       def of(http, request)
         verb = request.method
-        path = request.path.b[PATH] || "/"
+        path = request.path
+        path = path[0, path.index("?") || path.size]
         NAMES.of(http.address, "#{verb} #{http.port} #{path}") do
-          "HTTP #{VERB.match?(verb) ? verb : "OTHER"} #{host(http)}#{pattern(path)}".force_encoding(Encoding::UTF_8)
+          "HTTP #{VERB.match?(verb) ? verb : "OTHER"} #{host(http)}#{pattern(path.b[PATH].to_s)}".force_encoding(Encoding::UTF_8)
         end
       rescue NoMethodError, TypeError, ArgumentError, EncodingError => e # Net::HTTP takes any object for a request.
         Log.failure("cannot name an HTTP request: #{e.class}")

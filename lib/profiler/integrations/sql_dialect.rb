@@ -12,6 +12,8 @@ module Profiler
 
     LETTER = /[\w\x80-\xFF]/n
     WORD_START = /(?<![\w$\x80-\xFF])/n
+    # Most of a statement is words and operators that begin no other token, and taking them in runs is faster.
+    PLAIN = /[ ,()=*<>]|\.(?!\d)|#{WORD_START}(?!(?i:true|false)\b)[A-Za-z_]\w*+(?!')/n
     PLAIN_NAME = /\A.[\w $\x80-\xFF-]*.\z/n
     LITERAL = /#{WORD_START}(?:\$?\.?\d[\w.]*+(?:(?<=e)[+-]\d+)?|(?:true|false)\b)/ni
     PREFIX = /(?:#{WORD_START}[benx])?/ni
@@ -36,9 +38,10 @@ module Profiler
     UNLESS_COMPARED = /#{QUALIFIED}|(?<![=<>]|[=<>] |LIKE )#{NAME}/i
 
     # `kept` matches the double-quoted names that stay.
-    def initialize(string:, name:, comment:, kept:, unknown: NEVER, opening: NEVER)
+    def initialize(string:, name:, comment:, kept:, simple_name: /"\w++"/, unknown: NEVER, opening: NEVER)
       @kept = /(#{kept})|#{NAME}/
-      @token = %r{(?<unknown>#{unknown}.*)|(?<comment>#{comment})|(?<literal>#{LITERAL})|
+      @token = %r{(?<plain>(?:#{PLAIN}|#{simple_name}(?!["`]|#{LETTER}))++)|
+                  (?<unknown>#{unknown}.*)|(?<comment>#{comment})|(?<literal>#{LITERAL})|
                   (?:(?<string>#{string})|(?<name>#{name}))(?<joined>(?=#{LETTER}))?|
                   (?<unclosed>(?:['"`]|/\*|#{opening}).*)|(?<stray>[\\\x00-\x08\x0E-\x1F\x7F])}mnx
     end
@@ -50,7 +53,7 @@ module Profiler
 
     def self.mysql(single, double)
       # The server runs the SQL in a comment that begins with ! or +, so a string in it can hide the comment's end.
-      new(string: /#{PREFIX}#{single}|#{double}/n, name: BACKTICKED, kept: NEVER,
+      new(string: /#{PREFIX}#{single}|#{double}/n, name: BACKTICKED, simple_name: /`\w++`/, kept: NEVER,
           comment: /#{FLAT_COMMENT}|(?:--(?![^\x00-\x20\x7F])|\#)[^\n]*+/,
           unknown: %r{/\*M?[!+](?:(?!\*/)[^'"`])*+['"`]|#{DOLLAR_TAG}}n)
     end
@@ -121,6 +124,7 @@ module Profiler
 
     # A word right after a closing quote is usually the rest of a value whose quote was not escaped, as in 'O'Brien'.
     def replacement(token)
+      return token[0] if token[:plain]
       return "?#{UNKNOWN}" if token[:joined]
       return "?" if token[:string] || token[:literal]
       return PLAIN_NAME.match?(token[0]) ? token[0] : "?" if token[:name]

@@ -11,6 +11,7 @@ module Profiler
     # The tables of methods, lines and groups, for the text and the JSON form alike.
     class Analysis
       NOTABLE_BYTES = 1 << 20
+      GVL_WAIT = Profile::Frame.new("(waiting for the GVL)", "", [0, 0], nil, nil)
 
       attr_reader :selection, :metrics, :limit, :by
 
@@ -29,6 +30,18 @@ module Profiler
       def by_method(columns = metrics) = ranked(Tally.by_method(selection, columns))
       def by_line(columns = metrics) = ranked(Tally.by_line(selection, columns))
       def chains(tally) = Chains.new(selection, tally).heaviest(limit)
+
+      # A wait for the GVL is not the doing of the method that it follows, so it has a row of its own, as GC has.
+      def by_own_method
+        waits = gvl_waits
+        rest = selection - waits
+        return by_method if waits.empty? || rest.empty?
+
+        values = waits.totals.values_at(*metrics.map(&:name))
+        tally = Tally.new(metrics, metrics.map { |metric| total(metric) })
+        tally.rows.push(*Tally.by_method(rest, metrics).rows, Tally::Row.new(GVL_WAIT, values, values, 0))
+        ranked(tally)
+      end
 
       # The metrics that the profile has of these names.
       def metrics_among(names) = Metric.all(profile).select { |metric| names.include?(metric.name) }
@@ -56,6 +69,7 @@ module Profiler
       private
 
       def ranked(tally) = by_cpu? && tally.metrics.first&.name == :cpu ? tally.rank_by_first : tally
+      def gvl_waits = selection.where(Labels::STATE) { |labels| labels[Labels::STATE] == States::GVL_WAIT }
       def own_cpu(tally) = tally.metrics.index { |metric| metric.name == :cpu }&.then { tally.totals[_1] }.to_i
 
       # The headline gives these totals too.

@@ -15,8 +15,7 @@ module Profiler
       end
 
       def whole
-        methods = @analysis.by_method
-        [by_self("Hottest methods, by self", methods), by_total(methods),
+        [by_self("Hottest methods, by self", @analysis.by_own_method), by_total(@analysis.by_method),
          by_line("Hottest lines (with the C methods they call)", @analysis.metrics),
          memory("Allocations", Metric::ALLOCATIONS), memory("Live heap", Metric::HEAP)]
       end

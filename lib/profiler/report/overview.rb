@@ -3,6 +3,7 @@
 require_relative "scope"
 require_relative "topics/boot_time"
 require_relative "topics/code"
+require_relative "topics/delays"
 require_relative "topics/endpoints"
 require_relative "topics/memory"
 require_relative "topics/runtime"
@@ -18,6 +19,7 @@ module Profiler
       # Among equal weights, the earlier topic comes first.
       TOPICS = [
         Topics::Code,
+        Topics::Delays,
         Topics::Endpoints,
         Topics::Slowest,
         Topics::Memory,

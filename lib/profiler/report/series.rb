@@ -11,7 +11,7 @@ module Profiler
     # memory follows the number of different stacks and not that of the files.
     class Series
       READ_LABELS = [*Idle::KEYS, *Tests::KEYS, Labels::REQUEST_DURATION, Labels::REQUEST_FAILED, Labels::REPEATS,
-                     Labels::PROCESS_NAME].freeze
+                     Labels::HOLDS, Labels::PROCESS_NAME].freeze
       # Only whether a sample has a span matters.
       PRESENT = { numbers: :one }.freeze
       UNCHANGED = Documents::Copy::UNCHANGED

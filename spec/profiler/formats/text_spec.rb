@@ -26,8 +26,8 @@ RSpec.describe "the text format" do
   it "shows CPU beside wall time, ranked by the larger share" do
     expect(summary).to start_with("CPU 400 ms   Wall 2.00 s   1.00 s recorded, 4 samples, 1 thread, 9.0 ms interval\n")
     expect(rows(summary, "Hottest methods, by self")).to eq(
-      ["300 ms 75.0% 500 ms 25.0% App#work /srv/app.rb:1", "- 1.40 s 70.0% Kernel#sleep",
-       "100 ms 25.0% 100 ms 5.0% (garbage collection)"]
+      ["300 ms 75.0% 300 ms 15.0% App#work /srv/app.rb:1", "- 1.40 s 70.0% Kernel#sleep",
+       "100 ms 25.0% 100 ms 5.0% (garbage collection)", "- 200 ms 10.0% (waiting for the GVL)"]
     )
     expect(rows(summary, "Hottest methods, by total")).to include("400 ms 100.0% 2.00 s 100.0% App#run /srv/app.rb:1")
   end

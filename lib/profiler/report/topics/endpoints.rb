@@ -39,8 +39,8 @@ module Profiler
                    "application, which then takes #{Units.duration(mean_ns / count)}.", share_of_run(queue_ns))
         end
 
-        def where_any(key, title, unit)
-          Column.amount(title, unit) { _1[key] } if endpoints.any? { |entry| entry[key]&.positive? }
+        def where_any(key, title, unit, optional: false)
+          Column.amount(title, unit, optional:) { _1[key] } if endpoints.any? { |entry| entry[key]&.positive? }
         end
 
         def endpoint_section
@@ -48,8 +48,8 @@ module Profiler
                      where_any(:queue_ns, "Queued", "nanoseconds"), Column.time("p50", optional: true) { _1[:p50_ns] },
                      Column.time("p99") { _1[:p99_ns] }, Column.time("Mean") { _1[:mean_ns] },
                      *part_columns(endpoints, :mean, :mean_ns),
-                     where_any(:queries, "Queries", "count"), where_any(:calls, "Calls", "count"),
-                     growth_column, name_column]
+                     where_any(:queries, "Queries", "count", optional: true),
+                     where_any(:calls, "Calls", "count", optional: true), growth_column, name_column]
           Section.new(:requests, title, endpoints, columns, weight:)
         end
 
