@@ -6,6 +6,7 @@ require_relative "topics/code"
 require_relative "topics/delays"
 require_relative "topics/endpoints"
 require_relative "topics/memory"
+require_relative "topics/retention"
 require_relative "topics/runtime"
 require_relative "topics/slowest"
 require_relative "topics/statements"
@@ -18,6 +19,7 @@ module Profiler
     class Overview
       # Among equal weights, the earlier topic comes first.
       TOPICS = [
+        Topics::Retention,
         Topics::Code,
         Topics::Delays,
         Topics::Endpoints,

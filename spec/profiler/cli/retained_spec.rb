@@ -24,6 +24,8 @@ RSpec.describe "profiler, on retained heaps" do
       expect(summary).to match(/^Retained .* objects .*\n\nWhat holds.*\n.*\n +4\.8 MiB .* 500  #{store}$/)
       expect(summary).to include("Loaded code takes")
       expect(output_of("report", "heap.pb.gz")).to include(store)
+      expect(json_of("report", "heap.pb.gz")[:retained][:paths].first)
+        .to include(path: store.split(" → "), objects: 500, bytes: be_between(5_000_000, 5_100_000))
       expect(output_of("report", "heap.pb.gz", "--format", "folded"))
         .to include("PageCache::STORE;Hash values;String 50")
     end
