@@ -11,6 +11,8 @@ Gem::Specification.new do |spec|
   spec.description = "Profiles CPU time, wall time, GC, GVL waits and memory, once or always on, and writes pprof, " \
                      "Firefox Profiler, speedscope, folded stacks, HTML or text."
   spec.metadata["rubygems_mfa_required"] = "true"
+  # An unrelated gem has this name on rubygems.org. `gem push` refuses any other host than this, which cannot exist.
+  spec.metadata["allowed_push_host"] = "https://do-not-push.invalid"
   # Profiling needs Ruby 3.1. An older Ruby installs the gem, and runs with profiling off.
   spec.required_ruby_version = ">= 2.6" # rubocop:disable Gemspec/RequiredRubyVersion
 
