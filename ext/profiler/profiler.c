@@ -27,6 +27,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   document_readers_define(document_class);
   document_sums_define(document_class);
   document_writers_define(document_class);
+  flight_object_define(native);
   gc_tracker_define(native);
   gvl_yield_define(native);
   gzip_string_define(native);

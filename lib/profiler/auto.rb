@@ -25,7 +25,8 @@ module Profiler
         return unless enabled?
 
         name = Settings::Values.word(text("EXPORTER") || "directory")
-        @worker = Worker.new(exporter: exporter(name), period: period(name), **Settings.session_options(ENV)).start
+        @worker = Worker.new(exporter: exporter(name), period: period(name), flight_record: flight_record(name),
+                             **Settings.session_options(ENV)).start
       rescue StandardError, ScriptError => e
         Log.warn("not started: #{e.message}")
       end
@@ -43,6 +44,13 @@ module Profiler
         names << "DD_PROFILING_UPLOAD_PERIOD" if exporter == :datadog
         names.filter_map { |name| Settings.read(ENV, name, :seconds) { |value| Check.seconds(:period, value) } }
              .fetch(0, 60)
+      end
+
+      # Yes or no, or else a directory. With the directory exporter, it belongs beside the profiles.
+      def flight_record(exporter)
+        value = text("FLIGHT_RECORD") || "true"
+        wanted = Settings::Values::BOOLEANS.fetch(Settings::Values.word(value).name, value)
+        wanted == true && exporter == :directory ? text("DIRECTORY") || DEFAULT_DIRECTORY : wanted
       end
 
       def exporter(name)

@@ -8,7 +8,7 @@ module AccountingProgram
   MODULES = %w[ticks tick_weights activity snapshots snapshot_queue noted_labels drain late_ticks waits_by_hooks
                waits_by_ticker gc_time lifetimes threads meters run_delay sampler_lock gc_lock session sessions
                time_samples fiber_scope ledger short_threads recording stack_tree label_sets counts governor
-               allocation_duty rss_series table pool block].freeze
+               allocation_duty rss_series in_flight table pool block].freeze
   WRAPPED = %w[clock_gettime pthread_self pthread_getspecific pthread_setspecific].freeze
 
   def self.command(output, hooks:)

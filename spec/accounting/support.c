@@ -685,3 +685,5 @@ void heap_free(heap *self) {}
 heap_snapshot *heap_take_snapshot(heap *self) { abort(); }
 void heap_snapshot_end_export(heap_snapshot *self) {}
 // NOLINTEND(misc-unused-parameters)
+
+void watchdog_note_activity(void) {}

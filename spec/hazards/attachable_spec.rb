@@ -15,7 +15,7 @@ RSpec.describe "An attachable process" do
       require "profiler/attachable"
       def attach(pid = $$) = AttachClient.new(#{sockets.dump}, pid).start("interval_ms=1 timeline=true")
       def listening = Dir.glob("*/*", base: #{sockets.dump}).map { File.basename(_1).to_i }
-      def descriptors = Dir.glob("/proc/self/fd/*").select { File.socket?(_1) }.map { File.basename(_1).to_i }
+      def descriptors = Dir.glob("/proc/self/fd/*").select { File.socket?(_1) && File.readlink(_1).start_with?("socket:") }.map { File.basename(_1).to_i }
 
       # Yields until another process has attached so many times. It is no fork, so that sanitizers can run this.
       def while_attached(times)

@@ -47,7 +47,7 @@ RSpec.describe "A program's stubs and fakes" do
       File.write("hosts", "127.0.0.1 localhost")
       resolver = Profiler::Exporters.const_get(:HTTP)::Resolver
       resolver.send(:remove_const, :HOSTS) && resolver.const_set(:HOSTS, "hosts")
-      workers = exporters.map { |exporter| Profiler::Worker.new(exporter:, period: 0.02) }
+      workers = exporters.zip([0.02, 60, 60]).map { |exporter, period| Profiler::Worker.new(exporter:, period:) }
       FileUtils.rm_r("a")
       status = with_doubles do
         workers.each(&:start).each(&:wait_until_running)

@@ -62,6 +62,15 @@ descriptor descriptor_listen(const char *path) {
 
 descriptor descriptor_accept(const descriptor *listening) { return identify(accept_socket(listening->number)); }
 
+descriptor descriptor_anchor(const char *path) {
+#ifdef O_PATH
+  return identify(open(path, O_PATH | O_CLOEXEC | O_NOFOLLOW));
+#else
+  (void)path;
+  return (descriptor){0};
+#endif
+}
+
 static bool read_peer_uid(int number, uid_t *uid) {
 #if defined(__linux__)
   struct ucred peer = {0};

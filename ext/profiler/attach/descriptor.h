@@ -20,6 +20,8 @@ typedef struct {
 // These give sockets that do not block and are closed at exec. After a failure `open` is false, and errno says why.
 descriptor descriptor_listen(const char *path);
 descriptor descriptor_accept(const descriptor *listening);
+// Holds on to a socket's file. On Linux a client can connect through /proc/PID/fd even once that file is deleted.
+descriptor descriptor_anchor(const char *path);
 
 // Whether the process at the other end runs as our user or as root.
 bool descriptor_peer_is_trusted(const descriptor *self);

@@ -14,6 +14,7 @@
 
 #include "attach/descriptor.h"
 #include "attach/responder.h"
+#include "flight/stuck_dump.h"
 #include "platform/clock.h"
 #include "platform/native_thread.h"
 #include "platform/wakeup.h"
@@ -29,6 +30,8 @@ enum { MAX_CLIENTS = 8, MAX_REQUEST_BYTES = 1024, MAX_TEXT_BYTES = 128 };
 #define RETRY_GAP_NS (50 * MILLISECOND_NS)
 // For the first second of hurrying. After that the GVL is most likely stuck.
 #define HURRY_GAP_NS (2 * MILLISECOND_NS)
+// A snapshot that has waited this long for the GVL is taken without it.
+#define STUCK_NS SECOND_NS
 
 typedef enum { CLIENT_NONE, CLIENT_TALKING, CLIENT_ASKING, CLIENT_TAKEN } client_state;
 
@@ -49,6 +52,7 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_open;
 static descriptor listening;
+static descriptor anchor;
 static char about_process[MAX_TEXT_BYTES];
 static client clients[MAX_CLIENTS];
 
@@ -89,9 +93,23 @@ static bool has_left_before_start(const client *self) {
   return self->state == CLIENT_ASKING && !self->in_session && descriptor_await(&self->socket, 0, 0);
 }
 
+// A client's thread. Whether the client has been sent where the threads are.
+static bool send_stuck_dump(const client *self) {
+  buffer pprof = {0};
+  char header[32];
+  int64_t deadline_ns = clock_wall_ns() + PATIENCE_NS;
+  bool sent = stuck_dump_take(&pprof) &&
+              descriptor_write(&self->socket, header, snprintf(header, sizeof header, "stuck %zu\n", pprof.length),
+                               deadline_ns) &&
+              descriptor_write(&self->socket, (char *)pprof.bytes, pprof.length, deadline_ns);
+  buffer_clear(&pprof);
+  return sent;
+}
+
 // A client's thread. Whether the responder has answered.
 static bool ask(client *self, listener_step step) {
   int64_t hurry_from_ns = clock_wall_ns() + (step == LISTENER_FLUSH ? FLUSH_DELAY_NS : 0);
+  bool may_dump = step == LISTENER_START && strncmp(self->request, "snapshot", strlen("snapshot")) == 0;
   pthread_mutex_lock(&lock);
   self->step = step;
   self->state = CLIENT_ASKING;
@@ -101,6 +119,7 @@ static bool ask(client *self, listener_step step) {
     if (now_ns < hurry_from_ns && descriptor_await(&self->socket, POLLIN, 0)) hurry_from_ns = now_ns;
     bool hurrying = now_ns >= hurry_from_ns;
     pthread_mutex_unlock(&lock);
+    if (may_dump && now_ns - hurry_from_ns >= STUCK_NS) may_dump = !send_stuck_dump(self);
     responder_wake(hurrying);
     bool soon = hurrying && now_ns - hurry_from_ns < SECOND_NS;
     wakeup_wait(&self->answered, now_ns + (soon ? HURRY_GAP_NS : RETRY_GAP_NS));
@@ -188,6 +207,7 @@ static void *accept_clients(void *unused) {
   }
   pthread_mutex_lock(&lock);
   descriptor_close(&listening);
+  descriptor_close(&anchor);
   pthread_mutex_unlock(&lock);
   return unused;
 }
@@ -198,6 +218,7 @@ int listener_open(const char *path, const char *about) {
   listening = descriptor_listen(path);
   int error = listening.open ? spawn(accept_clients, NULL) : errno;
   if (error) descriptor_close(&listening);
+  if (!error) anchor = descriptor_anchor(path);
   is_open = !error;
   pthread_mutex_unlock(&lock);
   return error;
@@ -263,6 +284,7 @@ void listener_after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
 void listener_after_fork_in_child(void) {
   is_open = false;
   descriptor_close(&listening);
+  descriptor_close(&anchor);
   for (int at = 0; at < MAX_CLIENTS; at++) {
     descriptor_close(&clients[at].socket);
     clients[at].state = CLIENT_NONE;

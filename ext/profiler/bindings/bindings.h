@@ -6,6 +6,7 @@
 void document_sums_define(VALUE document_class);
 void document_writers_define(VALUE document_class);
 void forks_init(void);
+void flight_object_define(VALUE native);
 void gc_tracker_define(VALUE native);
 void gzip_string_define(VALUE native);
 void inbox_object_define(VALUE native);

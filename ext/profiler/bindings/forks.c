@@ -7,6 +7,7 @@
 #include "attach/listener.h"
 #include "collect/sampler.h"
 #include "export/native_names.h"
+#include "flight/watchdog.h"
 #include "threads/gvl_yield.h"
 #include "threads/sampler_lock.h"
 #include "trigger/cpu_timer.h"
@@ -32,6 +33,7 @@ static void after_fork_in_child(void) {
   cpu_timer_after_fork_in_child();
   sampler_after_fork();
   gvl_yield_after_fork();
+  watchdog_forget_parent();
   listener_after_fork_in_child();
   native_names_after_fork();
 }

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "bindings/bindings.h"
 #include "collect/delays.h"
+#include "platform/vm_threads.h"
 #include "threads/gvl_yield.h"
 
 // Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to stop waking its threads.
@@ -76,6 +77,15 @@ static VALUE waits(RB_UNUSED_VAR(VALUE self)) {
   return packed;
 }
 
+// Ruby says that such a thread sleeps, if it comes back from a system call.
+static VALUE awaits_gvl(RB_UNUSED_VAR(VALUE self), VALUE thread) {
+  vm_thread waiters[256];
+  for (int at = vm_threads_gvl_waiters(waiters, sizeof waiters / sizeof *waiters) - 1; at >= 0; at--) {
+    if (waiters[at] == vm_thread_of(thread)) return Qtrue;
+  }
+  return gvl_yield_includes(thread) ? Qtrue : Qfalse;
+}
+
 void listener_object_define(VALUE native) {
   VALUE listener = rb_define_module_under(native, "Listener");
   rb_define_singleton_method(listener, "open", open_listener, 2);
@@ -84,6 +94,7 @@ void listener_object_define(VALUE native) {
   rb_define_singleton_method(listener, "client_count", client_count, 0);
   rb_define_singleton_method(listener, "next_question", next_question, 0);
   rb_define_singleton_method(listener, "answer", answer, 3);
+  rb_define_singleton_method(listener, "awaits_gvl?", awaits_gvl, 1);
   rb_define_singleton_method(listener, "yielding?", is_yielding, 1);
   rb_define_singleton_method(listener, "waits", waits, 0);
 }

@@ -9,6 +9,7 @@
 
 #include "collect/snapshots.h"
 #include "collect/source.h"
+#include "flight/watchdog.h"
 #include "platform/resident.h"
 #include "trigger/ticker.h"
 
@@ -150,12 +151,13 @@ static thread_reading advance(const tracked_thread *thread) {
 
 // A thread gets its share of the faults, but no more than twice what its pace could have taken by now. A stray fault
 // therefore cannot claim the growth of code that has finished.
-static void settle_claim(thread_reading change, int64_t all_faults, int64_t now_ns) {
+static void settle_claim(const tracked_thread *thread, thread_reading change, int64_t all_faults, int64_t now_ns) {
   int64_t at_pace = share_ns(change.faults * shared.bytes_per_fault, now_ns - shared.pending_since_ns,
                              max_ns(change.cpu_ns, PROBE_NS));
   int64_t bytes = min_ns(2 * at_pace, share_ns(shared.pending_bytes, change.faults, max_ns(all_faults, change.faults)));
   if (bytes > 0 && atomic_compare_exchange_strong(change.claim, &(int64_t){CLAIM_OPEN}, bytes)) {
     shared.pending_bytes -= bytes;
+    watchdog_note_growth(thread_vm(thread), bytes);
   }
 }
 
@@ -167,9 +169,10 @@ static bool probe(int64_t all_faults, int64_t now_ns) {
     if (change.faults <= 0) continue;
     int64_t bytes_per_ms = share_ns(change.faults * shared.bytes_per_fault, MILLISECOND_NS, change.cpu_ns);
     bool is_steep = change.cpu_ns <= CLOSE_IF_STEEP_NS && bytes_per_ms >= STEEP_BYTES_PER_MS;
-    if (change.claim && (is_steep || change.cpu_ns <= CLOSE_AFTER_NS)) settle_claim(change, all_faults, now_ns);
+    if (change.claim && (is_steep || change.cpu_ns <= CLOSE_AFTER_NS)) settle_claim(thread, change, all_faults, now_ns);
     if (!is_steep && change.cpu_ns > CLOSE_BEFORE_NS) continue;
     reading_of(thread)->claim = open_claim(thread);
+    watchdog_probe_growth(thread_vm(thread));
     is_any_open = true;
   }
   return is_any_open;

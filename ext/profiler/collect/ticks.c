@@ -7,6 +7,7 @@
 #include "collect/snapshots.h"
 #include "collect/tick_weights.h"
 #include "collect/waits.h"
+#include "flight/watchdog.h"
 #include "platform/gc_lock.h"
 #include "platform/job.h"
 #include "platform/peek.h"
@@ -117,6 +118,7 @@ static bool sample_time(int64_t from_ns, int64_t until_ns) {
   tracked_thread *holder = waits_gvl_holder();
   if (holder) sample_holder(holder, slot_ns);
   if (holder) helper_threads_note_progress(clock_wall_ns());
+  if (holder) watchdog_note_activity();
   bool is_unclaimed = !VM_HAS_GVL_HOOKS && !vm_stacks_are_read();
   if (is_unclaimed) late_ticks_add_unclaimed(slot_ns);
   bool has_ractors = sampler_lock_is_on && vm_stacks_are_read();

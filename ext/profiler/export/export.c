@@ -9,7 +9,7 @@
 #include "store/short_threads.h"
 
 // The profiler's own labels, and the markers that can follow a stack of full depth.
-enum { OWN_LABEL_LIMIT = 12, EXTRA_DEPTH = 4 };
+enum { OWN_LABEL_LIMIT = 14, EXTRA_DEPTH = 4 };
 
 static const struct {
   const char *type;
@@ -110,6 +110,13 @@ static void start_labels(exporter *self, uint32_t thread, int64_t end_ns) {
   if (end_ns) add_number(self, KEY_END_TIMESTAMP, window->started_epoch_ns + (end_ns - window->started_ns));
 }
 
+static void add_request_labels(exporter *self, endpoint_owner request) {
+  const long_request *spanning = counts_long_request(&self->window->counts, request);
+  if (spanning) add_number(self, KEY_REQUEST_START, spanning->start_ns);
+  int64_t slow_ns = spanning ? spanning->duration_ns : counts_slow_duration_ns(&self->window->counts, request);
+  if (slow_ns) add_number(self, spanning && !spanning->has_ended ? KEY_UNFINISHED : KEY_SLOW_REQUEST, slow_ns);
+}
+
 static void add_context_labels(exporter *self, const row_key *key) {
   uint32_t id = key->labels;
   if (id == LABELS_DROPPED) add_own_text(self, KEY_DROPPED, literal(self, "true"));
@@ -126,8 +133,7 @@ static void add_context_labels(exporter *self, const row_key *key) {
     add_own_text(self, KEY_TRACE_ID, pooled(self, &sets->texts, set->trace_id));
   }
   add_own_text(self, KEY_ENDPOINT, pooled(self, &sets->texts, label_sets_endpoint(sets, set->owner)));
-  int64_t slow_ns = key->allocated ? 0 : counts_slow_duration_ns(&self->window->counts, set->request);
-  if (slow_ns) add_number(self, KEY_SLOW_REQUEST, slow_ns);
+  if (!key->allocated) add_request_labels(self, set->request);
 }
 
 static void describe_row(exporter *self, const row_key *key) {
@@ -204,6 +210,8 @@ static void write_counts(exporter *self) {
     const request_count *each = table_at(&all->requests, index);
     set_marker_stack(self, MARKER_REQUEST);
     add_number(self, KEY_REQUEST_DURATION, each->duration_ns);
+    if (each->start_ns) add_number(self, KEY_REQUEST_START, each->start_ns);
+    if (each->start_ns) add_number(self, KEY_SLOW_REQUEST, each->exact_ns);
     if (each->failed) add_own_text(self, KEY_REQUEST_FAILED, literal(self, "true"));
     write_count(self, each->endpoint, self->row_columns, each->count, each->queued_ns);
   }

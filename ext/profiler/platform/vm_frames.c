@@ -15,6 +15,7 @@ enum { CHECKED_BITS = 12, CACHE_BITS = 12 };
 typedef enum {
   TRUST_NONE,    // they can point anywhere
   TRUST_OBJECTS, // they are Ruby objects, but perhaps of different moments
+  TRUST_SANDBOX, // they can point anywhere, but a fault is harmless
   TRUST_ALL,
 } trust;
 
@@ -67,7 +68,7 @@ static bool can_be_read_as_object(VALUE word) {
 // The object's flags, or 0 unless it is an internal one. A stale word can point to one that is dead but not yet swept.
 static uintptr_t flags_of(VALUE word, trust trusted) {
   if (RB_SPECIAL_CONST_P(word)) return 0;
-  if (trusted == TRUST_ALL || is_checked(word)) return word_of(word, 0);
+  if (trusted >= TRUST_SANDBOX || is_checked(word)) return word_of(word, 0);
   if (trusted == TRUST_NONE && !can_be_read_as_object(word)) return 0;
   uintptr_t flags = word_of(word, 0);
   bool has_body = has_type(flags, TYPE_CODE) || has_type(flags, TYPE_METHOD);
@@ -153,23 +154,39 @@ static inline bool is_known(frame_key key) {
 
 static bool is_old(VALUE word) { return !word || objects_is_old(word); }
 
-// NULL if the frame is invalid.
-static inline const frame *look_up(const raw_frame *raw, bool is_leaf, trust trusted) {
-  bool is_in_c = raw->flags & FLAG_C_FRAME;
-  frame_key key = {.code = is_in_c ? 0 : raw->code,
+static inline frame_key key_of(const raw_frame *raw, bool is_leaf, trust trusted) {
+  frame_key key = {.code = raw->flags & FLAG_C_FRAME ? 0 : raw->code,
                    .pc = raw->pc,
                    .method = raw->method,
                    .flags = raw->flags & (FLAG_C_FRAME | FLAG_DEFINED_METHOD)};
   if (is_leaf && trusted != TRUST_ALL && vm_stack_has_seen_jit()) key.flags |= FLAG_MAY_LACK_PC;
+  return key;
+}
+
+static bool resolve(frame_key key, trust trusted, frame *resolved) {
+  if (!(key.flags & FLAG_C_FRAME)) return resolve_ruby_frame(key, trusted, resolved);
+  *resolved = (frame){.handle = key.method};
+  resolved->kind = definition_type(key.method) == DEFINED_IN_C ? FRAME_METHOD : FRAME_UNLISTED;
+  return true;
+}
+
+bool vm_frames_resolve_in_sandbox(const raw_frame *raw, bool is_leaf, frame *resolved) {
+  frame_key key = key_of(raw, is_leaf, TRUST_SANDBOX);
+  key.method = method_of(key.method, TRUST_SANDBOX);
+  return raw->flags && resolve(key, TRUST_SANDBOX, resolved);
+}
+
+// NULL if the frame is invalid.
+static inline const frame *look_up(const raw_frame *raw, bool is_leaf, trust trusted) {
+  frame_key key = key_of(raw, is_leaf, trusted);
   if (!raw->flags) return NULL;
   if (is_known(key)) return &slot_of(key)->resolved;
   key.method = method_of(key.method, trusted);
   cached_frame *slot = slot_of(key);
   if (is_known(key)) return &slot->resolved;
 
-  frame resolved = {.handle = key.method};
-  resolved.kind = definition_type(key.method) == DEFINED_IN_C ? FRAME_METHOD : FRAME_UNLISTED;
-  if (!is_in_c && !resolve_ruby_frame(key, trusted, &resolved)) return NULL;
+  frame resolved;
+  if (!resolve(key, trusted, &resolved)) return NULL;
   *slot = (cached_frame){.key = key, .resolved = resolved, .is_old = is_old(key.method) && is_old(key.code)};
   slot->generation = generation_of(slot);
   return &slot->resolved;

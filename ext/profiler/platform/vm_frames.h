@@ -12,6 +12,8 @@ bool vm_frames_init(void);
 // is left out. If another frame fails, only its callers are kept, and `*is_whole` becomes false. Pass NULL for a copy
 // that was made at a safepoint.
 int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *frames);
+// In platform/sandbox.h, without the GVL. False if the frame is invalid.
+bool vm_frames_resolve_in_sandbox(const raw_frame *raw, bool is_leaf, frame *resolved);
 
 // From a mark function. Keeps a word of a copy alive, if it is an object.
 void vm_frames_mark_word(VALUE word);

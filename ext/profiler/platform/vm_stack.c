@@ -97,7 +97,8 @@ static void search_off_stack(const reader *self, raw_frame *frame, bool is_settl
       is_live = is_settled && (words[ENVIRONMENT_FLAGS] >> 32U) == 0 && words[ENVIRONMENT_FLAGS] >= KIND_METHOD &&
                 (words[ENVIRONMENT_FLAGS] & FLAG_ESCAPED);
     }
-    if (is_live && !is_on_stack(self, environment)) RELAXED_STORE(*live_slot(environment), environment);
+    if (is_live && self->state != STACK_IN_SANDBOX && !is_on_stack(self, environment))
+      RELAXED_STORE(*live_slot(environment), environment);
     step_outwards(frame, words);
   }
 }

@@ -28,6 +28,7 @@ typedef enum {
   STACK_AT_SAFEPOINT, // the caller has the GVL, and the thread is the caller or waits
   STACK_INTERRUPTED,  // the caller is the thread itself, at any instruction, as in a signal handler
   STACK_RUNNING,      // the thread may be running on another core
+  STACK_IN_SANDBOX,   // likewise, but the caller is in platform/sandbox.h, and needs no lock
 } stack_state;
 
 vm_fiber vm_fiber_of(vm_thread thread);

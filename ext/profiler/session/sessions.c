@@ -3,6 +3,7 @@
 #include "session/memory_samples.h"
 #include "session/native_samples.h"
 #include "session/other_threads.h"
+#include "threads/in_flight.h"
 
 _Atomic bool sessions_active;
 _Atomic int64_t sessions_interval_ns;
@@ -76,7 +77,8 @@ static void record_delay(recording *window, uint32_t thread, const sample *seen)
 static bool record_request(recording *window, const sample *seen) {
   uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request->endpoint);
   int64_t duration_ns = seen->end_ns - seen->request->started_ns;
-  return counts_add_request(&window->counts, seen->request, endpoint, duration_ns) && endpoint != TABLE_NONE;
+  int64_t start_ns = seen->request->started_ns < window->started_ns ? in_flight_epoch_ns(seen->request->started_ns) : 0;
+  return counts_add_request(&window->counts, seen->request, endpoint, start_ns, duration_ns) && endpoint != TABLE_NONE;
 }
 
 static bool record_query(recording *window, const sample *seen) {

@@ -22,9 +22,10 @@ typedef struct {
   int64_t started_ns; // on the wall clock, while it is yet to be counted as a request; otherwise 0
   int64_t queued_ns;  // how long the request waited before the process took it
   bool failed;
-  VALUE endpoint; // a frozen String, or nil
-  VALUE named_by; // the enclosing trace that shares this endpoint, or nil
-  VALUE trace_id; // a frozen String, or nil
+  uint32_t in_flight_slot; // one more than its place in threads/in_flight.h, or 0
+  VALUE endpoint;          // a frozen String, or nil
+  VALUE named_by;          // the enclosing trace that shares this endpoint, or nil
+  VALUE trace_id;          // a frozen String, or nil
 } trace;
 
 static inline trace *context_trace(VALUE context) {

@@ -7,6 +7,7 @@ enum {
   DETAILED_LIMIT = ENTRY_LIMIT - 8192, // the rest has room for every duration without an endpoint
   ENDPOINT_LIMIT = 1024,               // of those whose slowest requests are kept
   RECENT_LIMIT = 1 << 14,
+  LONG_LIMIT = 1 << 13,
   SLOWEST_KEPT = 3,
   DURATION_BITS = 7, // a rounded duration is then within 0.8%
 };
@@ -27,6 +28,7 @@ void counts_init(counts *self) {
   table_init(&self->recent_queries, offsetof(query_count, count), sizeof(query_count), RECENT_LIMIT);
   table_init(&self->slowest, sizeof(uint64_t), sizeof(slowest_of_endpoint), ENDPOINT_LIMIT);
   table_init(&self->slow_lengths, sizeof(endpoint_owner), sizeof(slow_request), ENDPOINT_LIMIT * SLOWEST_KEPT);
+  table_init(&self->long_requests, sizeof(endpoint_owner), sizeof(long_request), LONG_LIMIT);
 }
 
 void counts_clear(counts *self) {
@@ -35,12 +37,13 @@ void counts_clear(counts *self) {
   table_clear(&self->recent_queries);
   table_clear(&self->slowest);
   table_clear(&self->slow_lengths);
+  table_clear(&self->long_requests);
   self->has_queue_time = false;
 }
 
 size_t counts_bytes(const counts *self) {
   return table_bytes(&self->requests) + table_bytes(&self->queries) + table_bytes(&self->recent_queries) +
-         table_bytes(&self->slowest);
+         table_bytes(&self->slowest) + table_bytes(&self->long_requests);
 }
 
 // The middle of the durations that have the same leading bits.
@@ -65,12 +68,30 @@ static void keep_if_slow(counts *self, uint64_t endpoint, slow_request candidate
   if (candidate.duration_ns > fastest->duration_ns) *fastest = candidate;
 }
 
-bool counts_add_request(counts *self, const trace *request, uint32_t endpoint, int64_t duration_ns) {
+static void add_long_request(counts *self, long_request added) {
+  uint32_t index = table_intern(&self->long_requests, &added.request);
+  if (index != TABLE_NONE) *(long_request *)table_at(&self->long_requests, index) = added;
+}
+
+void counts_add_unfinished(counts *self, endpoint_owner request, int64_t start_ns, int64_t age_ns) {
+  add_long_request(self, (long_request){request, start_ns, age_ns > 0 ? age_ns : 1, false});
+}
+
+const long_request *counts_long_request(const counts *self, endpoint_owner request) {
+  uint32_t index = table_find(&self->long_requests, &request);
+  return index == TABLE_NONE ? NULL : table_at(&self->long_requests, index);
+}
+
+bool counts_add_request(counts *self, const trace *request, uint32_t endpoint, int64_t start_ns, int64_t duration_ns) {
+  if (start_ns) add_long_request(self, (long_request){request->request, start_ns, duration_ns, true});
   keep_if_slow(self, endpoint, (slow_request){request->request, duration_ns});
   request_count key = {.duration_ns = rounded_ns(duration_ns), .endpoint = endpoint, .failed = request->failed};
+  key.start_ns = start_ns;
+  key.exact_ns = start_ns ? duration_ns : 0;
   uint32_t index = detailed_entry(&self->requests, &key);
   bool is_whole = index != TABLE_NONE;
   key.endpoint = TABLE_NONE;
+  key.start_ns = key.exact_ns = 0;
   if (!is_whole) index = table_intern(&self->requests, &key);
   if (index == TABLE_NONE) return false;
   request_count *entry = table_at(&self->requests, index);

@@ -11,6 +11,8 @@ typedef struct {
   int64_t duration_ns; // rounded, so that similar requests share an entry
   uint32_t endpoint;
   uint32_t failed;
+  int64_t start_ns; // these two are those of `long_request`, or else 0
+  int64_t exact_ns;
   int64_t count;
   int64_t queued_ns; // of all of them
 } request_count;
@@ -23,12 +25,21 @@ typedef struct {
   int64_t count;
 } query_count;
 
+// A request that runs in more than one window. Its start tells its samples in all of them from those of others.
+typedef struct {
+  endpoint_owner request;
+  int64_t start_ns;    // since the epoch
+  int64_t duration_ns; // so far
+  bool has_ended;
+} long_request;
+
 typedef struct {
   table requests;       // request_count
   table queries;        // query_count
   table recent_queries; // query_count, by request instead of endpoint: its name and repeats are known as it ends
   table slowest;        // a few requests of each endpoint
   table slow_lengths;   // the same by request, once `counts_finish` has run
+  table long_requests;  // long_request
   bool has_queue_time;
 } counts;
 
@@ -36,11 +47,15 @@ void counts_init(counts *self);
 void counts_clear(counts *self);
 size_t counts_bytes(const counts *self);
 
-// Both give false if some detail was lost.
-bool counts_add_request(counts *self, const trace *request, uint32_t endpoint, int64_t duration_ns);
+// Both give false if some detail was lost. `start_ns` is 0 unless the request began before the window.
+bool counts_add_request(counts *self, const trace *request, uint32_t endpoint, int64_t start_ns, int64_t duration_ns);
 bool counts_add_query(counts *self, const label_sets *labels, uint32_t stack, uint32_t statement, uint32_t request);
+// As the window ends.
+void counts_add_unfinished(counts *self, endpoint_owner request, int64_t start_ns, int64_t age_ns);
 
 // Once the window has ended.
 void counts_finish(counts *self, const label_sets *labels);
 // After that: how long the request took if it is among its endpoint's slowest, or else 0.
 int64_t counts_slow_duration_ns(const counts *self, endpoint_owner request);
+// NULL for a request that began and ended in the window.
+const long_request *counts_long_request(const counts *self, endpoint_owner request);

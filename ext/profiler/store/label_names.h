@@ -9,7 +9,8 @@
   X(GC_DURATION, "gc duration_ns") X(GC_REASON, "gc reason") X(GC_TYPE, "gc type") \
   X(REQUEST_DURATION, "request duration_ns") X(SLOW_REQUEST, "slow request duration_ns") X(STATEMENT, "statement") \
   X(RACTOR_ID, "ractor id") X(TRACE_ID, "trace id") X(REPEATS, "repeats in a request") \
-  X(REQUEST_FAILED, "request failed") X(HOLDS, "holds")
+  X(REQUEST_FAILED, "request failed") X(HOLDS, "holds") X(REQUEST_START, "request start_ns") \
+  X(UNFINISHED, "unfinished request age_ns")
 #define THREAD_STATES(X) \
   X(RUNNING, "running") X(GC, "gc") X(BLOCKED, "blocked") X(GVL_WAIT, "waiting for gvl") X(CPU_WAIT, "waiting for cpu") \
   X(FIBER_WAIT, "waiting in a fiber")

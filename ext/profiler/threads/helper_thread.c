@@ -6,6 +6,8 @@
 #include "platform/clock.h"
 #include "platform/vm.h"
 
+void (*helper_threads_on_timeout)(void);
+
 static VALUE helper_class;
 static VALUE parked;
 static _Atomic bool any_parked;
@@ -32,6 +34,7 @@ static void *wait_blocking(void *argument) {
   wait_call *call = argument;
   int64_t step_ns = call->deadline_ns - clock_wall_ns();
   while (!wakeup_wait(call->waker, call->deadline_ns)) {
+    helper_threads_on_timeout();
     if (call->deadline_ns >= call->latest_ns || progress_ns < call->deadline_ns - (step_ns / 2)) return NULL;
     call->deadline_ns = min_ns(call->latest_ns, call->deadline_ns + step_ns);
   }

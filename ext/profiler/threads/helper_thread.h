@@ -22,3 +22,6 @@ void helper_threads_note_progress(int64_t now_ns);
 // While the program runs, the deadline is put off, up to `latest_ns`: asking for the GVL interrupts the running thread,
 // which throws its JIT frames into the interpreter.
 bool helper_thread_wait(wakeup *waker, int64_t deadline_ns, int64_t latest_ns);
+
+// Set at load. Runs without the GVL whenever a wait passes its deadline.
+extern void (*helper_threads_on_timeout)(void);

@@ -1,6 +1,7 @@
 #include "threads/traces.h"
 
 #include "platform/clock.h"
+#include "threads/in_flight.h"
 #include "threads/labels.h"
 
 static VALUE trace_class;
@@ -12,9 +13,15 @@ static void mark_trace(void *data) {
   rb_gc_mark(((trace *)data)->trace_id);
 }
 
+// A fiber that is abandoned inside a request never leaves it.
+static void free_trace(void *data) {
+  in_flight_leave(data);
+  ruby_xfree(data);
+}
+
 static const rb_data_type_t trace_type = {
     .wrap_struct_name = "Profiler::Trace",
-    .function = {.dmark = mark_trace, .dfree = RUBY_TYPED_DEFAULT_FREE},
+    .function = {.dmark = mark_trace, .dfree = free_trace},
     .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED,
 };
 
@@ -30,6 +37,7 @@ static VALUE trace_set_endpoint(VALUE self, VALUE endpoint) {
   VALUE text = NIL_P(endpoint) ? Qnil : labels_text_of(endpoint);
   for (VALUE object = self; !NIL_P(object); object = trace_of(object)->named_by) {
     RB_OBJ_WRITE(object, &trace_of(object)->endpoint, text);
+    in_flight_rename(trace_of(object));
     labels_listener.on_endpoint(trace_of(object)->owner, text);
   }
   return endpoint;
@@ -83,9 +91,19 @@ static VALUE enter_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE sp
   return outer;
 }
 
-static VALUE within(RB_UNUSED_VAR(VALUE self), VALUE object) {
-  trace_of(object);
+static VALUE leave_flight(VALUE object) {
+  in_flight_leave(trace_of(object));
+  return Qnil;
+}
+
+static VALUE yield_within(VALUE object) {
   return rb_ensure(rb_yield, object, labels_restore, labels_use_trace(object));
+}
+
+// The body of a response is read within its request again, perhaps on another thread.
+static VALUE within(RB_UNUSED_VAR(VALUE self), VALUE object) {
+  return in_flight_enter(trace_of(object)) ? rb_ensure(yield_within, object, leave_flight, object)
+                                           : yield_within(object);
 }
 
 static VALUE start_request(RB_UNUSED_VAR(VALUE self), VALUE endpoint, VALUE queued_ns) {
@@ -134,6 +152,7 @@ static bool is_failure(VALUE error) {
 static VALUE leave_trace(VALUE argument) {
   const trace_call *call = (trace_call *)argument;
   if (!call->has_returned && is_failure(rb_errinfo())) trace_of(call->trace)->failed = true;
+  leave_flight(call->trace);
   finish_request(Qnil, call->trace);
   return labels_restore(call->outer_context);
 }
@@ -142,6 +161,7 @@ static VALUE with_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE spa
   if (!rb_block_given_p()) rb_raise(rb_eArgError, "with_trace needs a block");
   trace_call call = {.trace = new_trace(labels_current_trace(), root_span_id, span_id, endpoint)};
   call.outer_context = labels_use_trace(call.trace);
+  in_flight_enter(trace_of(call.trace));
   return rb_ensure(run_trace, (VALUE)&call, leave_trace, (VALUE)&call);
 }
 

@@ -44,6 +44,7 @@ module Profiler
           Native::Listener.open(directory.prepare, Protocol::ABOUT)
           responder = @responder = Responder.new
           thread = HelperThread.spawn("profiler attach") { serve(responder, directory) }
+          Native::Flight.prepare(thread, thread.name, true)
           # Left to wait for its first turn, it would interrupt a busy thread later, and throw it out of YJIT's code.
           Real::Thread.pass until thread.stop?
         rescue Error, SystemCallError, ThreadError => e

@@ -18,6 +18,7 @@ module Profiler
     #   hello     "GEM_VERSION RUBY_VERSION CPU_NS", unasked. No version may change this one.
     #   started   nothing
     #   running   in a snapshot, the ids of the threads that want the GVL, and ">7>9" if thread 9 holds what 7 waits for
+    #   stuck     a pprof of the threads, in place of a snapshot that cannot get the GVL
     #   window    a pprof
     #   last      a pprof, after which the session is over
     #   later     the seconds to wait before asking for a retained heap again

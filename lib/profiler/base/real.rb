@@ -18,10 +18,11 @@ module Profiler
     File = bind(file, %i[absolute_path basename binread binwrite chmod delete directory? dirname exist? expand_path
                          extname file? join lstat mtime open path realdirpath realpath rename size socket? split stat
                          symlink? writable?])
-    Dir = bind(directory, %i[glob mkdir new pwd])
+    Dir = bind(directory, %i[glob mkdir new pwd rmdir])
     IO = bind(io, %i[for_fd pipe])
     Process = bind(::Process, %i[euid kill])
     Random = bind(::Random, %i[new])
+    Time = bind(::Time, %i[utc])
     Thread = bind(::Thread, %i[list pass])
 
     # Ruby's own calls Dir.open, which may be a double.

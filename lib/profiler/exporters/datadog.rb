@@ -27,7 +27,8 @@ module Profiler
       LABEL_RULES = {
         Labels::STATE => { values: STATES }, Labels::SPAN_ID => { numbers: :keep },
         Labels::ROOT_SPAN_ID => { numbers: :keep }, Labels::END_TIMESTAMP => { numbers: :keep },
-        Labels::SLOW_REQUEST => { numbers: :drop }
+        Labels::SLOW_REQUEST => { numbers: :drop }, Labels::REQUEST_START => { numbers: :drop },
+        Labels::UNFINISHED => { numbers: :drop }
       }.freeze
       OTHER_LABELS = { numbers: :decimal }.freeze
       TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%9NZ"

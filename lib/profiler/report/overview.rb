@@ -5,6 +5,7 @@ require_relative "topics/boot_time"
 require_relative "topics/code"
 require_relative "topics/delays"
 require_relative "topics/endpoints"
+require_relative "topics/failures"
 require_relative "topics/memory"
 require_relative "topics/retention"
 require_relative "topics/runtime"
@@ -20,6 +21,7 @@ module Profiler
       # Among equal weights, the earlier topic comes first.
       TOPICS = [
         Topics::Retention,
+        Topics::Failures,
         Topics::Code,
         Topics::Delays,
         Topics::Endpoints,

@@ -15,6 +15,7 @@ module Profiler
       # Only whether a sample has a span matters.
       PRESENT = { numbers: :one }.freeze
       UNCHANGED = Documents::Copy::UNCHANGED
+      MARKED = SlowRequests::MARKS.to_h { |key| [key, UNCHANGED] }.freeze
 
       # `labels` are kept besides those that reports read. Nil keeps all, for another tool to read.
       def initialize(filter, labels: [])
@@ -22,6 +23,7 @@ module Profiler
         @asked = labels
         @merge = Documents::Merge.new
         @slowest = {}
+        @followed = {}
         @first = nil
         @count = 0
       end
@@ -46,7 +48,7 @@ module Profiler
         rules = READ_LABELS.to_h { |key| [key, key == Labels::SPAN_ID ? PRESENT : UNCHANGED] }
         asked.each { |key| rules[key] = UNCHANGED }
         source = @filter.labels.empty? ? Documents.of(window) : with_wanted(Selection.of(window), rules)
-        source = with_slowest(source, rules) unless rules.key?(Labels::SLOW_REQUEST)
+        source = with_slowest(source, rules) if MARKED.none? { |key, _| rules.key?(key) }
         @merge.add(source, labels: rules, pids:)
       end
 
@@ -54,9 +56,9 @@ module Profiler
       def with_wanted(all, rules)
         wanted = @filter.labelled(all)
         target = Documents::Header.of(Documents.of(all.profile)).new_document
-        (all - wanted).copy(target, by: Documents::Copy.new(labels: rules.merge(Labels::SLOW_REQUEST => UNCHANGED)))
+        (all - wanted).copy(target, by: Documents::Copy.new(labels: rules.merge(MARKED)))
         @filter.labels.each_key { |key| rules[key] = UNCHANGED }
-        wanted.copy(target, by: Documents::Copy.new(labels: rules.merge(Labels::SLOW_REQUEST => UNCHANGED)))
+        wanted.copy(target, by: Documents::Copy.new(labels: rules.merge(MARKED)))
       end
 
       # Each window has its own slowest requests. Only those that are the slowest so far keep their label.
@@ -67,16 +69,19 @@ module Profiler
 
         target = Documents::Header.of(source).new_document
         Documents::Copy.new(labels: rules).call(source, target, only: set_by_sample.map { |set| !kept[set] })
-        rules[Labels::SLOW_REQUEST] = UNCHANGED
+        rules.update(MARKED)
         Documents::Copy.new(labels: rules).call(source, target, only: set_by_sample.map { |set| kept[set] })
       end
 
+      # One that has kept its labels in an earlier window keeps them to its end, or it would seem unfinished.
       def slowest_so_far?(labels)
-        endpoint, duration_ns = labels.values_at(*SlowRequests::KEYS)
-        return false unless duration_ns.is_a?(Integer)
-
-        @slowest[endpoint] = [*@slowest[endpoint], duration_ns].max(SlowRequests::PER_ENDPOINT)
-        @slowest[endpoint].include?(duration_ns)
+        request = SlowRequests.request(labels) or return false
+        slowest = @slowest[request.endpoint] ||= {}
+        name = request.start_ns || request.duration_ns
+        slowest[name] = request.duration_ns
+        slowest.delete(slowest.key(slowest.values.min.to_i)) if slowest.size > SlowRequests::PER_ENDPOINT
+        @followed[name] = true if request.start_ns && slowest.key?(name)
+        slowest.key?(name) || @followed.key?(name)
       end
     end
   end

@@ -14,12 +14,13 @@ module Profiler
                  blocked_ns: "Blocked" }.freeze
       CPU_PARTS = %i[cpu_ns gc_ns].freeze
 
-      # There is one split for each value of these labels.
+      # There is one split for each value of these labels. A block can make the key of a split from them instead.
       def initialize(selection, *keys)
         @profile = selection.profile
         @clock = Metric.clock(@profile)
         groups = selection.having(@clock).group_by(*keys, Labels::STATE) do |labels|
-          [labels.values_at(*keys), PARTS[labels[Labels::STATE]]] if keys.all? { |key| labels.key?(key) }
+          key = block_given? ? yield(labels) : (labels.values_at(*keys) if keys.all? { labels.key?(_1) })
+          [key, PARTS[labels[Labels::STATE]]] if key
         end
         @times = groups.sums.group_by { |key, _| key.first }
                        .transform_values { |parts| parts.to_h { |key, sums| [key.last, sums[@clock]] } }

@@ -27,9 +27,12 @@ module Profiler
         return Retained::Summary.new(@overview).render(style) if Retained::Summary.serves?(@profile, @analysis.by)
 
         @style = style
-        return Table.join([headline + warnings(@overview.notes), ["No samples."]]) if empty?
+        failures = Topics::Failures.new(@overview).notes.map(&:text)
+        opening = warnings(failures) + headline
+        notes = @overview.notes - failures
+        return Table.join([opening + warnings(notes), ["No samples."]]) if empty?
 
-        top = headline + warnings([*@analysis.too_few_samples, *@overview.notes]) + remarks
+        top = opening + warnings([@analysis.too_few_samples, *notes].compact) + remarks
         Table.join([top, *body(top.size), threads])
       end
 

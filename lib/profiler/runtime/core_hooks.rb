@@ -20,18 +20,18 @@ module Profiler
 
       def daemon(...)
         CoreHooks.run(:before_daemon)
-        daemon_without_profiler(...).tap { CoreHooks.run(:after_fork) }
+        Native::Flight.without_records { daemon_without_profiler(...) }.tap { CoreHooks.run(:after_fork) }
       end
 
       # An interval timer survives exec, and its signal would kill the new program. If exec fails, sampling goes on.
       def exec(...)
         CoreHooks.run(:before_exec)
-        Native.without_timer { exec_without_profiler(...) }
+        Native::Flight.without_records { Native.without_timer { exec_without_profiler(...) } }
       end
 
       def exit!(...)
         CoreHooks.run(:before_immediate_exit)
-        __send__(:"exit!_without_profiler", ...)
+        Native::Flight.without_records { __send__(:"exit!_without_profiler", ...) }
       end
 
       # Switches of fibers are followed only once something needs that, since the hook slows each of them.

@@ -24,6 +24,7 @@ module Profiler
         @tally = Tally.new
         @outbox = Outbox.new(plan, @tally)
         @children = Children.new(inherited_children)
+        @records = Records.new(plan, @session)
         @refused = []
         @wakeup = Native::Wakeup.new
         @failed_flushes = 0
@@ -34,7 +35,7 @@ module Profiler
       def start(&on_end)
         @started = true
         @session.start
-        @outbox.open
+        @records.start(@outbox.open, child: @children.ancestor_collects?)
         @due = Deadline.new(@period)
         @thread = HelperThread.spawn("profiler worker") { |thread| work(thread, on_end) }
         self
@@ -107,6 +108,7 @@ module Profiler
 
       def work(thread, on_end)
         @thread = thread
+        recover
         step(thread) until @export_by
       rescue Exception => e # rubocop:disable Lint/RescueException -- with abort_on_exception it would reach the app
         @failure = e
@@ -131,9 +133,13 @@ module Profiler
       # Ruby report that as a deadlock, so use it only once the program has stayed stuck through an export.
       def wait(thread)
         awaited = @period <= MAX_AWAITED_PERIOD_SECONDS && !@outbox.program_stuck
-        awaited ? @wakeup.wait(@due.remaining, @due.remaining) : thread.nap(@due.remaining)
+        seconds = @due.remaining.clamp(0, @records.seconds_to_search)
+        awaited ? @wakeup.wait(seconds, seconds) : thread.nap(seconds)
+        recover
         Log.contain(MERGING) { @children.collect(@session) } if @children.backlog?
       end
+
+      def recover = @records.recover.then { |left| @outbox.push(left) if left.any? }
 
       def rouse
         @wakeup.wake
@@ -151,6 +157,7 @@ module Profiler
       def flush(last:)
         @flushed = true
         push(@session.flush || raise(Error, "the session gave no profile"), last:)
+        @records.note_saved(last:)
         @failed_flushes = 0
       rescue StandardError, NoMemoryError => e
         @tally.lose(:dropped_windows, "a window could not be collected", e)
@@ -170,6 +177,7 @@ module Profiler
         @tally.lose(:dropped_windows, "a window could not be collected", e)
       ensure
         @children.close
+        @records.stop
         @outbox.close(@export_by || Deadline.new(EXPORT_GRACE_SECONDS))
         on_end.call
       end

@@ -6,6 +6,7 @@ require_relative "../base/interrupts"
 require_relative "children"
 require_relative "outbox"
 require_relative "process_events"
+require_relative "records"
 require_relative "run"
 require_relative "tally"
 
@@ -17,13 +18,13 @@ module Profiler
   # Every method may be called from any thread and from a trap handler.
   class Worker
     DEFAULT_OVERHEAD_TARGET_PERCENTAGE = 2.0
-    Plan = Struct.new(:exporter, :period, :queue_limit, :export_timeout, :options)
-    private_constant :DEFAULT_OVERHEAD_TARGET_PERCENTAGE, :Plan, :Children, :Outbox, :ProcessEvents, :Run, :Tally
+    Plan = Struct.new(:exporter, :period, :queue_limit, :export_timeout, :options, :flight_record)
+    private_constant :DEFAULT_OVERHEAD_TARGET_PERCENTAGE, :Plan, :Children, :Outbox, :ProcessEvents, :Records, :Run, :Tally
 
-    def initialize(exporter:, period: 60, queue_limit: 5, export_timeout: 120, **session_options)
+    def initialize(exporter:, period: 60, queue_limit: 5, export_timeout: 120, flight_record: true, **session_options)
       @plan = Plan.new(Check.callable(:exporter, exporter), Check.seconds(:period, period),
                        Check.count(:queue_limit, queue_limit), Check.seconds(:export_timeout, export_timeout),
-                       options_from(session_options, exporter))
+                       options_from(session_options, exporter), Records.place(flight_record, exporter))
       @lock = Mutex.new
       @run = Run.new(@plan, nil)
     end

@@ -100,6 +100,37 @@ RSpec.describe "profiler attach, when it goes wrong" do
     expect(program_log).to eq("")
   end
 
+  it "says that a process which is stopped in mid-session is stopped" do
+    program = start_program
+    attached_to(program.pid) do |lines|
+      Process.kill("STOP", program.pid)
+      expect(lines.gets).to match(one_line("does not answer: it is stopped; waiting"))
+      Process.kill("CONT", program.pid)
+    end
+  end
+
+  it "reaches a process whose socket directory has been removed" do
+    program = start_program
+    FileUtils.rm_r(File.dirname(socket_path(program.pid)))
+    expect(output_of("ps")).to include(program.pid.to_s)
+    expect(output_of("attach", program.pid.to_s, "--snapshot")).to include("Object#idle")
+  end
+
+  it "shows a thread that waits for the GVL after a system call as such" do
+    program = start_program(<<~RUBY)
+      Thread.new { Thread.current.name = "victim"; loop { File.file?("/") } }
+      Thread.new { Thread.current.name = "sleeper"; sleep }
+    RUBY
+    states = -> { output_of("attach", program.pid.to_s, "--snapshot").scan(/^1 thread (.*): (victim|sleeper)$/) }
+    program.ask("Thread.new { loop { nil } }")
+    # The victim is in its system call for a few microseconds of each turn.
+    expect(Array.new(3) { states.call }).to include([["running or waiting for the GVL", "victim"], %w[blocked sleeper]])
+    program.tell('puts [1].to_json; "x".crypt("$6$rounds=999999999$abcdefgh$")')
+    program.answer
+    nil until (stuck = states.call).first.first == "waiting for the GVL"
+    expect(stuck).to eq([["waiting for the GVL", "victim"], %w[blocked sleeper]])
+  end
+
   it "says that a C call holds the GVL, before and during a session, and does not hang" do
     program = start_program(flags: ["-r", Hazard.extension("careless")])
     late = nil
@@ -110,7 +141,7 @@ RSpec.describe "profiler attach, when it goes wrong" do
       late = Thread.new { Open3.capture2e(*executable, "attach", program.pid.to_s, "--snapshot") }
       expect(output_of("ps")).to include(program.pid.to_s, RUBY_VERSION)
     end
-    expect(late.value).to match([one_line("C call that holds the GVL"), have_attributes(exitstatus: 1)])
+    expect(late.value).to match([/^1 thread holding the GVL: main\n +Careless.interrupted\?$/, be_success])
     expect([status, output]).to match([be_success, include("holds the GVL; its last samples are missing")])
   end
 end

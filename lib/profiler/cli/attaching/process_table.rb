@@ -20,6 +20,20 @@ module Profiler
         # A zombie has ended, though it still has its pid.
         def alive?(pid) = !state_and_parent(pid).fetch(0, "Z").start_with?("Z")
 
+        def stopped?(pid) = state_and_parent(pid).fetch(0, "").start_with?("T", "t")
+
+        # The paths to which Unix sockets are bound, whether or not the files are still there.
+        def socket_paths = LINUX ? read("net", "unix").scan(%r{^(?:\S+ +){7}(/.*)$}).flatten.uniq : []
+
+        # A path that leads to a deleted file which the process holds open, or nil.
+        def deleted_file(pid, path)
+          Dir.glob("/proc/#{pid}/fd/*").find do |link|
+            File.readlink(link).end_with?("#{path[%r{(/[^/]*){2}\z}]} (deleted)")
+          rescue SystemCallError
+            false
+          end
+        end
+
         # Nil if the process has gone.
         def parent(pid) = state_and_parent(pid)[1]&.to_i
 

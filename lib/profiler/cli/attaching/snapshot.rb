@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../report/idle"
 require_relative "../../report/units"
 require_relative "../../report/waits"
 require_relative "attachment"
@@ -12,21 +11,26 @@ module Profiler
       # One stack, with the threads that are at it. For fibers, those are their threads, and `number` counts fibers.
       Entry = Struct.new(:state, :labels, :frames, :threads, :number, :notes)
 
-      OWN_LABELS = [Labels::THREAD_ID, Labels::THREAD_NAME, Labels::STATE, Labels::RACTOR_ID].freeze
+      OWN_LABELS = [Labels::THREAD_ID, Labels::THREAD_NAME, Labels::STATE, Labels::RACTOR_ID, "gvl"].freeze
       RUNNING = "running or waiting for the GVL"
       # Ruby tells us the state of no such thread.
       PARALLEL = "in another Ractor"
-      ORDER = [RUNNING, PARALLEL, States::BLOCKED, States::FIBER_WAIT].freeze
+      # By the label "gvl", which the threads of a stuck process have.
+      GVL = { "held" => "holding the GVL", "awaited" => "waiting for the GVL" }.freeze
+      ORDER = [*GVL.values, RUNNING, PARALLEL, States::BLOCKED, States::FIBER_WAIT].freeze
+      NO_STACK = "Its stack is not known. Before Ruby 3.3 that needs exact samples, which are off in this process."
+      WAITS_FOR_EVENTS = /(?:\A|[#.])(?:select|sleep|join|pop|deq|shift|accept|wait|wait2|waitpid2?)\z/
       NAMES_SHOWN = 5
       # The other session options say how to sample over time.
       OPTIONS = %i[threads max_depth signals exact].freeze
 
       def self.take(target, options)
         connection = target.request("snapshot", options.slice(*OPTIONS).merge(time_mode: :wall))
-        running, pprof = Array.new(2) do
-          (connection.read(Attachment::ANSWER_SECONDS) or raise Error, target.silence).last
-        end
-        new(target.pid, Profile.parse(pprof.to_s), running.to_s)
+        read = -> { connection.read(Attachment::ANSWER_SECONDS) or raise Error, target.silence }
+        kind, body = read.call
+        return new(target.pid, Profile.parse(body), "") if kind == "stuck"
+
+        new(target.pid, Profile.parse(read.call.last), body)
       ensure
         connection&.close
       end
@@ -65,7 +69,7 @@ module Profiler
 
       def idle?(entry)
         entry.state == States::BLOCKED && entry.labels.empty? && entry.notes.empty? &&
-          Report::Idle::WAITS_FOR_EVENTS.match?(entry.frames.first&.name.to_s)
+          WAITS_FOR_EVENTS.match?(entry.frames.first&.name.to_s)
       end
 
       def notes(sample)
@@ -99,12 +103,14 @@ module Profiler
         return States::FIBER_WAIT if sample.labels[Labels::STATE] == States::FIBER_WAIT
         return PARALLEL if sample.labels.key?(Labels::RACTOR_ID)
 
-        @running.include?(sample.labels[Labels::THREAD_ID]) ? RUNNING : States::BLOCKED
+        GVL[sample.labels["gvl"].to_s] || (@running.include?(sample.labels[Labels::THREAD_ID]) ? RUNNING : States::BLOCKED)
       end
 
       def lines(entry, style)
         labels = entry.labels.map { |key, value| style.paint(Report::Style.escape("  #{key}: #{value}"), :cyan) }
         frames = entry.frames.map do |frame|
+          next "    #{style.note(NO_STACK)}" if frame.name == "(between samples)"
+
           place = "  #{style.note("#{frame.file}:#{frame.line}")}" unless frame.file.empty?
           "    #{Report::Style.escape(frame.name)}#{place}"
         end

@@ -14,7 +14,16 @@ module Profiler
           trusted = Attach::SocketDirectory.visible.reject do |directory|
             directory.fault&.tap { |fault| yield fault if block_given? }
           end
-          trusted.flat_map { |directory| directory.pids.map { |pid| new(pid, directory) } }.sort_by(&:pid)
+          listed = trusted.flat_map { |directory| directory.pids.map { |pid| new(pid, directory.socket_path(pid)) } }
+          links = deleted_sockets.to_h { |pid, path| [pid, ProcessTable.deleted_file(pid, path)] }.compact
+          unlisted = links.map { |pid, link| new(pid, link) }
+          (listed + unlisted).sort_by(&:pid)
+        end
+
+        # By pid, the sockets that still listen although something has deleted them, as a job that cleans /tmp does.
+        def deleted_sockets
+          own = %r{\A#{Regexp.escape(File.join(Attach::SocketDirectory.parent, ""))}profiler-sockets-\d+/(\d+)\.sock\z}
+          ProcessTable.socket_paths.grep(own).reject { File.exist?(_1) }.to_h { |path| [path[own, 1].to_i, path] }
         end
 
         # Raises Error, saying why the process cannot be attached to.
@@ -24,7 +33,7 @@ module Profiler
           found = all { |fault| faults << fault }.select { |target| target.pid == pid }
           # One pid can have sockets in several users' directories, of which the older ones are stale.
           found.max_by(&:listening_since) or
-            raise Error, "process #{pid} is not attachable: #{[*faults.first(1), advice].join(", or else ")}"
+            raise Error, "process #{pid} is not attachable: #{[*faults.first(1), advice(pid)].join(", or else ")}"
         end
 
         # By target, the block's values and the Errors that it raised. The calls run at once, since any can be slow.
@@ -40,7 +49,9 @@ module Profiler
           [answered.to_h, failed.to_h]
         end
 
-        def advice
+        def advice(pid = nil)
+          return "its socket has been deleted, and only root can still reach it" if pid && deleted_sockets.key?(pid)
+
           "add `require \"profiler/attachable\"` to the program and restart it " \
             "(looked in #{Attach::SocketDirectory.parent}; see PROFILER_SOCKET_DIRECTORY)"
         end
@@ -48,12 +59,12 @@ module Profiler
 
       attr_reader :pid
 
-      def initialize(pid, directory)
+      def initialize(pid, path)
         @pid = pid
-        @path = directory.socket_path(pid)
+        @path = path
       end
 
-      def listening_since = File.lstat(@path).mtime
+      def listening_since = File.stat(@path).mtime
 
       # This needs nothing of the process's Ruby.
       def greeting = Connection.open(pid, @path).tap(&:close).greeting
@@ -69,8 +80,10 @@ module Profiler
                      "use the application's own, as in `bundle exec profiler`"
       end
 
-      # Why a request has had no answer. A process that still greets is not stopped, so its Ruby cannot get to work.
+      # Why a request has had no answer. A process that greets at once is not stopped, so its Ruby cannot get to work.
       def silence
+        return "process #{pid} does not answer: it is stopped" if ProcessTable.stopped?(pid)
+
         greeting
         "process #{pid} does not answer: one of its threads is in a C call that holds the GVL"
       rescue Error => e

@@ -89,9 +89,9 @@ module Profiler
 
       def flush_seconds = nil
 
-      def collect(spool)
-        yield
-        @console.progress("Reading the samples") { spool.take }
+      def collect(spool, &)
+        finish = Parts.gather(spool, &)
+        @console.progress("Reading the samples") { finish.call }
       end
 
       def wait_for_descendants(child, spool)

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../../flight/record"
 require_relative "../status"
 require_relative "other_formats"
 require_relative "time_range"
@@ -55,9 +56,9 @@ module Profiler
 
       def list(directory)
         names = Dir.children(directory, encoding: Encoding::UTF_8).select { |name| PROFILE_NAME.match?(name.b) }
-        raise Error, "#{directory}: no profiles in this directory (*.pb.gz, *.pb, *.pprof)" if names.empty?
-
-        names.sort.map { |name| File.join(directory, name) }
+        paths = names.sort.map { |name| File.join(directory, name) }
+        paths += Flight::Record.paths(directory).select { |path| Flight::Record.dead?(path) }
+        paths.any? ? paths : raise(Error, "#{directory}: no profiles in this directory (*.pb.gz, *.pb, *.pprof)")
       end
 
       def read_all(wanted)
@@ -74,7 +75,7 @@ module Profiler
 
         Thread.new do
           Thread.current.report_on_exception = false
-          load_file(path)
+          Flight::Record.path?(path) ? Flight::Record.load(path) : load_file(path)
         end
       end
 

@@ -7,8 +7,25 @@ module Profiler
     # Makes one profile of what the processes handed over.
     module Parts
       Part = Struct.new(:pid, :profile)
+      GATHER_SECONDS = 2
 
-      def self.merge(parts) = Profile.merge(parts.map(&:profile))
+      # Merges the spool's parts as they come while the block runs, so that a long run fills neither disk nor memory.
+      # Gives a lambda that adds the last parts, and returns the whole as a list of one part or none.
+      def self.gather(spool)
+        sum = nil # : Documents::Merge?
+        add = -> { spool.take.each { |part| (sum ||= Documents::Merge.new).add(Documents.of(part.profile)) } }
+        over = Native::Wakeup.new
+        merger = Thread.new { add.call until over.wait(GATHER_SECONDS, GATHER_SECONDS) }
+        merger.report_on_exception = false
+        yield
+        lambda do
+          over.wake
+          merger.join && add.call
+          [sum].compact.map { |whole| Part.new(0, Documents.to_profile(whole.document)) }
+        end
+      end
+
+      def self.merge(parts) = parts.one? ? parts.fetch(0).profile : Profile.merge(parts.map(&:profile))
     end
   end
 end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../../profiler"
+require_relative "../../flight/recorder"
 require_relative "../../runtime/settings"
 
 module Profiler
@@ -8,6 +9,8 @@ module Profiler
   class Recorder
     PREFIX = "PROFILER_RUN_"
     SETTLE_POLLS = 500
+    # A process that is killed loses the samples of at most this long.
+    FLUSH_SECONDS = 5.0
 
     def self.install(directory)
       settings = ENV.select { |name, _| name.start_with?(PREFIX) }.transform_keys { _1.sub(PREFIX, "PROFILER_") }
@@ -34,14 +37,13 @@ module Profiler
     end
 
     def start
-      @session = nil
+      @session = @flight = nil
       @streaming = false
       return unless Real::File.directory?(@directory)
 
       Real::File.binwrite(unsaved_path, "")
       @session = Session.new(@options).start
-      seconds = @flush_seconds
-      HelperThread.spawn("profiler serve") { |thread| stream(thread, seconds) } if seconds
+      keep_saving
     end
 
     def restart = guarded { start }
@@ -53,11 +55,19 @@ module Profiler
 
     private
 
+    def keep_saving
+      thread = HelperThread.spawn("profiler run") { |own| stream(own, @flush_seconds || FLUSH_SECONDS) }
+      (@flight = Flight::Recorder.new(@directory, "run")).start(thread, @options)
+      # Left to wait for its first turn, it would interrupt a busy thread later, and throw it out of YJIT's code.
+      Real::Thread.pass until thread.stop?
+    end
+
     def stream(thread, seconds)
       while @session&.running?
         thread.nap(seconds)
         @streaming = true
         guarded { Real::File.directory?(@directory) ? save(@session&.flush) : @session&.stop }
+        @flight&.note_saved
         @streaming = false
       end
     end

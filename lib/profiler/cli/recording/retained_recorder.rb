@@ -30,6 +30,9 @@ module Profiler
 
     private
 
+    # The profile has no time in it.
+    def keep_saving = nil
+
     def take
       RetainedHeap.take(**@limits)
     rescue Error => e

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "tmpdir"
+require_relative "../../flight/record"
 require_relative "../../report/units"
 require_relative "parts"
 
@@ -11,6 +12,7 @@ module Profiler
     #   PID-TIME.part   a profile, complete once it has this name
     #   PID.unsaved     there for as long as the process holds samples that it has not handed over
     #   PID.note        why the process is not profiled
+    #   .profiler-records-UID/   their flight records
     #   lock            locked by every profiled process that is alive
     class Spool
       def self.open
@@ -34,8 +36,11 @@ module Profiler
         false
       end
 
-      # The parts that came since the last call, oldest first.
-      def take = names("part").sort_by { |name| name[/-(\d+)/, 1].to_i }.filter_map { |name| take_part(name) }
+      # The parts that came since the last call, oldest first, and what the processes that have died since left.
+      def take
+        saved = names("part").sort_by { |name| name[/-(\d+)/, 1].to_i }.filter_map { |name| take_part(name) }
+        saved + Flight::Record.paths(directory).filter_map { |path| take_record(path) }
+      end
 
       # What the user should know is missing from the profile.
       def notes = (names("note").map { |name| File.binread(path(name)) } + @problems + unsaved).uniq
@@ -54,12 +59,20 @@ module Profiler
         FileUtils.rm_f(path(name))
       end
 
+      def take_record(path)
+        Flight::Record.take(path)&.then { |profile| Parts::Part.new(File.basename(path)[/-(\d+)/, 1].to_i, profile) }
+      rescue Error => e
+        @problems << "skipped #{e.message}"
+        nil
+      end
+
       def unsaved
         pids = names("unsaved").map(&:to_i).sort
         return [] if pids.empty?
 
         which = "#{Report::Units.plural(pids.size, "process", "processes")} (#{pids.first(5).join(", ")})"
-        ["samples are missing from #{which}: #{in_use? ? "still running; see --wait" : "killed before saving"}"]
+        cause = in_use? ? "still running; see --wait" : "killed before saving"
+        ["the last samples are missing from #{which}: #{cause}"]
       end
     end
   end

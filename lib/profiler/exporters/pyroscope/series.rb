@@ -20,7 +20,7 @@ module Profiler
         DROPPED = [Labels::THREAD_ID, Labels::THREAD_NAME, Labels::PID, Labels::RACTOR_ID, Labels::SPAN_ID,
                    Labels::END_TIMESTAMP, Labels::GC_DURATION, Labels::GC_REASON, Labels::GC_TYPE,
                    Labels::REQUEST_DURATION, Labels::SLOW_REQUEST, Labels::STATEMENT, Labels::REPEATS,
-                   Labels::REQUEST_FAILED].freeze
+                   Labels::REQUEST_FAILED, Labels::REQUEST_START, Labels::UNFINISHED].freeze
         # The server keeps this and span_id with the samples, so they make no series.
         TRACE_RULES = { Labels::TRACE_ID => { key: "trace_id" } }.freeze
         RESERVED = ["service_name", "profile_id", "pyroscope_spy", *OWN_RULES.values.map { |rule| rule[:key] }].freeze

@@ -27,12 +27,18 @@ module Profiler
         end
 
         def columns
-          choice = lambda do |entry|
-            { metric: clock, filters: SlowRequests::KEYS.zip(entry.values_at(:endpoint, :duration_ns).map(&:to_s)) }
-          end
+          choice = ->(entry) { { metric: clock, filters: filters(entry) } }
           [Column.time("Took") { _1[:duration_ns] }, *part_columns(entries, :split, :duration_ns), unseen_column,
-           Column.text("Endpoint", link: flame_link(choice)) { _1[:endpoint] },
+           Column.text("Endpoint", link: flame_link(choice)) { title_of(_1) },
            *cause_columns(choice) { _1[:duration_ns] }]
+        end
+
+        def title_of(entry) = "#{entry[:endpoint]}#{" (unfinished)" if entry[:unfinished]}"
+
+        def filters(entry)
+          return [[Labels::REQUEST_START, entry[:start_ns].to_s]] if entry[:start_ns]
+
+          [[Labels::ENDPOINT, entry[:endpoint].to_s], [Labels::SLOW_REQUEST, entry[:duration_ns].to_s]]
         end
 
         def unseen_column = (Column.time("Unseen") { _1[:unseen_ns] } if entries.any? { _1[:unseen_ns].positive? })

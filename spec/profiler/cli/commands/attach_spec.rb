@@ -112,8 +112,10 @@ RSpec.describe "profiler attach" do
         (%w[second first] * 4).each do |place|
           program.ask("move")
           blocks = blocks_of(program)
-          expect(blocks).to include(/: mover\n.*\n.*#{place} /).and all(include("<main>"))
           expect(blocks.sum(&:to_i)).to eq(10)
+          next expect(blocks).to all(include("Its stack is not known")) if !exact && RUBY_VERSION < "3.3"
+
+          expect(blocks).to include(/: mover\n.*\n.*#{place} /).and all(include("<main>"))
         end
       end
     end

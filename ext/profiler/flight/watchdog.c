@@ -1,0 +1,241 @@
+#include "flight/watchdog.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#ifdef HAVE_PRCTL
+#include <sys/prctl.h>
+#endif
+
+#include "flight/growth.h"
+#include "flight/scene.h"
+#include "platform/clock.h"
+#include "platform/gc_lock.h"
+#include "platform/native_thread.h"
+#include "platform/wakeup.h"
+#include "threads/helper_thread.h"
+#include "threads/in_flight.h"
+
+#define LOOK_GAP_NS (500 * MILLISECOND_NS)
+// Long enough that a child which runs one short job makes no file.
+#define FIRST_LOOK_NS (200 * MILLISECOND_NS)
+// More CPU time than this in a second is not that of an idle process.
+#define BUSY_CPU_NS (50 * MILLISECOND_NS)
+// A disk that hangs must not hang the program.
+#define LOCK_PATIENCE_NS SECOND_NS
+
+// One for each worker, and one for `profiler run`.
+enum { RECORD_LIMIT = 8 };
+
+typedef struct {
+  record_file file;
+  _Atomic int64_t saved_ns; // on the wall clock
+  _Atomic int error;
+  _Atomic bool in_use;
+  bool has_wall;
+} record;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the files and `is_running`
+static record records[RECORD_LIMIT];
+static _Atomic bool is_running;
+static _Atomic int pauses;
+static _Atomic bool has_activity;
+static _Atomic int64_t last_cpu_ns; // the process's, while the thread is parked
+static wakeup wake;
+
+// Whether the thread sleeps without a deadline.
+#define is_parked in_flight_listener.wants_beginnings
+
+static void wake_up(void) {
+  if (is_running) wakeup_send(&wake);
+}
+
+void watchdog_note_activity(void) {
+  if (!atomic_load_explicit(&has_activity, memory_order_relaxed)) has_activity = true;
+  if (is_parked && atomic_exchange(&is_parked, false)) wake_up();
+}
+
+void watchdog_probe_growth(vm_thread thread) {
+  if (!is_running || !thread || !vm_stacks_are_read() || !gc_lock_try()) return;
+  growth_probe(thread);
+  gc_lock_release();
+}
+
+void watchdog_note_growth(vm_thread thread, int64_t bytes) {
+  if (!is_running || !thread) return;
+  watchdog_note_activity();
+  growth_note(thread, bytes);
+}
+
+// On a helper thread, which wakes once a second anyway. The ticker does not see a thread that works without the GVL.
+static void check_for_cpu(void) {
+  if (!is_parked) return;
+  int64_t cpu_ns = cpu_clock_process_ns();
+  if (cpu_ns - atomic_exchange(&last_cpu_ns, cpu_ns) > BUSY_CPU_NS) watchdog_note_activity();
+}
+
+// On the watchdog's thread, with the lock, as are the next two.
+static void write_record(record *self, bool with_body, bool is_idle) {
+  int64_t epoch_ns = clock_epoch_ns();
+  int64_t saved_ns = self->saved_ns;
+  record_status status = {epoch_ns, epoch_ns - (clock_wall_ns() - saved_ns), is_idle, {0}};
+  scene_list_running(&status);
+  buffer body = {0};
+  if (with_body && !scene_encode(saved_ns, self->has_wall, &body)) {
+    self->error = ENOMEM;
+  } else {
+    self->error = record_file_write(&self->file, &status, body.bytes, body.length);
+  }
+  buffer_clear(&body);
+}
+
+// Whether the process is idle.
+static bool look(void) {
+  if (pauses > 0) return false;
+  bool is_busy = scene_look(clock_wall_ns());
+  bool is_idle = !atomic_exchange(&has_activity, false) && !is_busy && !in_flight_any();
+  bool has_news = !scene_is_unchanged();
+  for (record *each = records; each < records + RECORD_LIMIT && pauses == 0; each++) {
+    if (each->in_use) write_record(each, has_news || each->error || !each->file.mapping, is_idle);
+  }
+  scene_release();
+  return is_idle;
+}
+
+static void renew_statuses(void) {
+  for (record *each = records; each < records + RECORD_LIMIT && pauses == 0; each++) {
+    if (each->in_use && each->file.mapping) write_record(each, false, false);
+  }
+}
+
+static bool any_in_use(void) {
+  bool found = false;
+  for (const record *each = records; each < records + RECORD_LIMIT; each++) found |= each->in_use;
+  return found;
+}
+
+// False if something began before the flag was there to be seen.
+static bool park(void) {
+  last_cpu_ns = cpu_clock_process_ns();
+  is_parked = true;
+  if (has_activity || in_flight_any()) is_parked = false;
+  return is_parked;
+}
+
+// It is woken between two looks when a request in the record ends, so that a later death is not blamed on that one.
+static void *run(void *unused) {
+#ifdef HAVE_PRCTL
+  prctl(PR_SET_NAME, "profiler record");
+#endif
+  growth_resume(clock_wall_ns());
+  for (int64_t due_ns = clock_wall_ns() + FIRST_LOOK_NS;;) {
+    wakeup_wait(&wake, due_ns);
+    pthread_mutex_lock(&lock);
+    if (!any_in_use()) break;
+    int64_t now_ns = clock_wall_ns();
+    if (now_ns >= due_ns) {
+      due_ns = look() && park() ? WAKEUP_NO_DEADLINE : now_ns + LOOK_GAP_NS;
+    } else {
+      if (due_ns == WAKEUP_NO_DEADLINE) growth_resume(now_ns);
+      if (due_ns == WAKEUP_NO_DEADLINE) due_ns = now_ns + FIRST_LOOK_NS;
+      is_parked = false;
+      renew_statuses();
+    }
+    pthread_mutex_unlock(&lock);
+  }
+  is_parked = is_running = false;
+  pthread_mutex_unlock(&lock);
+  return unused;
+}
+
+static bool try_lock(void) {
+  for (int64_t deadline_ns = clock_wall_ns() + LOCK_PATIENCE_NS; pthread_mutex_trylock(&lock) != 0;) {
+    if (clock_wall_ns() > deadline_ns) return false;
+    nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND_NS}, NULL);
+  }
+  return true;
+}
+
+// With the lock. Returns an errno, or 0.
+static int start(record *self, const char *folder, const char *name, bool has_wall) {
+  if (self == records + RECORD_LIMIT) return EMFILE;
+  if (strlen(folder) >= sizeof self->file.folder || strlen(name) >= sizeof self->file.name) return ENAMETOOLONG;
+  if (!is_running) {
+    pthread_t thread;
+    int error = native_thread_start(&thread, run, NULL);
+    if (error) return error;
+    pthread_detach(thread);
+    is_running = true;
+  }
+  record_file_remove(&self->file);
+  (void)snprintf(self->file.folder, sizeof self->file.folder, "%s", folder);
+  (void)snprintf(self->file.name, sizeof self->file.name, "%s", name);
+  self->has_wall = has_wall;
+  self->saved_ns = clock_wall_ns();
+  self->error = 0;
+  self->in_use = true;
+  watchdog_note_activity();
+  return 0;
+}
+
+int watchdog_add(const char *folder, const char *name, bool has_wall) {
+  errno = EBUSY;
+  if (!try_lock()) return -1;
+  record *self = records;
+  while (self < records + RECORD_LIMIT && self->in_use) self++;
+  int error = start(self, folder, name, has_wall);
+  pthread_mutex_unlock(&lock);
+  errno = error;
+  return error ? -1 : (int)(self - records);
+}
+
+void watchdog_remove(int number) {
+  records[number].in_use = false;
+  if (!try_lock()) return;
+  record_file_remove(&records[number].file);
+  pthread_mutex_unlock(&lock);
+  wake_up();
+}
+
+void watchdog_note_saved(int number) {
+  records[number].saved_ns = clock_wall_ns();
+  if (!is_parked) wake_up();
+}
+
+int watchdog_error(int number) { return records[number].error; }
+
+void watchdog_pause(void) {
+  pauses++;
+  if (!is_running || !try_lock()) return;
+  for (record *each = records; each < records + RECORD_LIMIT; each++) record_file_remove(&each->file);
+  pthread_mutex_unlock(&lock);
+}
+
+// The child of Process.daemon ends a pause that its parent began.
+void watchdog_resume(void) {
+  if (pauses > 0) pauses--;
+  watchdog_note_activity();
+}
+
+void watchdog_forget_parent(void) {
+  pthread_mutex_init(&lock, NULL);
+  wakeup_init(&wake);
+  for (record *each = records; each < records + RECORD_LIMIT; each++) {
+    record_file_let_go(&each->file);
+    each->in_use = false;
+  }
+  is_parked = is_running = false;
+  pauses = 0;
+  in_flight_forget_parent();
+  growth_forget_parent();
+  scene_forget_parent();
+  stack_text_forget_parent();
+}
+
+void watchdog_init(void) {
+  wakeup_init(&wake);
+  stack_text_init();
+  in_flight_listener.on_begin = watchdog_note_activity;
+  in_flight_listener.on_end = wake_up;
+  helper_threads_on_timeout = check_for_cpu;
+}

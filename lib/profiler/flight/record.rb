@@ -1,0 +1,112 @@
+# frozen_string_literal: true
+
+require_relative "../profile/profile"
+require_relative "death"
+
+module Profiler
+  # The flight record: a small file in which a process keeps saying what it is doing, for the case that it is killed.
+  module Flight
+    # Reads the file that ext/profiler/flight/record_file.c writes. docs/formats.md describes it.
+    class Record
+      MAGIC = "profiler rec v1\n"
+      HEADER_BYTES = 4096
+      SLOT_BYTES = 128 * 1024
+      FILE_BYTES = HEADER_BYTES + (2 * SLOT_BYTES)
+      FACTS = /\Apid (\d{1,10}) rss (-?\d{1,18}) (-?\d{1,18}) (\d{1,18})\z/
+      # The labels that only the sentence about the death needs.
+      OWN_LABELS = [Death::GVL, Death::UNCHANGED].freeze
+
+      class << self
+        # The folder for this user's records in a directory.
+        def folder(directory) = "#{directory}/.profiler-records-#{Real::Process.euid}"
+
+        def paths(directory)
+          Real::Dir.glob(".profiler-records-*/*.record", base: directory).map { "#{directory}/#{_1}" }
+        end
+
+        def path?(path) = path.b.end_with?(".record")
+        def dead?(path) = !open_if_dead(path) { true }.nil?
+
+        # What the process left, as a profile. Raises Profile::FormatError.
+        def load(path)
+          open_if_dead(path) do |file|
+            parse(file, path)
+          end or raise Profile::FormatError, "#{path}: no dead process's record"
+        end
+
+        # Likewise, but it deletes the record, and of all who try at once only one gets it. The others get nil.
+        def take(path)
+          open_if_dead(path, exclusive: true) do |file|
+            next unless file.stat.owned?
+
+            Real::File.delete(path)
+            parse(file, path)
+          end
+        end
+
+        private
+
+        # Its process holds the lock for as long as it lives, whatever its pid or container. One that ends cleanly
+        # deletes the file first.
+        def open_if_dead(path, exclusive: false)
+          Real::File.open(path, (exclusive ? File::RDWR : File::RDONLY) | File::NOFOLLOW | File::NONBLOCK) do |file|
+            locked = file.flock((exclusive ? File::LOCK_EX : File::LOCK_SH) | File::LOCK_NB)
+            yield file if locked && file.stat.file? && file.stat.nlink.positive?
+          end
+        rescue SystemCallError
+          nil # It is gone, or another user's.
+        end
+
+        def parse(file, path)
+          new(file.binmode.read(FILE_BYTES + 1).to_s).profile
+        rescue Error => e
+          raise Profile::FormatError, "#{path.inspect[1..-2]}: a damaged flight record: #{e.message}"
+        end
+      end
+
+      def initialize(bytes)
+        raise Error, "it is not of version 1" unless bytes.start_with?(MAGIC)
+        raise Error, "it has #{bytes.bytesize} bytes, and not #{FILE_BYTES}" unless bytes.bytesize == FILE_BYTES
+
+        @alive_ns, @saved_ns, @idle, *@running = bytes.unpack("q67", offset: MAGIC.bytesize)
+        bodies = Array.new(2) { |slot| body_at(bytes, HEADER_BYTES + (slot * SLOT_BYTES)) }
+        @body = bodies.compact.max_by(&:started_at) or raise Error, "neither of its two copies is whole"
+      end
+
+      # A sample for each request and busy thread, and a comment that tells of the death.
+      def profile
+        pid, *rss = @body.comments.first.to_s.match(FACTS)&.captures&.map(&:to_i) || raise(Error, "it names no process")
+        running = @body.samples.select { |sample| running?(sample.labels) }
+        death = Death.new(pid.to_i, Real.time_at(@alive_ns), running, rss, idle: @idle != 0)
+        Documents.to_profile(copy(pid.to_i, death.comment))
+      end
+
+      private
+
+      def body_at(bytes, offset)
+        length = bytes.unpack1("L", offset:).to_i.clamp(0, SLOT_BYTES - 4)
+        body = Profile.parse(bytes.byteslice(offset + 4, length).to_s)
+        body if body.sample_types.map(&:name).first(2) == %i[samples rss_growth]
+      rescue Profile::FormatError
+        nil
+      end
+
+      def running?(labels) = !labels.key?(Labels::REQUEST_START) || @running.include?(labels[Labels::REQUEST_START])
+
+      # A window that ended after the body was written has the body's time already.
+      def copy(pid, comment)
+        source = Documents.of(@body)
+        seen_ns = Documents::Header.of(source).start_ns
+        wall = @body.totals.key?(:wall)
+        types = [%w[samples count], [wall ? "wall" : "cpu", "nanoseconds"]] # : Array[[String, String]]
+        header = Documents::Header.new(types, "", ["", "", 0], [seen_ns, 0], [comment])
+        sets, set_by_sample = Documents.label_groups(source, [Labels::REQUEST_START])
+        labels = ->(key) { Documents::Copy::UNCHANGED unless OWN_LABELS.include?(key) }
+        Documents::Copy.new(labels:, added_labels: { Labels::PID => pid }, keep_zeros: false)
+                       .call(source, header.new_document, columns: [0, (2 if wall && @saved_ns <= seen_ns)],
+                                                          only: set_by_sample.map { running?(sets.fetch(_1)) })
+      end
+    end
+  end
+  private_constant :Flight
+end

@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+require_relative "../base/log"
+require_relative "record"
+
+module Profiler
+  module Flight
+    # Has this process keep a record in a directory, and takes the records that its dead predecessors left there.
+    class Recorder
+      # No process of its application has come for a record this old, so any may delete it.
+      FORGOTTEN_SECONDS = 7 * 86_400
+
+      # A name for the processes that run in this directory and have these traits, and so may speak for each other.
+      def self.application(*traits)
+        bytes = [*traits, working_directory].flat_map { |trait| [*trait.to_s.bytes, 0] }
+        bytes.reduce(0) { |hash, byte| ((hash * 257) + byte) % ((1 << 61) - 1) }.to_s(36)
+      end
+
+      def self.working_directory
+        Real::Dir.pwd
+      rescue SystemCallError
+        nil # It has been removed.
+      end
+      private_class_method :working_directory
+
+      def initialize(directory, application)
+        @directory = directory
+        @application = application
+        @number = nil
+      end
+
+      # After the session has started. `thread` is one of the profiler's own.
+      def start(thread, options)
+        Native::Flight.prepare(thread, thread.name, false)
+        @pid = Real.pid
+        name = "#{@application}-#{@pid}-#{Real::Random.new.bytes(6).unpack1("H*")}.record"
+        @number = Native::Flight.add(Record.folder(@directory), name, options[:time_mode] != :cpu)
+      rescue SystemCallError => e
+        complain(e)
+      end
+
+      def stop
+        number = @number
+        @number = nil
+        Native::Flight.remove(number) if number && @pid == Real.pid
+      end
+
+      # Call when a window has ended. A directory that has been removed comes back with the next export.
+      def note_saved
+        errno = @number&.then { |number| Native::Flight.note_saved(number) }
+        complain(SystemCallError.new(@directory, errno)) if errno && ![0, Errno::ENOENT::Errno].include?(errno)
+      end
+
+      # The profiles that dead processes of the application left. Each death is logged.
+      def recover
+        profiles = Record.paths(@directory).filter_map do |path|
+          Real::File.basename(path).start_with?("#{@application}-") ? take(path) : delete_if_forgotten(path)
+        end
+        remove_folder if profiles.any?
+        profiles
+      end
+
+      private
+
+      def take(path)
+        Record.take(path)&.tap { |profile| Report::Deaths.sentences(profile).each { Log.warn(_1) } }
+      rescue Profile::FormatError => e
+        Log.warn("skipped #{e.message}")
+      end
+
+      def delete_if_forgotten(path)
+        Record.take(path) if Real.time - Real::File.mtime(path) > FORGOTTEN_SECONDS
+        nil
+      rescue Profile::FormatError, SystemCallError
+        nil
+      end
+
+      def remove_folder
+        Real::Dir.rmdir(Record.folder(@directory))
+      rescue SystemCallError
+        nil # It holds other records.
+      end
+
+      def complain(error)
+        Log.failure("cannot keep a flight record in #{@directory}: #{error.message.sub(/ - .*/m, "")}")
+      end
+    end
+  end
+end

@@ -1,0 +1,37 @@
+# frozen_string_literal: true
+
+module Profiler
+  module Report
+    # A profile tells of a process that died in a comment, which merging keeps and any pprof reader can show.
+    module Deaths
+      COMMENT = /\AProcess \d+ died [a-z ,]+ \K(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)Z/
+
+      class << self
+        # An idle process stops renewing its record, so `time` is then only the last sign of life.
+        def comment(pid, time, details, idle:)
+          stamp = time.getutc.strftime("%FT%TZ")
+          "Process #{pid} died #{idle ? "while idle, some time after" : "at"} #{stamp}#{details}"
+        end
+
+        # The profile's deaths, the latest first, with their times in the local zone.
+        def sentences(profile)
+          times = profile.comments.to_h { |comment| [comment, time_in(comment)] }.compact
+          times.sort_by { |_, time| time }.reverse.map { |comment, time| comment.sub(COMMENT, local(time)) }
+        end
+
+        private
+
+        def time_in(comment)
+          year, month, day, hour, minute, second = COMMENT.match(comment)&.captures&.map(&:to_i)
+          year && Real::Time.utc(year, month, day, hour, minute, second)
+        rescue ArgumentError
+          nil
+        end
+
+        def local(time)
+          time.getlocal.strftime(time.getlocal.strftime("%F") == Real.time.strftime("%F") ? "%T" : "%F %T")
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,173 @@
+# frozen_string_literal: true
+
+RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
+  include_context "with flight records"
+
+  it "names the request, the line and the C call that held the GVL, once the process is dead and not before" do
+    program = start_worker
+    program.ask('Thread.new { request("Stream") { sleep } }.then { |thread| Thread.pass until thread.stop? }')
+    program.tell('request("ImportsController#create") { Importer.new.hash_password }')
+    await_record(program.pid, /crypt/)
+    expect(records.map { File.stat(_1).mode & 0o777 }).to eq([0o600])
+    expect(profiler_here("report", "profiles")).to match(["", include("no profiles"), 1])
+
+    kill(program.pid)
+    expect(output_of("report", "profiles").tr("\n", " ")).to match(
+      /\AProcess #{program.pid} died at \d\d:\d\d:\d\d, [\d.]+ s into `ImportsController#create`, at importer\.rb:2 in /
+    ).and include("in `String#crypt`. 1 other request was in flight. Its RSS was ")
+    slowest = json_of("report", "profiles", "--label", "user=7")[:slowest_requests]
+    expect(slowest.map { _1.values_at(:endpoint, :unfinished) })
+      .to eq([["Stream", true], ["ImportsController#create", true]])
+  end
+
+  it "does not blame a request that has ended" do
+    program = start_worker
+    program.tell('request("Ended") { Importer.new.wait }')
+    await_record(program.pid, /Ended/)
+    program.ask("the line that it waits for")
+    await_record(program.pid, /died while idle/)
+    kill(program.pid)
+    expect(deaths).to match([/\AProcess #{program.pid} died while idle, some time after [\d:]+\. Its RSS was/])
+  end
+
+  it "names a busy thread outside any request, and the line that grew the process" do
+    program = start_worker
+    program.tell('Thread.new { Thread.current.name = "miner"; Importer.new.hoard; burn(1000) }')
+    await_record(program.pid, /in thread miner.*grown from .* to 2\d\d\.\d MiB in the last \d+ s/)
+    kill(program.pid)
+    expect(deaths).to match([include("in thread miner", "mostly at importer.rb:4")])
+  end
+
+  it "wakes from idleness for a thread that works without the GVL" do
+    program = start_worker
+    program.ask('require "zlib"; $noise = Array.new(50_000) { %w[a b].sample }.join * 200; nil')
+    await_record(program.pid, /while idle/)
+    program.tell("Importer.new.compress($noise)")
+    await_record(program.pid, /died at .* in thread main.* in `Zlib::Deflate.deflate`/)
+    kill(program.pid)
+    expect(deaths).to match([include("Zlib::Deflate.deflate")])
+  end
+
+  it "follows fork, and tells a dead parent from its live child", :forks do
+    program = start_worker
+    await_record(program.pid)
+    child = program.ask('fork { request("Child") { sleep } }')
+    await_record(child, /Child/)
+    kill(program.pid)
+    expect(deaths).to match([start_with("Process #{program.pid} died")])
+    kill(child)
+    expect(deaths).to include(a_string_starting_with("Process #{child} died").and(including("`Child`")))
+  end
+
+  ["exit", "exit!", "raise", 'exec("true")', "Process.kill(:TERM, $$); sleep", "$worker.stop; Process.kill(:KILL, $$)",
+   "Process.daemon(true, true); exit"].each do |ending|
+    it "leaves nothing behind after #{ending}" do
+      program = start_worker
+      await_record(program.pid)
+      program.tell(ending)
+      program.pipe.read
+      expect(Dir.children(path("profiles")).grep_v(/\.pb\.gz\z/)).to be_empty
+    end
+  end
+
+  it "comes back after a failed exec, a truncation or a removal" do
+    program = start_worker
+    program.ask('Thread.new { request("Long") { sleep } }; (exec("./missing") rescue nil)')
+    await_record(program.pid, /Long/)
+    File.truncate(records.first, 10)
+    await { records.any? { File.size?(_1).to_i > 10 } }
+    FileUtils.rm_r(path("profiles/#{Dir.children(path("profiles")).grep(/records/).first}"))
+    await_record(program.pid, /Long/)
+    expect([deaths, program.ask("1 + 1"), program_log]).to eq([[], 2, ""])
+  end
+
+  it "says once that the disk is full, and does the program no harm" do
+    program = start_worker("period: 0.05", exporter: "proc {}, flight_record: '.'")
+    program.ask('require "logger"; require "stringio"; Profiler.logger = Logger.new($log = StringIO.new)')
+    program.ask("$worker.stop; Process.setrlimit(:FSIZE, 100); $worker.start")
+    program.await('$log.string.include?("flight record")')
+    expect([program.ask("$log.string").lines, records]).to match([[include("File too large")], []])
+  end
+
+  describe "with another exporter" do
+    def start_uploader = start_worker("flight_record: '.'", exporter: "->(profile) { ($sent ||= []) << profile }")
+
+    it "is logged and exported once, by the next process of the application" do
+      first = start_uploader
+      first.tell('request("Hung") { Importer.new.wait }')
+      await_record(first.pid, /Hung/)
+      kill(first.pid)
+      start_worker("flight_record: '.'", exporter: "Class.new { def call(_) = nil }.new").ask("$worker.stop")
+      expect(records(first.pid).size).to eq(1)
+
+      sent = Array.new(2) { start_uploader }.flat_map do |program|
+        program.ask("$worker.stop; $sent.flat_map(&:samples).map(&:labels)")
+               .map { |labels| labels.values_at("pid", "trace endpoint", "user") }
+      end
+      expect([sent.select(&:first), records]).to eq([[[first.pid, "Hung", "7"]], []])
+      expect(program_log).to match(one_line("Process #{first.pid} died at", "into `Hung`, at importer.rb:3"))
+    end
+  end
+
+  describe "that is damaged" do
+    let(:whole) do
+      program = start_worker
+      program.tell('request("Hung") { Importer.new.wait }')
+      await_record(program.pid, /\d s into `Hung`/)
+      kill(program.pid)
+      File.binread(records.first)
+    end
+
+    it "falls back on its other copy, and is otherwise named and skipped" do
+      spoil = ->(*offsets) { whole.dup.tap { |bytes| offsets.each { bytes[_1 + 30, 8] = "spoiled!" } } }
+      [4096, 135_168].each { expect(deaths(write_file("a.record", spoil.call(_1)))).to match([include("died at")]) }
+
+      write_window(0) { _1.sample(%w[work], cpu: ms(5)) }
+      [spoil.call(4096, 135_168), whole[0, 5000], whole.sub("v1", "v2"), ""].each do |bytes|
+        write_file("windows/.profiler-records-0/a.record", bytes)
+        expect(profiler_here("report", "windows")).to match([include("work"), one_line("a.record: a damaged"), 0])
+      end
+    end
+
+    # The bodies are gzipped pprofs, whose reader has a fuzzer of its own. This spoils what lies around and inside them.
+    it "gives a report or an error, whatever its bytes" do
+      random = Random.new(RSpec.configuration.seed)
+      body = Zlib.gunzip(whole[4100, whole.unpack1("L", offset: 4096)])
+      spoil = lambda { |bytes, within|
+        bytes.dup.tap do |copy|
+          3.times do
+            copy.setbyte(random.rand(within), random.rand(256))
+          end
+        end
+      }
+      statuses = Array.new(ENV["PROFILER_HAZARDS"] == "long" ? 20_000 : 200) do |turn|
+        packed = Zlib.gzip(turn.even? ? spoil.call(body, body.size) : body)
+        bytes = (spoil.call(whole[0, 4096], 16..63) + [packed.size, packed].pack("La*")).ljust(whole.size, "\0")
+        profiler_here("report", write_file("a.record", turn % 5 == 4 ? spoil.call(bytes, 4096..4200) : bytes)).last
+      end
+      expect(statuses.uniq).to contain_exactly(0, 1)
+    end
+  end
+
+  it "tells `profiler run` of a killed child, whose earlier samples are kept", :forks do
+    write_file("importer.rb", FlightRecords::APPLICATION)
+    write_file("main.rb", <<~RUBY)
+      require "./importer"
+      #{WorkerHelpers::PRELUDE}
+      def early_work = burn(0.1)
+      spool = ENV.fetch("PROFILER_RUN_DIRECTORY")
+      pid = fork { early_work; request("Job") { Importer.new.wait } }
+      # The command takes the parts away as they come, so it is held still until one is there.
+      Process.kill(:STOP, Process.ppid)
+      wait_for { Dir["\#{spool}/\#{pid}-*.part"].any? }
+      Process.kill(:KILL, pid)
+      p Process.wait(pid)
+      Process.kill(:CONT, Process.ppid)
+    RUBY
+    in_background("run", "--", ruby, "main.rb") do |_input, output, _waiter|
+      pid = output.gets.chomp
+      expect(output.read.tr("\n", " ")).to include("Process #{pid} died at", "into `Job`, at importer.rb:3")
+    end
+    expect(samples_in(written, "early_work").sum { _1.values[:cpu] }).to be > 0
+  end
+end
