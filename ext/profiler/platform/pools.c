@@ -1,5 +1,6 @@
 #include "platform/pools.h"
 
+#include "platform/vm.h"
 #include "platform/vm_locks.h"
 
 // From a scheduler's innermost frame to the pool's `checkout`.
@@ -16,7 +17,12 @@ void pools_init(void) {
   owner_id = rb_intern("@owner");
 }
 
-static VALUE field(VALUE object, ID name) { return RB_TYPE_P(object, T_OBJECT) ? rb_attr_get(object, name) : Qnil; }
+// Once there are other Ractors, Ruby 3.1 takes the VM's lock to read an instance variable. A Ractor that collects
+// garbage holds that lock while it waits for platform/gc_lock.h, which our callers hold.
+static VALUE field(VALUE object, ID name) {
+  bool would_lock = !VM_HAS_GVL_HOOKS && vm_has_loose_barrier();
+  return RB_TYPE_P(object, T_OBJECT) && !would_lock ? rb_attr_get(object, name) : Qnil;
+}
 
 // Both pools wait inside a method of their queue of free connections. That tells a wait for a connection from any other
 // wait in the block of `with`.

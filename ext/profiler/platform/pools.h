@@ -1,6 +1,6 @@
 // The connection pools of Active Record and of the connection_pool gem. They are known by their instance variables, so
 // nothing has to be patched or loaded, and a pool that nobody waits for costs nothing.
-// Needs the GVL, and calls no Ruby.
+// On Ruby 3.1, no pool is seen once a second Ractor has been made. Needs the GVL, and calls no Ruby.
 #pragma once
 
 #include "platform/vm_layout.h"
