@@ -79,6 +79,31 @@ RSpec.describe "The malloc hooks" do
     RUBY
   end
 
+  it "do not wait for a library whose constructor needs the GVL" do
+    skip "needs glibc 2.35" unless `getconf GNU_LIBC_VERSION`[/2\.(\d+)/, 1].to_i >= 35
+    expect(result_of(<<~RUBY)).to be true
+      Profiler.start(heap: true)
+      loading = Thread.new { require #{Hazard.extension("slow_to_load").dump} }
+      Profiler.flush until loading.join(0.01)
+      loading.value
+    RUBY
+  end
+
+  it "do not give an exporter's blocks to a thread that shares its native thread" do
+    skip "needs M:N threads" if RUBY_VERSION < "3.3"
+    expect(result_of(<<~RUBY, env: { "RUBY_MN_THREADS" => "1", "RUBY_MAX_CPU" => "1" })).to be < 5_000_000
+      #{setup}
+      def idle(queue) = (nil while queue.pop)
+      turns, exports = Queue.new, Queue.new
+      Profiler.start(allocations: true)
+      Thread.new { idle(turns) }
+      exporter = ->(_) { (turns << true) && sleep(0.01) && ("x" * 5_000_000) && (exports << true) }
+      Profiler::Worker.new(exporter:, period: 0.02).start
+      5.times { exports.pop }
+      bytes_under(Profiler.stop, "Object#idle", :alloc_space)
+    RUBY
+  end
+
   it "work in a child that is forked while other threads are inside them, or in the loader", :forks do
     expect(result_of(<<~RUBY)).to all(eq(0))
       #{setup}

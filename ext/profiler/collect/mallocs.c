@@ -22,10 +22,12 @@ static const byte_pace WITH_TARGET = {.first_stride = 128 << 10, .usual_stride =
 
 static const byte_pace *pace; // NULL while the hooks are off
 
-// Inside the hooks. A native thread can outlive its Ruby thread.
+// Inside the hooks. A native thread can outlive its Ruby thread. With M:N threads it can also go on to run one that is
+// not tracked, such as an exporter's, and the record then has no clock.
 static tracked_thread *calling_thread(void) {
   tracked_thread *thread = sessions_active && ruby_native_thread_p() ? threads_of_this_native_thread() : NULL;
-  return thread && !thread_has_exited(thread) ? thread : NULL;
+  if (!thread || thread_has_exited(thread)) return NULL;
+  return thread_migrates(thread) && thread_native_clock(thread) == CPU_HANDLE_NONE ? NULL : thread;
 }
 
 // Inside malloc.

@@ -53,6 +53,10 @@ typedef struct {
   bool restores;
 } pass;
 
+// From glibc 2.35 on. It takes no lock, and finds a library only once that has been relocated.
+static int (*find_object)(void *address, void *result);
+static uint64_t libraries_put_off;
+
 static bool holds(const library *self, uintptr_t address) { return address >= self->start && address < self->end; }
 
 // glibc adds the bias to the addresses in a dynamic section, and musl does not.
@@ -185,13 +189,20 @@ static void restore_library(const library *self, const pass *job) {
   }
 }
 
+static bool is_relocated(const library *self) {
+  enum { RESULT_WORDS = 16 }; // struct dl_find_object has 12
+  return !find_object || find_object((void *)self->start, (uint64_t[RESULT_WORDS]){0}) == 0;
+}
+
 // The loader unmaps no library while this runs.
 static int visit(struct dl_phdr_info *info, size_t size, void *data) {
   (void)size;
   pass *job = data;
   if (info->dlpi_adds != job->generation) return 1;
   library self = library_of(info);
-  if (job->restores) {
+  if (!is_relocated(&self)) {
+    libraries_put_off += self.tables[0].count + self.tables[1].count > 0;
+  } else if (job->restores) {
     restore_library(&self, job);
   } else {
     redirect_library(&self, job);
@@ -205,19 +216,23 @@ static int read_generation(struct dl_phdr_info *info, size_t size, void *generat
   return 1;
 }
 
-uint64_t imports_generation(void) {
+static uint64_t count_loads(void) {
   uint64_t generation = 0;
   dl_iterate_phdr(read_generation, &generation);
   return generation;
 }
 
-// glibc lists a library before it has relocated it. `dladdr` waits until such a load is over, and the pass begins again
-// if another load has begun since.
+void imports_init(void) { find_object = (int (*)(void *, void *))dlsym(RTLD_DEFAULT, "_dl_find_object"); }
+uint64_t imports_generation(void) { return count_loads() + libraries_put_off; }
+
+// glibc lists a library before it has relocated it. Where it cannot say which those are, `dladdr` waits until the load
+// is over. That is the last resort, as it also waits for the library's constructors, which may need the GVL.
+// The pass begins again if another load has begun since.
 static void run(pass *job) {
   int saved_errno = errno;
   for (int attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
-    job->generation = imports_generation();
-    dladdr((void *)imports_redirect, &(Dl_info){0});
+    job->generation = count_loads();
+    if (!find_object) dladdr((void *)imports_redirect, &(Dl_info){0});
     if (dl_iterate_phdr(visit, job) == 0) break;
   }
   errno = saved_errno;
@@ -235,6 +250,7 @@ void imports_restore(const import *imports, size_t count) {
 
 #else
 
+void imports_init(void) {}
 uint64_t imports_generation(void) { return 0; }
 
 size_t imports_redirect(const import *imports, size_t count, size_t needed, const void *witness) {

@@ -16,7 +16,9 @@ typedef struct {
   bool in_own_too; // whether the profiler's own calls are redirected as well
 } import;
 
-// Changes whenever a library is loaded.
+// At load.
+void imports_init(void);
+// Changes whenever a library is loaded, and when `imports_redirect` has left out one that is still being loaded.
 uint64_t imports_generation(void);
 
 // A library in which one of the names leads to neither function is left alone: it has an allocator of its own, or

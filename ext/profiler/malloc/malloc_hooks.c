@@ -189,6 +189,7 @@ static void define(int which, const char *name, void *hook) {
 void malloc_hooks_init(const malloc_listener *new_listener, const void *in_ruby) {
   listener = new_listener;
   ruby_function = in_ruby;
+  imports_init();
   define(MALLOC, "malloc", (void *)hook_malloc);
   define(FREE, "free", (void *)hook_free);
   define(REALLOC, "realloc", (void *)hook_realloc);
