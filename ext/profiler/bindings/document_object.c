@@ -14,7 +14,17 @@ typedef struct {
   pid_t maker;
 } holder;
 
+enum { BRIEF_INPUT_BYTES = 4096 };
+
 static VALUE document_class;
+
+void document_object_run(void *(*work)(void *), void *data, bool is_brief) {
+  if (is_brief) {
+    work(data);
+  } else {
+    rb_thread_call_without_gvl(work, data, NULL, NULL);
+  }
+}
 
 // A forked child frees nothing of the parent's: a thread without the GVL may have been halfway through changing it.
 static void holder_free(void *data) {
@@ -86,7 +96,7 @@ static VALUE decode(RB_UNUSED_VAR(VALUE klass), VALUE bytes) {
   VALUE input = rb_str_new_frozen(StringValue(bytes));
   VALUE object = document_object_wrap(document_new());
   decoding job = {document_object_get(object), (const uint8_t *)RSTRING_PTR(input), (size_t)RSTRING_LEN(input)};
-  rb_thread_call_without_gvl(decode_without_gvl, &job, NULL, NULL);
+  document_object_run(decode_without_gvl, &job, job.length <= BRIEF_INPUT_BYTES);
   RB_GC_GUARD(input);
   document_object_settle(object);
   return object;

@@ -1,6 +1,7 @@
 // Native::Flight: the C side of lib/profiler/flight/recorder.rb. Everything here runs with the GVL.
 #include "bindings/bindings.h"
 
+#include "flight/scene.h"
 #include "flight/watchdog.h"
 #include "platform/vm_survey.h"
 #include "platform/vm_threads.h"
@@ -11,8 +12,10 @@ static VALUE prepare(VALUE self, VALUE thread, VALUE name, VALUE exact) {
   return self;
 }
 
-static VALUE add(RB_UNUSED_VAR(VALUE self), VALUE folder, VALUE name, VALUE has_wall) {
-  int number = watchdog_add(StringValueCStr(folder), StringValueCStr(name), RTEST(has_wall));
+static VALUE add(RB_UNUSED_VAR(VALUE self), VALUE folder, VALUE name, VALUE time_mode) {
+  unsigned times = time_mode == ID2SYM(rb_intern("wall")) ? 0 : SCENE_CPU;
+  if (time_mode != ID2SYM(rb_intern("cpu"))) times |= SCENE_WALL;
+  int number = watchdog_add(StringValueCStr(folder), StringValueCStr(name), times);
   if (number < 0) rb_sys_fail_str(folder);
   return INT2FIX(number);
 }

@@ -24,6 +24,7 @@ typedef struct {
   in_flight_request request;
   int slot;
   uint64_t hash;
+  int64_t cpu_ns;   // that its thread has used since `since_ns`
   int64_t since_ns; // it has had this stack at every look from then on
 } subject;
 
@@ -31,7 +32,7 @@ typedef struct {
   vm_thread thread;
   int64_t id;
   int64_t cpu_ns;
-  bool is_busy;
+  int64_t gained_ns; // since the look before
 } thread_reading;
 
 static struct {
@@ -81,30 +82,42 @@ static thread_reading *reading_at(uint32_t slot) {
   return (thread_reading *)readings.bytes + slot;
 }
 
+static thread_reading reading_of(vm_thread thread) {
+  for (size_t at = 0; at < readings.length / sizeof(thread_reading); at++) {
+    if (((thread_reading *)readings.bytes)[at].thread == thread) return ((thread_reading *)readings.bytes)[at];
+  }
+  return (thread_reading){0};
+}
+
+static bool is_busy(thread_reading reading) { return reading.gained_ns > (now.at_ns - before.at_ns) / BUSY_DIVISOR; }
+
 // A thread that is busy with short requests has left the line that we would see long before the next look.
 static void find_busy_threads(void) {
   int limit = now.count + BUSY_LIMIT;
   THREADS_EACH(thread) {
     thread_reading *last = reading_at(thread_slot(thread));
     if (!last) break;
-    thread_reading fresh = {thread_vm(thread), thread_id(thread), threads_other_cpu_ns(thread), false};
-    fresh.is_busy = last->thread == fresh.thread && last->cpu_ns >= 0 &&
-                    fresh.cpu_ns - last->cpu_ns > (now.at_ns - before.at_ns) / BUSY_DIVISOR;
+    thread_reading fresh = {thread_vm(thread), thread_id(thread), threads_other_cpu_ns(thread), 0};
+    if (last->thread == fresh.thread && last->cpu_ns >= 0) fresh.gained_ns = max_ns(0, fresh.cpu_ns - last->cpu_ns);
     *last = fresh;
-    if (!fresh.thread || !(fresh.is_busy || fresh.thread == holder) || now.count == limit) continue;
+    if (!fresh.thread || !(is_busy(fresh) || fresh.thread == holder) || now.count == limit) continue;
     if (!is_listed(fresh.thread) && !in_flight_is_server(fresh.thread))
       now.subjects[now.count++] = (subject){.request = {.thread = fresh.thread}, .slot = -1};
   }
   in_flight_forget_servers();
 }
 
-static void date_stack(subject *self, uint64_t hash) {
-  self->hash = hash;
+static void date_stack(subject *self, const stack_text *stack) {
+  self->hash = stack->hash;
   self->since_ns = max_ns(self->request.started_ns, now.at_ns - LEAST_AGE_NS);
+  int64_t gained_ns = stack->is_current || !stack->hash ? reading_of(stack->thread).gained_ns : 0;
+  self->cpu_ns = share_ns(gained_ns, now.at_ns - self->since_ns, max_ns(LEAST_AGE_NS, now.at_ns - before.at_ns));
   for (const subject *each = before.subjects; each < before.subjects + before.count; each++) {
-    if (each->request.thread == self->request.thread && each->request.started_ns == self->request.started_ns &&
-        each->hash == hash)
-      self->since_ns = each->since_ns;
+    if (each->request.thread != self->request.thread || each->request.started_ns != self->request.started_ns ||
+        each->hash != self->hash)
+      continue;
+    self->since_ns = each->since_ns;
+    self->cpu_ns = each->cpu_ns + gained_ns;
   }
 }
 
@@ -122,7 +135,7 @@ bool scene_look(int64_t now_ns) {
   bool has_grown = now.rss.to_bytes - now.rss.from_bytes > now.rss.to_bytes / RSS_DIVISOR;
   grown_count = has_grown ? growth_stacks(now_ns - now.rss.span_ns, stacks + now.count, grown_bytes) : 0;
   stack_text_read(stacks, now.count + grown_count);
-  for (int at = 0; at < now.count; at++) date_stack(&now.subjects[at], stacks[at].hash);
+  for (int at = 0; at < now.count; at++) date_stack(&now.subjects[at], &stacks[at]);
   return now.count > 0;
 }
 
@@ -133,22 +146,15 @@ bool scene_is_unchanged(void) {
          llabs(now.rss.to_bytes - written_rss_bytes) <= written_rss_bytes / RSS_DIVISOR;
 }
 
-static thread_reading reading_of(vm_thread thread) {
-  for (size_t at = 0; at < readings.length / sizeof(thread_reading); at++) {
-    if (((thread_reading *)readings.bytes)[at].thread == thread) return ((thread_reading *)readings.bytes)[at];
-  }
-  return (thread_reading){0};
-}
-
 static thread_state state_of(const stack_text *stack) {
   if (stack->hash && !stack->is_current) return STATE_FIBER_WAIT;
   for (int at = 0; at < waiter_count; at++) {
     if (waiters[at] == stack->thread) return STATE_GVL_WAIT;
   }
-  return reading_of(stack->thread).is_busy ? STATE_RUNNING : STATE_BLOCKED;
+  return is_busy(reading_of(stack->thread)) ? STATE_RUNNING : STATE_BLOCKED;
 }
 
-static void add_subject(document *target, int index, int depth, int64_t saved_ns) {
+static void add_subject(document *target, int index, int depth, int64_t saved_ns, unsigned times) {
   const subject *self = &now.subjects[index];
   const stack_text *stack = &stacks[index];
   document_label labels[STACK_TEXT_OWN_LABELS] = {
@@ -164,33 +170,36 @@ static void add_subject(document *target, int index, int depth, int64_t saved_ns
     labels[count++] = stack_text_number(target, LABEL_KEY_TEXTS[KEY_REQUEST_START], in_flight_epoch_ns(started_ns));
     labels[count++] = stack_text_number(target, LABEL_KEY_TEXTS[KEY_UNFINISHED], now.at_ns - started_ns);
   }
-  int64_t values[] = {1, 0, max_ns(0, now.at_ns - max_ns(self->since_ns, saved_ns))};
+  int64_t wall_ns = max_ns(0, now.at_ns - max_ns(self->since_ns, saved_ns));
+  int64_t cpu_ns = min_ns(wall_ns, share_ns(self->cpu_ns, wall_ns, now.at_ns - self->since_ns));
+  int64_t values[] = {1, 0, times & SCENE_CPU ? cpu_ns : wall_ns, wall_ns};
   if (!stack->is_helper) stack_text_add_sample(stack, target, depth, values, labels, count);
 }
 
-static bool encode(int depth, int64_t saved_ns, bool has_wall, buffer *body) {
+static bool encode(int depth, int64_t saved_ns, unsigned times, buffer *body) {
   document *target = document_new();
   if (!target) return false;
   document_add_sample_type(target, "samples", "count");
   document_add_sample_type(target, "rss_growth", "bytes");
-  if (has_wall) document_add_sample_type(target, "wall", "nanoseconds");
+  if (times & SCENE_CPU) document_add_sample_type(target, "cpu", "nanoseconds");
+  if (times & SCENE_WALL) document_add_sample_type(target, "wall", "nanoseconds");
   document_set_window(target, clock_epoch_ns() - (clock_wall_ns() - now.at_ns), 0);
   char facts[128];
   (void)snprintf(facts, sizeof facts, "pid %d rss %lld %lld %lld", (int)getpid(), (long long)now.rss.from_bytes,
                  (long long)now.rss.to_bytes, (long long)now.rss.span_ns);
   document_add_comment(target, facts);
-  for (int at = 0; at < now.count; at++) add_subject(target, at, depth, saved_ns);
+  for (int at = 0; at < now.count; at++) add_subject(target, at, depth, saved_ns, times);
   for (int at = 0; at < grown_count; at++)
-    stack_text_add_sample(&stacks[now.count + at], target, depth, (int64_t[]){0, grown_bytes[at], 0}, NULL, 0);
+    stack_text_add_sample(&stacks[now.count + at], target, depth, (int64_t[]){0, grown_bytes[at], 0, 0}, NULL, 0);
   buffer_clear(body);
   bool encoded = !document_failed(target) && document_encode(target, body);
   document_free(target);
   return encoded && body->length <= RECORD_BODY_LIMIT_BYTES;
 }
 
-bool scene_encode(int64_t saved_ns, bool has_wall, buffer *body) {
+bool scene_encode(int64_t saved_ns, unsigned times, buffer *body) {
   written_rss_bytes = now.rss.to_bytes;
-  return encode(STACK_TEXT_DEPTH, saved_ns, has_wall, body) || encode(SHALLOW_DEPTH, saved_ns, has_wall, body);
+  return encode(STACK_TEXT_DEPTH, saved_ns, times, body) || encode(SHALLOW_DEPTH, saved_ns, times, body);
 }
 
 void scene_list_running(record_status *status) {

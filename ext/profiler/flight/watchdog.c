@@ -31,8 +31,8 @@ typedef struct {
   record_file file;
   _Atomic int64_t saved_ns; // on the wall clock
   _Atomic int error;
+  unsigned times;
   _Atomic bool in_use;
-  bool has_wall;
 } record;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the files and `is_running`
@@ -81,7 +81,7 @@ static void write_record(record *self, bool with_body, bool is_idle) {
   record_status status = {epoch_ns, epoch_ns - (clock_wall_ns() - saved_ns), is_idle, {0}};
   scene_list_running(&status);
   buffer body = {0};
-  if (with_body && !scene_encode(saved_ns, self->has_wall, &body)) {
+  if (with_body && !scene_encode(saved_ns, self->times, &body)) {
     self->error = ENOMEM;
   } else {
     self->error = record_file_write(&self->file, &status, body.bytes, body.length);
@@ -157,7 +157,7 @@ static bool try_lock(void) {
 }
 
 // With the lock. Returns an errno, or 0.
-static int start(record *self, const char *folder, const char *name, bool has_wall) {
+static int start(record *self, const char *folder, const char *name, unsigned times) {
   if (self == records + RECORD_LIMIT) return EMFILE;
   if (strlen(folder) >= sizeof self->file.folder || strlen(name) >= sizeof self->file.name) return ENAMETOOLONG;
   if (!is_running) {
@@ -170,7 +170,7 @@ static int start(record *self, const char *folder, const char *name, bool has_wa
   record_file_remove(&self->file);
   (void)snprintf(self->file.folder, sizeof self->file.folder, "%s", folder);
   (void)snprintf(self->file.name, sizeof self->file.name, "%s", name);
-  self->has_wall = has_wall;
+  self->times = times;
   self->saved_ns = clock_wall_ns();
   self->error = 0;
   self->in_use = true;
@@ -178,12 +178,12 @@ static int start(record *self, const char *folder, const char *name, bool has_wa
   return 0;
 }
 
-int watchdog_add(const char *folder, const char *name, bool has_wall) {
+int watchdog_add(const char *folder, const char *name, unsigned times) {
   errno = EBUSY;
   if (!try_lock()) return -1;
   record *self = records;
   while (self < records + RECORD_LIMIT && self->in_use) self++;
-  int error = start(self, folder, name, has_wall);
+  int error = start(self, folder, name, times);
   pthread_mutex_unlock(&lock);
   errno = error;
   return error ? -1 : (int)(self - records);

@@ -12,8 +12,9 @@ void watchdog_init(void);
 
 // These need the GVL, and call no Ruby.
 
-// Keeps a record under this name from now on. Gives a number for it, or -1 with errno set.
-int watchdog_add(const char *folder, const char *name, bool has_wall);
+// Keeps a record under this name from now on; flight/scene.h explains `times`.
+// Gives a number for it, or -1 with errno set.
+int watchdog_add(const char *folder, const char *name, unsigned times);
 // Deletes the record.
 void watchdog_remove(int number);
 // A window has ended, so the record need no longer account for the time until now.

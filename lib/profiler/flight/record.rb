@@ -12,6 +12,7 @@ module Profiler
       HEADER_BYTES = 4096
       SLOT_BYTES = 128 * 1024
       FILE_BYTES = HEADER_BYTES + (2 * SLOT_BYTES)
+      GROWTH = %w[rss_growth bytes].freeze
       FACTS = /\Apid (\d{1,10}) rss (-?\d{1,18}) (-?\d{1,18}) (\d{1,18})\z/
       # The labels that only the sentence about the death needs.
       OWN_LABELS = [Death::GVL, Death::UNCHANGED].freeze
@@ -96,15 +97,13 @@ module Profiler
       # A window that ended after the body was written has the body's time already.
       def copy(pid, comment)
         source = Documents.of(@body)
-        seen_ns = Documents::Header.of(source).start_ns
-        wall = @body.totals.key?(:wall)
-        types = [%w[samples count], [wall ? "wall" : "cpu", "nanoseconds"]] # : Array[[String, String]]
-        header = Documents::Header.new(types, "", ["", "", 0], [seen_ns, 0], [comment])
+        own = Documents::Header.of(source)
+        header = Documents::Header.new(own.types - [GROWTH], "", ["", "", 0], [own.start_ns, 0], [comment])
+        columns = header.names.map { |name| own.names.index(name) if name == :samples || @saved_ns <= own.start_ns }
         sets, set_by_sample = Documents.label_groups(source, [Labels::REQUEST_START])
         labels = ->(key) { Documents::Copy::UNCHANGED unless OWN_LABELS.include?(key) }
         Documents::Copy.new(labels:, added_labels: { Labels::PID => pid }, keep_zeros: false)
-                       .call(source, header.new_document, columns: [0, (2 if wall && @saved_ns <= seen_ns)],
-                                                          only: set_by_sample.map { running?(sets.fetch(_1)) })
+                       .call(source, header.new_document, columns:, only: set_by_sample.map { running?(sets[_1]) })
       end
     end
   end

@@ -34,7 +34,7 @@ module Profiler
         Native::Flight.prepare(thread, thread.name, false)
         @pid = Real.pid
         name = "#{@application}-#{@pid}-#{Real::Random.new.bytes(6).unpack1("H*")}.record"
-        @number = Native::Flight.add(Record.folder(@directory), name, options[:time_mode] != :cpu)
+        @number = Native::Flight.add(Record.folder(@directory), name, options[:time_mode])
       rescue SystemCallError => e
         complain(e)
       end
