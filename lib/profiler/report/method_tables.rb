@@ -35,9 +35,16 @@ module Profiler
         metrics = @analysis.metrics
         wholes = metrics.map { |metric| @analysis.total(metric) }
         rows = groups.map { |name, tally| place_cells(name, tally, totals.fetch(name, tally.totals)) }
-        Table.section("By #{@analysis.by} (a total includes what it calls or loads)", @style, rows,
-                      numbers: titles(metrics, wholes) + metrics.map { |metric| "#{metric.title} total" },
-                      texts: [@analysis.by.to_s.capitalize, "Hottest method"])
+        numbers = titles(metrics, wholes) + metrics.map { |metric| "#{metric.title} total" }
+        [@style.heading("By #{@analysis.by} (a total includes what it calls or loads)"), *place_lines(numbers, rows)]
+      end
+
+      # The names matter more than their hottest methods.
+      def place_lines(numbers, rows)
+        tables = [[@analysis.by.to_s.capitalize, "Hottest method"], [@analysis.by.to_s.capitalize]].map do |texts|
+          Table.new(numbers:, texts:).tap { |table| rows.each { table.add(_1.first(numbers.size + texts.size)) } }
+        end
+        (tables.find { |table| table.fits?(@style.width) } || tables.fetch(-1)).lines(@style)
       end
 
       def place_cells(name, tally, total)

@@ -51,9 +51,8 @@ module Profiler
         @rows << cells.map { |cell| cell.is_a?(String) ? [Style.escape(cell), nil] : [Style.escape(cell[0]), cell[1]] }
       end
 
-      def fits?(width)
-        readable = column_widths.each_with_index.map { |own, at| at < @number_count ? own : [own, READABLE_WIDTH].min }
-        span(readable) <= width
+      def fits?(width, readable: READABLE_WIDTH)
+        span(column_widths.each_with_index.map { |own, at| at < @number_count ? own : [own, readable].min }) <= width
       end
 
       def lines(style, shorten: true)

@@ -41,13 +41,23 @@ module Profiler
           (rows[Tally::METHOD.call(frame)] ||= []) << [frame, total.fetch(0)]
         end
         whole = total
-        rows.values.reject(&:one?).map { |uses| entry(uses, whole) }.min_by(limit) { [-_1[:value], _1[:name]] }
+        without_blocks(rows).values.reject(&:one?).map do |uses|
+          entry(uses, whole)
+        end.min_by(limit) { [-_1[:value], _1[:name]] }
       end
 
       private
 
       def test_of(labels)
         labels.key?(Labels::TEST) ? [labels[Labels::TEST].to_s, labels[Labels::TEST_FILE]&.to_s] : nil
+      end
+
+      # A method's row has the time of its blocks.
+      def without_blocks(rows)
+        rows.reject do |(name, file), _|
+          method = FrameName.method_of(name.to_s)
+          method != name && rows.key?([method, file])
+        end
       end
 
       def shared_key

@@ -9,6 +9,8 @@ module Profiler
       WIDE = /[\u1100-\u115F\u2E80-\uA4CF\uAC00-\uD7A3\uF900-\uFAFF\uFF00-\uFF60\u{1F300}-\u{1FAFF}\u{20000}-\u{3FFFD}]/
       # The first directory of a path, or the outermost module of a name.
       QUALIFIER = %r{\A(?:…(?:/|::))?/?[^/:…]+(/|::)(?=.)}
+      # The class of a method that has lost its modules.
+      OWNER = /\A…::\w+([#.])/
       # A longer text is cut before its words are looked at.
       LONGEST = 400
 
@@ -16,7 +18,7 @@ module Profiler
         def width(text) = text.ascii_only? ? text.size : text.size + text.scan(WIDE).size
 
         # A frame's name first loses its place, which another column has. Then paths and names lose their beginnings,
-        # since their ends say the most. After that, the middle goes.
+        # since their ends say the most. After that a method loses its class, and at last the middle goes.
         def shorten(text, columns)
           return text if width(text) <= columns
 
@@ -25,7 +27,8 @@ module Profiler
           while width(words.join) > columns && (at = longest_qualified(words))
             words[at] = words.fetch(at).sub(QUALIFIER, '…\1')
           end
-          cut(words.join, columns)
+          short = words.join
+          cut(width(short) > columns ? short.sub(OWNER, '…\1') : short, columns)
         end
 
         # Breaks only at spaces, so that a path or an option can still be copied.

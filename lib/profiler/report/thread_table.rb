@@ -8,6 +8,8 @@ module Profiler
     # Where each thread's time went. With an Idle, the threads that only wait for work share a line.
     class ThreadTable
       NAMES_SHOWN = 4
+      # A name is followed by its ids.
+      NAME_WIDTH = 44
 
       def self.order(threads) = threads.sort_by { |thread| [-thread.cpu_ns.to_i, -thread.wall_ns.to_i] }
 
@@ -20,23 +22,30 @@ module Profiler
       end
 
       def lines(style, limit)
-        table = Table.new(numbers: titles, texts: ["Thread"])
-        @threads.first(limit).each_with_index { |thread, index| table.add(cells(thread, index)) }
+        table = table(limit, shares: true)
+        table = table(limit, shares: false) unless table.fits?(style.width, readable: NAME_WIDTH)
         rest = @threads.size - limit
         notes = [("and #{Units.count(rest)} more" if rest.positive?), folded].compact
-        table.lines(style).drop(@threads.empty? ? 1 : 0) + notes.map { |text| style.note("  #{text}") }
+        table.lines(style).drop(@threads.empty? ? 1 : 0) + notes.map do |text|
+          style.note("  #{Text.shorten(Style.escape(text), style.width - 2)}")
+        end
       end
 
       private
 
-      def titles
-        [("Wall" if @wall), *@columns.keys.flat_map { |title| [title, ""] }, ("Its fibers waited" if @fibers)].compact
+      def table(limit, shares:)
+        size = shares ? 2 : 1
+        parts = @columns.keys.flat_map { |title| [title, ""].first(size) }
+        table = Table.new(numbers: [("Wall" if @wall), *parts, ("Its fibers waited" if @fibers)].compact,
+                          texts: ["Thread"])
+        @threads.first(limit).each_with_index { |thread, index| table.add(cells(thread, index, size)) }
+        table
       end
 
       def folded
         return if @folded.empty?
 
-        kinds = @folded.map { |thread| thread.name.to_s.sub(/[ -]?\d+\z/, "") }.tally
+        kinds = @folded.map { |thread| (thread.name || "unnamed").sub(/[ :#-]+\d+\z|(?<=\D)\d+\z/, "") }.tally
         names = kinds.min_by(NAMES_SHOWN) { |name, count| [-count, name] }
                      .map { |name, count| count > 1 ? "#{name} (#{Units.count(count)})" : name }
         "#{Units.plural(@folded.size, "idle thread")}: #{names.join(", ")}#{", ..." if kinds.size > NAMES_SHOWN}"
@@ -57,9 +66,9 @@ module Profiler
         thread.wall_ns&.-(thread.gc_ns.to_i + thread.gvl_wait_ns.to_i + thread.blocked_ns.to_i)
       end
 
-      def cells(thread, index)
+      def cells(thread, index, size)
         whole = thread.wall_ns || thread.cpu_ns || 0
-        parts = @columns.values.flat_map { |values| part(values[index].to_i, whole) }
+        parts = @columns.values.flat_map { |values| part(values[index].to_i, whole).first(size) }
         title = Grouping.thread_title(thread.name, thread.id, (thread.pid if @several_processes))
         [(Units.duration(whole) if @wall), *parts, (part(thread.fiber_wait_ns.to_i, 0).first if @fibers), title].compact
       end

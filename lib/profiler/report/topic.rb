@@ -40,6 +40,9 @@ module Profiler
       def limit = overview.limit
       def clock = Metric.clock(all.profile)
 
+      # The title of a table of the application's lines.
+      def for_gem(title) = application.gem ? "#{title} (the gem #{application.gem})" : title
+
       # The weight of this much time.
       def share_of_run(time_ns) = time_ns.fdiv([overview.busy_ns, time_ns, 1].max)
 

@@ -73,11 +73,13 @@ RSpec.describe "the waits that a report leaves out" do
     record do
       spend(2000, "blocked", ["Thread#value", *parallel], "pid" => 1)
       [2, 3].each do |pid|
-        spend(2000, "blocked", ["Marshal.load", parallel.first], thread: pid, "pid" => 1)
+        spend(2000, "blocked", ["Marshal.load", parallel.first, "Kernel#loop"], thread: pid, "pid" => 1)
+        spend(1, "running", ["check a.rb:9", *parallel], thread: pid, "pid" => 1)
         spend(2000, "running", ["check a.rb:9", *parallel], "pid" => pid)
       end
     end
     expect(shown).to eq ["4.00 check"]
+    expect(report[:idle]).to include(wall_ns: 0, shared_ns: ms(6000))
   end
 
   it "decides on the whole profile, whatever the filter leaves" do

@@ -142,6 +142,23 @@ RSpec.describe "the first screen of a report" do
     expect(places(report("--boot")[:application][:cpu]).first).to eq ["config/environment.rb:5", 3000, nil]
   end
 
+  it "leads with RSS growth only where a line after the boot has much of it" do
+    first = [10, 100].map do |mebibytes|
+      memory = "#memory pid=1 session=1 time=1,1000000000 rss=#{20 << 20},#{400 << 20} peak=#{400 << 20}"
+      write_profile("p.pb.gz", sample_types: %i[cpu wall rss_growth requests], comments: [memory]) do |builder|
+        builder.sample(["<top (required)> boot.rb:5", "Kernel#require"], rss_growth: 280 << 20,
+                                                                         labels: { "thread name" => "main" })
+        builder.sample(["show a.rb:3"], cpu: ms(90), wall: ms(90), labels: { "trace endpoint" => "a" })
+        builder.sample(["idle a.rb:9"], wall: ms(30), labels: { "state" => "blocked" })
+        builder.sample(["show a.rb:3"], rss_growth: mebibytes << 20, labels: { "trace endpoint" => "a" })
+        builder.sample([], requests: 1, labels: { "trace endpoint" => "a", "request duration_ns" => ms(90) })
+      end
+      text[/^Your code, by \w+/]
+    end
+    expect([first, report[:memory][:rss_growth].map { _1[:file] }])
+      .to eq [["Your code, by CPU", "Your code, by RSS"], ["a.rb"]]
+  end
+
   it "does not take a command's own work for boot, though a loader runs it" do
     command = ["<top (required)> tool.rb:2", "Kernel#load", "<main> start.rb:1"]
     record do
@@ -215,7 +232,8 @@ RSpec.describe "the first screen of a report" do
   it "lists the slowest tests and what they share" do
     record do
       { "a" => 100, "b" => 300 }.each do |test, time|
-        frames = ["Factory.user test/factory.rb:2", "test_#{test} test/user_test.rb:5", gem_frame("run", "minitest")]
+        frames = ["Factory.user (block at line 2) test/factory.rb:2", "Factory.user test/factory.rb:2",
+                  "test_#{test} test/user_test.rb:5", gem_frame("run", "minitest")]
         spend(time, "running", frames, test:, "test file" => "test/user_test.rb")
       end
     end

@@ -58,7 +58,7 @@ module Profiler
         # A library's thread that reads from a pipe or a socket may be a listener, or may be doing the program's work.
         # It is the latter if the thread is a pool's, or if another thread waits for threads meanwhile.
         def job?(wait)
-          return true if pools.key?(wait.thread)
+          return true if pools.key?(wait.thread) || joined_in.key?([wait.pid, wait.file])
           return false if @looping.key?(wait.thread) && works_elsewhere?
 
           own_ns = awaiting.dig(wait.pid, wait.thread).to_i
@@ -66,6 +66,7 @@ module Profiler
         end
 
         def pools = @pools ||= @waits.select { |wait| TAKES_WORK.match?(wait.leaf) }.group_by(&:thread)
+        def joined_in = @joined_in ||= @waits.select(&:join?).group_by { |wait| [wait.pid, wait.file] }
 
         def awaiting
           @awaiting ||= @waits.select { _1.for_threads? || (_1.main? && ON_A_CONDITION.match?(_1.leaf)) }

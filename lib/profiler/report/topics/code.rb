@@ -84,11 +84,11 @@ module Profiler
         end
 
         def line_columns(choice)
-          [Column.place { choice }, Column.text("Method") { Caption.method_name(_1) },
+          [Column.place { choice }, Column.text("Method", optional: true) { Caption.method_name(_1) },
            Column.text("Mostly in") { call(_1) }]
         end
 
-        def title(subject) = "Your code, by #{subject}#{" (the gem #{application.gem})" if application.gem}"
+        def title(subject) = for_gem("Your code, by #{subject}")
 
         def call(line)
           name, value = inside(line)

@@ -19,6 +19,9 @@ module Profiler
         # These types are recorded only on request, so they matter to whoever reads this.
         ASKED_FOR_WEIGHT = 0.55
         GROWTH_WEIGHT = 1.0
+        # Any program grows as it loads. Growth leads the screen only if it goes on, or if one line has this much of it.
+        LEADING_BYTES = 64 << 20
+        LESSER_GROWTH_WEIGHT = 0.1
         MALLOC_MISSING = "malloc could not be followed in this process. Sizes count only Ruby's object slots, and " \
                          "lack the bodies of Strings, Arrays and Hashes, and all memory of C libraries."
 
@@ -32,14 +35,14 @@ module Profiler
         def notes
           growth = account&.then { |own| [own.course, cause, unplaced, own.division].compact.join(" ") }
           [(Note.new(MALLOC_MISSING, CAVEAT) if profile.comments.include?("not measured: malloc")),
-           (Note.new(growth, GROWTH_WEIGHT) if growth)].compact
+           (Note.new(growth, growth_weight) if growth)].compact
         end
 
         def sections
           return [] if overview.metrics.any?
 
           [(section(:peak_space, account ? GROWTH_WEIGHT : ASKED_FOR_WEIGHT) if burst?),
-           (section(:rss_growth, GROWTH_WEIGHT) if account),
+           (section(:rss_growth, growth_weight) if account),
            section(:inuse_space, ASKED_FOR_WEIGHT), section(:alloc_space, ASKED_FOR_WEIGHT)].compact
         end
 
@@ -47,7 +50,16 @@ module Profiler
 
         def profile = all.profile
         def total(type) = profile.totals.fetch(type, 0)
+
+        # A server's boot is kept apart here too.
+        def samples(type) = type == :rss_growth && overview.folds_boot? ? all - overview.scope.boot : all
+
         def account = @account ||= RssAccount.of(profile.memory)
+
+        def growth_weight
+          leads = account&.keeps_growing? || lines(:rss_growth).dig(0, :value).to_i >= LEADING_BYTES
+          leads ? GROWTH_WEIGHT : LESSER_GROWTH_WEIGHT
+        end
 
         # Otherwise the peak is much the same as the end.
         def burst?
@@ -60,9 +72,10 @@ module Profiler
         def find_lines(type)
           return [] unless total(type).positive?
 
-          work = all.group_by(*WORK_KEYS) { |labels| labels.values_at(*WORK_KEYS).compact.first&.to_s }
+          own = samples(type)
+          work = own.group_by(*WORK_KEYS) { |labels| labels.values_at(*WORK_KEYS).compact.first&.to_s }
           by_work = application.lines(work, type, limit)
-          application.lines(all, type, limit).fetch(true, []).map { |line| line.merge(work: main_work(line, by_work)) }
+          application.lines(own, type, limit).fetch(true, []).map { |line| line.merge(work: main_work(line, by_work)) }
         end
 
         # The endpoint, job or test that has most of the line's amount, if one has.
@@ -97,7 +110,8 @@ module Profiler
           entries = lines(type).select { |line| line[:value] >= LEAST_SHARE * total(type) }
           metric = Metric.new(type, "bytes")
           share = Column.share(metric.title, "bytes", total(type)) { _1[:value] }
-          Section.new(type, TITLES.fetch(type), entries, [share, margin(metric), *line_columns(type, entries)], weight:)
+          Section.new(type, for_gem(TITLES.fetch(type)), entries,
+                      [share, margin(metric), *line_columns(type, entries)], weight:)
         end
 
         def line_columns(type, entries)
