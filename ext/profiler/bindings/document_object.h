@@ -15,3 +15,5 @@ VALUE document_object_wrap(document *owned);
 document *document_object_get(VALUE object);
 // Raises Profiler::Error if the document has failed; otherwise tells Ruby's GC how much it has grown.
 void document_object_settle(VALUE object);
+// Gives up the GVL for the work unless it is brief: beside a busy thread, getting it back takes 100 ms.
+void document_object_run(void *(*work)(void *), void *data, bool is_brief);

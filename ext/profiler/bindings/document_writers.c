@@ -92,6 +92,8 @@ static const uint8_t *read_bytes(copying *job, buffer *room, VALUE list, size_t 
   return bytes;
 }
 
+enum { BRIEF_SAMPLE_COUNT = 128 };
+
 static void *copy_without_gvl(void *data) {
   copying *job = data;
   document_copy(job->target, job->source, &job->plan);
@@ -104,7 +106,7 @@ static VALUE run_copying(VALUE data) {
   for (long at = 0; at < size_of(job->added); at++) read_added_label(job, item(job->added, at));
   job->plan.chosen = read_bytes(job, &job->chosen, item(job->selection, 4), job->source->samples.count, false);
   job->plan.roles = read_bytes(job, &job->roles, item(job->selection, 5), pool_count(&job->source->locations), true);
-  rb_thread_call_without_gvl(copy_without_gvl, job, NULL, NULL);
+  document_object_run(copy_without_gvl, job, job->source->samples.count <= BRIEF_SAMPLE_COUNT);
   return Qnil;
 }
 
