@@ -3,6 +3,7 @@
 require "yaml"
 require_relative "../../lib/profiler/version"
 require_relative "cache"
+require_relative "platforms"
 
 module Gems
   # One precompiled gem. `zig cc` is the compiler, and rake-compiler drives it with an rbconfig.rb for each Ruby.
@@ -10,18 +11,16 @@ module Gems
     include Rake::FileUtilsExt
 
     RUBIES = %w[3.1 3.2 3.3 3.4 4.0].freeze
-    # Each gem's platform, and zig's name for it. glibc 2.17 is as old as CentOS 7.
-    TRIPLES = {
-      "x86_64-linux" => "x86_64-linux-gnu.2.17", "aarch64-linux" => "aarch64-linux-gnu.2.17",
-      "x86_64-linux-musl" => "x86_64-linux-musl", "aarch64-linux-musl" => "aarch64-linux-musl"
-    }.freeze
+    # RubyGems before 3.3.22 would drop "-gnu" from a gem's platform, so this Ruby packs the gems.
+    PACKING_RUBY = "3.4"
     HEADERS = %w[protobuf-c zlib.h zconf.h elfutils dwarf.h gelf.h libelf.h].freeze
 
     # All of them if there are no names.
     def self.named(platforms)
-      unknown = platforms - TRIPLES.keys
-      abort "unknown platform #{unknown.first}; the platforms are #{TRIPLES.keys.join(", ")}" if unknown.any?
-      (platforms.empty? ? TRIPLES.keys : platforms).map { |platform| new(platform) }
+      known = Platforms::TRIPLES.keys
+      unknown = platforms - known
+      abort "unknown platform #{unknown.first}; the platforms are #{known.join(", ")}" if unknown.any?
+      (platforms.empty? ? known : platforms).map { |platform| new(platform) }
     end
 
     attr_reader :platform
@@ -42,21 +41,22 @@ module Gems
       gather_libraries
       rbconfigs = RUBIES.to_h { |version| ["rbconfig-#{platform}-#{version}.0", write_rbconfig(version)] }
       File.write("#{@home}/.rake-compiler/config.yml", YAML.dump(rbconfigs))
-      sh environment, "rake", "-q", "-f", "#{__dir__}/Rakefile", "-R", @home, "native:#{platform}", gem
+      rake_compiler = Gem::Specification.find_by_name("rake-compiler").full_require_paths.first
+      Cache.run_ruby(PACKING_RUBY, environment, "-I", rake_compiler, "#{Cache.ruby(PACKING_RUBY)}/bin/rake", "-q",
+                     "-f", "#{__dir__}/Rakefile", "-R", @home, "native:#{platform}", gem)
       rm_rf gem.delete_suffix(".gem")
     end
 
     private
 
-    def compiler = "#{Cache::ZIG} cc -target #{TRIPLES.fetch(platform)}"
+    def compiler = "#{Cache::ZIG} cc -target #{Platforms::TRIPLES.fetch(platform)}"
     def packages = Cache.debian("libraries", "bookworm", cpu, %w[libprotobuf-c-dev zlib1g-dev libdw-dev])
 
     # rake-compiler looks for its settings under HOME.
     def environment
-      { "HOME" => @home, "GEM_PATH" => Gem.path.join(":"), "ZIG_GLOBAL_CACHE_DIR" => "#{Cache::ROOT}/gems/zig",
-        "RUBY_CC_VERSION" => RUBIES.map { |version| "#{version}.0" }.join(":"), "PROFILER_PLATFORM" => platform,
-        "PROFILER_NOTICE" => "#{packages}/usr/share/doc/libprotobuf-c1/copyright",
-        "PROFILER_STRICT" => nil, "PROFILER_PORTABLE" => nil, "PROFILER_SANITIZE" => nil }
+      { "HOME" => @home, "PROFILER_PLATFORM" => platform,
+        "RUBY_CC_VERSION" => RUBIES.map { |version| "#{version}.0" }.join(":"),
+        "PROFILER_NOTICE" => "#{packages}/usr/share/doc/libprotobuf-c1/copyright" }
     end
 
     # Only these, or Debian's C library would hide zig's. With no libprotobuf-c.so in sight, the archive is linked.

@@ -23,7 +23,7 @@ module Gems
 
     # Every Ruby that can be had for the target, but only one where it has to be built.
     def self.all(target)
-      versions = target.platform == "x86_64-linux" ? Target::RUBIES : DEBIAN_RUBIES.keys
+      versions = target.platform == "x86_64-linux-gnu" ? Target::RUBIES : DEBIAN_RUBIES.keys
       versions = versions.last(1) if target.musl?
       versions.map { |version| new(target, version) }
     end
@@ -38,7 +38,7 @@ module Gems
     def run
       prepare_root
       ruby "-e", GEM_COMMAND, "--", "install", "--local", "--no-document", "--install-dir=/trial/gems",
-           "--bindir=/trial/bin", "/trial/#{File.basename(@target.gem)}"
+           "--bindir=/trial/bin", *forcing, "/trial/#{File.basename(@target.gem)}"
       puts "", "#{@target.platform}, Ruby #{@version}", ruby("/trial/bin/profiler", "doctor")
       ruby "/trial/bin/profiler", "run", "-o", "/trial/rdoc.pb.gz", "--", *ruby_command, "/trial/rdoc.rb", "uri"
       puts ruby("/trial/check.rb", "/trial/rdoc.pb.gz")
@@ -49,6 +49,9 @@ module Gems
     def host_cpu = Etc.uname.fetch(:machine)
     def emulator = ("qemu-#{@target.cpu}-static" unless @target.cpu == host_cpu)
     def conda_ruby = (Cache.ruby(@version) unless DEBIAN_RUBIES.key?(@version))
+
+    # Debian's Ruby 3.1 has a RubyGems that is older than the gems ask for.
+    def forcing = @version == "3.1" ? ["--force"] : []
 
     # Unpacked, because installing qemu would register it with this machine's kernel.
     def tools = Cache.debian("tools", "bookworm", host_cpu, %w[busybox-static qemu-user-static])
