@@ -63,9 +63,13 @@ module Profiler
 
       def fibers
         return [true, "a waiting fiber has its own stack and labels"] if @stats[:fibers]
+        return [false, "they need exact samples"] unless @stats[:exact_samples]
+        return [false, "before Ruby 4.0, they stay off while another Ractor runs"] if fibers_wait_for_ractors?
 
-        [false, @stats[:exact_samples] ? "this Ruby's fibers did not read as expected" : "they need exact samples"]
+        [false, "this Ruby's fibers did not read as expected"]
       end
+
+      def fibers_wait_for_ractors? = RUBY_VERSION < "4" && Ractor.count > 1
 
       def ractors
         return [true, "the threads of every Ractor have stacks"] if @stats[:ractors]

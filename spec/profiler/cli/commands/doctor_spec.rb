@@ -28,7 +28,8 @@ RSpec.describe "profiler doctor" do
     write_file("ractor.rb", "Warning[:experimental] = false; $ractor = Ractor.new { Ractor.receive }")
 
     expect(findings("-r", "./mysql2/mysql2", "--require", "./ractor")).to include(
-      "trigger" => /\Aoff .*mysql2 is loaded/, "native frames" => "off  they need SIGPROF", "memory" => /\Aoff .*Ractor/
+      "trigger" => /\Aoff .*mysql2 is loaded/, "native frames" => "off  they need SIGPROF",
+      "memory" => /\Aoff .*Ractor/, "fibers" => RUBY_VERSION < "4" ? /\Aoff .*another Ractor/ : /\Aon /
     )
   end
 
