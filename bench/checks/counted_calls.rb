@@ -31,13 +31,13 @@ module Checks
     def redis? = Gem::Specification.find_all_by_name("redis-client").any?
 
     def redis_call
-      require "profiler/redis"
+      require_relative "../../lib/profiler/redis"
       middleware = RedisClient::Middlewares.new(nil)
       ->(_) { middleware.call(%w[GET key], nil) { nil } }
     end
 
     def http_call(program)
-      require "profiler/net_http"
+      require_relative "../../lib/profiler/net_http"
       http = Transport.prepend(Profiler.const_get(:NetHttpLabels)).new
       requests = Array.new(CALLS) { Net::HTTP::Get.new("/v1/users/#{program == :http ? 7 : _1}/orders?page=2") }
       ->(at) { http.send(:transport_request, requests[at]) }

@@ -13,16 +13,16 @@ module Profiler
     PATH = %r{\A/[^?#;]{0,1024}}
     WORDS = /\A[._]?[A-Z]?[a-z]{1,15}(?:(?:[_.-][A-Z]?|[A-Z])[a-z]{2,15}){0,3}\z/
     VERSION = /\Av\d{1,2}\z/
+    VERSION_START = %r{/v\d}
     PLURAL = /[a-rtv-z]s\z/
     SEGMENT_LIMIT = 8
 
     class << self
       def of(http, request)
         verb = request.method
-        path = request.path
-        path = path[0, path.index("?") || path.size]
+        path = key_of(request.path)
         NAMES.of(http.address, "#{verb} #{http.port} #{path}") do
-          "HTTP #{VERB.match?(verb) ? verb : "OTHER"} #{host(http)}#{pattern(path.b[PATH].to_s)}".force_encoding(Encoding::UTF_8)
+          "HTTP #{VERB.match?(verb) ? verb : "OTHER"} #{host(http)}#{pattern(path[PATH].to_s)}".force_encoding(Encoding::UTF_8)
         end
       rescue NoMethodError, TypeError, ArgumentError, EncodingError => e # Net::HTTP takes any object for a request.
         Log.failure("cannot name an HTTP request: #{e.class}")
@@ -30,6 +30,14 @@ module Profiler
       end
 
       private
+
+      # Paths that differ only in their query string or their digits share a name, and so an entry of the cache. The
+      # digits of a version stay.
+      def key_of(path)
+        path = path[0, path.index("?") || path.size].to_s.b
+        kept = (path.rindex(VERSION_START) || -4) + 4
+        path[0, kept].to_s << path[kept..].to_s.tr_s("0-9", "0")
+      end
 
       def host(http)
         name = HOST.match?(http.address) ? http.address : "(host)"

@@ -30,7 +30,7 @@ module Profiler
                      Column.text("Holds") { KINDS.dig(_1[:holds], 1) }, Column.place { choice(_1) },
                      Column.text("Holder", link: flame_link(method(:choice))) { subject(_1) },
                      Column.text("In", optional: true) { _1[:call] }]
-          [Section.new(:delays, "Who holds what others wait for", entries, columns, weight: share_of_run(sum(entries)))]
+          [Section.new(:delays, "Who holds what others wait for", entries, columns, weight: weight(sum(entries)))]
         end
 
         private
@@ -38,6 +38,8 @@ module Profiler
         def sum(entries) = entries.sum { _1[:value] }
         def subject(line) = line[:endpoint] || FrameName.method_of(line[:name])
         def notable?(delay_ns) = delay_ns >= NOTABLE_NS && share_of_run(delay_ns) >= NOTABLE_SHARE
+        # The holder is the cause, so it comes before the tables of those who wait.
+        def weight(delay_ns) = share_of_run(delay_ns) + (notable?(delay_ns) ? 1.0 : 0.0)
         def gvl_is_blocked? = all.profile.comments.include?("not measured: #{States::GVL_WAIT}")
 
         def choice(line)
@@ -93,7 +95,7 @@ module Profiler
           holder, own = entries.group_by { subject(_1) }.max_by { |_, its| sum(its) }
           return unless notable?(sum(own))
 
-          Note.new("#{holder} holds #{KINDS.dig(holds, 1)}#{effect(own, victims(holds))}.", 1 + share_of_run(sum(own)))
+          Note.new("#{holder} holds #{KINDS.dig(holds, 1)}#{effect(own, victims(holds))}.", weight(sum(own)))
         end
 
         def effect(entries, victims)
