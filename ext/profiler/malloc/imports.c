@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -162,7 +163,14 @@ __attribute__((no_sanitize("address", "thread"))) static void rewrite(const libr
   if (is_protected) mprotect(page, page_bytes, PROT_READ);
 }
 
+// Before glibc 2.32 the loader imports malloc, and calls it halfway through changing a thread's thread-local storage. A
+// hook that read such a variable, as Ruby's functions do, would corrupt that. musl's loader is also its C library.
+static bool is_loader(const library *self) {
+  return holds(self, getauxval(AT_BASE)) && !holds(self, (uintptr_t)getpagesize);
+}
+
 static void redirect_library(const library *self, pass *job) {
+  if (is_loader(self)) return;
   reference each;
   for (size_t index = 0; next_reference(self, job, &index, &each);) {
     if (is_foreign(self, &each)) return;
