@@ -12,7 +12,7 @@ module Profiler
       STEADY_RISE_BYTES = 8 << 20
       UNEXPLAINED = "The last is usually freed memory that the allocator or Ruby keeps, or fragmentation; it can " \
                     "also be garbage that awaits a collection, JIT code or mmap."
-      OVEREXPLAINED = "Live data grew by more than RSS did: some of it reused freed memory, or was never written to."
+      OVEREXPLAINED = "sizes are sampled, and a block can reuse freed memory or have pages that were never written"
 
       # For the process that rose furthest, of those whose rise matters. Nil if there is none.
       def self.of(processes) = all(processes).select(&:notable?).max_by(&:rise)
@@ -55,9 +55,7 @@ module Profiler
         blocks = @process.malloc_growth_bytes
         return "Of those #{rounded(growth)}, live Ruby objects are #{rounded(objects)}." unless blocks
 
-        rest = growth - objects - blocks
-        parts = "live Ruby objects are #{rounded(objects)}, live malloc blocks #{rounded(blocks)}"
-        "Of the #{rounded(growth)} that it kept, #{parts}, and neither #{rounded(rest)}. #{explanation(rest)}".strip
+        parts(objects, blocks, growth - objects - blocks)
       end
 
       def to_s = [course, division].compact.join(" ")
@@ -66,10 +64,15 @@ module Profiler
 
       def rounded(bytes) = bytes.abs >= 1 << 30 ? Units.bytes(bytes) : "#{bytes.fdiv(1 << 20).round} MiB"
 
-      def explanation(rest)
-        return if rest.abs < (growth / 4).clamp(STEADY_RISE_BYTES / 2, NOTABLE_RISE_BYTES)
+      def parts(objects, blocks, rest)
+        live = "live Ruby objects are #{rounded(objects)}, live malloc blocks #{rounded(blocks)}"
+        if rest <= -(1 << 20)
+          return "Of what it took, #{live}. That is #{rounded(-rest)} more than RSS gained: #{OVEREXPLAINED}."
+        end
 
-        rest.positive? ? UNEXPLAINED : OVEREXPLAINED
+        is_large = rest >= (growth / 4).clamp(STEADY_RISE_BYTES / 2, NOTABLE_RISE_BYTES)
+        "Of the #{rounded(growth)} that it kept, #{live}, and neither #{rounded([rest, 0].max.to_i)}." \
+          "#{" #{UNEXPLAINED}" if is_large}"
       end
 
       def thirds

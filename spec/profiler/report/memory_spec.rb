@@ -55,6 +55,11 @@ RSpec.describe "Reports on memory" do
       .to include("live Ruby objects are 10 MiB, live malloc blocks 20 MiB, and neither 70 MiB", "fragmentation")
   end
 
+  it "explains live data that outgrew RSS" do
+    write_minute(0, rss: [50, 100], objects: [0, 5], malloc: [0, 60])
+    expect(text_of("report", "windows")).to include("blocks 60 MiB. That is 15 MiB more than RSS gained")
+  end
+
   it "says what is missing where malloc was not followed" do
     write_minute(0, rss: [50, 150], objects: [0, 5], more: ["not measured: malloc"])
     expect(text_of("report", "windows")).to include("malloc could not be followed", "live Ruby objects are 5 MiB.")
