@@ -20,7 +20,7 @@ static double pass_stretch(int64_t length_ms) {
 
 static double size_after(int64_t length_ms) {
   allocation_duty_restart(&duty, now_ns, objects);
-  pass_stretch(length_ms);
+  for (int stretch = 0; stretch < 1000; stretch++) pass_stretch(length_ms);
   return (double)duty.size;
 }
 
@@ -48,15 +48,21 @@ CASE(gives_a_group_up_when_collections_become_rare) {
   EXPECT(allocation_duty_is_on(&duty), 1);
 }
 
-CASE(keeps_the_hook_on_while_the_heap_grows_fast) {
-  objects.survivors = 1000;
+CASE(keeps_the_hook_on_while_the_heap_grows) {
   EXPECT(size_after(1), 61);
-  objects.survivors = 1200;
+  objects.survivors += OBJECTS / 10;
   pass_stretch(1);
   EXPECT(duty.size, 1);
-  objects.survivors = 1250;
+  objects.survivors += OBJECTS / 100;
   pass_stretch(1);
   EXPECT(duty.size, 61);
+}
+
+CASE(counts_a_short_session_closely) {
+  double counted = 0;
+  allocation_duty_restart(&duty, now_ns, objects);
+  for (int stretch = 0; stretch < 100; stretch++) counted += pass_stretch(1);
+  EXPECT_BETWEEN(counted, 80, 125);
 }
 
 // The program's cycle is as long as a group, and the hook doubles the time of one of its two kinds of work.

@@ -5,8 +5,10 @@
 
 // About what the hook adds to one allocation.
 enum { HOOK_COST_NS = 60 };
-// The heap is growing fast if it passes its record by one part in this many.
-enum { FAST_GROWTH_PARTS = 10 };
+// The heap is growing if it passes its record by one in this many of the objects that a stretch allocated.
+enum { ALLOCATIONS_PER_SURVIVOR = 30 };
+// A session can end at any moment, so a group is at most this part of the stretches before it.
+enum { STRETCHES_PER_GROUP_SIZE = 4 };
 // For its counts to be good, a window needs this many groups, and the hook on for this long.
 enum { LEAST_GROUPS = 16 };
 #define LEAST_HOOKED_NS (500 * MILLISECOND_NS)
@@ -22,14 +24,18 @@ static void start_group(allocation_duty *self, int64_t size, int64_t now_ns, uin
 
 void allocation_duty_restart(allocation_duty *self, int64_t now_ns, object_counts counts) {
   self->random += (uint64_t)now_ns;
-  self->survivors = counts.survivors;
+  self->latest = counts;
+  self->stretches = 0;
   start_group(self, 1, now_ns, counts.allocated);
 }
 
 void allocation_duty_advance(allocation_duty *self, duty_limits limits, int64_t now_ns, object_counts counts) {
   uint64_t allocated = counts.allocated;
-  bool grows = counts.survivors > self->survivors + (self->survivors / FAST_GROWTH_PARTS);
-  if (counts.survivors > self->survivors) self->survivors = counts.survivors;
+  bool grows =
+      counts.survivors > self->latest.survivors + ((allocated - self->latest.allocated) / ALLOCATIONS_PER_SURVIVOR);
+  if (counts.survivors > self->latest.survivors) self->latest.survivors = counts.survivors;
+  self->latest.allocated = allocated;
+  self->stretches++;
   if (grows) {
     start_group(self, 1, now_ns, allocated);
     return;
@@ -40,6 +46,7 @@ void allocation_duty_advance(allocation_duty *self, duty_limits limits, int64_t 
   int64_t affordable = limits.share > 0 ? 1 + (int64_t)(cost / limits.share) : 1;
   int64_t group_ns = limits.window_ns / LEAST_GROUPS;
   int64_t accurate = min_ns(limits.window_ns / LEAST_HOOKED_NS, group_ns * self->stretch / elapsed_ns);
+  accurate = min_ns(accurate, 1 + (self->stretches / STRETCHES_PER_GROUP_SIZE));
   start_group(self, max_ns(1, min_ns(affordable, accurate)), now_ns, allocated);
   if (self->size > 1) self->overdue_ns = now_ns + (2 * group_ns);
 }

@@ -3,7 +3,7 @@
 // Time is cut into stretches, each from one collection to the next, and those into groups. The hook is on for one
 // stretch of a group, drawn at random, which stands for all of it. Collections come by the number of objects, so the
 // hook's own cost does not move them. Stretches of a fixed time would undercount the code that it slows most.
-// While the live heap is growing fast, groups are of one: a few long stretches then hold all that matters.
+// While the live heap is growing, groups are of one: a few stretches can then hold all that matters.
 // Pure arithmetic.
 #pragma once
 
@@ -22,13 +22,14 @@ typedef struct {
 } object_counts;
 
 typedef struct {
-  int64_t size;       // of the group, and so the weight of what the hook sees
-  int64_t stretch;    // the current one, from 0
-  int64_t chosen;     // the one that has the hook
-  int64_t started_ns; // when the group began
-  int64_t overdue_ns; // when it is given up, since collections have become rare
-  uint64_t allocated; // Ruby's count when it began
-  uint64_t survivors; // the most objects that a collection has found alive
+  int64_t size;         // of the group, and so the weight of what the hook sees
+  int64_t stretch;      // the current one, from 0
+  int64_t chosen;       // the one that has the hook
+  int64_t started_ns;   // when the group began
+  int64_t overdue_ns;   // when it is given up, since collections have become rare
+  uint64_t allocated;   // Ruby's count when it began
+  int64_t stretches;    // since the restart
+  object_counts latest; // when the current stretch began, with the most survivors that there have been
   uint64_t random;
 } allocation_duty;
 

@@ -16,7 +16,7 @@ typedef struct {
 static const accuracy WITH_TARGET = {4e6, 512};
 static const accuracy WITHOUT_TARGET = {20e6, 16384};
 // A long window gathers enough samples within its budget, so its first moments need few.
-static const accuracy WITH_TARGET_AND_TIME = {0.5e6, 32};
+static const accuracy WITH_TARGET_AND_TIME = {2e6, 64};
 #define LONG_PERIOD_NS (10 * SECOND_NS)
 
 static const double SHARE_WITHOUT_TARGET = 0.01;
