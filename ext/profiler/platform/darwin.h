@@ -5,10 +5,14 @@
 // after its thread has ended, and a late reading would then send a message to whoever has that name.
 #pragma once
 
-#include "platform/clock.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+// What a failed read gives. It is the same as CPU_UNKNOWN, so platform/clock.c passes readings on as they are.
+#define DARWIN_UNKNOWN INT64_C(-1)
 
 typedef struct {
-  int64_t cpu_ns;   // CPU_UNKNOWN if there is no such thread
+  int64_t cpu_ns;   // DARWIN_UNKNOWN if there is no such thread
   bool is_runnable; // on a core or waiting for one
 } darwin_thread;
 
@@ -18,16 +22,15 @@ typedef struct {
 int64_t darwin_own_thread_id(void);
 int64_t darwin_own_cpu_ns(void);
 darwin_thread darwin_thread_of(int64_t id);
-// 0 if it cannot be read.
 int64_t darwin_resident_bytes(void);
 
 #else
 
 static inline int64_t darwin_own_thread_id(void) { return 0; }
-static inline int64_t darwin_own_cpu_ns(void) { return CPU_UNKNOWN; }
+static inline int64_t darwin_own_cpu_ns(void) { return DARWIN_UNKNOWN; }
 static inline darwin_thread darwin_thread_of(__attribute__((unused)) int64_t id) {
-  return (darwin_thread){.cpu_ns = CPU_UNKNOWN};
+  return (darwin_thread){.cpu_ns = DARWIN_UNKNOWN};
 }
-static inline int64_t darwin_resident_bytes(void) { return 0; }
+static inline int64_t darwin_resident_bytes(void) { return DARWIN_UNKNOWN; }
 
 #endif
