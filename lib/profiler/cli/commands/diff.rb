@@ -62,7 +62,7 @@ module Profiler
         before = runs(profiles.fetch(0))
         after = runs(profiles.fetch(1))
         comparisons = compare(before, after)
-        report = retained(before, after) || Report::ComparisonReport.new(comparisons, limit: @limit)
+        report = report_of(before, after, comparisons)
         write(output, report, profiles, inputs) if output
         @console.print(@json ? json(report.to_h) : report.render(@console.style))
         verdict(comparisons, before:, after:)
@@ -101,8 +101,9 @@ module Profiler
         end
       end
 
-      def retained(before, after)
-        Report::Retained::Comparison.of(before.profiles, after.profiles, limit: @limit, metrics: @metrics)
+      def report_of(before, after, comparisons)
+        Report::Retained::Comparison.of(before.profiles, after.profiles, limit: @limit, metrics: @metrics) ||
+          Report::ComparisonReport.new(comparisons, limit: @limit)
       end
 
       def open_output(path)

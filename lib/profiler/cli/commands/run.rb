@@ -64,10 +64,12 @@ module Profiler
       def open_outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
       def default_options(outputs) = outputs.any? { |output| output.format == :firefox } ? { timeline: true } : {}
 
+      # The profile of `serve` holds only its last minutes.
+      def covers_all_cpu?(options) = !(flush_seconds || options[:threads] || @retained.limits)
+
       def record(child, command, options, spool, outputs)
         injection = Injection.new(spool.directory, options, flush_seconds, @retained.limits)
-        # The profile of `serve` holds only its last minutes.
-        unprofiled = UnprofiledCpu.new unless flush_seconds || options[:threads] || @retained.limits
+        unprofiled = UnprofiledCpu.new if covers_all_cpu?(options)
         parts = collect(spool) do
           child.run(injection.environment, injection.command(command))
           wait_for_descendants(child, spool)

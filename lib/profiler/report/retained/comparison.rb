@@ -67,7 +67,8 @@ module Profiler
         private
 
         def columns
-          sizes = { before: "Before", after: "After", delta: "Change" }.map { |key, title| Column.bytes(title) { _1[key] } }
+          sizes = { before: "Before", after: "After", delta: "Change" }
+                  .map { |key, title| Column.bytes(title) { _1[key] } }
           link = ->(entry) { { view: "flame", metric: SPACE, names: entry[:path] } }
           [*sizes, Column.text("Path", look: :bold, link:) { |entry| PathTable.text(entry[:path]) }]
         end

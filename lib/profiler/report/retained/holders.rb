@@ -14,8 +14,8 @@ module Profiler
         # Past the first few, a path needs this share of all that the paths hold together.
         LEAST_SHARE = 0.01
         FEWEST = 3
-        # A part needs the `least` share of that, and either a `large` one or the given share of its holder. The parts of
-        # a part need more, since they mostly spell out a structure whose holder is known by then.
+        # A part needs the `least` share of that, and either a `large` one or the given share of its holder. The parts
+        # of a part need more, since they mostly spell out a structure whose holder is known by then.
         PART = { least: 0.02, large: 0.05, of_holder: 0.2 }.freeze
         INNER_PART = { least: 0.05, large: 0.25, of_holder: 0.6 }.freeze
         SITE_SHARE = 0.1

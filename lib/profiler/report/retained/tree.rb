@@ -19,7 +19,8 @@ module Profiler
         # Each profile counts with its weight, so a mean or a difference is a tree too.
         def self.of(weighted)
           weighted.each_with_object(new([])) do |(profile, weight), tree|
-            profile.samples.each { |sample| tree.add(sample, weight) if sample.values.values_at(*TYPES).any?(&:nonzero?) }
+            held = profile.samples.reject { |sample| TYPES.all? { |type| sample.values.fetch(type).zero? } }
+            held.each { |sample| tree.add(sample, weight) }
           end
         end
 
