@@ -173,7 +173,7 @@ static void add_subject(document *target, int index, int depth, int64_t saved_ns
   int64_t wall_ns = max_ns(0, now.at_ns - max_ns(self->since_ns, saved_ns));
   int64_t cpu_ns = min_ns(wall_ns, share_ns(self->cpu_ns, wall_ns, now.at_ns - self->since_ns));
   int64_t values[] = {1, 0, times & SCENE_CPU ? cpu_ns : wall_ns, wall_ns};
-  if (!stack->is_helper) stack_text_add_sample(stack, target, depth, values, labels, count);
+  stack_text_add_sample(stack, target, depth, values, labels, count);
 }
 
 static bool encode(int depth, int64_t saved_ns, unsigned times, buffer *body) {

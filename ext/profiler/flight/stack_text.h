@@ -15,7 +15,7 @@ typedef struct {
   const raw_frame *copied;
   int copied_count;
 
-  bool is_helper;  // a thread of the profiler's own, of which nothing is read
+  bool is_helper;  // a thread of the profiler's own; during a compaction this can be wrong
   bool is_current; // the fiber is the one that its thread runs
   uint64_t hash;   // equal for equal stacks; 0 without frames
   size_t start, end;

@@ -22,8 +22,8 @@ module Profiler
         private
 
         def time_in(comment)
-          year, month, day, hour, minute, second = COMMENT.match(comment)&.captures&.map(&:to_i)
-          year && Real::Time.utc(year, month, day, hour, minute, second)
+          parts = COMMENT.match(comment)&.captures&.map(&:to_i) # : untyped
+          parts && Real::Time.utc(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5])
         rescue ArgumentError
           nil
         end

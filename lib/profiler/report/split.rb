@@ -27,7 +27,7 @@ module Profiler
       end
 
       def keys = @times.keys
-      def sampled_ns(key) = @times.fetch(key, {}).values.sum
+      def sampled_ns(key) = @times[key]&.values&.sum || 0
 
       # What a sampled time of this key is worth, if there was no more than `whole_ns`.
       def scale(key, time_ns, whole_ns) = time_ns * whole_ns / [sampled_ns(key), whole_ns, 1].max

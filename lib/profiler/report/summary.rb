@@ -27,7 +27,6 @@ module Profiler
         return Retained::Summary.new(@overview).render(style) if Retained::Summary.serves?(@profile, @analysis.by)
 
         @style = style
-        failures = Topics::Failures.new(@overview).notes.map(&:text)
         opening = warnings(failures) + headline
         notes = @overview.notes - failures
         return Table.join([opening + warnings(notes), ["No samples."]]) if empty?
@@ -38,6 +37,7 @@ module Profiler
 
       private
 
+      def failures = Topics::Failures.new(@overview).notes.map(&:text)
       def empty? = @overview.all.having(*Metric.measured(@profile).map(&:name)).empty?
 
       def body(taken)

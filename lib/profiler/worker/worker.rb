@@ -19,7 +19,8 @@ module Profiler
   class Worker
     DEFAULT_OVERHEAD_TARGET_PERCENTAGE = 2.0
     Plan = Struct.new(:exporter, :period, :queue_limit, :export_timeout, :options, :flight_record)
-    private_constant :DEFAULT_OVERHEAD_TARGET_PERCENTAGE, :Plan, :Children, :Outbox, :ProcessEvents, :Records, :Run, :Tally
+    private_constant :DEFAULT_OVERHEAD_TARGET_PERCENTAGE
+    private_constant :Plan, :Children, :Outbox, :ProcessEvents, :Records, :Run, :Tally
 
     def initialize(exporter:, period: 60, queue_limit: 5, export_timeout: 120, flight_record: true, **session_options)
       @plan = Plan.new(Check.callable(:exporter, exporter), Check.seconds(:period, period),
