@@ -62,4 +62,47 @@ RSpec.describe "The viewer's diff", :tools do
                                                   "−30 ms/srv/releases/2/b/config.rb:2"]
     expect(browser.rows("#code").map { |row| row.values_at(1, 4).flatten }).to eq [["+60 ms", "5"], ["+60 ms", "12"]]
   end
+
+  context "with idle threads and deep middleware" do
+    include_context "with the command line"
+
+    let(:ms) { 1_000_000 }
+
+    def write_run(name, slow_ms)
+      outer = Array.new(50) { "Layer#{_1}#call /x/gems/rack-3.1.0/lib/layer.rb:#{_1 + 1}" }
+      busy = { "thread id" => 1, "thread name" => "web", "state" => "blocked", "trace endpoint" => "GET /" }
+      write_profile("#{name}/profile.pb.gz", sample_types: %i[cpu wall], default_sample_type: :cpu) do |builder|
+        builder.sample(["slower app.rb:3", *outer], wall: slow_ms * ms, labels: busy)
+        builder.sample(["same app.rb:9", *outer], wall: 200 * ms, labels: busy)
+        [2, 3].each do |id|
+          builder.sample(["Thread::Queue#pop", "Pool#work /x/gems/pool-1.0/lib/pool.rb:3"],
+                         wall: (200 + slow_ms) * ms, labels: { "thread id" => id, "state" => "blocked" })
+        end
+      end
+    end
+
+    def diff(*options)
+      text = output_of("diff", write_run("old", 100), write_run("new", 500), "-o", "diff.html", *options)
+      browser.visit("about:blank")
+      browser.visit("file://#{path("diff.html")}")
+      text
+    end
+
+    it "leads with what the command line says grew, and has a switch for idle time" do
+      expect(diff).to match(/Wall 300 ms -> 700 ms.*\+400 ms[^\n]* slower/m)
+      expect(browser.rows("#summary-wall-grew").map { _1.flatten.values_at(2, -2) }).to eq [["+400 ms", "slower"]]
+      browser.click("#summary-wall-grew .link")
+      expect([total, browser.flame.last]).to eq ["300 ms → 700 ms (+400 ms)", %w[slower same]]
+      expect(method_table.keys.first).to eq "slower"
+      browser.click("#idle")
+      expect(method_table.keys.first).to eq "Thread::Queue#pop"
+    end
+
+    it "names both files and the filter, and opens its flame graph below the middleware" do
+      expect(diff("--thread", "web")).to include "Wall 300 ms -> 700 ms"
+      expect(browser.texts("#subject, #filter")).to eq ["old/profile.pb.gz → new/profile.pb.gz", "--thread web"]
+      browser.press("1")
+      expect([total, browser.flame.last]).to eq ["300 ms → 700 ms (+400 ms)", %w[slower same]]
+    end
+  end
 end

@@ -102,4 +102,17 @@ RSpec.describe "The live viewer", :tools do
     visit
     eventually { expect(browser.text("#connection")).to eq "not answering" }
   end
+
+  it "holds an update back while text is selected, and says when the zoomed frame has gone" do
+    bodies["/token/"] = second(0, [7]).render
+    visit
+    browser.click_frame("in_7_at_0")
+    browser.probe(:selectText, "#inspector")
+    bodies["/token/data.json"] = second(1, [7]).data_json
+    eventually { expect(browser.text("#connection")).to eq "paused while text is selected" }
+    expect(browser.flame.last).to eq %w[in_7_at_0]
+    browser.probe(:selectText, nil)
+    eventually { expect(browser.text("#lost-zoom")).to match(/has left the window/) }
+    expect(browser.flame.last).to eq %w[in_7_at_1]
+  end
 end

@@ -44,7 +44,7 @@ RSpec.describe "The viewer's method table", :tools do
     browser.enter("#label", "tenant=a=b")
     expect(browser.text("#total")).to eq "30 ms CPU · 75.0% of the profile"
     browser.enter("#label", "span id=18446744073709551615")
-    expect(browser.text("#empty p")).to start_with "No CPU samples match tenant=a=b and span id="
+    expect(browser.text("#empty p")).to start_with "No samples of CPU match tenant=a=b and span id="
     browser.click(".chip:first-child")
     browser.click("#metrics [value=wall]")
     expect(total).to eq "1.5 s"

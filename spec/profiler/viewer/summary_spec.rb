@@ -46,6 +46,18 @@ RSpec.describe "The viewer's summary", :tools do
     expect(browser.texts("#code .selected td, .chip")).to eq ["60 ms", "60 ms", "2", "Order.all"]
   end
 
+  it "leads from a query that was too quick to be sampled to its line and its count" do
+    quick = build(sample_types: %i[cpu wall queries]) do |builder|
+      builder.sample(["slow app/order.rb:2"], wall: 90 * ms, labels: { "statement" => "SELECT ?" })
+      { 2 => 1, 7 => 40 }.each do |line, queries|
+        builder.sample(["at_#{line} app/order.rb:#{line}"], queries:, labels: { "statement" => "SELECT ?" })
+      end
+    end
+    show(quick, at: "")
+    browser.click("#summary-queries .link", "app/order.rb:7")
+    expect(browser.rows("#code").map(&:flatten)).to eq [%w[40 40 7 at_7]]
+  end
+
   it "leaves idle time out of the other views, until it or its thread is asked for" do
     show(profile, at: "", metric: :wall)
     expect(browser.texts("#total, #metrics button")).to eq ["CPU", "Wall", "Queries", "200 ms Wall · idle time left out"]
@@ -73,5 +85,25 @@ RSpec.describe "The viewer's summary", :tools do
     output_of("report", "windows", "-o", "page.html")
     browser.visit("file://#{path("page.html")}")
     expect(table(:leaks)).to eq [["1.0 MiB", "4.0 MiB", "3.0 MiB", "1.0 MiB", "3 of 3", "cache.rb:5", "Cache#add"]]
+  end
+
+  it "leads from a retained path to its frame, also in a diff" do
+    small, large = [1, 9].map do |size|
+      build(sample_types: { retained_objects: "count", retained_space: "bytes" }, default_sample_type: nil) do |builder|
+        builder.sample(["String", "Hash values", "CACHE"], retained_objects: 9, retained_space: size << 20)
+        builder.sample(["String", "Array items", "LOG"], retained_objects: 9, retained_space: 2 << 20)
+      end
+    end
+    [nil, small].each do |baseline|
+      show(large, at: "", baseline:)
+      browser.click("#summary td .link")
+      expect(browser.flame.flatten).to eq ["all", "CACHE", "Hash values", "String"]
+    end
+  end
+
+  it "offers the measures that have values, and does not take delay for too few samples" do
+    types = { samples: "count", cpu: "nanoseconds", delay: "nanoseconds", rss_growth: "bytes" }
+    show(build(sample_types: types) { _1.sample(%w[a], cpu: ms).sample(%w[b], samples: 0, delay: ms) }, metric: :delay)
+    expect(browser.texts("#metrics button, #too-few-samples")).to eq %w[Samples CPU Delay]
   end
 end

@@ -120,4 +120,28 @@ RSpec.describe "The viewer's timeline", :tools do
     browser.click("#fibers")
     expect([total, browser.flame.last]).to eq ["1 s", %w[work]]
   end
+
+  it "puts the busy thread of a pool first, and keeps the ends of long names" do
+    show(build do |builder|
+      1.upto(30) do |id|
+        labels = { "thread id" => id, "thread name" => "a pool with a very long name, worker #{id}",
+                   "state" => id == 27 ? "running" : "blocked", "end_timestamp_ns" => ProfileBuilder::START_NS + (10**9) }
+        builder.sample(%w[work], cpu: ms, wall: 900 * ms, labels:)
+      end
+    end)
+    expect(browser.painted("#tracks").first(2).map { _1[:text] }).to match [/\Aa pool.*27 #27\z/, /….*1 #1\z/]
+    browser.probe(:focus, "#thread")
+    expect { browser.press("2", "m") }.not_to(change { browser.url })
+  end
+
+  it "says that a range has no allocations because they have no timestamps" do
+    profile = build(sample_types: %i[cpu alloc_objects]) do |builder|
+      builder.sample(%w[work], cpu: 900 * ms, labels: { "end_timestamp_ns" => ProfileBuilder::START_NS + (10**9) })
+      builder.sample(%w[work], alloc_objects: 5)
+    end
+    show(profile, at: "view=flame&metric=alloc_objects&range=#{200 * ms}_#{400 * ms}")
+    expect(browser.text("#empty p")).to eq "Samples of Allocations have no timestamps, so no time range has any."
+    browser.click("#empty button", "Remove the time range")
+    expect(total).to eq "5"
+  end
 end

@@ -42,6 +42,22 @@ export function rows(selector) {
   return [...document.querySelectorAll(selector)].map((row) => [...row.children].map(texts));
 }
 
+export function values(selector) {
+  return [...document.querySelectorAll(selector)].map(({ value }) => value);
+}
+
+// Whether the first match is what the window shows at its centre.
+export function inSight(selector) {
+  const node = document.querySelector(selector);
+  const { x, y, width, height } = node.getBoundingClientRect();
+  return node.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}
+
+export function selectText(selector) {
+  if (selector) getSelection().selectAllChildren(document.querySelector(selector));
+  else getSelection().removeAllRanges();
+}
+
 export function box(selector) {
   return document.querySelector(selector).getBoundingClientRect().toJSON();
 }

@@ -54,7 +54,7 @@ module Profiler
         # A change in wall time that CPU time explains is no news.
         def by_growth(comparisons)
           cpu, wall = %i[cpu wall].map { |name| comparisons.find { _1.metric.name == name } }
-          cpu && wall && wall.total.delta.abs > 2 * cpu.total.delta.abs ? [wall] | comparisons : comparisons
+          cpu && wall && wall.total.delta.to_f.abs > 2 * cpu.total.delta.to_f.abs ? [wall] | comparisons : comparisons
         end
 
         def sections(report, comparison)

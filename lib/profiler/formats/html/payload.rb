@@ -49,18 +49,22 @@ module Profiler
 
         # Every query is counted with its stack, so that count shows the ones that were too quick to be sampled.
         def measured(profile)
-          queries = Report::Metric.all(profile).select { _1.name == :queries && profile.totals[:queries].to_i.positive? }
-          (Report::Metric.measured(profile) + queries).map { |each| { name: each.name, unit: each.unit } }.uniq
+          metrics = Report::Metric.measured(profile)
+          metrics += [Report::Metric.new(:queries, "count")] if profile.totals[:queries].to_i.positive?
+          metrics.uniq(&:name).map { |each| { name: each.name, unit: each.unit } }
         end
 
+        def folds?(type) = !WHOLE_TYPES.include?(type)
+
         def header
-          { types: @types.map { |type| { **type, folds: !WHOLE_TYPES.include?(type[:name]) } },
+          { types: @types.map { |type| { name: type[:name], unit: type[:unit], folds: folds?(type[:name]) } },
             defaultType: @profile.default_sample_type, durationNs: @profile.duration_ns,
             startedAtMs: @profile.started_at.to_f * 1000, enoughSamples: Report::SampleCount::ENOUGH }
         end
 
         def columns(scope, summary)
-          samples = scope.profile.samples
+          # The counts come last, so the columns that they have no part in can end before them.
+          samples = scope.profile.samples + Documents.contents(scope.profile).counts(:queries)
           @frames.releases = scope.all.releases
           { intervalNs: scope.profile.period_ns, noises: noises(scope.all), **left_out(scope, summary),
             stack: samples.map { |sample| @stacks.id(sample.frames) },

@@ -33,7 +33,7 @@ module Profiler
 
         # Frames go leaf first.
         def in_request(frames)
-          entry = frames.index { |frame| frame.file.end_with?(REQUEST_FILE) } or return frames
+          entry = frames.rindex { |frame| frame.file.end_with?(REQUEST_FILE) } or return frames
           outermost = frames.first(entry).rindex { |frame| frame.source.package != "profiler" && !frame.file.empty? }
           frames.first((outermost || entry) + 1)
         end

@@ -12,7 +12,7 @@ module Profiler
         def sections
           return [] unless overview.folds_boot?
 
-          choice = { metric: clock, filters: [] } # : json
+          choice = { metric: clock, boot: true } # : json
           columns = [Column.share("Time", "nanoseconds", boot.totals[clock]) { _1[:value] }, Column.place { choice },
                      Column.text("Method") { Caption.method_name(_1) }]
           [Section.new(:boot, "Boot, by your code's lines", lines, columns, weight: 0.0)]

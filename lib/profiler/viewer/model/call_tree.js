@@ -3,7 +3,7 @@
 
 import { keepStacks } from "./selection.js";
 
-const TRUNK_SHARE = 0.9;
+const TRUNK_SHARE = 0.75;
 
 // A zoom outlives a change of direction: the tree holds only the samples of the frame that `otherZoom` leads to in
 // the opposite tree. That frame is the root's `scope`.
@@ -66,7 +66,7 @@ export class CallNode {
     return this.lineage.slice(1).map((node) => node.method.key);
   }
 
-  // The last node down to which nearly all of this one's width stays in one frame, as under a server's middleware.
+  // The last node down to which most of this one's width stays in one frame, as under a server's middleware.
   get fork() {
     let node = this;
     while (node.children[0]?.width >= TRUNK_SHARE * this.width) node = node.children[0];

@@ -19,8 +19,8 @@ export function withSomeMeasure(scene, change) {
 }
 
 // The number of samples says least, so it comes last.
-export function measuresToTry({ dataset }) {
-  return dataset.types.toSorted((a, b) => (a.name === "samples") - (b.name === "samples"));
+export function measuresToTry({ types }) {
+  return types.toSorted((a, b) => (a.name === "samples") - (b.name === "samples"));
 }
 
 // The zoom stays on its frame, although the path to that frame gains or loses the frames of this origin.

@@ -29,6 +29,7 @@ export function openDataset(data) {
     file: data.files[file],
     key: methodKey(name, data.files[file]?.path),
   }));
+  const sides = [data.samples, data.baseline].filter(Boolean);
   const labelSets = data.labelSets.map((pairs) => new Map(pairs));
   const labelValues = collectLabelValues(labelSets);
   return {
@@ -37,7 +38,8 @@ export function openDataset(data) {
     methods,
     labelSets,
     labelValues,
-    sampledLabelSets: sampledLabelSets(data).map((id) => labelSets[id]),
+    sampledTypes: new Set(data.types.filter((_, type) => sides.some(({ values }) => values[type].some(Boolean)))),
+    sampledLabelSets: sampledLabelSets(sides).map((id) => labelSets[id]),
     threads: new Map(data.threads),
     methodsByKey: new Map(methods.map((method) => [method.key, method])),
     stackMethod: Int32Array.from(data.stacks.frame, (frame) => data.frames.method[frame] ?? -1),
@@ -69,9 +71,9 @@ export function hasAnswer({ summary }) {
 }
 
 // The ids of the label sets that some measure has a value for.
-function sampledLabelSets({ samples, baseline }) {
+function sampledLabelSets(sides) {
   const sampled = ({ labelSet, values }) => labelSet.filter((_, sample) => values.some((column) => column[sample]));
-  return [...new Set([samples, baseline].filter(Boolean).flatMap(sampled))];
+  return [...new Set(sides.flatMap(sampled))];
 }
 
 function collectLabelValues(labelSets) {

@@ -6,7 +6,7 @@ import { explainingMetric } from "./metric.js";
 import { searchDataset } from "./search.js";
 import { selectSamples } from "./selection.js";
 import { acceptedLabelSets, sampleShares, sumByLabels } from "./shares.js";
-import { hasWeight, tallyMethods } from "./tally.js";
+import { byTotal, hasWeight, tallyMethods } from "./tally.js";
 import { buildTracks } from "./tracks.js";
 
 // All that the views draw: the data, the state, and what follows from them. Each part is worked out
@@ -71,6 +71,11 @@ export class Scene {
     return this.dataset.types[this.metric];
   }
 
+  // The measures to offer. Every profile has types such as `delay`, which may have no value at all.
+  get types() {
+    return this.dataset.types.filter((type) => type === this.type || this.dataset.sampledTypes.has(type));
+  }
+
   // The samples that pass the filters.
   get selection() {
     const { hidden, normalize } = this.state;
@@ -128,8 +133,8 @@ export class Scene {
     const selected = this.dataset.methodsByKey.get(this.state.selected);
     if (this.view !== "source") return selected;
     const methods = this.place?.methods ?? [];
-    const weight = ({ id }) => this.methodRows[id].total + this.methodRows[id].totalBefore;
-    return methods.includes(selected) ? selected : methods.toSorted((a, b) => weight(b) - weight(a))[0];
+    const rows = methods.map(({ id }) => this.methodRows[id]);
+    return methods.includes(selected) ? selected : rows.sort((a, b) => b.self - a.self || byTotal(a, b))[0]?.method;
   }
 
   // One for each method, in the order of their ids.

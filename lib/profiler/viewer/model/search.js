@@ -5,20 +5,19 @@ import { STATE, THREAD } from "./dataset.js";
 export function searchDataset({ methods, frames, labelValues }, text) {
   const query = text.trim();
   if (!query) return null;
-  const matches = compileQuery(query);
+  const gem = /^gem:\s*(\S+)$/i.exec(query)?.[1].toLowerCase();
+  const matches = gem ? (name) => name.toLowerCase() === gem : compileQuery(query);
   const labels = [...labelValues]
     .filter(([key]) => key !== THREAD && key !== STATE)
     .flatMap(([key, values]) => [...values].filter(matches).map((value) => [key, value]))
     .sort(([, a], [, b]) => a.length - b.length);
-  const foundMethods = methods.map(methodTest(query, matches));
+  const foundMethods = methods.map(gem ? ({ file }) => matches(file?.gem ?? "") : methodTest(query, matches));
   const isAtPlace = placeTest(query);
   const found = frames.method.map((id, frame) => foundMethods[id] || isAtPlace(methods[id], frames.line[frame]));
   return { matches, labels, found };
 }
 
 function methodTest(query, matches) {
-  const gem = /^gem:\s*(\S+)$/i.exec(query)?.[1].toLowerCase();
-  if (gem) return ({ file }) => file?.gem?.toLowerCase() === gem;
   // The folders above the application would match every file, so they count only in a query that looks like a path.
   const looksLikePath = query.slice(1, -1).includes("/");
   const matchesFile = (file) => file !== undefined && (matches(file.name) || (looksLikePath && matches(file.path)));

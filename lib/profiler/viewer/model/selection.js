@@ -89,7 +89,8 @@ function countSamples(dataset, { values, intervalNs, noises }, shares, metric) {
   const { name, unit } = dataset.types[metric] ?? {};
   const counts = values[typeIndex(dataset, "samples")];
   const isKnown = Object.hasOwn(NANOSECONDS, unit) ? counts || intervalNs > 0 : name === "samples";
-  if (!isKnown || !values[metric].some((value, sample) => value && shares[sample])) return Infinity;
+  // Delay is the time of other threads, so its rows count no samples.
+  if (!isKnown || name === "delay" || !values[metric].some((value, sample) => value && shares[sample])) return Infinity;
   const countOf = (value, sample) => (counts ? counts[sample] : (Math.abs(value) * NANOSECONDS[unit]) / intervalNs);
   const add = (sum, value, sample) => (value ? sum + countOf(value, sample) * shares[sample] : sum);
   return Math.round(values[metric].reduce(add, 0));

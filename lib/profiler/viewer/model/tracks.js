@@ -1,12 +1,10 @@
 import { FIBER_WAIT, STATE, STATES, THREAD } from "./dataset.js";
 
-// A thread is busy if it runs for this share of the time of the busiest.
-const BUSY_SHARE = 0.1;
 const RUNNING_STATES = ["running", "gc"].map((name) => Object.keys(STATES).indexOf(name));
 
 // A track for each thread that passes the filters, and under it one for all of its waiting fibers:
 // { thread, title, fibers, spans: [{ start, end, state }], collections }.
-// After the busy threads comes one for each process's RSS, which also has `readings`: pairs of a time and bytes.
+// After the busiest threads comes one for each process's RSS, which also has `readings`: pairs of a time and bytes.
 export function buildTracks(dataset, accepted, isFiltered) {
   const { samples, labelSets, timeline, threads } = dataset;
   if (!timeline) return [];
@@ -30,13 +28,16 @@ export function buildTracks(dataset, accepted, isFiltered) {
   return [...busy, ...timeline.rss.map(({ pid, readings }) => ({ title: title(pid), readings })), ...quiet];
 }
 
-// The busy threads and the others. Each group keeps its order, so that live updates do not shuffle the tracks.
+// The busiest threads, and the others with the busier first. Threads within a factor of ten keep their order, so that
+// live updates do not shuffle the tracks.
 function splitByWork(pairs) {
   const times = pairs.map(([{ spans }]) =>
-    spans.reduce((sum, { start, end, state }) => (RUNNING_STATES.includes(state) ? sum + end - start : sum), 0),
+    spans.reduce((sum, { start, end, state }) => (RUNNING_STATES.includes(state) ? sum + end - start : sum), 1),
   );
-  const least = BUSY_SHARE * times.reduce((most, time) => Math.max(most, time), 0);
-  return [true, false].map((busy) => pairs.filter((_, index) => times[index] >= least === busy));
+  const most = times.reduce((a, b) => Math.max(a, b));
+  const ranks = new Map(pairs.map((pair, index) => [pair, Math.floor(Math.log10(most / times[index]))]));
+  const ranked = pairs.toSorted((a, b) => ranks.get(a) - ranks.get(b));
+  return [ranked.filter((pair) => ranks.get(pair) === 0), ranked.filter((pair) => ranks.get(pair) > 0)];
 }
 
 // Cuts the range into equal columns and gives the most RSS in each. A reading holds until the next.

@@ -29,7 +29,7 @@ export class EmptyNotice {
 // The cause as a sentence, and the text of its button.
 function describeWayOut(scene, { cause, subject }) {
   const { state, dataset } = scene;
-  const none = `No ${metricTitle(scene.type)} samples`;
+  const none = `No samples of ${metricTitle(scene.type)}`;
   const label = ([key, value]) => (key === THREAD ? (dataset.threads.get(value) ?? value) : `${key}=${value}`);
   const descriptions = {
     range: () => [describeEmptyRange(scene, none), "Remove the time range"],
@@ -49,8 +49,9 @@ function describeWayOut(scene, { cause, subject }) {
 function describeEmptyRange({ dataset, range, metric, type, connection }, none) {
   const { values, end } = dataset.samples;
   if (connection && range[1] <= dataset.timeline.range[0]) return "The selected range has left the window.";
-  if (values[metric].some((value, sample) => value && end[sample] !== null)) return `${none} are in this time range.`;
-  return `${metricTitle(type)} samples have no timestamps, so a time range has none of them.`;
+  if (values[metric].some((value, sample) => value && Number.isFinite(end[sample])))
+    return `${none} are in this time range.`;
+  return `Samples of ${metricTitle(type)} have no timestamps, so no time range has any.`;
 }
 
 function describeDeadEnd({ selection }) {

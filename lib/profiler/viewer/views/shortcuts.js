@@ -16,7 +16,7 @@ export function listenForShortcuts(scene, update) {
     3: () => show(showView(scene, "source")),
     s: () => show(showView(scene, "source")),
     f: () => show(findSelected(scene)),
-    m: () => update({ metric: (scene.dataset.types[scene.metric + 1] ?? scene.dataset.types[0])?.name ?? "" }),
+    m: () => update({ metric: (scene.types[scene.types.indexOf(scene.type) + 1] ?? scene.types[0])?.name ?? "" }),
     i: () => update(toggleInversion(scene)),
     n: () => update(toggleOrigin(scene, "native")),
     t: () => update(toggleTheme(scene)),

@@ -74,7 +74,7 @@ export class Timeline {
     const track = tracks[this.#current];
     if (track) return [trackTitle(track), ...describeTrack(track, this.#range)].filter(Boolean).join(" · ");
     const { values, end } = dataset.samples;
-    const untimed = values[metric]?.some((value, sample) => value && end[sample] === null);
+    const untimed = values[metric]?.some((value, sample) => value && !Number.isFinite(end[sample]));
     return untimed ? "Some samples have no time: they are missing here and from any range." : "Drag to select a range.";
   }
 

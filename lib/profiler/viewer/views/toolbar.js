@@ -42,12 +42,12 @@ export class Toolbar {
   }
 
   #renderMetrics() {
-    fillIfChanged(byId("metrics"), this.#scene.dataset.types, (type) =>
+    fillIfChanged(byId("metrics"), this.#scene.types, (type) =>
       element("button", { value: type.name, onclick: () => this.#update({ metric: type.name }) }, metricTitle(type)),
     );
-    [...byId("metrics").children].forEach((button, index) => {
-      button.setAttribute("aria-pressed", index === this.#scene.metric);
-    });
+    for (const button of byId("metrics").children) {
+      button.setAttribute("aria-pressed", button.value === this.#scene.type.name);
+    }
   }
 
   #renderOrigins() {

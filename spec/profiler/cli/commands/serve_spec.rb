@@ -51,7 +51,8 @@ RSpec.describe "profiler serve" do
       5.times { Thread.new { answers << get(url.merge("last.json")) } }
       expect(answers.pop.code).to eq "204"
     end
-    expect(Array.new(4) { answers.pop.body }).to all include("Object#farewell")
+    ending = "The program has ended. The profile goes to profile.pb.gz."
+    expect(Array.new(4) { answers.pop.body }).to all include("Object#farewell", ending, /def farewell.*\(pid \d+\)/)
   end
 
   it "answers only on loopback, to its token and its host" do
