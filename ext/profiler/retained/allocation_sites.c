@@ -7,8 +7,8 @@
 #include "pprof/document.internal.h"
 #include "session/sessions.h"
 
-// The slot of a String this large can be missed, or stand for many. Its malloc block is nearly sure to be sampled.
-enum { LARGE_STRING_BYTES = 1 << 20, SITE_LIMIT_BYTES = 1024, TEXT_LIMIT_BYTES = 4 << 20 };
+// Strings this large are too few to be sampled by count. Their malloc blocks are sampled by size.
+enum { LARGE_STRING_BYTES = 1 << 16, SITE_LIMIT_BYTES = 1024, TEXT_LIMIT_BYTES = 4 << 20 };
 
 typedef struct {
   uint64_t address;
@@ -31,6 +31,7 @@ static void add_weight(void *total, const live_object *sample) { *(int64_t *)tot
 
 static void add_sample(void *data, const live_object *sample) {
   allocation_sites *self = data;
+  self->has_blocks |= sample->is_block;
   uint32_t index = sample->is_block ? TABLE_NONE : table_intern(&self->sampled, &(uint64_t){sample->address});
   if (index == TABLE_NONE) return;
   ((sampled_object *)table_at(&self->sampled, index))->sample = *sample;
@@ -145,10 +146,12 @@ static void add_share(allocation_sites *self, const live_object *sample, site_sh
 
 void allocation_sites_note(allocation_sites *self, VALUE object, uint32_t node, int64_t objects, int64_t bytes) {
   if (!self->source) return;
-  bool is_large = bytes >= LARGE_STRING_BYTES && RB_TYPE_P(object, T_STRING);
-  const live_object *block = is_large ? heap_block_at(self->source->heap, RSTRING_PTR(object)) : NULL;
-  if (block) {
-    add_share(self, block, (site_share){node, .objects = objects, .bytes = live_object_bytes(block)});
+  if (self->has_blocks && bytes >= LARGE_STRING_BYTES && RB_TYPE_P(object, T_STRING)) {
+    const live_object *block = heap_block_at(self->source->heap, RSTRING_PTR(object));
+    if (!block) return;
+    int64_t estimate = live_object_bytes(block);
+    add_share(self, block,
+              (site_share){node, .objects = objects * (estimate + (bytes / 2)) / bytes, .bytes = estimate});
   } else if (address_set_has(&self->addresses, object)) {
     const sampled_object *found = table_at(&self->sampled, table_find(&self->sampled, &(uint64_t){object}));
     int64_t weight = found->sample.weight;

@@ -18,6 +18,7 @@ typedef struct {
   pool texts;   // of the sites, as "app/models/order.rb:12"
 
   const session *source; // NULL without a live heap
+  bool has_blocks;       // false where malloc is not sampled
   address_set addresses; // of the sampled objects, which is quicker to ask than the next
   table sampled;
   table files;
