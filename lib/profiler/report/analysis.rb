@@ -37,7 +37,8 @@ module Profiler
         rest = selection - waits
         return by_method if waits.empty? || rest.empty?
 
-        values = waits.totals.values_at(*metrics.map(&:name))
+        totals = waits.totals
+        values = metrics.map { |metric| totals[metric.name] }
         tally = Tally.new(metrics, metrics.map { |metric| total(metric) })
         tally.rows.push(*Tally.by_method(rest, metrics).rows, Tally::Row.new(GVL_WAIT, values, values, 0))
         ranked(tally)

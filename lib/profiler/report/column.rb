@@ -63,7 +63,7 @@ module Profiler
       def to_h = { title:, kind:, total: }.compact
 
       # In the text report, a percentage has a column of its own.
-      def titles = [title, *total]
+      def titles = [title, total].compact
 
       def table_cells(entry)
         own = cell(entry)

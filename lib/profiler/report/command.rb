@@ -26,7 +26,8 @@ module Profiler
       def binstubs
         @binstubs ||= begin
           bare = @files.select { |file, frames| EXECUTABLE.match?(file) && frames.all? { TOP_LEVEL.match?(_1.name) } }
-          sites = bare.empty? ? {} : @selection.sites(->(frame) { bare.key?(frame.file) }).group_by { _1.frame&.file }
+          sites = (bare.empty? ? @selection.none : @selection).sites(->(frame) { bare.key?(frame.file) })
+                                                              .group_by { _1.frame&.file }
           bare.keys.select do |file|
             !sites.key?(file) || starts_a_program?(sites.fetch(file), bare.size == @files.size)
           end

@@ -75,8 +75,8 @@ module Profiler
       end
 
       def endpoints(comparison)
-        changes = comparison.after.per_request?(comparison.metric) ? comparison.endpoints_changed : []
-        section(:endpoints, "Endpoints", comparison, changes, [Column.text("Endpoint") { _1[:change].subject }])
+        changes = comparison.endpoints_changed if comparison.after.per_request?(comparison.metric)
+        section(:endpoints, "Endpoints", comparison, changes.to_a, [Column.text("Endpoint") { _1[:change].subject }])
       end
 
       def methods_in(id, title, comparison, changes)

@@ -14,7 +14,7 @@ module Profiler
       def initialize(sections, brief, taken:)
         @sections = sections
         @brief = brief
-        @room = (HEIGHT * [brief.fdiv(Overview::BRIEF_ROWS), 1].max).floor - taken
+        @room = [HEIGHT * brief / Overview::BRIEF_ROWS, HEIGHT].max.to_i - taken
         @rows = {}
         sections.each { |section| admit(section) if @rows.empty? || section.weight >= LEAST_WEIGHT }
         (2 * brief).times { |round| @rows.each_key { |section| lengthen(section, round) } }

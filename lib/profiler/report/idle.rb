@@ -21,7 +21,8 @@ module Profiler
           waits = Wait.all(all, application)
           work = WaitsForWork.new(all, application, waits)
           reasons = waiters(all, waits.sums.keys)
-          rest = waits.regroup_by { |wait| wait unless reasons[wait] ||= (FOR_WORK if work.include?(wait)) }
+          waits.sums.each_key { |wait| reasons[wait] = FOR_WORK if work.include?(wait) }
+          rest = waits.regroup_by { |wait| wait unless reasons.key?(wait) }
           shared = SharedWaits.new(all - (waits - rest), application, rest)
           waits.regroup_by { |wait| reasons[wait] || (SHARED if shared.include?(wait)) }
         end

@@ -14,7 +14,7 @@ module Profiler
       # With `options`, they name the command line's way to see it.
       def to_a(options:)
         left_out = { "--idle" => idle, "--boot" => boot }.compact
-        [*filters, *left_out.map { |option, text| "#{text}.#{" #{option} shows that too." if options}" }]
+        [filters, *left_out.map { |option, text| "#{text}.#{" #{option} shows that too." if options}" }].compact
       end
 
       private

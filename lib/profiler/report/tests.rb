@@ -41,9 +41,8 @@ module Profiler
           (rows[Tally::METHOD.call(frame)] ||= []) << [frame, total.fetch(0)]
         end
         whole = total
-        without_blocks(rows).values.reject(&:one?).map do |uses|
-          entry(uses, whole)
-        end.min_by(limit) { [-_1[:value], _1[:name]] }
+        entries = without_blocks(rows).values.reject(&:one?).map { |uses| entry(uses, whole) }
+        entries.min_by(limit) { |each| [-each[:value], each[:name]] }
       end
 
       private

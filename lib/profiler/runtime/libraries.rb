@@ -28,7 +28,7 @@ module Profiler
         homes = specifications.values.filter_map { |specification| GEMSPEC.match(specification.loaded_from.to_s.b) }
         pairs = [*homes.map { |home| ["gems", "#{home.pre_match}/gems"] }.uniq,
                  *STDLIB.map { |directory| ["stdlib", directory] }, ["own", OWN]]
-        pairs.select { |_, directory| directory.start_with?("/") }.flatten.map { |text| "#{text.b}\0" }.join.freeze
+        pairs.select { |_, directory| directory&.start_with?("/") }.flatten.map { |text| "#{text.b}\0" }.join.freeze
       end
     end
   end

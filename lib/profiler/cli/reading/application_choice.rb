@@ -32,10 +32,11 @@ module Profiler
       private
 
       def resolve(name, sources)
-        paths = name.include?("\0") ? [] : [File.expand_path(name), *(File.realpath(name) if File.exist?(name))]
-        found = [name, *paths].find { |each| sources.any? { |source| source.within?(each) } }
+        found = [name, *paths(name)].compact.find { |each| sources.any? { |source| source.within?(each) } }
         found or raise Error, "no sampled code is in a gem or under a path named #{name}; gems here: #{gems(sources)}"
       end
+
+      def paths(name) = [File.expand_path(name), (File.realpath(name) if File.exist?(name))].compact
 
       def gems(sources)
         names = sources.select { |source| source.origin == :gem }.filter_map(&:package).uniq.sort

@@ -42,7 +42,7 @@ module Profiler
 
           inflater = Zlib::Inflate.new(Zlib::MAX_WBITS + 16)
           inflater.inflate(bytes) { |chunk| return chunk.b }
-          inflater.flush_next_out.b
+          inflater.flush_next_out.to_s.b
         rescue Zlib::Error
           ""
         ensure

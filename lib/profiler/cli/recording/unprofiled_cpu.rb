@@ -23,7 +23,10 @@ module Profiler
 
       private
 
-      def children_ns = Process.times.then { |times| ((times.cutime + times.cstime) * 1e9).round }
+      def children_ns
+        times = Process.times # : untyped
+        ((times.cutime + times.cstime) * 1e9).round
+      end
     end
   end
 end

@@ -8,15 +8,15 @@ module Profiler
     module HookLabels
       # Prepended to the example groups' class methods.
       module Group
-        def run_before_context_hooks(*) = HookLabels.in_group(self, "before") { super }
-        def run_after_context_hooks(*) = HookLabels.in_group(self, "after") { super }
+        def run_before_context_hooks(*_arguments) = HookLabels.in_group(self, "before") { super }
+        def run_after_context_hooks(*_arguments) = HookLabels.in_group(self, "after") { super }
       end
 
       # Prepended to the configuration.
       module Suite
         private
 
-        def run_suite_hooks(description, *)
+        def run_suite_hooks(description, *_hooks)
           Testing.label(description.to_s[/\w+\(:suite\)/] || "suite hook", "") { super }
         end
       end

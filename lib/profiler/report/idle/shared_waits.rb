@@ -16,7 +16,8 @@ module Profiler
           @application = application
           @found = {}
           @own = busy - waits.regroup_by { |wait| wait.for_threads? || wait.fiber? }
-          joins, others = waits.sums.keys.reject(&:fiber?).partition(&:for_threads?)
+          all = waits.sums.keys # : Array[Wait]
+          joins, others = all.reject(&:fiber?).partition(&:for_threads?)
           find(joins, others)
         end
 
@@ -35,7 +36,7 @@ module Profiler
         def find_helpers(waits, joins)
           joining = joins.group_by { [_1.pid, _1.file] }.transform_values { Idle.time_by_thread(_1) }
           waits.reject { |wait| wait.frame || wait.main? || wait.stackless? }.each do |wait|
-            longest_ns = joining.fetch([wait.pid, wait.file], {}).except(wait.thread).values.max
+            longest_ns = joining[[wait.pid, wait.file]]&.then { |times| times.except(wait.thread).values.max }
             @found[wait] = true if longest_ns.to_i >= LEAST_COVER * wait.time_ns
           end
         end

@@ -47,7 +47,7 @@ module Profiler
         def main? = @labels[Labels::THREAD_NAME] == "main"
         def fiber? = @labels[Labels::STATE] == States::FIBER_WAIT
         def parked? = PARKED.include?(@labels[Labels::STATE])
-        def stackless? = [*@leaf].all? { |leaf| Origin.of(leaf) == :marker }
+        def stackless? = [@leaf].compact.all? { |leaf| Origin.of(leaf) == :marker }
         def blocked_without_stack? = stackless? && @labels[Labels::STATE] == States::BLOCKED && !main? && thread[1] != 0
         def join? = JOINS.match?(leaf) && !fiber?
 

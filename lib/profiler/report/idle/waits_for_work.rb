@@ -62,7 +62,7 @@ module Profiler
           return false if @looping.key?(wait.thread) && works_elsewhere?
 
           own_ns = awaiting.dig(wait.pid, wait.thread).to_i
-          2 * (awaiting.fetch(wait.pid, {}).values.sum - own_ns) >= wait.time_ns
+          2 * ((awaiting[wait.pid]&.values&.sum || 0) - own_ns) >= wait.time_ns
         end
 
         def pools = @pools ||= @waits.select { |wait| TAKES_WORK.match?(wait.leaf) }.group_by(&:thread)

@@ -52,9 +52,9 @@ module Profiler
         # A wait for the GVL or for a core is a part of what computing costs.
         def computing
           entries = lines.fetch(:cpu)
-          run_share = overview.scope.cpu_bound? ? 1.0 : 1 - share_of_run(in_states(States::BLOCKED).totals[:wall])
+          run_share = overview.scope.cpu_bound? ? 1.0 : 1.0 - share_of_run(in_states(States::BLOCKED).totals[:wall])
           section(:cpu, "CPU time", entries, Metric.new(:cpu, "nanoseconds"), { metric: cpu? ? :cpu : :wall },
-                  weight: run_share * entries.sum(0.0) { |line| line[:share] })
+                  weight: run_share * sum(entries).fdiv([entries.dig(0, :total).to_i, 1].max))
         end
 
         def waiting

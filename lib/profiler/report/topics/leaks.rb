@@ -15,7 +15,7 @@ module Profiler
         end
 
         def to_h = { leaks: @growth.lines.first(limit) }
-        def notes = [*@growth.note].map { |text| Note.new(text, FAULT) }
+        def notes = [@growth.note].compact.map { |text| Note.new(text, FAULT) }
 
         def sections
           columns = [*SIZES.map { |key, title| Column.bytes(title) { _1[key] } },
