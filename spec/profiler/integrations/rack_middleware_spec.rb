@@ -162,6 +162,14 @@ RSpec.describe Profiler::RackMiddleware, :tools do
       end
     end
 
+    context "when the application raises a direct subclass of Exception" do
+      let(:app) { ->(_env) { raise SecurityError, "denied" } }
+
+      it "shows it on the page" do
+        expect(described_request(request("/open?profiler", permit:))).to include("error" => "SecurityError: denied")
+      end
+    end
+
     context "when the body raises" do
       let(:app) { ->(_env) { [200, {}, Enumerator.new { raise IOError, "cut" }] } }
 

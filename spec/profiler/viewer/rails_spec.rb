@@ -48,7 +48,7 @@ RSpec.describe "The viewer, given Rails under Puma", :tools do
     return unless browser.visible?("#source")
 
     place = File.basename(text[/\A\S+/])
-    marked_line unless marked_line.match?(/(?:\A|\/)#{Regexp.escape(place)}(?::\d+)?\z/)
+    marked_line unless marked_line.match?(%r{(?:\A|/)#{Regexp.escape(place)}(?::\d+)?\z})
   end
 
   it "finds what each link of the summary names" do

@@ -60,7 +60,8 @@ RSpec.describe "The viewer's summary", :tools do
 
   it "leaves idle time out of the other views, until it or its thread is asked for" do
     show(profile, at: "", metric: :wall)
-    expect(browser.texts("#total, #metrics button")).to eq ["CPU", "Wall", "Queries", "200 ms Wall · idle time left out"]
+    expect(browser.texts("#total, #metrics button"))
+      .to eq ["CPU", "Wall", "Queries", "200 ms Wall · idle time left out"]
     expect(Array.new(2) { browser.click("#idle").then { total } }).to eq ["1.2 s", "200 ms"]
     browser.choose("#thread", "pool #2")
     expect(total).to eq "1 s"

@@ -125,7 +125,8 @@ RSpec.describe "The viewer's timeline", :tools do
     show(build do |builder|
       1.upto(30) do |id|
         labels = { "thread id" => id, "thread name" => "a pool with a very long name, worker #{id}",
-                   "state" => id == 27 ? "running" : "blocked", "end_timestamp_ns" => ProfileBuilder::START_NS + (10**9) }
+                   "state" => id == 27 ? "running" : "blocked",
+                   "end_timestamp_ns" => ProfileBuilder::START_NS + (10**9) }
         builder.sample(%w[work], cpu: ms, wall: 900 * ms, labels:)
       end
     end)

@@ -65,7 +65,7 @@ module Profiler
         when nil then Server::Response.new(301, { "Location" => "/#{@token}/" }, "")
         when "" then page
         when "data.json" then data(current)
-        when "last.json" then @waiting_pages.wait ? data(@window.profile, @program.ending) : Server::Response.new(204, {}, "")
+        when "last.json" then last_data
         when PPROF then pprof(query[/(?:\A|&)seconds=([^&]*)/, 1])
         when FIREFOX then serve(current, "application/json", FIREFOX_HEADERS) { Formats.render(:firefox, _1) }
         else Server.plain(404, "Not found")
@@ -79,6 +79,7 @@ module Profiler
               &:render)
       end
 
+      def last_data = @waiting_pages.wait ? data(@window.profile, @program.ending) : Server::Response.new(204, {}, "")
       def data(profile, ending = nil) = serve(profile, "application/json") { viewer(_1).data_json(ending) }
 
       def viewer(profile)

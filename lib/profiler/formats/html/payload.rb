@@ -63,14 +63,16 @@ module Profiler
         end
 
         def columns(scope, summary)
-          # The counts come last, so the columns that they have no part in can end before them.
-          samples = scope.profile.samples + Documents.contents(scope.profile).counts(:queries)
+          samples = rows(scope.profile)
           @frames.releases = scope.all.releases
           { intervalNs: scope.profile.period_ns, noises: noises(scope.all), **left_out(scope, summary),
             stack: samples.map { |sample| @stacks.id(sample.frames) },
             labelSet: samples.map { |sample| @labels.id(sample.labels) },
             values: @types.map { |type| samples.map { |sample| sample.values.fetch(type[:name], 0) } } }
         end
+
+        # The counts come last, so the columns that they have no part in can end before them.
+        def rows(profile) = profile.samples + Documents.contents(profile).counts(:queries)
 
         def left_out(scope, summary)
           { idle: (scope.idle.selection if summary.folds_idle?), boot: (scope.boot if summary.folds_boot?) }

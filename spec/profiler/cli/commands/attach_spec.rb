@@ -156,11 +156,15 @@ RSpec.describe "profiler attach" do
   describe "live" do
     let(:program) { start_program("def spin = loop { burn(0.01) }\nThread.new { spin }.name = 'spinner'") }
 
-    it "serves the viewer" do
+    it "serves the viewer, and tells it that the program runs on" do
+      last = nil
       attached_to(program.pid, "--serve") do |output|
         url = URI(output.gets[/http:\S+/])
+        last = TCPSocket.new(url.host, url.port)
+        last.write("GET #{url.path}last.json HTTP/1.1\r\nHost: #{url.host}\r\n\r\n")
         expect(Net::HTTP.start(url.host, url.port, nil) { _1.get("#{url.path}data.json").body }).to include("#spin")
       end
+      expect(last.read.tap { last.close }).to include('"detached"', "(pid #{program.pid})")
       expect(written).to be_timeline
     end
 
