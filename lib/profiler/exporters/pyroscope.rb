@@ -61,7 +61,7 @@ module Profiler
 
       def start_ns(profile)
         start_ns = Documents::Header.of(Documents.of(profile)).start_ns + @series.offset_ns
-        return start_ns if profile.duration_ns <= LONG_WINDOW_SECONDS * (10**9)
+        return start_ns if profile.duration_ns <= LONG_WINDOW_SECONDS * 1_000_000_000
 
         Log.once(:pyroscope_window, "Pyroscope refuses a profile that began over an hour ago, so windows of over " \
                                     "#{LONG_WINDOW_SECONDS / 60} minutes are filed under the time at which they end")
@@ -69,7 +69,7 @@ module Profiler
       end
 
       def explained(refusal, start_ns)
-        return refusal if refusal.is_a?(Unavailable) || Real.time.to_i - (start_ns / (10**9)) <= MAX_AGE_SECONDS
+        return refusal if refusal.is_a?(Unavailable) || Real.time - Real.time_at(start_ns) <= MAX_AGE_SECONDS
 
         Rejected.new("#{refusal.message}. The profile is over an hour old, which Pyroscope refuses by default")
       end

@@ -16,7 +16,8 @@ module Profiler
         @application = application
         @patches = {}
         samples = [] # : Array[Integer]
-        counts.each_row([:queries], ->(frame) { place(frame) if application.call(frame) }) { |*, at| samples << at }
+        key_of = ->(frame) { place(frame) if application.call(frame) }
+        counts.each_row([:queries], key_of) { |_group, _frame, _own, _total, largest| samples << largest }
         samples.uniq.each { |sample| find_patches(counts.stack(sample)) }
       end
 

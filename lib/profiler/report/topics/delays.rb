@@ -25,10 +25,10 @@ module Profiler
         end
 
         def sections
-          entries = shown.select { |line| share_of_run(line[:value]) >= LEAST_SHARE }.first(limit)
+          entries = rows
           columns = [Column.share("Delay", "nanoseconds", sum(lines)) { _1[:value] },
                      Column.text("Holds") { KINDS.dig(_1[:holds], 1) }, Column.place { choice(_1) },
-                     Column.text("Holder", link: flame_link(method(:choice))) { subject(_1) },
+                     Column.text("Holder", link: flame_link(->(line) { choice(line) })) { subject(_1) },
                      Column.text("In", optional: true) { _1[:call] }]
           [Section.new(:delays, "Who holds what others wait for", entries, columns, weight: weight(sum(entries)))]
         end
@@ -36,6 +36,7 @@ module Profiler
         private
 
         def sum(entries) = entries.sum { _1[:value] }
+        def rows = shown.select { |line| share_of_run(line[:value]) >= LEAST_SHARE }.first(limit)
         def subject(line) = line[:endpoint] || FrameName.method_of(line[:name])
         def notable?(delay_ns) = delay_ns >= NOTABLE_NS && share_of_run(delay_ns) >= NOTABLE_SHARE
         # The holder is the cause, so it comes before the tables of those who wait.
@@ -57,7 +58,7 @@ module Profiler
         end
 
         # Where no line of the application is on the stack, the innermost frame stands for it.
-        def place(site) = site.frame&.then { |frame| [frame.file, frame.line] } || site.leaf
+        def place(site) = site.frame ? Caption.fields(site.frame).values_at(:file, :line) : site.leaf
         def delay(sites) = sites.sum { |site| site.sums[:delay] }
 
         def line(sites)
@@ -93,7 +94,7 @@ module Profiler
 
         def blame(holds, entries)
           holder, own = entries.group_by { subject(_1) }.max_by { |_, its| sum(its) }
-          return unless notable?(sum(own))
+          return unless own && notable?(sum(own))
 
           Note.new("#{holder} holds #{KINDS.dig(holds, 1)}#{effect(own, victims(holds))}.", weight(sum(own)))
         end
