@@ -35,12 +35,14 @@ RSpec.describe "Reports on memory" do
   end
 
   it "gives each endpoint its growth, and says how much has no line" do
-    write_window(0, sample_types: %i[cpu rss_growth requests], comments: [record_of(0, 1, nil, rss: [50, 150])]) do |all|
+    comments = [record_of(0, 1, nil, rss: [50, 150])]
+    write_window(0, sample_types: %i[cpu rss_growth requests], comments:) do |all|
       all.sample(["keep a.rb:7"], rss_growth: mib(60), labels: { "thread id" => 1, "trace endpoint" => "a" })
       all.sample(["(between samples)"], rss_growth: mib(40))
       all.sample(["(request)"], requests: 5, labels: { "trace endpoint" => "a", "request duration_ns" => ms(5) })
     end
-    expect(text_of("report", "windows")).to include("RSS growth Endpoint", "60.0 MiB a", "40% of the growth came in steps")
+    expect(text_of("report", "windows"))
+      .to include("RSS growth Endpoint", "60.0 MiB a", "40% of the growth came in steps")
   end
 
   it "says nothing of a small rise" do
