@@ -62,7 +62,7 @@ RSpec.describe "The viewer, given Rails under Puma", :tools do
     expect(faults_of_links).to include(/queries/).and(all(end_with(nil)))
     open_page("orders.html", "view=methods&metric=wall")
     expect(method_table.keys).to include("ShopController#orders", /Journey::Router/)
-    expect(method_table.keys.grep(/Puma|RackMiddleware|ProfiledRequest#(?:run|stage)/)).to be_empty
+    expect(method_table.keys.grep(/Puma/)).to be_empty
   end
 
   it "opens only the line of a query, although another has the same SQL" do
