@@ -80,7 +80,9 @@ static snapshot same_wait(tracked_thread *thread, int64_t stayed_ns) {
 static void leave_wait(tracked_thread *thread) {
   wait_state *wait = state_of(thread);
   if (wait->stayed_ns > 0) snapshots_add(same_wait(thread, wait->stayed_ns), false);
-  wait->stayed_ns = wait->due_ns = wait->quiet_looks = 0;
+  wait->stayed_ns = 0;
+  wait->due_ns = 0;
+  wait->quiet_looks = 0;
   wait->place_cpu_ns = CPU_UNKNOWN;
 }
 
