@@ -19,10 +19,12 @@ OBJSPACE_FUNCTION void rb_objspace_each_objects(int (*visit)(void *start, void *
 // Whether ObjectSpace.each_object hides it.
 OBJSPACE_FUNCTION int rb_objspace_internal_object_p(VALUE object);
 OBJSPACE_FUNCTION size_t rb_obj_memsize_of(VALUE object);
+// rb_hash_foreach looks each key of a small Hash up again, which can call the program's `eql?`. This does not.
+OBJSPACE_FUNCTION int rb_hash_stlike_foreach(VALUE hash, st_foreach_callback_func *visit, st_data_t data);
 
 static inline bool objspace_is_available(void) {
   return rb_objspace_reachable_objects_from && rb_objspace_reachable_objects_from_root && rb_objspace_each_objects &&
-         rb_objspace_internal_object_p && rb_obj_memsize_of;
+         rb_objspace_internal_object_p && rb_obj_memsize_of && rb_hash_stlike_foreach;
 }
 
 static inline bool objspace_is_module(VALUE object) {

@@ -78,7 +78,7 @@ static void each_member(const listing *self) {
 static void each_fiber_local(listing *self) {
   heap_layout_each_fiber_local(self->object, self->visit, self->data);
   VALUE storage = heap_layout_fiber_storage(self->object);
-  if (!NIL_P(storage)) rb_hash_foreach(storage, visit_stored, (VALUE)self);
+  if (!NIL_P(storage)) rb_hash_stlike_foreach(storage, visit_stored, (VALUE)self);
 }
 
 static void visit_marked(VALUE target, void *data) {
@@ -111,7 +111,7 @@ void references_each_named(VALUE object, edge_visitor *visit, void *data) {
   }
   rb_ivar_foreach(object, visit_variable, (st_data_t)&self);
   if (type == T_HASH) {
-    rb_hash_foreach(object, visit_pair, (VALUE)&self);
+    rb_hash_stlike_foreach(object, visit_pair, (VALUE)&self);
   } else if (type == T_STRUCT) {
     each_member(&self);
   } else if (type == T_DATA && RTEST(rb_obj_is_fiber(object))) {

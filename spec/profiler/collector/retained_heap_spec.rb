@@ -151,6 +151,19 @@ RSpec.describe "Profiler.retained_heap" do
     expect(output.lines(chomp: true)).to eq ["[]", '"/no/such/file"', "true", '["/no/such/file"]']
   end
 
+  it "does not compare the keys of a small Hash whose hash values collide" do
+    _, output = heap_after(<<~RUBY, afterwards: "p CALLS")
+      CALLS = []
+      key = Class.new do
+        def hash = 1
+        def eql?(_) = (CALLS << :eql?) && false
+      end
+      TABLE = { key.new => 1, key.new => 2 }
+      CALLS.clear
+    RUBY
+    expect(output).to eq "[]\n"
+  end
+
   it "gives names in any encoding as UTF-8" do
     profile, = heap_after(<<~RUBY)
       Object.const_set("Cache在庫".encode("Shift_JIS"), "x" * 100_000)
