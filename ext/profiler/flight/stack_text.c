@@ -181,7 +181,6 @@ static void read_all(void *data) {
   sandbox_try(note_gc, job);
   for (stack_text *self = job->stacks; self < job->stacks + job->count; self++) {
     self->start = self->end = used;
-    self->hash = 0;
     for (int attempt = 0; !self->hash && attempt < READ_ATTEMPTS; attempt++) {
       if (!sandbox_try(read_frames, self) || !self->hash) used = self->start;
     }
@@ -198,6 +197,8 @@ void stack_text_read(stack_text *stacks, int count) {
   pthread_mutex_lock(&lock);
   for (int round = 0; round < GC_ROUNDS && count > 0 && vm_layout.has_stacks; round++) {
     reading job = {.stacks = stacks, .count = count};
+    // The sandbox can be ended at any point, and must leave no stack with its place in the round before.
+    for (stack_text *each = stacks; each < stacks + count; each++) each->hash = each->start = each->end = 0;
     used = 0;
     if (!sandbox_run(read_all, &job) || !job.met_sweeping || !job.has_gaps) break;
     nanosleep(&(struct timespec){.tv_nsec = GC_PAUSE_NS}, NULL);
