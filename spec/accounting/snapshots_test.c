@@ -40,6 +40,15 @@ CASE(drains_a_backlog_a_little_at_a_time_and_loses_none_of_it) {
   EXPECT(totals_of(MAIN).cpu, 400000);
 }
 
+CASE(drains_for_a_listener_without_working_off_the_backlog_of_ticks) {
+  START(.jit = true, .timeline = true, .drain_cost = 0.01);
+  run_at('a', 100000);
+  EXPECT(sample_for_listener(), 1);
+  EXPECT_BETWEEN(largest_drain(), 1, 100);
+  cut();
+  EXPECT(totals_of(MAIN).cpu, 100000);
+}
+
 CASE(shares_gc_time_among_threads_whose_ticks_are_drained_together) {
   START(.jit = true);
   collect_garbage(10);

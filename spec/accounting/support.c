@@ -83,6 +83,7 @@ static struct {
   int jobs_run;
   int drained;
   int largest_drain;
+  int listened;
   int stretch;
 } world;
 
@@ -443,6 +444,15 @@ int stack_reads(void) { return world.stack_reads; }
 int intervals_per_tick(void) { return world.stretch; }
 int jobs_run(void) { return world.jobs_run; }
 int largest_drain(void) { return world.largest_drain; }
+
+static void listen_to(RB_UNUSED_VAR(const sample *seen), RB_UNUSED_VAR(int64_t payload)) { world.listened++; }
+static void drain_for_listener(void) { drain_listener(listen_to); }
+
+int sample_for_listener(void) {
+  snapshots_take_for(record(), STACK_INTERRUPTED, listen_to, 0);
+  count_drained(drain_for_listener);
+  return world.listened;
+}
 
 void set_overhead_target(double share) {
   the_session.governor.target = share;

@@ -107,4 +107,6 @@ int stack_reads(void);
 int jobs_run(void);
 // The most snapshots that one job or hook has drained. Each takes `drain_cost` of wall time.
 int largest_drain(void);
+// Takes a snapshot for a listener and drains for it, as a sampled malloc does. Gives the samples that it has had.
+int sample_for_listener(void);
 int intervals_per_tick(void);

@@ -73,7 +73,7 @@ static void record(snapshot *taken) {
 }
 
 // Needs both locks. Gives the number of snapshots that it took.
-static uint32_t drain(const tracked_thread *only, int64_t budget_ns) {
+static uint32_t drain(const tracked_thread *only, snapshot_listener *listener, int64_t budget_ns) {
   if (only ? only->state.queued.count == 0 : snapshot_queue_length() == 0) return 0;
   drain_number++;
   int64_t spent_ns = -cpu_clock_cost_ns();
@@ -83,7 +83,7 @@ static uint32_t drain(const tracked_thread *only, int64_t budget_ns) {
   int64_t copies = 0;
   for (snapshot *each = snapshot_queue_after(NULL); each && now_ns - started_ns < budget_ns;
        each = snapshot_queue_after(each)) {
-    if (only && each->thread != only) continue;
+    if ((only && each->thread != only) || (listener && each->listener != listener)) continue;
     int64_t before_ns = now_ns;
     record(each);
     now_ns = clock_wall_ns();
@@ -100,18 +100,26 @@ static uint32_t drain(const tracked_thread *only, int64_t budget_ns) {
 static uint32_t drain_with_locks(const tracked_thread *only, int64_t budget_ns) {
   SAMPLER_LOCK();
   GC_LOCK();
-  return drain(only, budget_ns);
+  return drain(only, NULL, budget_ns);
 }
 
 // Near the end of the machine stack, an overflow would leave the lock held.
 void drain_in_hook(void) {
   if (ruby_stack_check() || !gc_lock_try()) return;
-  drain(NULL, HOOK_BUDGET_NS);
+  drain(NULL, NULL, HOOK_BUDGET_NS);
   gc_lock_release();
 }
 
 void drain_in_job(void) {
   if (snapshot_queue_length() > 0) drain_with_locks(NULL, JOB_BUDGET_NS);
+}
+
+// The first step mostly empties the queue, which otherwise would be searched again at every call.
+void drain_listener(snapshot_listener *listener) {
+  SAMPLER_LOCK();
+  GC_LOCK();
+  drain(NULL, NULL, HOOK_BUDGET_NS);
+  drain(NULL, listener, NO_BUDGET);
 }
 
 // Its record may be another thread's after a switch. Draining that one does no harm.

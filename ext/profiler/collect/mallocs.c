@@ -20,7 +20,11 @@ static const byte_pace WITH_TARGET = {.first_stride = 128 << 10, .usual_stride =
 // Another thread holds the snapshots for less than this, unless it has lost its core.
 #define SNAPSHOT_PATIENCE_NS MILLISECOND_NS
 
-static const byte_pace *pace; // NULL while the hooks are off
+// Blocks must be recorded in step with objects, so a drain cannot stop halfway. Small batches keep it short instead.
+enum { BATCH_BLOCKS = 128 };
+
+static const byte_pace *pace;      // NULL while the hooks are off
+static _Atomic int waiting_blocks; // sampled since the last drain
 
 // Inside the hooks. A native thread can outlive its Ruby thread. With M:N threads it can also go on to run one that is
 // not tracked, such as an exporter's, and the record then has no clock.
@@ -72,7 +76,7 @@ static void on_sample(uint32_t id) {
   block->is_collectors = rb_during_gc() && (waits_holds_gvl(thread) || !vm_stacks_are_read());
   if (block->is_collectors) return;
   int64_t started_ns = clock_wall_ns();
-  if (!take_snapshot(thread, id, started_ns)) job_request();
+  if (!take_snapshot(thread, id, started_ns) || ++waiting_blocks >= BATCH_BLOCKS) job_request();
   byte_sampler_charge(clock_wall_ns() - started_ns);
 }
 
@@ -111,8 +115,9 @@ static void on_event(uint32_t id, block_event event) {
 void mallocs_drain(void) {
   SAMPLER_LOCK();
   if (sampled_blocks_have_events() && !ruby_stack_check()) {
+    waiting_blocks = 0;
     block_events events = sampled_blocks_take_events();
-    drain_all();
+    drain_listener(record);
     sampled_blocks_replay(events, on_event);
   }
   uint64_t dropped = malloc_hooks_take_dropped();
