@@ -56,9 +56,8 @@ RSpec.describe "The viewer's accessibility", :tools do
     show(profile)
     browser.press("ArrowDown")
     browser.probe(:focus, "#views [value=flame]")
-    controls = %w[methods source theme show-help samples cpu wall alloc_objects alloc_space inuse_objects inuse_space
-                  thread state label search timeline-title tracks invert app gem stdlib c native flame find-selected
-                  show-source]
+    controls = %w[methods source theme show-help samples cpu wall thread state label search timeline-title tracks
+                  invert app gem stdlib c native flame find-selected show-source]
     expect(controls.map { browser.press("Tab").then { browser.probe(:focused) } }).to eq controls
   end
 end
