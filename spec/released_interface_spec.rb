@@ -4,7 +4,7 @@ require "net/http"
 require "profiler/rack"
 require "profiler/rspec"
 
-# What commit 57a1026 offered. Users depend on it, so add to these lists and never take from them.
+# What commits 57a1026 (0.1.0) and 7401def (0.2.0) offered. Users depend on it, so these lists only grow.
 RSpec.describe "The released interface" do
   include_context "with the command line"
 
@@ -12,7 +12,7 @@ RSpec.describe "The released interface" do
     interval_ms: [9, 0.1, 1000], time_mode: %i[both cpu wall], threads: [:all, :current, [Thread.main]],
     max_depth: [3, 65_536], signals: [:auto, true, false], clock: %i[auto getrusage],
     overhead_target_percentage: [nil, 0.01, 100], gc: [true, false], timeline: [true, false],
-    allocations: [false], heap: [false], native: [false]
+    allocations: [false], heap: [false], native: [false], exact: [true, false]
   }
   formats = %w[pprof firefox speedscope folded html text]
 
@@ -22,14 +22,15 @@ RSpec.describe "The released interface" do
   describe "in Ruby" do
     {
       "Profiler" => %w[.profile .start .flush .stop .running? .stats .logger .logger= .with_labels .with_trace
-                       .allocation_count],
+                       .allocation_count .available? .unavailable_reason],
       "Profiler::Trace" => %w[endpoint endpoint= root_span_id span_id],
       "Profiler::Profile" => %w[.load .parse .merge comments default_sample_type duration_ns gc_events period_ns
                                 sample_types samples started_at threads timeline? to_pprof totals with_labels write],
       "Profiler::Profile::Sample" => %w[frames labels values],
       "Profiler::Profile::Frame" => %w[address file first_line library line name native? to_h],
       "Profiler::Profile::SampleType" => %w[name unit to_h],
-      "Profiler::Profile::ThreadSummary" => %w[id name pid cpu_ns wall_ns gc_ns gvl_wait_ns blocked_ns to_h],
+      "Profiler::Profile::ThreadSummary" => %w[id name pid cpu_ns wall_ns gc_ns gvl_wait_ns blocked_ns
+                                               cpu_wait_ns fiber_wait_ns to_h],
       "Profiler::Profile::GCEvent" => %w[duration_ns end_timestamp_ns major? pid reason thread_id to_h],
       "Profiler::Worker" => %w[.new start stop running? failure wait_until_running stats stats_and_reset
                                reset_after_fork],
@@ -90,6 +91,10 @@ RSpec.describe "The released interface" do
       end
     end
 
+    it "takes fibers:" do
+      %i[all current].each { |fibers| expect(Profiler.profile(fibers:) { nil }).to be_a(Profiler::Profile) }
+    end
+
     it "takes out: and each format" do
       formats.each { |format| Profiler.profile(out: path(format), format: format.to_sym) { sleep 0.001 } }
       expect(Dir.children(directory)).to match_array(formats)
@@ -98,7 +103,8 @@ RSpec.describe "The released interface" do
     it "has the keys of the stats" do
       sampling = %i[samples dropped_samples skipped_samples signals_received sampling_time_ns_min sampling_time_ns_max
                     sampling_time_ns_avg sampling_time_ns_total threads unique_stacks unique_stacks_with_trace
-                    memory_bytes effective_interval_ms effective_rate_hz cpu_clock trigger]
+                    memory_bytes effective_interval_ms effective_rate_hz cpu_clock trigger timer exact_samples
+                    inexact_samples fibers ractors]
       worker = Profiler::Worker.new(exporter: proc {})
 
       expect(Profiler.stats).to include(*sampling, :failures)
@@ -117,10 +123,14 @@ RSpec.describe "The released interface" do
       "profiler/gc_tracker" => ["", "GC::Tracker.method(:enable)"],
       "profiler/rack" => ["", "Profiler::RackMiddleware"],
       "profiler/rspec" => ["", "Profiler::RSpec"],
+      "profiler/attachable" => ["ENV['PROFILER_ATTACHABLE'] = 'false'", "Profiler.method(:start)"],
+      "profiler/minitest" => ["", "%i[assert_spends_cpu_in refute_spends_cpu_in assert_profiling refute_profiling " \
+                                  "with_profiler].all? { Minitest::Test.method_defined?(_1) }", :tools],
+      "profiler/active_record" => ["", "ActiveSupport::Notifications.notifier.listening?('sql.active_record')", :tools],
       "profiler/railtie" => ["require 'rails'", "Profiler::Railtie.config.profiler", :tools],
       "profiler/active_job" => ["require 'active_job'", "ActiveJob::Base.ancestors.join[/Profiler/]", :tools],
       "profiler/sidekiq" => ["", "Profiler::SidekiqMiddleware.instance_method(:call)", :tools],
-      "profiler/opentelemetry" => ["", "Profiler::SpanProcessor.new.method(:on_start)", :tools]
+      "profiler/opentelemetry" => ["", "Profiler::SpanProcessor.new(trace_id: false).method(:on_start)", :tools]
     }.each do |feature, (before, offered, *tags)|
       it "has #{feature}", *tags do
         script = "#{before}\nrequire #{feature.dump}\np !!#{offered}"
@@ -130,20 +140,33 @@ RSpec.describe "The released interface" do
   end
 
   describe "of the command" do
-    recording = %w[-o --output --format -n --limit -q --quiet --wait --interval-ms --time-mode --threads --max-depth
+    recording = %w[-o --output --format -n --limit -q --quiet --interval-ms --time-mode --threads --max-depth
                    --signals --no-signals --clock --overhead-target-percentage --[no-]gc --[no-]allocations --[no-]heap
-                   --[no-]native --[no-]timeline]
+                   --[no-]native --[no-]timeline --[no-]exact]
     reading = %w[-n --limit --metric --source-directory --thread --label --state --method --hide-gems --hide-stdlib
-                 --hide-native]
+                 --hide-native --since --until]
+    serving = %w[-p --port --bind --window]
     {
-      "run" => recording, "serve" => recording + %w[-p --port --bind --window],
-      "report" => reading + %w[--by --json -o --output --format], "annotate" => reading + %w[--file -C --context],
-      "diff" => reading + %w[--fail-above --json -o --output], "version" => []
+      "run" => recording + %w[--wait], "serve" => recording + serving + %w[--wait],
+      "attach" => recording + serving + %w[-s --seconds -c --children --top --serve --snapshot],
+      "report" => reading + %w[--by --json -o --output --format --idle --leaks],
+      "annotate" => reading + %w[--file -C --context --idle],
+      "diff" => reading + %w[--fail-above --json -o --output --before --after --per-request],
+      "ps" => [], "doctor" => %w[-r --require], "version" => []
     }.each do |command, flags|
       it "has #{command} and its flags" do
         declared = output_of(command, "--help").scan(/^ +(?:(-\w), )?(--\S+)/).flatten
         expect(declared).to include(*flags, "-h", "--help")
       end
+    end
+
+    it "has the keys of report --json" do
+      file = File.expand_path("fixtures/released/0.2.0_ruby_3.4.pb.gz", __dir__)
+      expect(json_of("report", "--by", "thread", file)).to include(
+        *%i[duration_ns interval_ns too_few_samples units totals notes idle application requests slowest_requests
+            queries tests shared_by_tests threads groups],
+        **%i[methods lines].to_h { [_1, include(include(:name, :file, :line, :origin, :self, :total))] }
+      )
     end
 
     it "has the flags that stand for a command" do
@@ -172,8 +195,14 @@ RSpec.describe "The released interface" do
     end
 
     it "has those of a worker" do
-      names = %w[ENABLED EXPORTER PERIOD DIRECTORY MAX_FILES MAX_BYTES] + session_options.keys.map(&:upcase)
+      names = %w[ENABLED EXPORTER PERIOD DIRECTORY MAX_FILES MAX_BYTES PROCESS_NAME ATTACHABLE] +
+              session_options.keys.map(&:upcase)
       expect(variables_read).to include(*names.map { "PROFILER_#{_1}" })
+    end
+
+    it "has the one for the directory of sockets" do
+      variables_read(PROFILER_ATTACHABLE: "true", PROFILER_SOCKET_DIRECTORY: directory)
+      expect(Dir.children(directory)).to include("profiler-sockets-#{Process.uid}")
     end
 
     it "has those for Pyroscope" do
