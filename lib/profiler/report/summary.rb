@@ -27,7 +27,6 @@ module Profiler
         return Retained::Summary.new(@overview).render(style) if Retained::Summary.serves?(@profile, @analysis.by)
 
         @style = style
-        opening = warnings(failures) + headline
         notes = @overview.notes - failures
         return Table.join([opening + warnings(notes), ["No samples."]]) if empty?
 
@@ -37,6 +36,7 @@ module Profiler
 
       private
 
+      def opening = warnings(failures) + headline
       def failures = Topics::Failures.new(@overview).notes.map(&:text)
       def empty? = @overview.all.having(*Metric.measured(@profile).map(&:name)).empty?
 
