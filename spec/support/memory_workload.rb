@@ -28,10 +28,12 @@ module MemoryWorkload
       end
     end
 
+    # Malloc blocks are sampled by size, so the leak needs a fair share of their bytes to get enough samples.
     def leak_among_garbage(count)
       count.times do
         leak
-        50.times { text && item }
+        text
+        99.times { item }
       end
     end
   end
@@ -49,9 +51,9 @@ module MemoryWorkload
     total_in(profile, :item, type, labels.merge("allocation class" => "MemoryWorkload::Item"))
   end
 
-  # By the innermost frame that has a line, the largest first.
+  # By the innermost frame that has a line, the largest first. The GC's own memory, such as its mark stack, has none.
   def totals_by_line(profile, type)
-    lines = profile.samples.group_by { |sample| sample.frames.find { |frame| frame.line.positive? } }
+    lines = profile.samples.group_by { |sample| sample.frames.find { |frame| frame.line.positive? } }.except(nil)
     lines.transform_values { |samples| samples.sum { |sample| sample.values.fetch(type) } }.sort_by { |_, sum| -sum }
   end
 end

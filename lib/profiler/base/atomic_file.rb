@@ -9,7 +9,7 @@ module Profiler
       # Random.bytes would advance the program's random sequence, and Random.urandom can need a file descriptor.
       draft = "#{Real::File.dirname(target)}/.profiler-#{Real::Random.new.bytes(8).unpack1("H*")}.tmp"
       mode = Real::File.stat(target).mode & 0o777 if Real::File.file?(target)
-      Real::File.binwrite(draft, bytes, mode: "wbx", perm: mode || 0o666)
+      Real::File.binwrite(draft, bytes, mode: "wbx", perm: mode || 0o666) # steep:ignore UnexpectedKeywordArgument
       Real::File.chmod(mode, draft) if mode
       Real::File.rename(draft, target)
     ensure

@@ -10,7 +10,9 @@ module Profiler
     def self.bind(owner, names)
       names.each_with_object(Module.new) do |name, copy|
         method = owner.method(name)
-        copy.define_singleton_method(name) { |*list, **options, &block| method.call(*list, **options, &block) }
+        copy.define_singleton_method(name) do |*list, **options, &block|
+          method.call(*list, **options, &block) # steep:ignore UnannotatedEmptyCollection
+        end
       end
     end
 

@@ -23,8 +23,9 @@ module Profiler
 
         private
 
-        # Nil if the metric has no values, or if the profile does not tell.
+        # Nil if the metric has no values, or if the profile does not tell. The rows of delay count no samples.
         def of(selection, metric)
+          return if metric.name == :delay
           return weighted(selection, metric) unless metric.name == :samples || Units::NANOSECONDS.key?(metric.unit)
 
           measured = selection.having(metric.name)

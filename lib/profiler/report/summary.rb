@@ -30,13 +30,14 @@ module Profiler
         notes = @overview.notes - failures
         return Table.join([opening + warnings(notes), ["No samples."]]) if empty?
 
-        top = opening + warnings([@analysis.too_few_samples, *notes].compact) + remarks
+        top = top_lines(notes)
         Table.join([top, *body(top.size), threads])
       end
 
       private
 
       def opening = warnings(failures) + headline
+      def top_lines(notes) = opening + warnings([@analysis.too_few_samples, *notes].compact) + remarks
       def failures = Topics::Failures.new(@overview).notes.map(&:text)
       def empty? = @overview.all.having(*Metric.measured(@profile).map(&:name)).empty?
 

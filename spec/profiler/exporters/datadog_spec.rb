@@ -156,8 +156,8 @@ RSpec.describe Profiler::Exporters::Datadog do
   def real_file = Profiler.const_get(:Real)::File
 
   it "names the container" do
-    allow(files).to receive(:binread).with("/proc/self/cgroup")
-                                         .and_return("0::/system.slice/docker-#{"a" * 64}.scope\n")
+    cgroup = "0::/system.slice/docker-#{"a" * 64}.scope\n"
+    allow(files).to receive(:binread).with("/proc/self/cgroup").and_return(cgroup)
     export
     expect(upload.headers).to include("datadog-container-id" => "a" * 64, "datadog-entity-id" => "ci-#{"a" * 64}")
   end

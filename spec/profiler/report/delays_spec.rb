@@ -46,6 +46,15 @@ RSpec.describe "blame for waits" do
       expect(text[/by self.*by total/]).not_to include("File.file?")
     end
 
+    it "does not say that delay has too few samples, since its rows count none" do
+      types = { samples: "count", wall: "nanoseconds", delay: "nanoseconds" }
+      profile = ProfileBuilder.build(sample_types: types) do |builder|
+        builder.sample(["Hog#a app.rb:3"], samples: 200, wall: 2 * (10**9))
+        builder.sample(["Hog#a app.rb:3"], delay: 10**9, labels: { "holds" => "gvl" })
+      end
+      expect(report_text(profile, "--metric", "delay")).to include("Hog#a").and satisfy { !_1.include?("Too few") }
+    end
+
     it "says what Ruby 3.1 cannot tell" do
       victim[:labels]["state"] = "blocked"
       expect(report_on(comments: ["not measured: waiting for gvl"], **victim)).to include("Hog holds", "Ruby 3.1")

@@ -28,7 +28,8 @@ RSpec.describe "profiler run" do
     file = script("first; sleep 0.1; p [$stdin.read, ARGV]; exit 7")
     out, err, status = profiler("run", ruby, file, "-o", "$HOME; *", stdin_data: "typed")
     expect([out, status.exitstatus]).to eq([%(["typed", ["-o", "$HOME; *"]]\n), 7])
-    expect(err).to match(/CPU +of .* Wall +of .* Method/).and include("Object#first", "Kernel#sleep", "wrote profile.pb.gz")
+    expect(err).to match(/CPU +of .* Wall +of .* Method/)
+    expect(err).to include("Object#first", "Kernel#sleep", "wrote profile.pb.gz")
     expect(cpu_in("first")).to be_between(ms(40), ms(120))
   end
 
