@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "bindings/bindings.h"
 #include "collect/delays.h"
+#include "platform/scheduler.h"
 #include "platform/vm_threads.h"
 #include "threads/gvl_yield.h"
 
@@ -77,6 +78,19 @@ static VALUE waits(RB_UNUSED_VAR(VALUE self)) {
   return packed;
 }
 
+// A thread that has just released the GVL may not have had a core since. It gets a moment to finish its system call and
+// join the GVL's queue, which no thread leaves while this one holds the GVL.
+static VALUE await_runnable(RB_UNUSED_VAR(VALUE self)) {
+  int64_t until_ns = clock_wall_ns() + (20 * MILLISECOND_NS);
+  THREADS_EACH(thread) {
+    if (thread_object(thread) == rb_thread_current() || thread_is_parallel(thread)) continue;
+    while (clock_wall_ns() < until_ns && scheduler_state_of(thread_native_clock(thread)) == SCHEDULER_RUNNABLE) {
+      nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND_NS}, NULL);
+    }
+  }
+  return Qnil;
+}
+
 // Ruby says that such a thread sleeps, if it comes back from a system call.
 static VALUE awaits_gvl(RB_UNUSED_VAR(VALUE self), VALUE thread) {
   vm_thread waiters[256];
@@ -94,6 +108,7 @@ void listener_object_define(VALUE native) {
   rb_define_singleton_method(listener, "client_count", client_count, 0);
   rb_define_singleton_method(listener, "next_question", next_question, 0);
   rb_define_singleton_method(listener, "answer", answer, 3);
+  rb_define_singleton_method(listener, "await_runnable", await_runnable, 0);
   rb_define_singleton_method(listener, "awaits_gvl?", awaits_gvl, 1);
   rb_define_singleton_method(listener, "yielding?", is_yielding, 1);
   rb_define_singleton_method(listener, "waits", waits, 0);

@@ -52,7 +52,8 @@ static void start(const session *added) {
   if (added->next) return;
   cycle_is_foreign = total_is_shared = false;
   total_read_ns = total_ns();
-  unclaimed_ns = all_ticked_ns = 0;
+  unclaimed_ns = 0;
+  all_ticked_ns = 0;
   latest = (own_reading){.thread = rb_thread_current(), .total_ns = total_read_ns};
 }
 

@@ -43,7 +43,8 @@ void snapshots_trim(void) {
   snapshot_queue_trim();
   if (snapshot_queue_length() > 0) return;
   is_due = false;
-  first_ns = capture_count = 0;
+  first_ns = 0;
+  capture_count = 0;
 }
 
 // Gives the depth, or 0. The ticker tries again if the labels changed meanwhile, since they may not fit the stack.

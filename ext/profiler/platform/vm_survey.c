@@ -220,9 +220,10 @@ static bool request_sets_interrupt(void) {
 }
 
 static VALUE survey_ractors(RB_UNUSED_VAR(VALUE unused)) {
+  if (!VM_NAMES_EVENT_THREADS) return Qfalse;
   vm_thread thread = current_thread();
   bool agrees =
-      VM_NAMES_EVENT_THREADS && thread[THREAD_OBJECT] == rb_thread_current() &&
+      thread[THREAD_OBJECT] == rb_thread_current() &&
       peek_word(vm_layout.main_ractor, RACTOR_OBJECT) == vm_ask(rb_cRactor, "current") &&
       (uint32_t)peek_word(vm_layout.main_ractor, RACTOR_ID) == MAIN_RACTOR_ID &&
       learn(&vm_layout.ractor_link_word, word_in_main_ractor(thread[THREAD_VM] + (VM_RACTORS * sizeof *thread))) &&

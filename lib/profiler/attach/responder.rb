@@ -66,6 +66,7 @@ module Profiler
         session.start
         threads = Real::Thread.list.grep_v(HelperThread)
         Real.sleep(SETTLE_SECONDS) if threads.any? { |thread| Native::Listener.yielding?(thread) }
+        Native::Listener.await_runnable
         running = threads.select { _1.status == "run" || Native::Listener.awaits_gvl?(_1) }
         waits = Native::Listener.waits.unpack("q*").each_slice(2).map { |pair| Protocol.wait(pair[0], pair[1]) }
         last = window("last", stop(client))

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../base/native"
+
 module Profiler
   # The names under which queries or calls are counted. It remembers recent ones, and caps how many there are.
   class CallNames
