@@ -111,6 +111,38 @@ CASE(spreads_a_longer_stall_over_the_code_that_ran) {
   EXPECT_TEXT(profile(), "a running 49 (cpu 8)");
 }
 
+CASE(gives_a_stall_sample_no_more_than_its_ticks_can_explain) {
+  START();
+  spend(TIME_RUNNING, 80);
+  spend(TIME_STALLED, 300);
+  add_estimates(1, TIME_STALLED, 'b', 10);
+  add_estimates(8, TIME_RUNNING, 'a', 10);
+  close_ledger();
+  EXPECT_TEXT(profile(), "a running 340 (cpu 80), b blocked 40");
+}
+
+CASE(spreads_an_unseen_stall_although_a_stall_sample_is_still_queued) {
+  START();
+  spend(TIME_RUNNING, 80);
+  spend(TIME_STALLED, 300);
+  announce_samples(TIME_STALLED, 10);
+  add_estimates(8, TIME_RUNNING, 'a', 10);
+  announce_samples(TIME_STALLED, 0);
+  add_estimates(1, TIME_STALLED, 'b', 10);
+  close_ledger();
+  EXPECT_TEXT(profile(), "a running 340 (cpu 80), b blocked 40");
+}
+
+CASE(lets_stall_samples_stand_for_skipped_ticks_as_running_samples_do) {
+  START();
+  spend(TIME_RUNNING, 800);
+  spend(TIME_STALLED, 300);
+  add_estimates(3, TIME_STALLED, 'b', 10);
+  add_estimates(8, TIME_RUNNING, 'a', 10);
+  close_ledger();
+  EXPECT_TEXT(profile(), "a running 800, b blocked 300");
+}
+
 CASE(does_not_charge_time_again_that_moves_to_another_kind) {
   START();
   spend(TIME_BLOCKED, 10);

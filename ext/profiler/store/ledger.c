@@ -62,14 +62,16 @@ static uint32_t row_like(recording *window, uint32_t row_index, time_kind kind, 
   return recording_row(window, key);
 }
 
-// Divides the uncharged time of `kind` among the batch of kind `sampled`. The two differ only for stalls and
-// preemption, which follow the CPU samples.
-static void share_out(ledger *self, recording *window, const meter_readings *now, time_kind kind, time_kind sampled) {
+// Divides `left_ns` of the uncharged time of `kind` among the batch of kind `sampled`. The two kinds differ only for
+// stalls and preemption, which follow the CPU samples.
+static void share_out(ledger *self, recording *window, const meter_readings *now, time_kind kind, time_kind sampled,
+                      int64_t left_ns) {
   const account *samples = &self->accounts[sampled];
   int64_t weight_left = total_weight_ns(samples) + now->later_ns[sampled];
   for (uint32_t index = 0; index < samples->waiting; index++) {
-    int64_t amount_ns = share_ns(owed_ns(self, now, kind), samples->weights[index], weight_left);
+    int64_t amount_ns = share_ns(left_ns, samples->weights[index], weight_left);
     weight_left -= samples->weights[index];
+    left_ns -= amount_ns;
     if (amount_ns == 0) continue;
     uint32_t row_index = samples->rows[index];
     if (kind == TIME_PREEMPTED) row_index = row_like(window, row_index, kind, samples->weights[index]);
@@ -78,17 +80,38 @@ static void share_out(ledger *self, recording *window, const meter_readings *now
 }
 
 static void settle(ledger *self, recording *window, const meter_readings *now, time_kind kind) {
-  share_out(self, window, now, kind, kind);
+  share_out(self, window, now, kind, kind, owed_ns(self, now, kind));
   self->accounts[kind].waiting = 0;
+}
+
+// The part of the uncharged stalls that stall samples of this weight can stand for: twice their weight, and more where
+// ticks were skipped, as the running samples show. Otherwise one such sample would get all of the machine's stalls.
+static int64_t seen_stalls_ns(const ledger *self, const recording *window, const meter_readings *now,
+                              int64_t weight_ns) {
+  if (weight_ns == 0) return 0;
+  int64_t stalls_ns = owed_ns(self, now, TIME_STALLED);
+  int64_t running_ns = total_weight_ns(&self->accounts[TIME_RUNNING]) + now->later_ns[TIME_RUNNING];
+  if (running_ns == 0) return stalls_ns;
+  int64_t scaled_ns = share_ns(weight_ns, owed_ns(self, now, TIME_RUNNING), running_ns);
+  int64_t least_ns = UNSEEN_STALL_INTERVALS * window->settings.interval_ns;
+  return min_ns(stalls_ns, max_ns(least_ns, 2 * max_ns(weight_ns, scaled_ns)));
+}
+
+static void settle_stalls(ledger *self, recording *window, const meter_readings *now) {
+  account *stalls = &self->accounts[TIME_STALLED];
+  int64_t seen_ns = seen_stalls_ns(self, window, now, total_weight_ns(stalls) + now->later_ns[TIME_STALLED]);
+  share_out(self, window, now, TIME_STALLED, TIME_STALLED, seen_ns);
+  stalls->waiting = 0;
 }
 
 // A thread loses its core wherever it happens to run, so that time follows the CPU samples.
 static void settle_running(ledger *self, recording *window, const meter_readings *now, int64_t unseen_stall_limit_ns) {
-  settle(self, window, now, TIME_STALLED);
-  if (now->later_ns[TIME_STALLED] == 0 && owed_ns(self, now, TIME_STALLED) > unseen_stall_limit_ns) {
-    share_out(self, window, now, TIME_STALLED, TIME_RUNNING);
+  settle_stalls(self, window, now);
+  int64_t unseen_ns = owed_ns(self, now, TIME_STALLED) - seen_stalls_ns(self, window, now, now->later_ns[TIME_STALLED]);
+  if (unseen_ns > unseen_stall_limit_ns) share_out(self, window, now, TIME_STALLED, TIME_RUNNING, unseen_ns);
+  if (recording_has(window, VALUE_WALL)) {
+    share_out(self, window, now, TIME_PREEMPTED, TIME_RUNNING, owed_ns(self, now, TIME_PREEMPTED));
   }
-  if (recording_has(window, VALUE_WALL)) share_out(self, window, now, TIME_PREEMPTED, TIME_RUNNING);
   settle(self, window, now, TIME_RUNNING);
 }
 
@@ -101,6 +124,8 @@ void ledger_add_estimate(ledger *self, recording *window, const meter_readings *
   if (++own->waiting < LEDGER_BATCH) return;
   if (kind == TIME_RUNNING) {
     settle_running(self, window, now, UNSEEN_STALL_INTERVALS * window->settings.interval_ns);
+  } else if (kind == TIME_STALLED) {
+    settle_stalls(self, window, now);
   } else {
     settle(self, window, now, kind);
   }

@@ -7,7 +7,8 @@ RSpec.describe "profiler/auto under Resque", :forks, :tools do
   let(:program) { <<~RUBY }
     #{BundledGems.activate("rack", "resque")}
     require "resque"
-    MultiJson.use(:ok_json) # Its adapter for the json gem cannot call json 3.
+    # The last multi_json for Ruby 3.1 cannot call json 3.
+    MultiJson.use(:ok_json) if RUBY_VERSION < "3.2"
     require "profiler/auto"
     Resque.redis = Redis.new(url: ENV.fetch("REDIS_URL"))
     #{UserProgram::WORK}
