@@ -43,7 +43,8 @@ static entry *entry_of(const trace *listed) {
   return found && found->owner == listed ? found : NULL;
 }
 
-static void advance(entry *self) {
+// ThreadSanitizer does not support fences.
+__attribute__((no_sanitize("thread"))) static void advance(entry *self) {
   atomic_thread_fence(memory_order_release);
   atomic_store_explicit(&self->version, self->version + 1, memory_order_relaxed);
   atomic_thread_fence(memory_order_release);

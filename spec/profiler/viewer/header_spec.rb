@@ -40,7 +40,8 @@ RSpec.describe "The viewer's header", :tools do
 
   it "begins a request's stacks below the server and the profiler" do
     outer = ["call /x/lib/profiler/rack.rb:2", "run /x/lib/profiler/integrations/profiled_request.rb:4", "serve s.rb:1"]
-    show(build { _1.sample(["index app.rb:2", *outer], cpu: 9 * ms).sample(outer, cpu: ms) }, request: { path: "/" })
-    expect(browser.flame).to eq [%w[all], %w[index call]]
+    show(build { _1.sample(["index app.rb:2", *outer], cpu: 9 * ms).sample(["take", *outer], cpu: ms) },
+         request: { path: "/" })
+    expect(browser.flame).to eq [%w[all], %w[index call], %w[take]]
   end
 end

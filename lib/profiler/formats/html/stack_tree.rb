@@ -31,11 +31,12 @@ module Profiler
 
         private
 
-        # Frames go leaf first. A sample that is in our own code keeps only its leaf.
+        # Frames go leaf first. A sample that is in our own code keeps only its innermost line, which the summary
+        # can link to.
         def in_request(frames)
           entry = frames.rindex { |frame| frame.file.end_with?(REQUEST_FILE) } or return frames
           outermost = frames.first(entry).rindex { |frame| frame.source.package != "profiler" && !frame.file.empty? }
-          frames.first((outermost || 0) + 1)
+          frames.first((outermost || frames.index { |frame| !frame.file.empty? } || entry) + 1)
         end
 
         def add(parent, frame_id)
