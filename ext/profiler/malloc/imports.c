@@ -171,6 +171,10 @@ static bool is_loader(const library *self) {
 
 static void redirect_library(const library *self, pass *job) {
   if (is_loader(self)) return;
+#ifdef __SANITIZE_THREAD__
+  // The C library allocates as a thread starts and ends, when instrumented code must not run on it.
+  if (holds(self, (uintptr_t)getpagesize)) return;
+#endif
   reference each;
   for (size_t index = 0; next_reference(self, job, &index, &each);) {
     if (is_foreign(self, &each)) return;

@@ -65,8 +65,8 @@ uintptr_t vm_locks_owner_of(VALUE lock) {
   return words_of(type_of(lock) == monitor_type ? words_of(lock)[mutex_word] : lock)[MUTEX_OWNER];
 }
 
-// NULL past the outermost frame, and for a fiber without a stack.
-static const uintptr_t *control_at(vm_fiber fiber, int level) {
+// NULL past the outermost frame, and for a fiber without a stack. The ticker calls it too, while the thread may run.
+__attribute__((no_sanitize("thread"))) static const uintptr_t *control_at(vm_fiber fiber, int level) {
   const uintptr_t *start = fiber ? (const uintptr_t *)fiber[FIBER_STACK] : NULL;
   const uintptr_t *top = start ? (const uintptr_t *)fiber[FIBER_TOP_FRAME] : NULL;
   if (!top || top < start) return NULL;
