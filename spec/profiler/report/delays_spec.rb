@@ -52,7 +52,8 @@ RSpec.describe "blame for waits" do
         builder.sample(["Hog#a app.rb:3"], samples: 200, wall: 2 * (10**9))
         builder.sample(["Hog#a app.rb:3"], delay: 10**9, labels: { "holds" => "gvl" })
       end
-      expect(report_text(profile, "--metric", "delay")).to include("Hog#a").and satisfy { !_1.include?("Too few") }
+      expect(text = report_text(profile, "--metric", "delay")).to include("Hog#a")
+      expect(text).not_to include("Too few")
     end
 
     it "says what Ruby 3.1 cannot tell" do
