@@ -75,6 +75,16 @@ static int count_waiters(int64_t weight_ns) {
   return for_gvl;
 }
 
+// While the ticker is parked nothing runs, so that time goes to the waits that its last tick found. The thread that
+// wakes the ticker and the ticker itself race to get here first.
+static void count_parked_time(int64_t until_ns) {
+  int64_t parked_ns = is_parked ? until_ns - counted_ns : 0;
+  if (parked_ns <= 0) return;
+  counted_ns = until_ns;
+  if (awaited_fiber_count() > 0) fibers_owed_ns += parked_ns;
+  THREADS_EACH(thread) state_of(thread)->owed_ns += state_of(thread)->is_counted ? parked_ns : 0;
+}
+
 // Ticker. Ruby 3.1 has no RESUMED hook, so whichever thread wakes first has to run the job.
 static void request_job(bool gvl_is_held) {
   if (gvl_is_held) job_request();
@@ -92,6 +102,7 @@ bool delays_on_wall_tick(int64_t from_ns, int64_t until_ns, bool is_busy) {
     missed_ns += until_ns - from_ns;
     return true;
   }
+  count_parked_time(from_ns - missed_ns);
   int64_t weight_ns = skipped_ns + missed_ns + max_ns(0, until_ns - max_ns(from_ns, counted_ns));
   counted_ns = max_ns(counted_ns, until_ns);
   bool is_skipped =
@@ -133,9 +144,9 @@ static void add_claim(claim *claims, int *count, claim added) {
   claims[at].is_work |= added.is_work;
 }
 
-static claim claim_of(tracked_thread *thread, int64_t parked_ns) {
+static claim claim_of(tracked_thread *thread) {
   delay_state *state = state_of(thread);
-  int64_t waited_ns = state->owed_ns + (state->is_counted ? parked_ns : 0);
+  int64_t waited_ns = state->owed_ns;
   state->owed_ns = 0;
   if (waited_ns == 0 || thread_has_exited(thread)) return (claim){0};
   vm_fiber fiber = vm_fiber_of(thread_vm(thread));
@@ -159,20 +170,18 @@ static void charge(const claim *owed) {
   }
 }
 
-// While the ticker is parked nothing runs, so that time goes to the waits that its last tick found.
 static void settle(bool has_resumed) {
   static claim claims[AWAITED_LIMIT];
   if (!is_owed || !vm_stacks_are_read() || ruby_stack_check()) return;
   SAMPLER_LOCK();
   GC_LOCK();
-  int64_t parked_ns = is_parked ? max_ns(0, clock_wall_ns() - counted_ns) : 0;
-  counted_ns += parked_ns;
+  count_parked_time(clock_wall_ns());
   is_parked &= !has_resumed;
   is_owed = is_parked;
   int count = 0;
-  THREADS_EACH(thread) add_claim(claims, &count, claim_of(thread, parked_ns));
+  THREADS_EACH(thread) add_claim(claims, &count, claim_of(thread));
   for (const awaited_entry *each = awaited_entries(); each < awaited_entries() + AWAITED_LIMIT; each++) {
-    add_claim(claims, &count, (claim){each->wanted, each->fibers * (fibers_owed_ns + parked_ns), true});
+    add_claim(claims, &count, (claim){each->wanted, each->fibers * fibers_owed_ns, true});
   }
   fibers_owed_ns = 0;
   for (int at = 0; at < count; at++) charge(&claims[at]);
