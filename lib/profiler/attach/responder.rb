@@ -67,10 +67,15 @@ module Profiler
         threads = Real::Thread.list.grep_v(HelperThread)
         Real.sleep(SETTLE_SECONDS) if threads.any? { |thread| Native::Listener.yielding?(thread) }
         Native::Listener.await_runnable
-        running = threads.select { _1.status == "run" || Native::Listener.awaits_gvl?(_1) }
+        running = threads.select { running?(_1) }
         waits = Native::Listener.waits.unpack("q*").each_slice(2).map { |pair| Protocol.wait(pair[0], pair[1]) }
         last = window("last", stop(client))
         Protocol.message("running", [*running.map(&:__id__), *waits].join(" ")) + last
+      end
+
+      # A thread that still sleeps for ever was woken by mistake, and wants the GVL only to find that out.
+      def running?(thread)
+        thread.status == "run" || (Native::Listener.awaits_gvl?(thread) && !thread.to_s.end_with?("sleep_forever>"))
       end
 
       def retained(limits)

@@ -41,7 +41,7 @@ RSpec.describe "allocations in profiles", :collector do
 
   it "goes back to small steps when a burst is followed by quiet" do
     Profiler.start(allocations: true, overhead_target_percentage: 50)
-    shop.cycle(150_000)
+    shop.cycle(20_000) # After a burst of a second or more, the hook would also begin to rest.
     2.times { sleep(0.12) && Profiler.flush }
     windows = Array.new(2) { make_items(60) && Profiler.flush }
     expect(windows.map { |window| items_in(window, :alloc_objects) }).to all(be_between(48, 72))
