@@ -30,8 +30,8 @@ module Profiler
       class << self
         def message(kind, body = "") = "#{kind} #{body.bytesize}\n".b << body.b
 
-        # A word of the message "running". A holder of 0 stands for the GVL.
-        def wait(waiter, holder) = holder.zero? ? waiter.to_s : ">#{waiter}>#{holder}"
+        # One word of the message "running".
+        def wait(waiter, holder) = ">#{waiter}>#{holder}"
 
         def request(verb, options) = "#{[verb, *options.compact.map { |pair| pair.join("=") }].join(" ")}\n"
 

@@ -67,16 +67,23 @@ module Profiler
         threads = Real::Thread.list.grep_v(HelperThread)
         Real.sleep(SETTLE_SECONDS) if threads.any? { |thread| Native::Listener.yielding?(thread) }
         Native::Listener.await_runnable
-        running = threads.select { running?(_1) }
-        waits = Native::Listener.waits.unpack("q*").each_slice(2).map { |pair| Protocol.wait(pair[0], pair[1]) }
-        last = window("last", stop(client))
-        Protocol.message("running", [*running.map(&:__id__), *waits].join(" ")) + last
+        Protocol.message("running", states(threads).join(" ")) + window("last", stop(client))
       end
 
-      # A thread that still sleeps for ever was woken by mistake, and wants the GVL only to find that out.
-      def running?(thread)
-        thread.status == "run" || (Native::Listener.awaits_gvl?(thread) && !thread.to_s.end_with?("sleep_forever>"))
+      def states(threads)
+        for_gvl, for_locks = Native::Listener.waits.unpack("q*").each_slice(2).partition { |pair| pair[1].zero? }
+        queued = for_gvl.map(&:first)
+        threads.select { running?(_1, queued) }.map(&:__id__) + for_locks.map { Protocol.wait(_1[0], _1[1]) }
       end
+
+      def running?(thread, queued)
+        return true if thread.status == "run"
+
+        (queued.include?(thread.__id__) || Native::Listener.awaits_gvl?(thread)) && !woken_by_mistake?(thread)
+      end
+
+      # Such a thread wants the GVL only to find that it must sleep on. See SETTLE_SECONDS.
+      def woken_by_mistake?(thread) = RUBY_VERSION < "3.3" && thread.to_s.end_with?("sleep_forever>")
 
       def retained(limits)
         began = Real.now
