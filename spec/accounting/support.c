@@ -230,7 +230,7 @@ void begin_thread(int thread, int origin) {
 }
 
 void end_thread(void) {
-  lifetimes_settle(record(), world.wall_ns);
+  lifetimes_settle(record());
   SOURCES_CALL(end_thread, record());
   sessions_end_thread(record(), Qnil);
   threads_remove(record());
@@ -249,7 +249,7 @@ static void end_window(void (*close_thread)(tracked_thread *thread, recording *n
 }
 
 static void settle_and_close(tracked_thread *thread, recording *next) {
-  lifetimes_settle(thread, world.wall_ns);
+  lifetimes_settle_at(thread, world.wall_ns);
   session_cut_thread(&the_session, thread, next, world.wall_ns);
 }
 
@@ -405,6 +405,7 @@ static uint32_t row_at(time_kind kind, char letter) {
 
 void spend(time_kind kind, double ms) { ledger_meters.ns[kind] += to_ns(ms); }
 void reopen_ledger(void) { ledger_open(thread_ledger(), thread_ledger()->thread, &ledger_meters); }
+void end_batch(void) { ledger_end_batch(thread_ledger(), the_session.window, &ledger_meters); }
 void announce_samples(time_kind kind, double weight) { ledger_meters.later_ns[kind] = to_ns(weight); }
 
 void add_estimates(int count, time_kind kind, char stack, double weight) {

@@ -37,7 +37,7 @@ static void follow_scopes(tracked_thread *thread, vm_fiber entered) {
     if (entered && vm_fiber_is_empty(entered)) fiber_scope_note_new(&each->scope, entered);
     bool is_outside = entered && !fiber_scope_has(&each->scope, entered);
     if (is_outside == each->scope.is_outside) continue;
-    if (!is_settled) lifetimes_settle(thread, clock_wall_ns());
+    if (!is_settled) lifetimes_settle(thread);
     is_settled = true;
     session_cross_scope(each, thread, is_outside);
   }

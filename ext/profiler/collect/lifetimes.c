@@ -46,12 +46,17 @@ VALUE lifetimes_name_of(VALUE thread) {
   return name;
 }
 
-void lifetimes_settle(tracked_thread *thread, int64_t now_ns) {
+void lifetimes_settle_at(tracked_thread *thread, int64_t now_ns) {
+  waits_settle(thread, max_ns(now_ns, thread_meters_of(thread)->checked_ns));
+  if (!thread_copied_for(thread)) gc_time_claim(thread);
+}
+
+// The wall clock is read after the drain. Otherwise the drain would count as CPU time but not as wall time.
+void lifetimes_settle(tracked_thread *thread) {
   SAMPLER_LOCK();
   GC_LOCK();
   drain_thread(thread);
-  waits_settle(thread, max_ns(now_ns, thread_meters_of(thread)->checked_ns));
-  if (!thread_copied_for(thread)) gc_time_claim(thread);
+  lifetimes_settle_at(thread, clock_wall_ns());
 }
 
 // The caller holds platform/gc_lock.h, so that the thread gets no more snapshots.
@@ -180,14 +185,16 @@ static void begin(VALUE current) {
 static void end(VALUE current) {
   // Ruby already calls this thread dead, so one that gets the GVL while the name is asked may reap it.
   tracked_thread *thread = threads_current();
-  if (thread && !VM_HAS_GVL_HOOKS) lifetimes_settle(thread, clock_wall_ns());
+  if (thread && !VM_HAS_GVL_HOOKS) lifetimes_settle(thread);
   if (thread) drain_gently(thread);
   VALUE name = lifetimes_name_of(current);
   SAMPLER_LOCK();
   thread = sessions_active ? threads_current() : NULL;
   if (!thread) return;
   GC_LOCK();
-  lifetimes_settle(thread, clock_wall_ns());
+  lifetimes_settle(thread);
+  // The CPU clock was read last, and there will be no later reading to give the wall clock time to catch up.
+  if (VM_HAS_GVL_HOOKS) meters_check(thread_meters_of(thread), clock_wall_ns(), CPU_UNKNOWN);
   retire(thread, name);
 }
 

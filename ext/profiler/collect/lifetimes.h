@@ -15,7 +15,9 @@ void lifetimes_reap(tracked_thread *thread);
 VALUE lifetimes_name_of(VALUE thread);
 
 // Brings a thread's meters up to now, and samples the wait that it is in.
-void lifetimes_settle(tracked_thread *thread, int64_t now_ns);
+void lifetimes_settle(tracked_thread *thread);
+// The same up to a given moment, for a caller that holds both locks and has drained the snapshots.
+void lifetimes_settle_at(tracked_thread *thread, int64_t now_ns);
 // For a thread of another Ractor than the main one, from any. It calls no Ruby, and nor does `lifetimes_reap` for
 // those.
 void lifetimes_track_in_ractor(VALUE thread, gvl_state gvl);

@@ -195,7 +195,7 @@ static tracked_thread *settle_for(session *cut, tracked_thread *thread, tracked_
     threads_copy(copy, thread, cut);
     thread = copy;
   }
-  lifetimes_settle(thread, now_ns);
+  lifetimes_settle_at(thread, now_ns);
   return thread;
 }
 
