@@ -30,6 +30,17 @@ CASE(settles_after_eight_samples) {
   EXPECT_TEXT(profile(), "a running 14, b running 2, c running 40");
 }
 
+CASE(does_not_compare_weights_across_the_end_of_a_batch) {
+  START();
+  spend(TIME_RUNNING, 20);
+  add_estimates(2, TIME_RUNNING, 'a', 5);
+  end_batch();
+  spend(TIME_RUNNING, 20);
+  add_estimates(2, TIME_RUNNING, 'b', 15);
+  close_ledger();
+  EXPECT_TEXT(profile(), "a running 20, b running 20");
+}
+
 CASE(keeps_a_share_for_samples_that_follow_at_once) {
   START();
   spend(TIME_RUNNING, 32);

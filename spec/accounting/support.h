@@ -75,6 +75,7 @@ void reopen_ledger(void);
 void announce_samples(time_kind kind, double weight);
 void add_estimates(int count, time_kind kind, char stack, double weight);
 void add_exact(time_kind kind, char stack, double ms);
+void end_batch(void);
 void close_ledger(void);
 
 // The governor. `govern` gives the new interval.

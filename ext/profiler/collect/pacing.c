@@ -57,6 +57,8 @@ void pacing_retune(void) {
   for (const session *each = sessions_first(); each; each = each->next) {
     interval_ns = min_ns(interval_ns, each->governor.interval_ns);
   }
+  bool is_new_interval = interval_ns != sessions_interval_ns;
+  bool had_signals = cpu_timer_running();
   sessions_set_interval(interval_ns);
   if (wants_signals()) {
     // Native frames are wanted of threads that Ruby does not know, too.
@@ -65,6 +67,8 @@ void pacing_retune(void) {
     cpu_timer_stop();
   }
   trouble = ticker_start(interval_ns, ticks_on_wall_tick) ? NULL : "no native thread could be started for the ticker";
+  // Each trigger misses a different share of its ticks, so weights from before and after a change are not comparable.
+  if (is_new_interval || had_signals != cpu_timer_running()) sessions_end_batches();
 }
 
 static int64_t cost_ns(void) {

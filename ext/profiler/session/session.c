@@ -110,6 +110,14 @@ static void skip_other_fibers(session *self, const tracked_thread *thread) {
   if (fiber_scope_limits(&self->scope, thread)) session_cross_scope(self, thread, self->scope.is_outside);
 }
 
+void session_end_batch(session *self, const tracked_thread *thread) {
+  ledger *thread_ledger = session_ledger(self, thread);
+  if (!thread_ledger) return;
+  skip_other_fibers(self, thread);
+  meter_readings readings = session_read_meters(self, thread_meters_of(thread));
+  ledger_end_batch(thread_ledger, self->window, &readings);
+}
+
 void session_end_thread(session *self, tracked_thread *thread, VALUE name) {
   ledger *thread_ledger = session_ledger(self, thread);
   if (!thread_ledger) return;

@@ -70,6 +70,8 @@ size_t session_bytes(const session *self);
 
 // Starts to cover the thread, if it is one of the session's. Its time counts from the meters given.
 void session_add_thread(session *self, tracked_thread *thread, const thread_meters *now);
+// See `ledger_end_batch`.
+void session_end_batch(session *self, const tracked_thread *thread);
 // The thread has ended, and its meters are final. `name` is a String in UTF-8, or nil.
 void session_end_thread(session *self, tracked_thread *thread, VALUE name);
 

@@ -115,6 +115,11 @@ static void settle_running(ledger *self, recording *window, const meter_readings
   settle(self, window, now, TIME_RUNNING);
 }
 
+void ledger_end_batch(ledger *self, recording *window, const meter_readings *now) {
+  if (self->accounts[TIME_RUNNING].waiting == 0) return;
+  settle_running(self, window, now, UNSEEN_STALL_INTERVALS * window->settings.interval_ns);
+}
+
 void ledger_add_estimate(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
                          int64_t weight_ns) {
   account *own = &self->accounts[kind];
@@ -123,7 +128,7 @@ void ledger_add_estimate(ledger *self, recording *window, const meter_readings *
   own->weights[own->waiting] = max_ns(1, weight_ns);
   if (++own->waiting < LEDGER_BATCH) return;
   if (kind == TIME_RUNNING) {
-    settle_running(self, window, now, UNSEEN_STALL_INTERVALS * window->settings.interval_ns);
+    ledger_end_batch(self, window, now);
   } else if (kind == TIME_STALLED) {
     settle_stalls(self, window, now);
   } else {

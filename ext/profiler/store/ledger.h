@@ -54,6 +54,8 @@ void ledger_add_estimate(ledger *self, recording *window, const meter_readings *
 // A sample whose time was measured.
 void ledger_add_exact(ledger *self, recording *window, const meter_readings *now, time_kind kind, uint32_t row_index,
                       int64_t amount_ns);
+// Divides the time so far among the CPU samples that are waiting, without waiting for a full batch.
+void ledger_end_batch(ledger *self, recording *window, const meter_readings *now);
 // Before closing the ledger of a thread that has ended: see store/short_threads.h.
 void ledger_share_stacks(const ledger *self, recording *window, const meter_readings *now, uint32_t origin);
 // Charges all time up to `now`. The ledger can go on in another window once `thread` is set anew.
