@@ -6,7 +6,7 @@
 #include <ruby/version.h>
 #include <string.h>
 
-// Platform::NEWEST_RUBY says the same for the Ruby code.
+// Keep this equal to Platform::NEWEST_RUBY in the Ruby code.
 enum { NEWEST_MAJOR = 4, NEWEST_MINOR = 0 };
 
 bool vm_is_known(void) {
@@ -24,7 +24,7 @@ bool vm_uses_zjit(void) { return is_described_as("+ZJIT"); }
 #if VM_WALKS_OTHER_THREADS
 bool vm_has_loose_barrier(void) { return false; }
 #else
-// NULL once a second Ractor has been made. Ruby 3.1 and 3.2 export it for MJIT.
+// This is NULL once a second Ractor has been created. Ruby 3.1 and 3.2 export it for MJIT.
 extern void *ruby_single_main_ractor __attribute__((visibility("default")));
 bool vm_has_loose_barrier(void) { return ruby_single_main_ractor == NULL; }
 #endif
@@ -70,7 +70,8 @@ static VALUE call_original(const char *method, int count, const VALUE *arguments
 
 VALUE vm_ask(VALUE receiver, const char *method) { return call_original(method, 1, &receiver); }
 
-// Not rb_method_boundp. Ruby gives that only classes, and for a module it fills a table that compaction never updates.
+// This avoids rb_method_boundp, which Ruby itself calls only on classes. For a module, it fills a table that compaction
+// never updates.
 bool vm_has_method(VALUE owner, ID name) {
   VALUE arguments[] = {owner, ID2SYM(name)};
   return RTEST(call_original("method_defined?", 2, arguments)) ||

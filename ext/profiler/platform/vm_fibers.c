@@ -9,7 +9,7 @@ VALUE vm_fiber_object(vm_fiber fiber) { return fiber[vm_layout.object_word]; }
 vm_thread vm_fiber_thread(vm_fiber fiber) { return (vm_thread)fiber[vm_layout.thread_word]; }
 VALUE vm_scheduler_of(vm_thread thread) { return thread[vm_layout.scheduler_word]; }
 
-// A fiber has few variables, so the table is searched in order and not by Ruby's hash function.
+// A fiber has few variables, so a linear search is enough, and we need not copy Ruby's hash function.
 VALUE vm_fiber_local(vm_fiber fiber, ID key) {
   const fiber_variables *table = (const fiber_variables *)fiber[vm_layout.variables_word];
   for (int at = 0; table && at < table->capacity; at++) {
@@ -26,7 +26,7 @@ static int depth_of(vm_fiber fiber) {
 
 bool vm_fiber_is_empty(vm_fiber fiber) { return depth_of(fiber) == 0; }
 
-// The outermost frame is left out: a scheduler may wrap each task in a block of its own.
+// The outermost frame is ignored, because a scheduler may wrap each task in a block of its own.
 bool vm_fiber_was_left_by(vm_fiber fiber, VALUE receiver, int depth) {
   int inner_frames = depth_of(fiber) - 1;
   const uintptr_t *control = (const uintptr_t *)fiber[FIBER_TOP_FRAME];

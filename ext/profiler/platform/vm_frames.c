@@ -19,7 +19,7 @@ typedef enum {
   TRUST_ALL,
 } trust;
 
-// By the type in a code's body.
+// This is indexed by the type of an instruction sequence.
 static const frame_kind KINDS[] = {FRAME_FILE,   FRAME_METHOD, FRAME_BLOCK, FRAME_CLASS, FRAME_RESCUE,
                                    FRAME_RESCUE, FRAME_EVAL,   FRAME_FILE,  FRAME_BLOCK};
 
@@ -56,7 +56,8 @@ static inline bool is_checked(VALUE word) { return checked[hash_of(word, CHECKED
 
 static bool is_readable(uintptr_t address) { return peek(address, &address, sizeof address); }
 
-// Ruby's own check takes the word for an object, and follows the pointer at the start of its heap page.
+// Ruby's own liveness check assumes that the word is an object, and follows the pointer at the start of its heap page.
+// This makes sure that those reads cannot fault.
 static bool can_be_read_as_object(VALUE word) {
   uintptr_t words[CODE_BODY + 1];
   if (!peek(word, words, sizeof words) || (words[0] & RUBY_T_MASK) != RUBY_T_IMEMO) return false;
@@ -65,7 +66,8 @@ static bool can_be_read_as_object(VALUE word) {
   return is_readable(peek_word(word & ~(uintptr_t)(HEAP_PAGE_BYTES - 1), 0));
 }
 
-// The object's flags, or 0 unless it is an internal one. A stale word can point to one that is dead but not yet swept.
+// Returns the object's flags. A word that needs checking yields 0 unless it is a live internal object: a stale word can
+// point to one that is dead but not yet swept.
 static uintptr_t flags_of(VALUE word, trust trusted) {
   if (RB_SPECIAL_CONST_P(word)) return 0;
   if (trusted >= TRUST_SANDBOX || is_checked(word)) return word_of(word, 0);
@@ -81,7 +83,8 @@ static uintptr_t flags_of(VALUE word, trust trusted) {
   return flags;
 }
 
-// The method entry, or 0. Once a frame has matched a Regexp, an object that holds $~ stands in front of the entry.
+// Returns the method entry, or 0. Once a frame has matched a Regexp, the word is an object that holds $~ and points to
+// the entry.
 static VALUE method_of(VALUE word, trust trusted) {
   uintptr_t flags = flags_of(word, trusted);
   if (has_type(flags, TYPE_MATCH_HOLDER)) flags = flags_of(word = word_of(word, MATCH_HOLDER_METHOD), trusted);
@@ -92,10 +95,10 @@ static int definition_type(VALUE method) {
   return method ? (int)(word_of(word_of(method, METHOD_DEFINITION), 0) & DEFINITION_TYPE_MASK) : -1;
 }
 
-// Our own bit in a key's flags. JIT code writes `pc` only when it calls out, so the leaf may have none yet.
+// We set this bit in a key's flags. JIT code writes `pc` only when it makes a call, so the leaf may have none yet.
 enum { FLAG_MAY_LACK_PC = 1 };
 
-// What decides how a frame is resolved.
+// The fields of a raw frame that decide how it is resolved.
 typedef struct {
   VALUE code;
   uintptr_t pc;
@@ -118,8 +121,8 @@ static bool resolve_ruby_frame(frame_key key, trust trusted, frame *resolved) {
   bool has_method = type == DEFINED_BY_DEF || type == DEFINED_BY_BLOCK;
   if (trusted != TRUST_ALL && kind == FRAME_METHOD && (is_foreign || !has_method)) return false;
 
-  // `pc` has moved past the instruction that runs. Past the last one, it can be left over from an earlier call.
-  // A frame without a position is put on its first statement.
+  // `pc` points past the running instruction. If it is past the last one, it can be left over from an earlier call. A
+  // frame without a usable position is attributed to its first statement.
   bool lacks_pc = position > body->size || (may_lack_pc && position == body->size);
   position = position == 0 || lacks_pc ? 0 : position - 1;
   *resolved = (frame){.handle = has_method ? key.method : key.code,
@@ -129,8 +132,8 @@ static bool resolve_ruby_frame(frame_key key, trust trusted, frame *resolved) {
   return true;
 }
 
-// Most frames of a sample were in an earlier one. A frame is known for as long as its objects cannot have died: until
-// the next collection or, if they are all old, the next major one.
+// Most frames of a sample also appeared in an earlier one, so they are cached. An entry is valid while its objects
+// cannot have died: until the next collection or, if they are all old, the next major one.
 typedef struct {
   frame_key key;
   frame resolved;
@@ -176,7 +179,7 @@ bool vm_frames_resolve_in_sandbox(const raw_frame *raw, bool is_leaf, frame *res
   return raw->flags && resolve(key, TRUST_SANDBOX, resolved);
 }
 
-// NULL if the frame is invalid.
+// Returns NULL if the frame is invalid.
 static inline const frame *look_up(const raw_frame *raw, bool is_leaf, trust trusted) {
   frame_key key = key_of(raw, is_leaf, trusted);
   if (!raw->flags) return NULL;
@@ -195,7 +198,7 @@ static inline const frame *look_up(const raw_frame *raw, bool is_leaf, trust tru
 int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *frames) {
   int depth = 0;
   int32_t rescue_line = 0;
-  // The program has mostly pushed the cache out of the processor's since the last sample.
+  // Since the last sample, the program has usually evicted these entries from the CPU's caches.
   for (int at = 0; at < count; at++)
     __builtin_prefetch(slot_of((frame_key){.pc = raw[at].pc, .method = raw[at].method}));
   for (int at = count - 1; at >= 0; at--) {

@@ -1,6 +1,6 @@
-// All that we assume about Ruby's private structs. The constants hold from Ruby 3.1 to 4.0. What differs between those
-// Rubies is in `vm_layout`. platform/vm_survey.h finds that, and confirms the constants, before any of them is used.
-// A position is a number of words unless its name says otherwise.
+// Lists all that we assume about Ruby's private structs. The constants hold from Ruby 3.1 to 4.0. The offsets that
+// differ between those Rubies are in `vm_layout`. The survey (platform/vm_survey.h) finds them, and confirms the
+// constants, before any is used. Offsets are in words unless their names say otherwise.
 #pragma once
 
 #include <ruby.h>
@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Ruby's own struct for a thread, and the execution context of a fiber. Neither is in the GC heap.
+// These point to Ruby's struct for a thread, and to a fiber's execution context. Neither is in the GC heap.
 typedef const uintptr_t *vm_thread;
 typedef const uintptr_t *vm_fiber;
 
@@ -19,12 +19,14 @@ enum { VM_RACTORS = 1 };
 enum { FIBER_STACK, FIBER_STACK_WORDS, FIBER_TOP_FRAME, FIBER_INTERRUPTS = 4, JOB_INTERRUPT = 0x04 };
 enum { CONTROL_PC, CONTROL_SP, CONTROL_CODE, CONTROL_SELF, CONTROL_ENVIRONMENT };
 
-// An environment is the part of a frame that blocks share. It moves off the stack, to malloc's memory, for a Proc.
+// An environment is the part of a frame that blocks share. When a Proc captures it, it moves off the stack to memory
+// from malloc.
 enum { ENVIRONMENT_METHOD = -2, ENVIRONMENT_OUTER = -1, ENVIRONMENT_FLAGS = 0, POINTER_TAG_BITS = 3 };
 enum { FLAG_LOCAL = 0x02, FLAG_ESCAPED = 0x04, FLAG_DEFINED_METHOD = 0x40, FLAG_C_FRAME = 0x80 };
 enum { KIND_MASK = 0x7fff0001, KIND_METHOD = 0x11110001, KIND_C_METHOD = 0x55550001, KIND_PLACEHOLDER = 0x79990001 };
 
-// Ruby's internal objects: instruction sequences, method entries, and what holds $~ in front of a method entry.
+// These describe Ruby's internal (T_IMEMO) objects: instruction sequences, method entries, and the object that holds
+// $~, which takes a method entry's place in the environment and points to it.
 enum { INTERNAL_TYPE_MASK = 0xf, TYPE_MATCH_HOLDER = 2, TYPE_METHOD = 6, TYPE_CODE = 7 };
 enum { MATCH_HOLDER_METHOD = 1, CODE_BODY = 2, METHOD_DEFINITION = 2, METHOD_CALLED_ID = 3, METHOD_OWNER = 4 };
 enum { DEFINITION_TYPE_MASK = 0xf, DEFINED_BY_DEF = 0, DEFINED_IN_C = 1, DEFINED_BY_BLOCK = 4, DEFINITION_CODE = 1 };
@@ -51,7 +53,7 @@ enum { VARIABLE_KEY_SHIFT = 4 };
 typedef struct {
   // Which parts the survey has confirmed.
   _Atomic bool has_stacks, has_fibers, has_ractors;
-  // Whether they are in use. They are not while a session has `exact: false`.
+  // Whether the confirmed parts are in use. They are not while any session has `exact: false`.
   _Atomic bool is_read;
 
   int fiber_word;      // in a thread: its running fiber
@@ -72,10 +74,10 @@ typedef struct {
 
 extern vm_layout_findings vm_layout;
 
-// Anywhere.
+// These three may run anywhere.
 static inline bool vm_stacks_are_read(void) { return atomic_load_explicit(&vm_layout.is_read, memory_order_acquire); }
 static inline bool vm_fibers_are_read(void) { return vm_stacks_are_read() && vm_layout.has_fibers; }
 static inline bool vm_ractors_are_read(void) { return vm_stacks_are_read() && vm_layout.has_ractors; }
 
-// With the GVL.
+// Needs the GVL.
 static inline vm_thread vm_thread_of(VALUE thread) { return RTYPEDDATA_DATA(thread); }

@@ -9,7 +9,7 @@
 enum {
   MUTEX_OWNER = 0,    // a pointer to the fiber until Ruby 3.4, and then a serial number
   MONITOR_WORDS = 3,  // a count, an owner and a Mutex
-  CONTEXT_WORDS = 12, // of an execution context, among which is what a Mutex stores
+  CONTEXT_WORDS = 12, // how far to search an execution context for the value that a Mutex stores
   PLACE_DEPTH = 8,    // enough to get from Mutex#sleep to the code that waits
 };
 
@@ -65,7 +65,8 @@ uintptr_t vm_locks_owner_of(VALUE lock) {
   return words_of(type_of(lock) == monitor_type ? words_of(lock)[mutex_word] : lock)[MUTEX_OWNER];
 }
 
-// NULL past the outermost frame, and for a fiber without a stack. The ticker calls it too, while the thread may run.
+// Returns NULL past the outermost frame, and for a fiber without a stack. The ticker calls it too, while the thread may
+// be running.
 __attribute__((no_sanitize("thread"))) static const uintptr_t *control_at(vm_fiber fiber, int level) {
   const uintptr_t *start = fiber ? (const uintptr_t *)fiber[FIBER_STACK] : NULL;
   const uintptr_t *top = start ? (const uintptr_t *)fiber[FIBER_TOP_FRAME] : NULL;
@@ -103,7 +104,7 @@ ID vm_locks_top_method(vm_fiber fiber) {
   return control ? method_of(control) : 0;
 }
 
-// These two read the stack of a thread that may have begun to run again, and their answers are checked later.
+// These two read the stack of a thread that may have started running again, so their results are checked later.
 
 __attribute__((no_sanitize("thread", "address"))) VALUE vm_locks_top_receiver(vm_fiber fiber) {
   const uintptr_t *control = control_at(fiber, 0);
@@ -124,7 +125,7 @@ bool vm_locks_peek_is_lock(VALUE object) {
   return !RB_SPECIAL_CONST_P(object) && peek(object, &copy, sizeof copy) && is_lock_type(type_of((VALUE)&copy));
 }
 
-// The GVL is its holder, a pthread mutex, and the head of this list.
+// Ruby 3.1's struct for the GVL has the holder, then a pthread mutex, then the head of this list.
 int vm_locks_gvl_queue(uintptr_t *links, int limit) {
   uintptr_t head =
       vm_layout.main_ractor + ((vm_layout.gvl_holder_word + 1) * sizeof(uintptr_t)) + sizeof(pthread_mutex_t);
@@ -132,7 +133,7 @@ int vm_locks_gvl_queue(uintptr_t *links, int limit) {
   for (uintptr_t at = __atomic_load_n((uintptr_t *)head, __ATOMIC_RELAXED); at && at != head && count < limit;) {
     links[count++] = at;
     uintptr_t next = peek_word(at, 0);
-    at = next == at ? 0 : next; // a link that has just been taken out points to itself
+    at = next == at ? 0 : next; // a link that was just removed points to itself
   }
   return count;
 }

@@ -1,14 +1,15 @@
-// Which Mutex or Monitor a fiber is waiting for, and which fiber owns one. Ruby has no API for either. As in
-// platform/vm_survey.h, the layout is confirmed by experiment, and until then nothing is taken for a lock.
-// Needs the GVL and `vm_stacks_are_read`, and calls no Ruby, unless marked otherwise.
+// Finds the Mutex or Monitor that a fiber is waiting for, and the fiber that owns one. Ruby has no API for either. As
+// in platform/vm_survey.h, the layout is confirmed by experiment, and until then no object is treated as a lock.
+// Unless a comment says otherwise, these functions need the GVL and `vm_stacks_are_read`, and call no Ruby.
 #pragma once
 
 #include "platform/vm_layout.h"
 
-// It allocates objects. Call it again now and then, since Monitor can be loaded late.
+// This allocates objects. Call it before each session, because Monitor can be loaded late.
 void vm_locks_survey(void);
 
-// What Ruby stores in a lock that this fiber owns, and what is stored in this lock. Both give 0 for none.
+// The first returns the value that Ruby stores in a lock that this fiber owns. The second returns the value that is
+// stored in this lock. Both return 0 if there is none.
 uintptr_t vm_locks_id_of(vm_fiber fiber);
 uintptr_t vm_locks_owner_of(VALUE lock);
 
@@ -17,22 +18,22 @@ typedef struct {
   bool is_asleep; // in Mutex#sleep, which is how a condition variable waits
 } lock_frame;
 
-// The innermost method of a lock among the fiber's top `depth` frames.
+// Finds the innermost of the fiber's top `depth` frames whose receiver is a lock.
 lock_frame vm_locks_innermost(vm_fiber fiber, int depth);
-// Fills in the `self` of the top frames, innermost first, and gives their number.
+// Fills in the `self` of the top frames, innermost first, and returns their number.
 int vm_locks_receivers(vm_fiber fiber, VALUE *receivers, int limit);
-// The name by which the top frame's method was called, or 0.
+// Returns the name by which the top frame's method was called, or 0.
 ID vm_locks_top_method(vm_fiber fiber);
 
-// The rest is for the ticker, which holds platform/gc_lock.h. The answers may be stale.
+// The ticker may call the rest without the GVL, while it holds platform/gc_lock.h. The results may then be stale.
 
-// The top frame's `self`, which is only for comparing and for the next function.
+// Returns the top frame's `self`. Without the GVL, only compare it or pass it to the next function.
 VALUE vm_locks_top_receiver(vm_fiber fiber);
-// It costs a system call, because the collector may be moving the object.
+// This costs a system call, because the GC may be moving the object.
 bool vm_locks_peek_is_lock(VALUE object);
-// A hash of where in the code the top frames are.
+// Returns a hash of the top frames' program counters.
 uint64_t vm_locks_place(vm_fiber fiber);
 
-// Ruby 3.1 only, anywhere. Fills in an address inside the struct of each thread that waits for the main Ractor's GVL,
-// and gives their number.
+// Works only on Ruby 3.1, and may run anywhere. For each thread that waits for the main Ractor's GVL, it fills in an
+// address inside that thread's struct. Returns their number.
 int vm_locks_gvl_queue(uintptr_t *links, int limit);

@@ -19,7 +19,7 @@ void vm_ractors_request_job(vm_thread thread) {
   __atomic_fetch_or(interrupts_of(thread), JOB_INTERRUPT, __ATOMIC_SEQ_CST);
 }
 
-// The lists can change meanwhile. A link that is taken out still leads back into its list, and its struct is freed only
+// The lists can change during the walk. A removed link still leads back into its list, and its struct is freed only
 // after a collection, which cannot begin until the caller reaches a safepoint.
 void vm_ractors_each_thread(void (*visit)(VALUE thread)) {
   int steps = 0;

@@ -3,10 +3,10 @@
 #include "platform/peek.h"
 
 // A call's last operand points to its call data, whose first word packs a tag, the number of arguments and the name.
-// Any other operand, or another layout, fails the comparison, and the time then stays the caller's.
+// Any other operand or layout fails the comparison, and the time is then charged to the caller.
 enum { CALL_IS_PACKED = 1, CALL_ARGUMENTS_SHIFT = 1, CALL_ARGUMENTS_MASK = 0x7fff, CALL_NAME_SHIFT = 32 };
 enum { RAISE_MOST_ARGUMENTS = 3 };
-// Each read is a system call, and most samples are at a few positions.
+// Results are cached, because each read is a system call and most samples fall on a few positions.
 enum { KNOWN_POSITIONS = 1021 };
 
 typedef struct {

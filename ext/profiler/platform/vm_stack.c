@@ -4,10 +4,10 @@
 
 // Ends the search for a method if stale pointers form a loop.
 enum { NESTING_LIMIT = 256 };
-// The frames that a running thread is likely to change within microseconds. They are read first.
+// The busy frames are the top ones, which a running thread may change within microseconds. They are read first.
 enum { BUSY_FRAMES = 16, BUSY_BYTES = 512, CACHE_LINE_BYTES = 64 };
-// Ruby can publish the top frame before it has filled it in. Other processors than x86 also let another core see the
-// writes of the last few frames out of order.
+// Ruby can publish the top frame before it has filled it in. On processors other than x86, another core can also see
+// the writes to the last few frames out of order.
 #ifdef __x86_64__
 enum { UNWRITTEN_FRAMES = 1 };
 #else
@@ -24,7 +24,7 @@ static _Atomic bool jit_seen;
 bool vm_stack_has_seen_jit(void) { return jit_seen; }
 void vm_stack_assume_jit(void) { jit_seen = true; }
 
-// The thread may write the word at the same moment. That race is by design: the words are checked later.
+// The sampled thread may write the word at the same moment. That race is intended, and the words are checked later.
 __attribute__((no_sanitize("thread"))) static inline uintptr_t load(const uintptr_t *address) {
   return __atomic_load_n(address, __ATOMIC_ACQUIRE);
 }
@@ -40,7 +40,8 @@ vm_fiber vm_fiber_resumer(vm_fiber fiber) {
   return resumer ? resumer + vm_layout.context_word : NULL;
 }
 
-// Environments off the stack that were in use since the last collection, and so can be read without a system call.
+// Caches the off-stack environments that have been seen in use since the last collection. They cannot have been freed,
+// so they can be read without a system call.
 static _Atomic uintptr_t live_environments[1 << LIVE_ENVIRONMENT_BITS];
 
 static inline _Atomic uintptr_t *live_slot(uintptr_t environment) {
@@ -63,13 +64,13 @@ static inline bool is_on_stack(const reader *self, uintptr_t environment) {
          environment % sizeof environment == 0;
 }
 
-// A block has no method entry of its own, so the search goes outwards to the environment that has one. This takes one
-// step, with the words of the environment at `frame->outer`. It sets that to the next one, or to 0 at the end.
+// A block has no method entry of its own, so we search its enclosing environments for one. This takes one step of that
+// search. `words` is the environment at `frame->outer`, which then moves to the next one, or to 0 at the end.
 static inline void step_outwards(raw_frame *frame, const uintptr_t *words) {
   uintptr_t flags = load(&words[ENVIRONMENT_FLAGS]);
   bool is_own = frame->outer == frame->environment;
   frame->outer = 0;
-  // Anything else means that it is on its way off the stack, or that its frame has returned.
+  // Invalid flags mean that the environment is being moved off the stack, or that its frame has returned.
   if (!RB_FIXNUM_P(flags) || flags < KIND_METHOD || flags >= FLAG_UNSETTLED) return;
   if (is_own) frame->flags = flags;
   if (flags & (FLAG_LOCAL | FLAG_DEFINED_METHOD)) {
@@ -79,8 +80,9 @@ static inline void step_outwards(raw_frame *frame, const uintptr_t *words) {
   }
 }
 
-// The rest of that search, once it has left the stack. The environment of a settled frame is in use, and so are those
-// that it leads to. But on a running thread, a word that was read among the stack's values can be any value.
+// Continues that search once it has left the stack. A settled (fully written) frame's environment is in use, and so are
+// those that enclose it, so they can be read directly. But on a running thread, a pointer that was read from the
+// stack's values may have been overwritten with anything.
 static void search_off_stack(const reader *self, raw_frame *frame, bool is_settled) {
   bool is_live = is_settled && (self->state != STACK_RUNNING || frame->outer == frame->environment);
   for (int steps = 0; frame->outer && steps < NESTING_LIMIT; steps++) {
@@ -103,12 +105,12 @@ static void search_off_stack(const reader *self, raw_frame *frame, bool is_settl
   }
 }
 
-// Level 0 is above the placeholder that every stack begins with.
+// Level 0 is the first frame after the dummy frame that every stack begins with.
 static inline const uintptr_t *control_frame(const reader *self, int level) {
   return self->end - ((ptrdiff_t)(level + 2) * vm_layout.frame_words);
 }
 
-// 0 while a thread starts or ends, when the fiber's words do not agree.
+// Returns 0 while a thread starts or ends, because the fiber's fields are then inconsistent.
 static ptrdiff_t depth_of(const reader *self, vm_fiber fiber) {
   const uintptr_t *top = (const uintptr_t *)load(&fiber[FIBER_TOP_FRAME]);
   if (top < self->start || top >= self->end || (self->end - top) % vm_layout.frame_words != 0) return 0;
@@ -139,11 +141,11 @@ static void copy_levels(const reader *self, raw_frame *frames, int from, int unt
   if (jit_returns && !jit_seen) jit_seen = true;
 }
 
-// Where the last copy of a running thread ended. In a hot loop the next one ends there too, and fetching all of those
-// lines at once makes the burst shorter still.
+// The leaf of the last copy of a running thread. In a hot loop the next copy has the same leaf, so prefetching those
+// cache lines together shortens the burst.
 static _Atomic uintptr_t last_control, last_environment;
 
-// Inlined by force, because GCC drops a call to a function that only prefetches.
+// Inlining is forced, because GCC drops a call to a function that only prefetches.
 __attribute__((always_inline)) static inline void prefetch_last_leaf(vm_fiber fiber) {
   __builtin_prefetch(fiber);
   for (uintptr_t offset = 0; offset < BUSY_BYTES; offset += CACHE_LINE_BYTES) {
@@ -152,8 +154,8 @@ __attribute__((always_inline)) static inline void prefetch_last_leaf(vm_fiber fi
   }
 }
 
-// Copies the busy frames and then their callers, and gives the number of frames that are still in place afterwards.
-// That is -1 if the outermost busy frame was replaced meanwhile, since the callers may then be another's.
+// Copies the busy frames and then their callers, and returns the number of frames that are still in place afterwards.
+// Returns -1 if the outermost busy frame was replaced meanwhile, because the callers may then belong to another call.
 static int copy_running(const reader *self, vm_fiber fiber, raw_frame *frames, int depth) {
   int base = depth > BUSY_FRAMES ? depth - BUSY_FRAMES : 0;
   copy_levels(self, frames, base, depth);
@@ -190,7 +192,7 @@ static int copy_fiber(vm_fiber fiber, stack_state state, raw_frame *frames, int 
     settled -= state == STACK_INTERRUPTED;
   }
 
-  // An environment outside the stack outlives its frame, so those can come last.
+  // An off-stack environment outlives its frame, so it is safe to read those last.
   int kept = 0;
   for (int level = 0; level < depth; level++) {
     raw_frame *frame = &frames[level];

@@ -1,18 +1,18 @@
-// Copies the words that say where a Ruby thread is, straight from its VM stack. Ruby's API can only do that at a
+// Copies a few words of each frame straight from a Ruby thread's VM stack. Ruby's API can read a stack only at a
 // safepoint, which is too late to tell which line spent the time.
 //
-// A copy follows no pointer into the GC heap, so it is safe in a signal handler and on another thread. Its words may be
-// stale or torn: platform/vm_frames.h checks them later, with the GVL.
-// Everything here needs the survey's findings, and may run anywhere. A caller without the GVL must hold
-// platform/gc_lock.h, so that the thread, its fibers and their environments are not freed meanwhile.
+// Copying follows no pointer into the GC heap, so it is safe in a signal handler and on another thread. The words may
+// be stale or torn, so platform/vm_frames.h checks them later, with the GVL.
+// Everything here needs the survey (platform/vm_survey.h) to have passed, and may run anywhere. A caller without the
+// GVL must hold platform/gc_lock.h, so that the thread, its fibers and their environments are not freed meanwhile.
 #pragma once
 
 #include "platform/vm_layout.h"
 
-// Of a longer chain of fibers that resumed each other, the outer ones are left out.
+// If a chain of fibers that resumed each other is longer than this, the outer ones are left out.
 enum { RESUMER_LIMIT = 64 };
 
-// Our own bit in a frame's flags. The frame may have been half written, so its words can point anywhere.
+// We set this bit in the flags of a frame that may have been half written. Its words can point anywhere.
 #define FLAG_UNSETTLED 0x80000000U
 
 typedef struct {
@@ -32,21 +32,22 @@ typedef enum {
 } stack_state;
 
 vm_fiber vm_fiber_of(vm_thread thread);
-// False before it begins, and after it has ended.
+// Returns false before the thread begins, and after it has ended.
 bool vm_thread_has_stack(vm_thread thread);
-// The fiber that waits in `resume` or `Enumerator#next` for this one, or NULL.
+// Returns the fiber that waits for this one in `resume` or `Enumerator#next`, or NULL.
 vm_fiber vm_fiber_resumer(vm_fiber fiber);
-// Ruby 3.1 only. NULL while the main Ractor's GVL is free. The answer is only for comparing.
+// Works only on Ruby 3.1. Returns NULL while the main Ractor's GVL is free. Never dereference the result.
 vm_thread vm_gvl_holder(void);
 
-// Fills `frames` from the root, and gives their number, or -1 if there are more than `limit`. The frames of the
-// fiber's resumers come first.
-// Of a running thread it gives 0 if the outermost of the top 16 frames changed during the copy. Those 16 can come from
-// slightly different moments.
+// Fills `frames`, root first, and returns their number, or -1 if there are more than `limit`. The frames of the fiber's
+// resumers come first.
+// For a running thread, the top 16 frames can come from slightly different moments. It returns 0 if the outermost of
+// them changed during the copy.
 int vm_stack_copy(vm_fiber fiber, stack_state state, raw_frame *frames, int limit);
-// From a mark function, with the lock: environments that earlier copies read may now be freed.
+// Call it from a mark function, with platform/gc_lock.h held. It forgets the environments that earlier copies found
+// alive, because this collection may free them.
 void vm_stack_forget(void);
 
-// Whether some copy has met a frame of JIT code.
+// Returns whether any copy so far has contained a frame of JIT code.
 bool vm_stack_has_seen_jit(void);
 void vm_stack_assume_jit(void);

@@ -21,14 +21,14 @@ enum { RACTOR_HEAD_WORDS = 64, RACTOR_WORDS = 512, LEAST_FRAME_WORDS = 6, MOST_F
 
 static vm_thread current_thread(void) { return vm_thread_of(rb_thread_current()); }
 
-// Threads can switch during the survey, so several may make it at once. A finding is written only once, since the
-// ticker reads it as soon as one survey has passed. False if there was none.
+// Threads can switch during the survey, so several may run it at once. Each offset is written only once, because the
+// ticker reads it as soon as one survey has passed. Returns false if `value` is 0, which means not found.
 static bool learn(int *finding, int value) {
   if (!*finding) *finding = value;
   return value != 0;
 }
 
-// 0 if no word in that range has the value.
+// Returns the index of the first word in that range that has the value, or 0.
 static int word_with(const void *base, int from, int until, uintptr_t value) {
   for (int index = from; index < until; index++) {
     if (peek_word((uintptr_t)base, index) == value) return index;
@@ -38,7 +38,7 @@ static int word_with(const void *base, int from, int until, uintptr_t value) {
 
 // Stacks
 
-// A frame of each sort that takes its own rule to read. `binding` moves the environments off the stack.
+// This program has one frame of each kind that is read differently. `binding` moves the environments off the stack.
 static const char PROGRAM[] = "class << self\n"
                               "  def inner\n"
                               "    'a' =~ /a/\n"
@@ -59,7 +59,8 @@ static const struct {
                 {FRAME_METHOD, "instance_exec"}, {FRAME_METHOD, "outer"}};
 enum { EXPECTED_DEPTH = sizeof EXPECTED / sizeof *EXPECTED };
 
-// The fiber is the word that leads to a stack whose top two frames both have `receiver` as their self.
+// Finds the thread's pointer to its fiber: the word that leads to a stack whose top two frames both have `receiver` as
+// their self. The distance between those frames is the size of a control frame.
 static bool find_stack(vm_thread thread, VALUE receiver) {
   for (int word = 0; word < THREAD_HEAD_WORDS; word++) {
     uintptr_t start = peek_word(thread[word], FIBER_STACK);
@@ -78,7 +79,7 @@ static bool is_method_named(VALUE method, const char *name) {
   return vm_frames_called_id(method) == rb_intern(name) && RB_TYPE_P(vm_frames_owner(method), T_CLASS);
 }
 
-// The public walk gives the code, and not the method entry, for a method made by define_method.
+// For a method made by define_method, rb_profile_frames returns the instruction sequence and not the method entry.
 static bool agrees_with_ruby(const raw_frame *raw) {
   VALUE handles[EXPECTED_DEPTH];
   int lines[EXPECTED_DEPTH];
@@ -95,7 +96,7 @@ static bool agrees_with_ruby(const raw_frame *raw) {
   return is_method_named(frames[0].handle, "probe");
 }
 
-// The C method that the program calls.
+// This is the C method `probe` that PROGRAM calls.
 static VALUE probe_stack(VALUE receiver) {
   if (!find_stack(current_thread(), receiver)) return Qfalse;
 
@@ -114,7 +115,7 @@ static void *copy_ractor(void *words) {
   return peek(vm_layout.main_ractor, words, RACTOR_HEAD_WORDS * sizeof(uintptr_t)) ? words : NULL;
 }
 
-// The word of the Ractor that points to this thread only while it holds the GVL.
+// Finds the word of the Ractor that points to this thread only while it holds the GVL.
 static bool find_gvl_holder(void) {
   uintptr_t thread = (uintptr_t)current_thread();
   uintptr_t released[RACTOR_HEAD_WORDS];
@@ -144,7 +145,8 @@ static VALUE survey_stacks(RB_UNUSED_VAR(VALUE unused)) {
 
 static ID probe_key(void) { return rb_intern("__profiler_probe__"); }
 
-// The body of the survey's fiber. Its first variable makes the table that holds them.
+// This is the body of the survey's fiber. Setting its first variable creates the table of variables, which shows the
+// word that points to that table.
 static VALUE probe_fiber(RB_BLOCK_CALL_FUNC_ARGLIST(resumer, unused)) {
   (void)unused, (void)argc, (void)argv, (void)blockarg;
   vm_fiber fiber = vm_fiber_of(current_thread());
@@ -171,7 +173,7 @@ static VALUE find_scheduler(RB_UNUSED_VAR(VALUE unused)) {
   return learn(&vm_layout.scheduler_word, word) ? Qtrue : Qfalse;
 }
 
-// A thread without a scheduler gets one for a moment.
+// If the thread has no fiber scheduler, this sets a dummy one for a moment.
 static VALUE survey_scheduler(void) {
   static const char *const METHODS[] = {"block", "unblock", "io_wait", "kernel_sleep", "fiber_interrupt"};
   if (!NIL_P(rb_fiber_scheduler_get())) return find_scheduler(Qnil);
@@ -199,7 +201,7 @@ static VALUE survey_fibers(RB_UNUSED_VAR(VALUE unused)) {
 
 // Ractors
 
-// Where the list that goes through `start` enters the main Ractor's struct, or 0.
+// Follows the list from `start`, and returns the offset of its link inside the main Ractor's struct, or 0.
 static int word_in_main_ractor(uintptr_t start) {
   int steps = 0;
   for (uintptr_t at = peek_word(start, 0); at && at != start && steps++ < VM_LIST_LIMIT; at = peek_word(at, 0)) {
@@ -229,14 +231,14 @@ static VALUE survey_ractors(RB_UNUSED_VAR(VALUE unused)) {
       learn(&vm_layout.ractor_link_word, word_in_main_ractor(thread[THREAD_VM] + (VM_RACTORS * sizeof *thread))) &&
       learn(&vm_layout.ractor_threads_word, word_in_main_ractor((uintptr_t)thread));
   if (!agrees) return Qfalse;
-  return request_sets_interrupt() ? Qtrue : Qnil; // another request can be in the way
+  return request_sets_interrupt() ? Qtrue : Qnil; // another request may have been pending
 }
 
-// As when the program has removed a core method, on a frozen thread, or when there is no memory for a fiber's stack.
-// Other exceptions may be the program's own.
+// Postpones a part that raised, as when the program has removed a core method, the thread is frozen, or there is no
+// memory for a fiber's stack. Other exceptions are not rescued, because they may be the program's own.
 static VALUE put_off(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { return Qnil; }
 
-// `part` gives true or false, or nil if the next session should try again.
+// `part` returns true or false, or nil if the next session should try again.
 static void survey(VALUE (*part)(VALUE), bool *is_over, _Atomic bool *has_passed) {
   if (*is_over) return;
   VALUE outcome =

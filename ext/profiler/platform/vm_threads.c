@@ -18,7 +18,7 @@ static void *copy_ractor(void *words) {
   return words;
 }
 
-// The holder is the word that points to this thread only while it has the GVL. The queue is the next list after that.
+// The holder is the word that points to this thread only while it has the GVL. The queue is the first list after it.
 static void find_gvl(void) {
   uintptr_t thread = (uintptr_t)vm_thread_of(rb_thread_current());
   uintptr_t released[RACTOR_WORDS];
@@ -53,7 +53,7 @@ vm_thread vm_threads_main(void) { return (vm_thread)main_thread; }
 vm_thread vm_threads_gvl_holder(void) { return holder_word ? (vm_thread)peek_word(ractor, holder_word) : NULL; }
 VALUE vm_threads_name(vm_thread thread) { return name_word ? peek_word((uintptr_t)thread, name_word) : Qnil; }
 
-// The list is a ring, which passes through its head in the Ractor.
+// The list is circular, and one of its links is the head in the Ractor's struct, which is not a thread.
 int vm_threads_list(vm_thread *threads, int limit) {
   int count = 0;
   uintptr_t link = main_thread;
