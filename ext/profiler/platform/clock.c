@@ -31,7 +31,7 @@ static int64_t usage_ns(int who) {
          ((usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND_NS);
 }
 
-// Not the process's CPU clock, which Linux only moves once a kernel tick while a CPU timer is armed.
+// This avoids the process's CPU clock, which Linux advances only at kernel ticks while a CPU timer is armed.
 int64_t cpu_clock_process_ns(void) { return usage_ns(RUSAGE_SELF); }
 
 static int64_t thread_usage_ns(void) {
@@ -56,14 +56,14 @@ static int64_t posix_thread_clock_ns(void) {
 
 static int64_t thread_clock_ns(void) { return uses_mach ? darwin_own_cpu_ns() : posix_thread_clock_ns(); }
 
-// Whether this thread's time, read as another thread would read it, lies between two readings of its own.
+// Checks that this thread's CPU time, read as another thread would read it, lies between two of its own readings.
 static bool mach_answers(void) {
   int64_t before_ns = darwin_own_cpu_ns();
   int64_t outside_ns = darwin_thread_of(darwin_own_thread_id()).cpu_ns;
   return before_ns > 0 && before_ns <= outside_ns && outside_ns <= darwin_own_cpu_ns();
 }
 
-// A coarse clock can step during one try, so there are several.
+// Detects a coarse clock by spinning briefly. Such a clock can happen to advance during one try, so there are several.
 void clock_init(void) {
   uses_mach = mach_answers();
   is_coarse = uses_mach; // Mach adds to a running thread's time only when that thread enters the kernel
@@ -82,7 +82,8 @@ void cpu_clock_choose(bool force_getrusage) {
   } else if (thread_usage_ns() != CPU_UNKNOWN) {
     source = SOURCE_THREAD_USAGE;
   } else {
-    // Sessions can switch between the two sources above, which count from the same zero, but not to the last.
+    // Sessions can switch between the two sources above, which count from the same zero. The process's total does not,
+    // so it is used only when there is nothing else.
     source = has_clock ? SOURCE_THREAD_CLOCK : SOURCE_PROCESS_USAGE;
   }
 }
@@ -125,7 +126,7 @@ cpu_handle cpu_handle_own(void) {
 cpu_handle cpu_handle_of(long native_thread_id) {
   if (uses_mach && darwin_thread_of(native_thread_id).cpu_ns != CPU_UNKNOWN) return native_thread_id;
 #ifdef HAVE_LINUX_THREAD_CLOCKS
-  // The kernel's ABI: the inverted id, then the bits for "one thread" and "scheduler time".
+  // In Linux's ABI, a clock id is the inverted thread id followed by the bits for "one thread" and "scheduler time".
   clockid_t clock = (clockid_t)((~(unsigned)native_thread_id << 3U) | 6U);
   if (clock_read_ns(clock) != CPU_UNKNOWN) return clock;
 #endif

@@ -25,7 +25,7 @@ int64_t darwin_own_cpu_ns(void) {
   return ns_of(info.user_time) + ns_of(info.system_time);
 }
 
-// The kernel answers from THREAD_BASIC_INFO, with its times in nanoseconds.
+// The kernel takes these figures from THREAD_BASIC_INFO too, but reports the times in nanoseconds.
 darwin_thread darwin_thread_of(int64_t id) {
   struct proc_threadinfo info;
   int saved_errno = errno;

@@ -1,14 +1,14 @@
-// What the Mach kernel of macOS counts for this process and its threads. Elsewhere every reading fails.
-// Every function here may run anywhere, a signal handler included, and keeps errno.
+// Reads the Mach kernel's counters for this process and its threads on macOS. On other systems every read fails.
+// Every function here may run anywhere, including in a signal handler, and preserves errno.
 //
-// Another thread is named by its 64-bit id, which is never reused, and not by its Mach port. A port's name is reused
-// after its thread has ended, and a late reading would then send a message to whoever has that name.
+// Another thread is identified by its 64-bit id, which is never reused, and not by its Mach port. A port's name is
+// reused after its thread has ended, so a late read would send a message to the name's new owner.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-// What a failed read gives. It is the same as CPU_UNKNOWN, so platform/clock.c passes readings on as they are.
+// A failed read returns this. It equals CPU_UNKNOWN, so platform/clock.c can pass readings on unchanged.
 #define DARWIN_UNKNOWN INT64_C(-1)
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 
 #ifdef HAVE_MACH
 
-// The same number as Thread#native_thread_id.
+// Returns the same number as Thread#native_thread_id.
 int64_t darwin_own_thread_id(void);
 int64_t darwin_own_cpu_ns(void);
 darwin_thread darwin_thread_of(int64_t id);

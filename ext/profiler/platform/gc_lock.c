@@ -17,7 +17,7 @@ bool gc_lock_try(void) {
   return true;
 }
 
-// The holder needs microseconds, unless it has lost its core.
+// The lock is held for only microseconds, unless its holder is preempted.
 bool gc_lock_acquire(void) {
   if (owner == (uintptr_t)pthread_self()) return ++depth;
   for (int tries = 0; !gc_lock_try(); tries++) {

@@ -1,18 +1,19 @@
-// A spin lock that every garbage collection takes as it marks. While a thread without the GVL holds it, no collection
-// can finish marking, so no thread, fiber or environment that is in use can be freed. It also guards the snapshots.
+// A spin lock that every garbage collection takes during marking. While a thread without the GVL holds it, no
+// collection can finish marking, so no thread, fiber or environment that is in use can be freed. It also guards the
+// snapshots.
 //
-// Its holder must not call Ruby or allocate an object.
+// The holder must not call Ruby or allocate an object.
 #pragma once
 
 #include <stdbool.h>
 
-// Anywhere, a signal handler included. False if any thread holds it, the caller included. The ticker must use this
-// one, because a thread that holds the lock may be waiting for the ticker to stop.
+// May run anywhere, including in a signal handler. Returns false if any thread holds the lock, even the caller. The
+// ticker must use this function, because the lock's holder may be waiting for the ticker to stop.
 bool gc_lock_try(void);
-// Anywhere but a signal handler. It is recursive.
+// Waits for the lock, so it must not run in a signal handler. It is recursive.
 bool gc_lock_acquire(void);
 void gc_lock_release(void);
-// Inside fork.
+// Runs in the child, inside fork.
 void gc_lock_forget_parent(void);
 
 static inline void gc_lock_leave(const bool *held) {

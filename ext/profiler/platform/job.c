@@ -12,8 +12,8 @@ static void (*follower)(void);
 
 void job_follow_with(void (*run)(void)) { follower = run; }
 
-// A safepoint can lie between a system call and the check of its errno. And a stack overflow inside a job skips the
-// program's own `rescue`.
+// errno is preserved because a safepoint can lie between a system call and the check of its errno. The job is skipped
+// when the stack is nearly full, because a stack overflow inside a job bypasses the program's own `rescue`.
 static void run_job(RB_UNUSED_VAR(void *unused)) {
   int saved_errno = errno;
   if (!ruby_stack_check()) {
@@ -39,11 +39,11 @@ void job_forget_parent(void) {}
 
 #else
 
-// Before 3.3 the queue publishes a slot before it fills it (Ruby bug 19991), so requests go one at a time.
+// Before Ruby 3.3, the queue publishes a slot before it fills it (Ruby bug 19991), so we make one request at a time.
 static atomic_flag requesting = ATOMIC_FLAG_INIT;
 
-// The same race can call the slot's earlier function with our argument. That is mostly the GC's job for finalizers,
-// whose argument is the GC's own struct. So we pass that too.
+// That race can also call the slot's previous function with our argument. The previous function is usually the GC's job
+// for finalizers, which expects the GC's own struct, so we use that struct as our argument too.
 static void *collector;
 
 // Ruby 3.1 and 3.2 export it for MJIT.
@@ -51,7 +51,8 @@ extern const uintptr_t *ruby_current_vm_ptr __attribute__((visibility("default")
 
 static size_t gc_stat(const char *name) { return rb_gc_stat(ID2SYM(rb_intern(name))); }
 
-// The VM points to that struct, which begins with the limit for malloc and also counts the allocated objects.
+// Searches the VM's struct for its pointer to the GC's struct. That one begins with the malloc limit, and also holds
+// the count of allocated objects.
 static void *find_collector(void) {
   enum { VM_WORDS = 512, COLLECTOR_WORDS = 16 };
   size_t limit = gc_stat("malloc_increase_bytes_limit");
@@ -72,7 +73,7 @@ static void do_nothing(void *unused) { (void)unused; }
 void job_init(void (*run)(void)) {
   job = run;
   collector = find_collector();
-  // Whoever loses that race calls what the slot held before, which must not be NULL.
+  // A thread that loses the race calls the slot's previous function, so that must not be NULL.
   for (int slot = 0; slot < 8; slot++) rb_postponed_job_register(0, do_nothing, collector);
 }
 

@@ -1,13 +1,14 @@
-// The one postponed job: Ruby runs it with the GVL at a safepoint of the thread that asked for it or, when a native
-// thread asked, of the thread that ran last. Requests merge, and any other flagged thread may run it instead.
+// The profiler's only postponed job. Ruby runs it with the GVL at a safepoint of the thread that requested it or, if a
+// native thread requested it, of the thread that ran last. Pending requests merge into one, and any other thread whose
+// postponed-job flag is set may run it instead.
 #pragma once
 
-// At load.
+// Call it once, at load.
 void job_init(void (*run)(void));
-// With the GVL. `run` is called after the job's own function, each time. It may release the GVL.
+// Needs the GVL. From now on, `run` is called after each run of the job's own function. It may release the GVL.
 void job_follow_with(void (*run)(void));
-// On a Ruby thread, with or without the GVL, and in its signal handler. Any other thread must hold platform/gc_lock.h,
-// since Ruby writes to the fiber that ran last, and a collection could free that fiber.
+// A Ruby thread may call this with or without the GVL, and in a signal handler. Any other thread must hold
+// platform/gc_lock.h, because Ruby writes to the fiber that ran last, and a collection could free that fiber.
 void job_request(void);
-// In a forked child.
+// Runs in a forked child.
 void job_forget_parent(void);

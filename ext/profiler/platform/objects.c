@@ -11,14 +11,15 @@ static VALUE allocated_symbol, marked_symbol, majors_symbol, major_by_symbol;
 static VALUE state_symbol, marking_symbol, sweeping_symbol, none_symbol;
 static ID marked_id, uncollectible_id;
 
-// Ruby exports these for the objspace library: the first before 4.0, the second since. The list ends with no name.
+// Ruby exports these functions for the objspace library: `read_flags` before 4.0, and `read_properties` since. A list
+// of properties ends with an entry that has no name.
 typedef struct {
   ID name;
   VALUE value;
 } object_property;
 static size_t (*read_flags)(VALUE object, ID *names, size_t limit);
 static const object_property *(*read_properties)(VALUE object);
-// Exported since 3.2, before which all slots had one size.
+// Ruby exports this since 3.2. Before that, all slots had the same size.
 static size_t (*read_slot_size)(VALUE object);
 enum { FIXED_SLOT_BYTES = 5 * sizeof(VALUE) };
 
@@ -36,7 +37,7 @@ void objects_init(void) {
   read_flags = (size_t(*)(VALUE, ID *, size_t))dlsym(RTLD_DEFAULT, "rb_obj_gc_flags");
   read_properties = (const object_property *(*)(VALUE))dlsym(RTLD_DEFAULT, "rb_gc_object_metadata");
   read_slot_size = (size_t(*)(VALUE))dlsym(RTLD_DEFAULT, "rb_gc_obj_slot_size");
-  // The first call of each makes symbols.
+  // The first call of each of these allocates symbols, which must not happen in a hook.
   objects_fate_of(rb_cObject);
   objects_allocated();
   objects_collections_decided();
@@ -83,7 +84,7 @@ uint32_t objects_collections_swept(void) {
 VALUE objects_class_of_new(VALUE object) {
   enum ruby_value_type type = RB_BUILTIN_TYPE(object);
   if (type == T_CLASS) return rb_cClass;
-  // These keep something else in the place of a class.
+  // These types store something else in the class field.
   if (type == T_IMEMO || type == T_ICLASS || type == T_NODE) return INT2FIX(type);
   VALUE klass = RBASIC_CLASS(object);
   if (RB_TYPE_P(klass, T_CLASS)) klass = rb_class_real(klass);
@@ -100,7 +101,8 @@ const char *objects_internal_name(VALUE type) {
 
 bool objects_have_one_ractor(void) { return vm_ask(rb_cRactor, "count") == INT2FIX(1); }
 
-// Exported for the objspace library. ObjectSpace.each_object leaves out most objects once there is a second Ractor.
+// Ruby exports this for the objspace library. We need it because ObjectSpace.each_object skips most objects once there
+// is a second Ractor.
 extern void rb_objspace_each_objects(int (*callback)(void *start, void *end, size_t stride, void *data), void *data)
     __attribute__((visibility("default")));
 
@@ -119,7 +121,7 @@ static int search_page(void *start, void *end, size_t stride, void *data) {
 
 VALUE objects_like(VALUE example) {
   heap_search search = {.type = RTYPEDDATA_TYPE(example), .found = rb_obj_hide(rb_ary_new())};
-  // Disabling the GC makes it finish the collection that is under way, so that no garbage is found.
+  // Disabling the GC makes it finish the collection in progress, so the search finds no dead but unswept objects.
   if (rb_gc_latest_gc_info(state_symbol) != none_symbol && !RTEST(rb_gc_disable())) rb_gc_enable();
   rb_objspace_each_objects(search_page, &search);
   return search.found;

@@ -11,7 +11,7 @@
 
 enum { SMALLEST_PAGE_BYTES = 4096 };
 
-// This needs only POSIX. The pipe is not kept, because a program may close descriptors that it does not know.
+// This needs only POSIX. The pipe is not kept open, because a program may close descriptors that it did not open.
 static bool copy_through_pipe(uintptr_t address, void *copy, size_t bytes) {
   int ends[2];
 #ifdef HAVE_PIPE2
@@ -40,7 +40,7 @@ static bool copy_directly(uintptr_t address, void *copy, size_t bytes) {
   return syscall(SYS_process_vm_readv, getpid(), &to, 1UL, &from, 1UL, 0UL) == (long)bytes;
 }
 
-// A seccomp filter may kill the process for process_vm_readv, which is a debugger's call.
+// process_vm_readv is meant for debuggers, and a seccomp filter may kill a process that calls it.
 void peek_init(void) {
   int copy = 0;
   has_direct_copy = prctl(PR_GET_SECCOMP) == 0 && copy_directly((uintptr_t)&errno, &copy, sizeof copy);
@@ -50,8 +50,8 @@ static bool copy_from(uintptr_t address, void *copy, size_t bytes) {
   return (has_direct_copy ? copy_directly : copy_through_pipe)(address, copy, bytes);
 }
 
-// The kernel copies the signal set in before it looks at the operation, so this cheap call changes nothing, and its
-// error tells whether the copy worked.
+// The kernel reads the signal set before it validates the operation. So this cheap call changes nothing, and its errno
+// tells whether the address was readable.
 static bool is_readable(uintptr_t address) {
   enum { KERNEL_SIGNAL_SET_BYTES = 8, NO_SUCH_OPERATION = -1 };
   return syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, KERNEL_SIGNAL_SET_BYTES) != 0 && errno == EINVAL;

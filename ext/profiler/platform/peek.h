@@ -1,6 +1,6 @@
-// Reads memory that may not be there: a stale pointer or a wrong unwind table must end a stack, not the process.
-// The kernel makes the copy, so memory that is unmapped at that very moment is harmless too. Each read is a system call
-// or several. Everything here may run in a signal handler, and keeps errno.
+// Reads memory that may not be mapped: a stale pointer or a wrong unwind table must end a stack, not the process. The
+// kernel makes the copy, so it is harmless even if the memory is unmapped during the read. Each read costs one or more
+// system calls. Everything here may run in a signal handler, and preserves errno.
 #pragma once
 
 #include <stdbool.h>
@@ -9,13 +9,13 @@
 
 enum { PEEK_LIMIT_BYTES = 2048 };
 
-// At load.
+// Call it once, at load.
 void peek_init(void);
-// False in an emulator that does not check addresses, and for as long as a read needs descriptors and none are left.
+// Returns false in an emulator that does not check addresses, and while reads need file descriptors and none are left.
 bool peek_works(void);
 
 bool peek(uintptr_t address, void *copy, size_t bytes);
-// The word at `index` from `base`, or 0 if it cannot be read.
+// Returns the word at `index` from `base`, or 0 if it cannot be read.
 uintptr_t peek_word(uintptr_t base, int index);
 
 // Makes one read serve many neighbouring words. Set `start` to 0 first, and keep it only for one walk of a stack.
@@ -26,5 +26,5 @@ typedef struct {
 
 bool peek_buffered(peeker *self, uintptr_t address, uintptr_t *word);
 
-// Whether 16 KB of the machine stack are left.
+// Returns whether at least 16 KB of the machine stack are left.
 bool peek_stack_has_room(void);

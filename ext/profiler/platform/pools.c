@@ -3,7 +3,7 @@
 #include "platform/vm.h"
 #include "platform/vm_locks.h"
 
-// From a scheduler's innermost frame to the pool's `checkout`.
+// This is enough frames to get from a fiber scheduler's innermost frame to the pool's `checkout`.
 enum { SEARCH_DEPTH = 40 };
 
 static ID available_id, key_id, key_count_id, connections_id, checkout_timeout_id, owner_id;
@@ -24,8 +24,8 @@ static VALUE field(VALUE object, ID name) {
   return RB_TYPE_P(object, T_OBJECT) && !would_lock ? rb_attr_get(object, name) : Qnil;
 }
 
-// Both pools wait inside a method of their queue of free connections. That tells a wait for a connection from any other
-// wait in the block of `with`.
+// Both kinds of pool wait inside a method of their queue of free connections. That distinguishes a wait for a
+// connection from any other wait inside the block of `with`.
 VALUE pools_awaited_by(vm_fiber fiber) {
   VALUE receivers[SEARCH_DEPTH];
   int count = vm_locks_receivers(fiber, receivers, SEARCH_DEPTH);

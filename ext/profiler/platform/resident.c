@@ -15,9 +15,9 @@ enum { MAXRSS_UNIT_BYTES = 1 };
 enum { MAXRSS_UNIT_BYTES = 1024 };
 #endif
 
-// Enough for the first few fields, which are all that is wanted.
+// Only the first few fields of a file are needed.
 enum { TEXT_BYTES = 192, PATH_BYTES = 48 };
-// Counted from the end of the thread's name.
+// These fields of /proc's `stat` file are counted from the end of the thread's name.
 enum { MINOR_FAULTS_FIELD = 8, MAJOR_FAULTS_FIELD = 10 };
 
 // Leaves `text` empty on failure.
@@ -30,7 +30,7 @@ static void read_file(const char *path, char text[TEXT_BYTES]) {
   errno = saved_errno;
 }
 
-// The number after `spaces` spaces. `text` may be NULL.
+// Returns the number that follows `spaces` spaces. `text` may be NULL.
 static int64_t field(const char *text, int spaces) {
   for (; text && spaces > 0; spaces--) {
     text = strchr(text, ' ');
@@ -46,7 +46,7 @@ int64_t resident_bytes(void) {
   int64_t bytes = darwin_resident_bytes();
   if (bytes > 0) return bytes;
 
-  // "size resident shared ...", in pages.
+  // The file reads "size resident shared ...", in pages.
   char text[TEXT_BYTES];
   read_file("/proc/self/statm", text);
   int64_t pages = field(text, 1);
@@ -60,7 +60,7 @@ resident_usage resident_usage_now(void) {
                           .peak_bytes = (int64_t)usage.ru_maxrss * MAXRSS_UNIT_BYTES};
 }
 
-// "1234 (name) R ...", where the name can hold any character.
+// The file reads "1234 (name) R ...", where the name can hold any character.
 int64_t resident_faults_of(long thread_id) {
   static const char before[] = "/proc/self/task/";
   static const char after[] = "/stat";

@@ -1,10 +1,10 @@
-// The process's resident set size (RSS), and the page faults that add to it, as the kernel counts them.
-// Every function here may run anywhere, a signal handler included. None allocates, holds a file open or changes errno.
+// Reads the process's resident set size (RSS), and the kernel's counts of the page faults that add to it.
+// Every function here may run in a signal handler. None allocates, keeps a file open or changes errno.
 #pragma once
 
 #include <stdint.h>
 
-// What a failed read gives. RSS is known from /proc or from Mach, and a thread's page faults only from /proc.
+// A failed read returns this. RSS comes from /proc or from Mach, and a thread's page faults come only from /proc.
 #define RESIDENT_UNKNOWN INT64_C(-1)
 
 // It takes a few microseconds.
@@ -15,7 +15,7 @@ typedef struct {
   int64_t peak_bytes; // the highest RSS so far, which may date from before an exec
 } resident_usage;
 
-// One system call, so it is the cheap way to learn that RSS cannot have grown.
+// This is a single system call, so it is the cheap way to learn that RSS cannot have grown.
 resident_usage resident_usage_now(void);
-// `thread_id` is the kernel's.
+// Returns a thread's page faults so far. `thread_id` is the kernel's id for it.
 int64_t resident_faults_of(long thread_id);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// It is part of the caller's stack, of which musl gives a thread 128 KB.
+// The child's stack is part of the calling thread's, which is only 128 KB on musl.
 enum { STACK_BYTES = 48 * 1024 };
 
 typedef struct {
@@ -24,7 +24,7 @@ static int faults;
 
 int sandbox_faults(void) { return faults; }
 
-// Signal handler, in the child. The alarm ends a loop through a structure that was read halfway through a change.
+// This is the child's signal handler. The alarm ends an endless loop over a structure that was read in mid-change.
 static void on_fault(int signal) {
   if (recovery && signal != SIGALRM) siglongjmp(*recovery, 1);
   syscall(SYS_exit, 0);

@@ -9,10 +9,10 @@
 
 #include "platform/darwin.h"
 
-// Enough for the first few fields, which are all that is wanted.
+// Only the first few fields of a file are needed.
 enum { TEXT_BYTES = 64 };
 
-// Leaves `text` empty on failure. It keeps errno, since a GVL hook can run between a system call and its check.
+// Leaves `text` empty on failure. It preserves errno, since a GVL hook can run between a system call and its check.
 static void read_file(cpu_handle thread, const char *name, char text[TEXT_BYTES]) {
   int saved_errno = errno;
   long id = cpu_handle_thread_id(thread);
@@ -28,7 +28,7 @@ scheduler_state scheduler_state_of(cpu_handle thread) {
   darwin_thread counted = darwin_thread_of(thread);
   if (counted.cpu_ns != CPU_UNKNOWN) return counted.is_runnable ? SCHEDULER_RUNNABLE : SCHEDULER_ASLEEP;
 
-  // "1234 (name) R ...", where the name can hold any character.
+  // The file reads "1234 (name) R ...", where the name can hold any character.
   char text[TEXT_BYTES];
   read_file(thread, "stat", text);
   const char *name_end = strrchr(text, ')');
@@ -36,7 +36,7 @@ scheduler_state scheduler_state_of(cpu_handle thread) {
   return name_end[2] == 'R' ? SCHEDULER_RUNNABLE : SCHEDULER_ASLEEP;
 }
 
-// "time on a core, time waiting for one, turns"
+// The file holds the time on a core, the time in the run queue, and the number of time slices.
 int64_t scheduler_run_delay_ns(cpu_handle thread) {
   char text[TEXT_BYTES];
   read_file(thread, "schedstat", text);

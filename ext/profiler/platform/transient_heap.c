@@ -6,14 +6,15 @@
 #include <ruby/debug.h>
 #include <stdatomic.h>
 
-// Exported for the objspace library.
+// Ruby exports this for the objspace library.
 extern size_t rb_obj_memsize_of(VALUE object) __attribute__((visibility("default")));
 
 static bool will_finish;
 static _Atomic bool is_moving;
 static _Atomic pthread_t mover;
 
-// These Rubies run the latest postponed job first, and register theirs as marking ends. So it runs between these two.
+// These Rubies run postponed jobs newest first, and register their own job as marking ends. So that job runs after
+// `begin` and before `finish`.
 static void begin(RB_UNUSED_VAR(void *data)) {
   mover = pthread_self();
   is_moving = will_finish;

@@ -1,7 +1,7 @@
 // Before Ruby 3.3, the small body of an Array, Hash, Struct or object starts out in an arena, the transient heap. After
-// each collection, a postponed job of Ruby's moves the bodies that are still alive to malloc blocks. The line that is
-// running then has nothing to do with those blocks, so they are left out, and each body counts with its object.
-// On later Rubies there is no such arena, and these do nothing.
+// each collection, one of Ruby's postponed jobs moves the surviving bodies to malloc blocks. The line that happens to
+// be running did not cause those blocks, so we ignore them, and count each body with its object instead.
+// Later Rubies have no such arena, and these functions do nothing there.
 #pragma once
 
 #include <ruby.h>
@@ -10,12 +10,12 @@
 
 #define TRANSIENT_HEAP_EXISTS (RUBY_API_VERSION_CODE < 30300)
 
-// From a mark function, and then from the GC_END_MARK hook of the same collection.
+// Call the first from a mark function, and the second from the GC_END_MARK hook of the same collection.
 void transient_heap_on_mark(void);
 void transient_heap_on_marked(void);
-// Anywhere. Whether the calling thread is moving bodies.
+// May run anywhere. Returns whether the calling thread is moving bodies out of the arena.
 bool transient_heap_is_moving(void);
 
-// With the GVL, until the object is swept. The size of the object with its body, if that is about to be moved.
-// Otherwise 0.
+// Needs the GVL, and an object that has not been swept. If its body is in the arena, and so about to be moved, this
+// returns the size of the object with its body. Otherwise it returns 0.
 size_t transient_heap_size_of(VALUE object);
