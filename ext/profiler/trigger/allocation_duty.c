@@ -3,13 +3,14 @@
 #include "base/random.h"
 #include "platform/clock.h"
 
-// About what the hook adds to one allocation.
+// The hook adds about this much to each allocation.
 enum { HOOK_COST_NS = 60 };
-// The heap is growing if it passes its record by one in this many of the objects that a stretch allocated.
+// The heap counts as growing if the survivors exceed their previous maximum by more than one for every this many
+// allocations in the stretch.
 enum { ALLOCATIONS_PER_SURVIVOR = 30 };
-// A session can end at any moment, so a group is at most this part of the stretches before it.
+// A session can end at any moment, so a group may grow by only one stretch for every this many that have passed.
 enum { STRETCHES_PER_GROUP_SIZE = 4 };
-// For its counts to be good, a window needs this many groups, and the hook on for this long.
+// For accurate counts, a window needs at least this many groups, and the hook must be on for at least this long.
 enum { LEAST_GROUPS = 16 };
 #define LEAST_HOOKED_NS (500 * MILLISECOND_NS)
 

@@ -7,8 +7,9 @@
 
 enum { RUN_LIMIT = 1 << 20, SLOWDOWN_FACTOR = 4 };
 
-// A run is at most 1/K of the allocations so far. A line with a share p of them is then counted with a standard
-// error of 1/sqrt(2Kp), however long the program runs. K is as many samples as this time buys, or this number.
+// A run is at most 1/K of the allocations so far. A line with a share p of them is then counted with a standard error
+// of 1/sqrt(2Kp), however long the program runs. K is the number of samples that fit in `spend_ns`, and at least
+// `least_samples`.
 typedef struct {
   double spend_ns;
   double least_samples;
@@ -20,11 +21,11 @@ static const accuracy WITH_TARGET_AND_TIME = {2e6, 64};
 #define LONG_PERIOD_NS (10 * SECOND_NS)
 
 static const double SHARE_WITHOUT_TARGET = 0.01;
-// On top of the target, which is for the samples of time: neither kind may crowd out the other.
+// This comes on top of the overhead target, which is for time samples, so that neither kind crowds out the other.
 static const double SHARE_OF_TARGET = 0.2;
-// 4,000 samples a second. More would add little, and with a trace on each they would fill a window's tables.
+// This allows 4,000 samples a second. More would add little, and would fill a window's tables if each had a trace id.
 static const double LEAST_SPACING_NS = 250e3;
-// A sample that took many times the usual was preempted, or grew a table.
+// A sample that took many times the usual cost was preempted or grew a table, so its cost is capped.
 static const double OUTLIER_FACTOR = 4;
 static const double COST_SMOOTHING = 1.0 / 64;
 static const double FIRST_COST_NS = 1000;
@@ -42,7 +43,7 @@ static void start_run_now(allocation_pacer *self, int64_t length) {
   allocation_pacer_advance(self);
 }
 
-// What was learnt about costs stays, for the sessions that are running already.
+// The cost estimates are kept, for the sake of sessions that are already running.
 void allocation_pacer_restart(allocation_pacer *self, int64_t now_ns) {
   if (self->budget_run == 0) {
     *self = (allocation_pacer){.budget_run = RUN_LIMIT, .cost_ns = FIRST_COST_NS, .spacing_ns = LEAST_SPACING_NS};
@@ -59,7 +60,7 @@ static int64_t affordable_run(const allocation_pacer *self, int64_t allocations,
   return run < RUN_LIMIT ? 1 + (int64_t)run : RUN_LIMIT;
 }
 
-// It must not look at where the samples fell, or the totals would be biased.
+// This must not depend on where the samples fell, or the totals would be biased.
 void allocation_pacer_review(allocation_pacer *self, int64_t now_ns) {
   if (now_ns - self->reviewed_ns < PERIOD_NS) return;
   int64_t run = affordable_run(self, self->passed, now_ns - self->reviewed_ns);
@@ -86,7 +87,7 @@ void allocation_pacer_adjust(allocation_pacer *self, allocation_demand demand, i
   self->period.allocations += self->run;
   self->period.samples++;
 
-  // A burst after a quiet spell ends the period early, by using up its samples.
+  // A burst of allocations after a quiet time uses up the period's samples, which ends the period early.
   self->spacing_ns = larger(LEAST_SPACING_NS, self->cost_ns / demand.share);
   int64_t elapsed_ns = max_ns(1, started_ns - self->period.started_ns);
   if (elapsed_ns >= PERIOD_NS || (double)self->period.samples * self->spacing_ns >= (double)PERIOD_NS) {

@@ -20,7 +20,7 @@ static _Atomic int64_t interval_us;
 static int pauses;
 static uint64_t random_state;
 
-// Signal handler.
+// This is the SIGPROF handler.
 static void handle_signal(int signal, siginfo_t *info, void *context) {
   (void)signal;
   (void)info;
@@ -74,10 +74,10 @@ static bool take_signal(void) {
   struct sigaction action;
   if (sigaction(SIGPROF, NULL, &action) != 0 || armed_interval_us() != 0) return false;
   if (!is_ours(&action) && action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return false;
-  // SA_ONSTACK: the thread's own stack may be nearly full. Ruby's alternate stack is too small for native unwinding and
-  // for nested signals, so the process's timer does without it.
-  // SA_NODEFER: while the signal is blocked, the process's next one would go to a sleeping thread and interrupt its
-  // call.
+  // SA_ONSTACK is for a thread whose own stack is nearly full. Ruby's alternate stack is too small for native unwinding
+  // and for nested signals, so the process-wide timer does not use it.
+  // SA_NODEFER keeps the signal unblocked in the handler. Otherwise the process-wide timer's next signal would go to a
+  // sleeping thread, and interrupt its system call.
   int flags = SA_SIGINFO | SA_RESTART | (per_thread ? SA_ONSTACK : SA_NODEFER);
   action = (struct sigaction){.sa_sigaction = handle_signal, .sa_flags = flags};
   sigemptyset(&action.sa_mask);
@@ -91,7 +91,7 @@ static void check_ownership_locked(void) {
 }
 
 void cpu_timer_start(int64_t interval_ns, bool whole_process) {
-  // An odd number of microseconds tells our timer from the round ones that others set.
+  // An odd number of microseconds distinguishes our timer from the round intervals that other code sets.
   int64_t wanted_us = (interval_ns / MICROSECOND_NS) | 1;
   pthread_mutex_lock(&lock);
   check_ownership_locked();
@@ -144,7 +144,7 @@ static void pause_locked(void) {
   if (pauses++ == 0 && running) disarm();
 }
 
-// The signal may have changed hands during the pause, and with the default handler a tick would end the process.
+// The handler may have been replaced during the pause, and with the default handler a tick would end the process.
 static void resume_locked(void) {
   struct sigaction action;
   if (pauses == 0) return;

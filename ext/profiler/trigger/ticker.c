@@ -22,7 +22,8 @@ static _Atomic int64_t interval;
 static _Atomic int stretch = 1;
 static _Atomic uint64_t wakeups;
 
-// Ticker thread. The hook reads the flag without a fence and may miss it, so look once more before sleeping for good.
+// Runs on the ticker's thread. The GVL hook reads `ticker_parked` without a fence and may miss it, so this checks for
+// activity once more before it sleeps without a deadline.
 static void park(void) {
   int64_t now = clock_wall_ns();
   ticker_parked = true;
@@ -30,7 +31,8 @@ static void park(void) {
   ticker_parked = false;
 }
 
-// Ticker thread. Calls the watcher as often as it asks until then. True if something woke the thread earlier.
+// Runs on the ticker's thread. Sleeps until `tick_ns`, and calls the watcher whenever that is due. Returns true if the
+// thread was woken early.
 static bool sleep_until(int64_t tick_ns, ticker_wish *wish) {
   while (wish->due_ns && wish->due_ns < tick_ns) {
     if (wakeup_wait(&wake, wish->due_ns)) return true;
@@ -53,7 +55,7 @@ static void *run(void *unused) {
       continue;
     }
     wakeups++;
-    // A late tick also stands for the whole slots that it slept through.
+    // A tick that was delayed also accounts for the whole slots that the ticker slept through.
     int64_t until = from + (slot * max_ns(1, (clock_wall_ns() - from) / slot));
     bool busy = listener(from, until);
     from = until;
