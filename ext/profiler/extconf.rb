@@ -2,7 +2,7 @@
 
 require_relative "../../lib/profiler/base/platform"
 
-# The install must succeed even where there can be no extension. The gem then says why as it loads.
+# The install must succeed even where the extension cannot be built. The gem then reports the reason when it loads.
 platform = Profiler.const_get(:Platform)
 if platform.obstacle
   puts "profiler: building nothing: #{platform.obstacle}"
@@ -53,7 +53,7 @@ unless ENV["PROFILER_PORTABLE"] == "1"
   $defs << "-DHAVE_THREAD_TIMERS" if timers && have_const("SIGEV_THREAD_ID", "signal.h", "-D_GNU_SOURCE")
   have_func("prctl", "sys/prctl.h")
   $defs << "-DHAVE_X86_64_REGISTERS" if have_const("REG_RIP", "signal.h", "-D_GNU_SOURCE")
-  # Native frames are optional. libdw is not linked: it is loaded when they are first asked for.
+  # Native frames are optional. libdw is not linked, but loaded when a session first asks for them.
   if RbConfig::CONFIG["host_cpu"].match?(/x86_64|aarch64/) && have_header("elfutils/libdwfl.h") &&
      declared?("_dl_find_object", "dlfcn.h")
     $defs << "-DHAVE_NATIVE_FRAMES"
@@ -69,7 +69,7 @@ if ENV["PROFILER_STRICT"] == "1"
 end
 if (sanitizers = ENV.fetch("PROFILER_SANITIZE", nil))
   $CFLAGS << " -fsanitize=#{sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -g"
-  # Ruby unwinds with __builtin_longjmp, which leaves stack poison behind.
+  # Ruby unwinds with __builtin_longjmp, which leaves AddressSanitizer's poison on the stack.
   $CFLAGS << " --param asan-stack=0" if sanitizers.include?("address")
   $LDFLAGS << " -fsanitize=#{sanitizers}"
 end

@@ -1,4 +1,5 @@
-// The classes and methods that Ruby sees, each defined at load under Profiler::Native. sig/profiler/native lists them.
+// These run at load, and define the classes and methods that Ruby sees. Most are under Profiler::Native, whose
+// signatures are in sig/profiler/native.
 #pragma once
 
 #include <ruby.h>

@@ -26,7 +26,7 @@ void document_object_run(void *(*work)(void *), void *data, bool is_brief) {
   }
 }
 
-// A forked child frees nothing of the parent's: a thread without the GVL may have been halfway through changing it.
+// A forked child does not free its parent's document: a thread without the GVL may have been changing it at the fork.
 static void holder_free(void *data) {
   holder *self = data;
   rb_gc_adjust_memory_usage(-(ssize_t)self->reported_bytes);
@@ -130,8 +130,8 @@ static VALUE encode(VALUE self) {
   return bytes;
 }
 
-// Frees the contents now. Left to the GC, a document that has grown old would wait for a major collection.
-// No other thread may know of `self`.
+// Frees the contents now, because the GC would free an old document only at a major collection.
+// No other thread may have a reference to `self`.
 static VALUE discard(VALUE self) {
   holder *owner = holder_of(self);
   if (owner->maker == getpid()) document_free(owner->content);

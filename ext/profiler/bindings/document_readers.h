@@ -9,5 +9,5 @@
 void document_readers_define(VALUE document_class);
 
 VALUE document_readers_numbers(const int64_t *values, size_t count);
-// An Array with a Hash for each of `sets`, whose labels name the strings of `source`.
+// Returns an Array with a Hash for each of `sets`. The labels' string ids refer to `source`.
 VALUE document_readers_label_sets(const document *source, const pool *sets);

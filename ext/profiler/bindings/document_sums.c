@@ -32,7 +32,7 @@ static size_t length_of(VALUE list) {
   return (size_t)RARRAY_LEN(list);
 }
 
-// The first `count` entries of the list, each of them nil or less than `limit`.
+// Reads the first `count` entries of the list. Each must be nil or less than `limit`.
 static const uint32_t *read_numbers(buffer *room, VALUE list, size_t count, size_t limit) {
   Check_Type(list, T_ARRAY);
   uint32_t *numbers = reserve(room, count);

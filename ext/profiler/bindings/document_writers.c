@@ -33,7 +33,7 @@ static VALUE create(RB_UNUSED_VAR(VALUE klass), VALUE types) {
   return object;
 }
 
-// No other thread may know of `self` yet.
+// No other thread may have a reference to `self` yet.
 static VALUE describe(VALUE self, VALUE default_type, VALUE period, VALUE window, VALUE comments) {
   document *target = document_object_get(self);
   target->default_sample_type = intern(target, default_type);
@@ -77,12 +77,13 @@ static void read_added_label(copying *job, VALUE pair) {
     label.number = NUM2LL(value);
   } else {
     label.text = intern(job->target, value);
-    if (!label.text) return; // pprof has no empty text
+    if (!label.text) return; // pprof cannot store an empty label value
   }
   label_rules_add(&job->plan.labels, job->target, label);
 }
 
-// A byte for each entry of the list: its role, or else whether it is true. NULL if there is no list.
+// Returns one byte for each entry of the list: the entry's role if `roles` is set, or else whether the entry is truthy.
+// Returns NULL if the list is nil.
 static const uint8_t *read_bytes(copying *job, buffer *room, VALUE list, size_t count, bool roles) {
   uint8_t *bytes = NIL_P(list) ? NULL : document_reserve(job->target, room, count + 1, 1);
   for (size_t at = 0; bytes && at < count; at++) {
@@ -118,7 +119,7 @@ static VALUE end_copying(VALUE data) {
   return Qnil;
 }
 
-// No other thread may know of `self` yet.
+// No other thread may have a reference to `self` yet.
 static VALUE append(VALUE self, VALUE source, VALUE columns, VALUE selection, VALUE rules, VALUE added) {
   copying job = {document_object_get(self),
                  document_object_get(source),

@@ -1,5 +1,5 @@
-// The extension's only fork handlers, so that the order in which locks are taken is in one place.
-// The child's runs inside fork, where it may reset flags and locks, but must not allocate, free or wait.
+// These are the extension's only fork handlers, so that the lock order is in one place.
+// The child's handler runs inside fork, where it may reset flags and locks, but must not allocate, free or wait.
 #include "bindings/bindings.h"
 
 #include <pthread.h>
@@ -12,7 +12,7 @@
 #include "threads/sampler_lock.h"
 #include "trigger/cpu_timer.h"
 
-// A child must not inherit a table that another Ractor was changing.
+// The sampler lock is held across fork, so that the child cannot inherit a table that another Ractor was changing.
 static bool holds_sampler_lock;
 
 static void before_fork(void) {

@@ -1,6 +1,6 @@
-// Native::Inbox: memory that a process shares with its forked descendants, who leave their last profiles there.
-// It needs no file and no descriptor, and a child that is killed while it writes leaves nothing half-written.
-// Everything here runs with the GVL.
+// Defines Native::Inbox, which is memory that a process shares with its forked descendants. They leave their last
+// profiles there. It needs no file and no descriptor, and a child that is killed while it writes leaves no partial
+// entry. Everything here runs with the GVL.
 #include "bindings/bindings.h"
 
 #include <errno.h>
@@ -12,16 +12,16 @@
 
 #include "platform/clock.h"
 
-// Thousands of short jobs. Pages take memory only while they hold something.
+// This holds the profiles of thousands of short-lived children. Pages use memory only while they hold data.
 enum { CAPACITY_BYTES = 16 << 20 };
-// The lock is held for one copy. It takes longer only if its holder was stopped.
+// The lock is held for one copy, so a longer wait means that its holder was stopped.
 #define LOCK_PATIENCE_NS (200 * MILLISECOND_NS)
 
 typedef struct {
   pid_t owner;
   _Atomic pid_t locked_by; // 0 while it is free
   _Atomic bool closed;
-  _Atomic uint32_t used;           // moved on only once an entry is whole
+  _Atomic uint32_t used;           // advances only once an entry is complete
   uint8_t entries[CAPACITY_BYTES]; // each is a uint32_t length, and then that many bytes
 } inbox;
 
@@ -61,7 +61,7 @@ static VALUE inbox_open(VALUE self) { return is_open(inbox_of(self)) ? Qtrue : Q
 static VALUE inbox_own(VALUE self) { return inbox_of(self)->owner == getpid() ? Qtrue : Qfalse; }
 static VALUE inbox_bytes(VALUE self) { return UINT2NUM(inbox_of(self)->used); }
 
-// False if it is closed or full.
+// Returns false if the inbox is closed or full, or if the wait for the lock times out.
 static VALUE inbox_post(VALUE object, VALUE bytes) {
   inbox *self = inbox_of(object);
   StringValue(bytes);
@@ -77,7 +77,7 @@ static VALUE inbox_post(VALUE object, VALUE bytes) {
   return fits ? Qtrue : Qfalse;
 }
 
-// Gives the used pages back to the system, but for the first, which holds the header.
+// Returns the used pages to the system, except the first, which holds the header.
 static void release_pages(inbox *self, size_t used) {
 #ifdef MADV_REMOVE
   size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
@@ -88,7 +88,7 @@ static void release_pages(inbox *self, size_t used) {
 #endif
 }
 
-// Whole entries never change, so they are copied without the lock, which must not be held while Ruby allocates.
+// Complete entries never change, so they are copied without the lock, which must not be held while Ruby allocates.
 static VALUE inbox_take(VALUE object, VALUE close) {
   inbox *self = inbox_of(object);
   VALUE entries = rb_ary_new();
@@ -99,7 +99,7 @@ static VALUE inbox_take(VALUE object, VALUE close) {
       rb_ary_push(entries, rb_str_new((const char *)self->entries + at + sizeof length, length));
     }
     bool locked = lock(self);
-    // Without the lock it cannot be emptied, so what it holds waits for the next call, unless there will be none.
+    // The inbox cannot be emptied without the lock, so its entries stay for the next call, unless this is the last.
     if (!locked) return RTEST(close) ? entries : rb_ary_new();
     bool done = at == self->used;
     if (done) {

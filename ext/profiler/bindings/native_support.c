@@ -1,6 +1,6 @@
-// Defines Native.prepare_native_frames, which a session with native frames needs first. It gives nil, or else the
-// reason why there can be none. Native.can_peek? and Native.knows_this_ruby? tell `profiler doctor` why samples are not
-// exact.
+// Defines Native.prepare_native_frames, which must run before a session with native frames. It returns nil, or the
+// reason why they are unavailable. Native.can_peek? and Native.knows_this_ruby? tell `profiler doctor` why samples are
+// not exact.
 #include "bindings/bindings.h"
 
 #include "platform/peek.h"
@@ -17,7 +17,7 @@
 #include "unwind/landmarks.h"
 #include "unwind/libdw.h"
 
-// The loader's reason can also be a lack of descriptors or memory, which no package cures.
+// Loading can also fail for lack of descriptors or memory, and then installing a package would not help.
 static VALUE explain_libdw(const char *reason) {
   const char *advice = strstr(reason, strerror(ENOENT)) ? ". Install libdw1 (apt) or elfutils-libs (dnf)" : "";
   char message[512]; // filled before Ruby allocates, since a GC could call the loader and free `reason`

@@ -1,7 +1,8 @@
-// Deletes the oldest files of Exporters::Directory, with the GVL given up once. A cluster's day is tens of thousands of
-// files, and Ruby's own calls give it up for every entry, which beside a busy thread costs a time slice each.
-// Defines Native.prune(path, newest, recent_from, max_files, max_recent_files, max_bytes). It gives the number of files
-// that are left, and raises SystemCallError for the first failure.
+// Deletes the oldest files of Exporters::Directory, and releases the GVL only once to do so. A cluster writes tens of
+// thousands of files a day. Ruby's own calls release the GVL for every entry, and each release costs a time slice if
+// another thread is busy.
+// Defines Native.prune(path, newest, recent_from, max_files, max_recent_files, max_bytes). It returns the number of
+// files that are left, and raises SystemCallError for the first failure.
 #include "bindings/bindings.h"
 
 #include <dirent.h>
@@ -35,7 +36,7 @@ typedef struct {
   int error;      // the first errno, or 0
 } pruning;
 
-// As in profiler-20260102T030405.000006Z-4321.pb.gz.
+// Our files have names like profiler-20260102T030405.000006Z-4321.pb.gz.
 static bool is_own_name(const char *name) {
   if (strlen(name) >= NAME_BYTES) return false;
   for (const char *form = "profiler-########T######.######Z-#"; *form; form++, name++) {
@@ -44,7 +45,7 @@ static bool is_own_name(const char *name) {
   return strcmp(name + strspn(name, "0123456789"), ".pb.gz") == 0;
 }
 
-// Without the GVL, as are the next three. Returns an errno, or 0.
+// This and the next three functions run without the GVL. Returns an errno, or 0.
 static int list(pruning *job, DIR *directory, buffer *older) {
   for (;;) {
     errno = 0;
@@ -95,7 +96,7 @@ static void *prune_without_gvl(void *data) {
 
 static uint64_t limit_of(VALUE number) { return RB_FIXNUM_P(number) ? NUM2ULL(number) : UINT64_MAX; }
 
-// The Strings are pinned by being on the stack.
+// The Strings are on the machine stack, which pins them while the GVL is released.
 static VALUE prune(RB_UNUSED_VAR(VALUE self), VALUE path, VALUE newest, VALUE recent_from, VALUE max_files,
                    VALUE max_recent_files, VALUE max_bytes) {
   path = rb_get_path(path);

@@ -1,5 +1,5 @@
-// The C half of lib/profiler/base/real.rb. Clocks and sleeps are in C, because a library such as Timecop replaces
-// Ruby's as it loads, which can be before the profiler does.
+// This is the C half of lib/profiler/base/real.rb. Clocks and sleeps are in C because a library such as Timecop
+// replaces Ruby's methods when it loads, which can be before the profiler loads.
 #include "bindings/bindings.h"
 
 #include <ruby/fiber/scheduler.h>
@@ -33,7 +33,7 @@ static VALUE hostname(RB_UNUSED_VAR(VALUE self)) {
   return rb_utf8_str_new_cstr(uname(&names) == 0 ? names.nodename : "");
 }
 
-// FakeFS and its like point the constants at classes of their own.
+// Returns the real classes, because libraries such as FakeFS point the constants at classes of their own.
 static VALUE file_classes(RB_UNUSED_VAR(VALUE self)) { return rb_ary_new_from_args(3, rb_cFile, rb_cDir, rb_cIO); }
 
 void real_define(VALUE profiler) {

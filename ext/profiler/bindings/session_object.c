@@ -1,4 +1,4 @@
-// Native::Session and the sampler's functions on Native: the C side of lib/profiler/runtime/session.rb.
+// Defines Native::Session and the sampler's methods on Native, the C side of lib/profiler/runtime/session.rb.
 #include "bindings/bindings.h"
 
 #include "bindings/window_object.h"
@@ -46,7 +46,7 @@ static unsigned value_types_of(VALUE options) {
   return types;
 }
 
-// Ruby has checked the options. `threads` is a frozen Array, or nil for all.
+// The Ruby caller has validated the options. `threads` is a frozen Array, or nil for all threads.
 static VALUE session_new(VALUE klass, VALUE options, VALUE threads) {
   session *self = NULL;
   VALUE object = TypedData_Make_Struct(klass, session, &session_type, self);
@@ -84,7 +84,7 @@ static VALUE session_drop(VALUE self) {
   return Qnil;
 }
 
-// The caller makes the window, so that it still has it if an interrupt comes as this returns.
+// The caller creates the window, so that it is not lost if an interrupt arrives as this method returns.
 static VALUE session_take_window(VALUE self, VALUE window, VALUE stop) {
   return sampler_cut(session_of(self), RTEST(stop), window_object_recording(window)) ? Qtrue : Qfalse;
 }

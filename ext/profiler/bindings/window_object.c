@@ -11,7 +11,7 @@
 #include "platform/clock.h"
 #include "pprof/source_files.h"
 
-// Naming needs the GVL, so other threads get a turn this often.
+// Naming frames needs the GVL, so it yields to other threads this often.
 #define GVL_SLICE_NS (4 * MILLISECOND_NS)
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
   int64_t slice_ends_ns;
   const char *libraries; // for pprof/source_files.h, or NULL; valid during `to_document`
   size_t libraries_length;
-  bool is_first; // of its session
+  bool is_first; // whether it is its session's first window
   pid_t maker;
 } window_job;
 
@@ -43,7 +43,7 @@ static void release(window_job *job) {
   *job = (window_job){.document = job->document};
 }
 
-// A forked child frees nothing of the parent's: the export may have been halfway through changing it.
+// A forked child does not free its parent's window, which an export may have been changing at the fork.
 static void destroy(void *data) {
   if (((window_job *)data)->maker == getpid()) release(data);
   ruby_xfree(data);
@@ -93,7 +93,7 @@ static void name_frames(window_job *job) {
   }
 }
 
-// Without the GVL.
+// Runs without the GVL.
 static void *export_window(void *data) {
   window_job *job = data;
   eval_lines_forget(&job->window->stacks, job->names, job->target);
@@ -118,7 +118,7 @@ static void convert(window_job *job) {
   rb_thread_call_without_gvl(export_window, job, NULL, NULL);
 }
 
-// Nil when out of memory. After an interrupt it can be called again. `libraries` is a frozen String, or nil.
+// Returns nil when out of memory. It can be called again after an interrupt. `libraries` is a frozen String, or nil.
 static VALUE to_document(VALUE self, VALUE libraries, VALUE is_first) {
   window_job *job = job_of(self);
   job->libraries = NIL_P(libraries) ? NULL : StringValuePtr(libraries);
@@ -137,7 +137,7 @@ static VALUE to_document(VALUE self, VALUE libraries, VALUE is_first) {
 
 static VALUE is_empty(VALUE self) { return job_of(self)->window || job_of(self)->document ? Qfalse : Qtrue; }
 
-// Lets go of the frames at once, so that code made by `eval` can be collected.
+// Releases the frames at once, so that code made by `eval` can be collected.
 static VALUE let_go(VALUE self) {
   release(job_of(self));
   return Qnil;
