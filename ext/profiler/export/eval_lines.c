@@ -7,7 +7,7 @@ static uint32_t literal(document *target, const char *text) { return document_st
 void eval_lines_forget(stack_tree *stacks, const named_frame *names, document *target) {
   uint32_t kernel_eval = literal(target, "Kernel#eval");
   uint32_t binding_eval = literal(target, "Binding#eval");
-  // For each node, the method that an eval above it borrowed; Qtrue right at the eval.
+  // For each node, this holds the method whose binding an enclosing eval runs in. It is Qtrue for the eval's own node.
   VALUE *borrowed = calloc(stacks->nodes.count + 1, sizeof *borrowed);
   for (uint32_t index = 0; borrowed && index < stacks->nodes.count; index++) {
     stack_node *node = table_at(&stacks->nodes, index);

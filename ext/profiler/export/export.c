@@ -8,7 +8,7 @@
 #include "pprof/document.internal.h"
 #include "store/short_threads.h"
 
-// The profiler's own labels, and the markers that can follow a stack of full depth.
+// These leave room for the profiler's own labels, and for the markers that can follow a stack of full depth.
 enum { OWN_LABEL_LIMIT = 14, EXTRA_DEPTH = 4 };
 
 static const struct {
@@ -27,7 +27,7 @@ static const struct {
     [VALUE_PEAK_SPACE] = {"peak_space", "bytes"},
 };
 
-// Less RSS growth without a stack than this would only clutter small profiles.
+// RSS growth that has no stack is left out below this size, because it would only clutter small profiles.
 enum { LEAST_UNPLACED_GROWTH_BYTES = 1 << 20 };
 
 static const row_key UNPLACED = {.stack = STACK_OVERFLOW, .labels = LABELS_NONE, .thread = THREAD_OTHER};
@@ -41,7 +41,7 @@ typedef struct {
   size_t depth;
   document_label labels[OWN_LABEL_LIMIT + CONTEXT_LABEL_LIMIT];
   size_t label_count;
-  size_t row_columns; // the sample types of rows; those of the counts follow them
+  size_t row_columns; // how many sample types come before those of requests and queries
 } exporter;
 
 static uint32_t literal(exporter *self, const char *text) { return document_string(self->target, text, strlen(text)); }
@@ -172,7 +172,7 @@ static size_t column_of(const recording *window, value_type type) {
   return __builtin_popcount(window->settings.value_types & ((1U << type) - 1));
 }
 
-// No thread is known for it.
+// This sample has no labels, because no thread is known for the growth.
 static void write_unplaced_growth(exporter *self) {
   int64_t bytes = recording_unplaced_growth(self->window);
   if (bytes < LEAST_UNPLACED_GROWTH_BYTES) return;
@@ -182,7 +182,7 @@ static void write_unplaced_growth(exporter *self) {
   document_add_sample(self->target, self->locations, self->depth, values, self->labels, 0);
 }
 
-// All its values are zero: the time is in the rows already.
+// The sample's values are all zero, because the rows already include the collection's time.
 static void write_collection(exporter *self, const recorded_collection *collection) {
   set_marker_stack(self, MARKER_GC);
   start_labels(self, collection->thread, collection->end_ns);
@@ -193,11 +193,11 @@ static void write_collection(exporter *self, const recorded_collection *collecti
   document_add_sample(self->target, self->locations, self->depth, zeros, self->labels, self->label_count);
 }
 
-// The stack and the other labels are set already.
+// The caller has already set the stack and the other labels.
 static void write_count(exporter *self, uint32_t endpoint, size_t column, int64_t count, int64_t queued_ns) {
   add_own_text(self, KEY_ENDPOINT, pooled(self, &self->window->labels.texts, endpoint));
   int64_t values[DOCUMENT_MAX_SAMPLE_TYPES] = {0};
-  values[self->target->sample_type_count - 1] = queued_ns; // the last type, if any request has it
+  values[self->target->sample_type_count - 1] = queued_ns; // queue_time is the last type, if any request has it
   values[column] = count;
   document_add_sample(self->target, self->locations, self->depth, values, self->labels, self->label_count);
   self->label_count = 0;

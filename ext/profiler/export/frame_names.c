@@ -16,7 +16,7 @@ typedef struct {
   size_t length;
 } name_buffer;
 
-// The length of a ":0x00007f..." at `text`, or 0.
+// Returns the length of an address such as ":0x00007f..." at `text`, or 0.
 static size_t address_length(const char *text, size_t length) {
   if (length < 3 || memcmp(text, ":0x", 3) != 0) return 0;
   size_t end = 3;
@@ -24,7 +24,7 @@ static size_t address_length(const char *text, size_t length) {
   return end - 3 >= ADDRESS_LEAST_DIGITS ? end : 0;
 }
 
-// Addresses differ between processes, whose profiles would then not merge.
+// Leaves out addresses, because they differ between processes, whose profiles would then not merge.
 static void append_bytes(name_buffer *name, const char *bytes, size_t length) {
   for (size_t at = 0; at < length && name->length < NAME_LIMIT_BYTES;) {
     size_t skipped = address_length(bytes + at, length - at);
@@ -42,8 +42,8 @@ static void append(name_buffer *name, VALUE part) {
   RB_GC_GUARD(text);
 }
 
-// So do the ids of compiled templates: Action View's "_html_erb___123456_7890", and Tilt's "__tilt_1234".
-// True if there was one.
+// Removes the id of a compiled template, which also differs between processes. Examples are Action View's
+// "_html_erb___123456_7890" and Tilt's "__tilt_1234". Returns true if the name had one.
 static bool drop_template_id(name_buffer *name) {
   size_t end = name->length;
   while (end > 0 && (rb_isdigit(name->bytes[end - 1]) || name->bytes[end - 1] == '_')) end--;
@@ -88,7 +88,8 @@ named_frame frame_names_of_marker(document *target, marker which) {
   return (named_frame){.function = {.name = document_string(target, names[which], strlen(names[which]))}};
 }
 
-// A method that define_method has borrowed keeps its first name, under which its new owner does not know it.
+// A method that was copied with define_method keeps its original name, which its new owner may not define. The name
+// that it was called by is used then.
 static VALUE method_name_of(frame subject) {
   VALUE name = rb_profile_frame_method_name(subject.handle);
   if (subject.kind == FRAME_PLAIN) return name;
@@ -98,15 +99,16 @@ static VALUE method_name_of(frame subject) {
   return is_known ? name : rb_id2str(called);
 }
 
-// What Ruby knows a refinement by: "__refined_class__" or "__defined_at__". Nil for any other method.
+// Returns the name of a refinement's class ("__refined_class__") or module ("__defined_at__"), which Ruby keeps in
+// those hidden variables. Returns nil if the method is not in a refinement.
 static VALUE refinement_part(frame subject, const char *part) {
   VALUE owner = subject.kind == FRAME_PLAIN ? Qnil : vm_frames_owner(subject.handle);
   VALUE found = RB_TYPE_P(owner, T_MODULE) ? rb_attr_get(owner, rb_intern(part)) : Qnil;
   return RB_TYPE_P(found, T_CLASS) || RB_TYPE_P(found, T_MODULE) ? rb_class_path(found) : Qnil;
 }
 
-// "Class#method", or Ruby's label for code outside any method. The name is put together here, since its parts may be in
-// encodings that Ruby would refuse to join.
+// Appends "Class#method", or Ruby's label for code outside any method. We join the parts ourselves, because they may be
+// in encodings that Ruby would refuse to join.
 static void append_method(name_buffer *name, frame subject) {
   VALUE method = subject.handle == subject.code ? Qnil : method_name_of(subject);
   VALUE owner = NIL_P(method) ? Qnil : rb_profile_frame_classpath(subject.handle);
@@ -117,7 +119,8 @@ static void append_method(name_buffer *name, frame subject) {
   }
   VALUE refined = refinement_part(subject, "__refined_class__");
   append(name, NIL_P(refined) ? owner : refined);
-  // Ruby 3.2 and 3.3 take a module's methods for singleton methods once something is prepended to it, as we do here.
+  // Ruby 3.2 and 3.3 report a module's methods as singleton methods once a module is prepended to it. This corrects
+  // that for Kernel.
   bool in_kernel = name->length == 6 && memcmp(name->bytes, "Kernel", 6) == 0;
   append_text(name, !in_kernel && RTEST(rb_profile_frame_singleton_method_p(subject.handle)) ? "." : "#");
   append(name, method);
@@ -133,7 +136,7 @@ static VALUE path_of(VALUE handle) {
   return NIL_P(absolute_path) ? path : absolute_path;
 }
 
-// Code that `eval` was given no path for has one like "(eval at /app/x.rb:3)", or "(erb)".
+// Code that was passed to `eval` without a path has one like "(eval at /app/x.rb:3)" or "(erb)".
 static bool is_real_path(VALUE path) {
   return RB_TYPE_P(path, T_STRING) && RSTRING_LEN(path) > 0 && RSTRING_PTR(path)[0] != '(';
 }
@@ -163,8 +166,8 @@ static void append_place(name_buffer *name, const char *opening, VALUE path, con
   append_text(name, ")");
 }
 
-// What tells this code from other code of the same method or label goes in brackets, so the method's name stays a
-// prefix of the names of its blocks. A template is known by its path alone.
+// Adds in parentheses whatever distinguishes this code from other code with the same method or label. So a method's
+// name stays a prefix of the names of its blocks. A template is named by its path alone.
 static void qualify(name_buffer *name, frame subject, VALUE path, VALUE first_line) {
   bool in_method = subject.handle != subject.code;
   VALUE method_path = in_method ? path_of(subject.handle) : Qnil;

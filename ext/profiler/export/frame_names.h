@@ -4,17 +4,17 @@
 #include "pprof/document.h"
 #include "store/stack_tree.h"
 
-// Texts are the document's.
+// The string ids refer to the target document.
 typedef struct {
   document_function function;
   bool has_class;
   uint32_t location; // for a native frame, which needs nothing else; otherwise 0
 } named_frame;
 
-// With the GVL; they allocate, and may raise.
+// These two need the GVL. They allocate objects, and may raise.
 named_frame frame_names_of(document *target, frame subject);
-// `klass` is as in `recorded_class`. Gives a text of the document.
+// `klass` is as in `recorded_class`. Returns a string id of the document.
 uint32_t frame_names_of_class(document *target, VALUE klass);
 
-// Without the GVL.
+// Needs no GVL.
 named_frame frame_names_of_marker(document *target, marker which);

@@ -8,7 +8,7 @@
 #include "platform/clock.h"
 #include "pprof/document.internal.h"
 
-#undef snprintf // Ruby's headers put their own in its place
+#undef snprintf // Ruby's headers replace it with their own version
 
 enum { FIELD_BYTES = 64 };
 
@@ -42,7 +42,7 @@ static void append_rss(text *self, const rss_series *rss) {
   }
 }
 
-// The variance of a large sum would not fit in 64 bits, so this gives its root.
+// The variance of a large sum would not fit in 64 bits, so this writes its square root.
 static void append_error(text *self, const char *type, sampling_error error) {
   append_pair(self, type, (int64_t)__builtin_sqrt(error.variance), (int64_t)sampling_error_weight(error));
 }

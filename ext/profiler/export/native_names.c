@@ -12,9 +12,9 @@ enum { NAME_LIMIT_BYTES = 1024 };
 
 typedef char *(*demangler)(const char *name, char *buffer, size_t *length, int *status);
 
-// Guards libdw and the caches. A fork waits for it, or the child would inherit it and the loader's lock, both held.
+// Guards libdw and the caches. A fork waits for it, or the child could inherit it and the loader's lock while held.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-// Held on the way to that lock, so that a flush cannot take it back again and again while a fork waits.
+// A thread holds this while it waits for `lock`, so that a flush which keeps retaking `lock` cannot starve a fork.
 static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
 
 static void enter(void) {
@@ -40,12 +40,13 @@ static uint32_t text(document *target, const char *bytes) {
   return bytes ? document_string(target, bytes, strlen(bytes)) : 0;
 }
 
-// Compilers and linkers add to a name, as in "parse.part.0" and "memcpy@@GLIBC_2.14". It is still one function.
+// Removes the suffixes that compilers and linkers add, as in "parse.part.0" and "memcpy@@GLIBC_2.14", so that one
+// function has one name.
 static uint32_t symbol_name(document *target, const char *linked, demangler demangle) {
   char name[NAME_LIMIT_BYTES];
   size_t length = strcspn(linked, "@");
   for (size_t at = length; at > 1; at--) {
-    bool doubled = linked[at - 2] == '.' || linked[at] == '.'; // Rust writes "::" so
+    bool doubled = linked[at - 2] == '.' || linked[at] == '.'; // Rust mangles "::" as ".."
     if (linked[at - 1] == '.' && !doubled && !memchr(linked, '/', length)) length = at - 1;
   }
   (void)snprintf(name, sizeof name, "%.*s", (int)length, linked);
@@ -56,7 +57,7 @@ static uint32_t symbol_name(document *target, const char *linked, demangler dema
   return id;
 }
 
-// The offset is the function's, so that all its samples add up under one name.
+// Uses the offset of the function's start, so that all its samples add up under one name.
 static uint32_t offset_name(document *target, const segment *place, uintptr_t function) {
   char name[NAME_LIMIT_BYTES];
   const char *slash = strrchr(place->library->path, '/');
@@ -71,7 +72,7 @@ static uint32_t unloaded_location(document *target, uintptr_t address) {
   return document_add_location(target, mapping, address, &line, 1);
 }
 
-// With the lock.
+// The caller holds `lock`.
 static uint32_t locate(document *target, uintptr_t address, uintptr_t function, demangler demangle) {
   segment place;
   symbol found[INLINE_LIMIT];
@@ -102,7 +103,7 @@ void native_names_resolve(const stack_tree *stacks, named_frame *names, document
     const stack_node *node = table_at(&stacks->nodes, index);
     VALUE handle = stack_tree_frame(stacks, node->frame)->handle;
     if (!handle_is_native(handle)) continue;
-    // A process that runs C++ has its runtime loaded.
+    // Any process that runs C++ code has already loaded the demangler, as part of the C++ runtime.
     if (!began) demangle = (demangler)dlsym(RTLD_DEFAULT, "__cxa_demangle");
     began = true;
     named_frame *named = &names[node->frame];

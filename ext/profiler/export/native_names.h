@@ -3,11 +3,11 @@
 
 #include "export/frame_names.h"
 
-// With the GVL, once, before the first native frame is recorded.
+// Call it once, with the GVL, before the first native frame is recorded.
 void native_names_init(void);
-// Without the GVL. Sets the `location` of each native frame. `names` has an entry for each of the tree's frames.
+// Runs without the GVL. Sets the `location` of each native frame. `names` has an entry for each of the tree's frames.
 void native_names_resolve(const stack_tree *stacks, named_frame *names, document *target);
 
-// Around fork. The second is for the parent and the child.
+// These are fork handlers. The second runs in both the parent and the child.
 void native_names_before_fork(void);
 void native_names_after_fork(void);

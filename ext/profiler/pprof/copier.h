@@ -1,17 +1,17 @@
-// Copies samples from one document into another, with just the strings, functions and locations that they use.
-// Merging, labelling, projecting, filtering and splitting are all this one step. Needs no GVL, and only reads the
+// Copies samples from one document into another, with just the strings, functions and locations that they use. Merging,
+// labelling, projecting, filtering and splitting all use this one step. It needs no GVL, and does not change the
 // source.
 #pragma once
 
 #include "pprof/label_rules.h"
 
-// What becomes of a location when frames are hidden. A stack with no frame left becomes "(hidden)".
+// Says what happens to a location when frames are hidden. A stack with no frame left becomes "(hidden)".
 typedef enum {
-  ROLE_SHOWN,     // Ruby code that stays
-  ROLE_HIDDEN,    // Ruby code that goes
-  ROLE_AS_CALLER, // C code: it goes if the Ruby code that called it does
-  ROLE_NEVER,     // C code that goes in any case
-  ROLE_ALWAYS,    // a marker
+  ROLE_SHOWN,     // Ruby code that is kept
+  ROLE_HIDDEN,    // Ruby code that is hidden
+  ROLE_AS_CALLER, // C code that is hidden if its Ruby caller is
+  ROLE_NEVER,     // C code that is always hidden
+  ROLE_ALWAYS,    // a marker, which is always kept
 } location_role;
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
   size_t max_depth;      // a deeper stack keeps both ends, with "(truncated)" between; 0 leaves no frames
   bool keep_zeros;       // also copy samples whose chosen values are all zero
   const uint8_t *chosen; // by sample: whether to copy it. NULL copies all.
-  const uint8_t *roles;  // by location id less one: a location_role. NULL hides none, and then `max_depth` applies.
+  const uint8_t *roles;  // by location id - 1: a location_role. NULL hides none. `max_depth` applies only then.
   label_rules labels;
 } copy_plan;
 

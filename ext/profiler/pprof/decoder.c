@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-// A file numbers its entries as it likes.
+// Maps an id in the file, which can be any number, to the document's id.
 typedef struct {
   uint64_t id_in_file;
   uint32_t id;
@@ -64,9 +64,9 @@ static void renumber(decoder *self, table *ids, renumbering entry) {
   }
 }
 
-// Its id is 0 if the file has no such entry.
+// The result's id is 0 if the file has no such entry.
 static renumbering renumbered(const table *ids, uint64_t id_in_file) {
-  // Most writers count from 1, which spares the hash.
+  // Most writers number their entries from 1, which saves the hash lookup.
   if (id_in_file - 1 < ids->count) {
     const renumbering *guess = table_at(ids, (uint32_t)id_in_file - 1);
     if (guess->id_in_file == id_in_file) return *guess;
@@ -100,7 +100,7 @@ static void read_mapping(decoder *self, const wire_mapping *message) {
                               .file = string_id(self, message->filename),
                               .build_id = string_id(self, message->build_id)};
   uint32_t size = text_size(self, mapping.file) + text_size(self, mapping.build_id);
-  // pprof gives a blank mapping to every location of a profile that has none. That makes no frame native.
+  // pprof adds a blank mapping to every location of a profile that has none. It must not make those frames native.
   uint32_t id = size || mapping.start || mapping.limit ? document_add_mapping(self->target, mapping) : 0;
   renumber(self, &self->mappings, (renumbering){message->id, id, size});
 }
@@ -158,7 +158,7 @@ static void read_sample(decoder *self, const wire_sample *message) {
   document_add_values(self->target, stack, read_labels(self, message), message->value);
 }
 
-// protobuf-c answers NULL both to bad bytes and to a failed allocation; this tells them apart.
+// protobuf-c returns NULL both for invalid input and for a failed allocation. This allocator tells them apart.
 static void *allocate(void *self, size_t size) {
   void *bytes = malloc(size);
   if (!bytes) fail(self, OUT_OF_MEMORY);
@@ -234,7 +234,8 @@ static void read_field(decoder *self, const wire_field *field) {
   if (document_bytes(target) > INPUT_MAX_DOCUMENT_BYTES) fail(self, "over the limit of 1 GiB in memory");
 }
 
-// Fields come in any order, so each is read in a later pass than those that it refers to. Pass 0 never comes.
+// Fields come in any order, so each is read in a later pass than those that it refers to. A field that is not listed
+// has pass 0, and is never read.
 enum { LAST_PASS = 4 };
 static const uint8_t PASS_OF[FIELD_END] = {
     [FIELD_STRING] = 1,      [FIELD_TIME] = 1,        [FIELD_DURATION] = 1, [FIELD_PERIOD] = 1,

@@ -1,4 +1,4 @@
-// What a file may hold. A few compressed bytes can stand for gigabytes, so each way of growing has a limit.
+// Limits what a file may hold. A few compressed bytes can expand to gigabytes, so each kind of growth has a limit.
 // The messages in precheck.c and decoder.c, and docs/formats.md, quote these numbers.
 #pragma once
 
@@ -12,5 +12,5 @@ enum {
   INPUT_MAX_DOCUMENT_BYTES = 1 << 30, // the tables that the file turns into
 };
 
-// Names and labels, counted at each use: readers hash and compare them that often.
+// Names and labels count at each use, because readers hash and compare them that often.
 #define INPUT_MAX_TEXT_BYTES (4ULL << 30)

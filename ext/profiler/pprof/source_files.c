@@ -64,7 +64,7 @@ static bool collect_places(describer *self) {
   return place_count(self) > 0;
 }
 
-// The place after the last one in the same file.
+// Returns the index after the last place that is in the same file as the one at `at`.
 static size_t end_of_file(const describer *self, size_t at) {
   const place *places = (const place *)self->places.bytes;
   size_t end = at;
@@ -108,7 +108,7 @@ static bool may_read(const describer *self, const struct stat *status) {
          (size_t)status->st_size <= self->room_bytes && changed_ns <= self->unchanged_since_ns;
 }
 
-// The check comes before the open, since opening a pipe or a device can have effects.
+// The file's type is checked before it is opened, because opening a pipe or a device can have side effects.
 static bool read_file(describer *self, const char *path) {
   struct stat status;
   if (stat(path, &status) != 0 || !may_read(self, &status)) return false;
@@ -124,7 +124,7 @@ static bool read_file(describer *self, const char *path) {
   return is_whole;
 }
 
-// FNV-1a. White space is left out of a line, so that it stays the same line when it is indented.
+// This is FNV-1a. A line's digest ignores whitespace, so that it does not change when the line is indented.
 static uint32_t digest(const uint8_t *bytes, size_t length, bool with_spaces) {
   uint32_t hash = 2166136261U;
   for (size_t at = 0; at < length; at++) {
@@ -165,7 +165,7 @@ static void describe_file(describer *self, const place *first, const place *end)
   end_comment(self, path);
 }
 
-// Ruby resolves the links in a required file's path, but not in the path that is given to `eval`.
+// Ruby resolves the symlinks in a required file's path, but not in a path that is passed to `eval`, so both are tried.
 static void describe_libraries(describer *self, const char *libraries, size_t length) {
   for (const char *kind = libraries; kind < libraries + length;) {
     const char *directory = kind + strlen(kind) + 1;

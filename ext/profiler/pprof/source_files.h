@@ -5,6 +5,6 @@
 
 #include "pprof/document.h"
 
-// `libraries` holds pairs of a kind and a directory, each ended by a NUL. A file that has changed since
-// `unchanged_since_ns` (from the epoch) may differ from the code that ran, and gets no digests.
+// `libraries` holds pairs of a kind and a directory, each terminated by a NUL. A file that has changed since
+// `unchanged_since_ns` (since the Unix epoch) may differ from the code that ran, so it gets no digests.
 void source_files_describe(document *target, const char *libraries, size_t length, int64_t unchanged_since_ns);

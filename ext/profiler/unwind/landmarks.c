@@ -10,9 +10,9 @@
 
 enum {
   TRAIL_LIMIT = 32,
-  // It takes at least this many frames to call Ruby code that calls C, and fewer for rb_ensure and its like.
+  // Calling Ruby code that calls C takes at least this many interpreter frames. rb_ensure and the like take fewer.
   LEAST_RUBY_RUN = 4,
-  // Ruby has no call that gives a method's C function. These words lead to it, as the survey makes sure.
+  // Ruby has no API that returns a method's C function. These offsets lead to it, which `probe` confirms.
   DEFINITION_WORD = 2,
   FUNCTION_WORD = 1,
 };
@@ -51,7 +51,7 @@ static bool method_leads_to(VALUE frame, uintptr_t function) {
   return vm_is_known() && peek_word(peek_word(frame, DEFINITION_WORD), FUNCTION_WORD) == function;
 }
 
-// The C method of the experiments.
+// This is the C method that the survey's Ruby code calls.
 static VALUE probe(VALUE self) {
   VALUE frame = Qnil;
   int line = 0;
@@ -67,7 +67,7 @@ static VALUE evaluate(VALUE subject, const char *code) {
   return rb_funcallv(subject, rb_intern("instance_eval"), 1, &source);
 }
 
-// Two ways into Ruby code share the VM's loop and what it calls, and nothing further out.
+// Enters Ruby code in two ways, by eval and through a Proc. The outermost function that they share is the VM's loop.
 static uintptr_t find_vm_loop(void) {
   VALUE subject = rb_obj_alloc(rb_cBasicObject);
   rb_define_singleton_method(subject, "probe", probe, 0);

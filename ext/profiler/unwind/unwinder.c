@@ -5,7 +5,7 @@
 #include "unwind/unwind_expression.h"
 #include "unwind/unwind_rules.h"
 
-// A return address is past its call, which may have been the last instruction of the function.
+// A return address points past its call, which may be the function's last instruction, so this steps back one byte.
 static void arrive(unwinder *self, bool by_return) {
   self->address = self->state.pc - by_return;
   self->described = eh_frame_find(self->address, &self->entry);
@@ -30,7 +30,7 @@ static bool find_base(unwinder *self, const unwind_rules *rules, uintptr_t *base
   return true;
 }
 
-// `value` goes in as the base.
+// On entry, `*value` holds the frame's base, which DWARF calls the CFA.
 static bool recover(unwinder *self, rule_kind kind, uint64_t operand, uintptr_t *value) {
   switch (kind) {
   case RULE_AT_OFFSET:
@@ -68,7 +68,7 @@ unwind_result unwinder_step(unwinder *self) {
   caller.pc = registers_plain_address(caller.values[return_register]);
   if (caller.pc == 0) return UNWIND_AT_ROOT;
 
-  // Stacks grow down, so a caller that is no higher up is a loop or a lie.
+  // Stacks grow down, so a caller whose frame is not higher up means a loop or a wrong unwind table.
   uintptr_t stack_pointer = self->state.values[REGISTER_SP];
   if (base < stack_pointer || (base == stack_pointer && caller.pc == self->state.pc)) return UNWIND_STUCK;
   self->state = caller;
