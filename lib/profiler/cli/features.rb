@@ -4,7 +4,8 @@ require_relative "../runtime/session"
 
 module Profiler
   class CLI
-    # What works in this process. It starts a session to find out, and guesses nothing from version numbers.
+    # Finds out which features work in this process. It starts a session to do so, and does not guess
+    # from version numbers.
     class Features
       CLOCKS = {
         thread_cputime: [true, "each thread's own CPU clock"],
@@ -22,7 +23,7 @@ module Profiler
         session&.stop
       end
 
-      # For each feature, whether it is on, and what it gives or why it is off.
+      # Returns a pair for each feature: whether it is on, and what it does or why it is off.
       def to_h
         { "exact samples" => exact_samples, "trigger" => trigger, "clock" => CLOCKS.fetch(@stats[:cpu_clock]),
           "GVL waits" => gvl_waits, "fibers" => fibers, "Ractors" => ractors, "memory" => memory,

@@ -4,15 +4,15 @@ require_relative "../runtime/session"
 
 module Profiler
   class CLI
-    # A short program that times its own parts with the system's clocks, to compare a profile with.
+    # A short program that times its own parts with the system's clocks, so that a profile of it can be checked.
     class KnownProgram
-      # Each part's method, and the sample type that it is judged by.
+      # The method of each part, and the sample type to compare with the clock.
       PARTS = {
         "CPU of a Ruby loop" => ["ruby_loop", :cpu], "CPU of a C method" => ["c_method", :cpu],
         "CPU of another thread" => ["other_loop", :cpu], "wall time of a sleep" => ["nap", :wall]
       }.freeze
       PART_NS = 300_000_000
-      # The CPU clock is read this seldom, because a crowded kernel likes to preempt a thread at that call.
+      # The CPU clock is read only this often, because a busy kernel tends to preempt a thread at that system call.
       ROUND_NS = 50_000_000
       # Sampling can misplace an interval or two at each end of a part.
       TOLERANCE = 0.15
@@ -47,7 +47,7 @@ module Profiler
 
       private
 
-      # The other thread is older than the session and outlives it, so its clock has to be read from outside.
+      # The other thread starts before the session and ends after it, which tests reading a clock from another thread.
       def record
         done = Queue.new
         other = Thread.new { Thread.stop || (done.push(other_loop) && Thread.stop) }

@@ -10,7 +10,7 @@ require_relative "reading/files"
 
 module Profiler
   class CLI
-    # A command that reads profiles, and can narrow them down.
+    # A command that reads profiles, and can filter them.
     class ReadingCommand < Command
       def initialize(console)
         super
@@ -74,7 +74,7 @@ module Profiler
         parser.on("--idle", "Also show threads and fibers that wait for work") { @idle = true }
       end
 
-      # Whoever asks for a thread or a method wants to see it.
+      # A user who filters by thread or method wants to see it, even if it is idle.
       def idle? = @idle || @filter.names_code?
 
       def label(pair)
@@ -91,7 +91,8 @@ module Profiler
         Files.new(operands, ranges, @console)
       end
 
-      # The files as one profile, not yet filtered. The block sees each window, and `labels` are those of Report::Series.
+      # Merges the files into one profile, which is not yet filtered, and yields each window. See
+      # Report::Series for `labels`.
       def read(files, labels: [])
         series = Report::Series.new(@filter, labels:)
         each_window(files) do |window, pids, _path|
@@ -112,7 +113,7 @@ module Profiler
 
       def json(data)
         require "json"
-        # JSON lets these through, and a terminal may act on them.
+        # JSON does not escape these control characters, and a terminal may act on them.
         "#{JSON.pretty_generate(data).gsub(/[\u007F-\u009F]/) { |character| format("\\u%04x", character.ord) }}\n"
       end
 

@@ -10,7 +10,7 @@ require_relative "run"
 
 module Profiler
   class CLI
-    # `profiler attach`: `run`, for a process that is running already.
+    # `profiler attach`, which is like `run` for a process that is already running.
     class AttachTo < Run
       PID = /\A[1-9]\d*\z/
 
@@ -77,7 +77,8 @@ module Profiler
         errors.each_value { |error| @console.say(error.message) }.empty? ? SUCCESS : FAILURE
       end
 
-      # PROFILER_HEAP does not count here: it is often set for the server, whose own session then serves.
+      # Only --heap makes this watch allocations. PROFILER_HEAP is often set for the server, whose own session then
+      # supplies the allocation sites.
       def retained(choice, limits)
         watching = @flags.on?(:heap)
         raise UsageError, "--retained takes one moment, so --seconds goes only with --heap" if @seconds && !watching

@@ -68,14 +68,15 @@ module Profiler
         verdict(comparisons, before:, after:)
       end
 
-      # The code that `--app` names may be on one side only.
+      # Applies `--app` to both sides at once, because the code that it names may be on one side only.
       def read_sides(inputs, labels)
         sides = inputs.map { |files| read_side(files, labels) }
         all = @application.apply(sides.flatten)
         sides.map { |side| all.shift(side.size) }
       end
 
-      # A worker's windows make one run together, and any other file is a run of its own.
+      # Returns a profile for each run. A worker's windows together make one run, and any other file
+      # is a run of its own.
       def read_side(files, labels)
         runs = {} # : Hash[Symbol | Integer, Report::Series]
         each_window(files) do |window, pids, path|

@@ -37,7 +37,7 @@ module Profiler
         SUCCESS
       end
 
-      # The output already says what the sessions would log.
+      # Silences the log, because the output already says what the sessions would log.
       def without_log
         logger = Log.logger
         Log.logger = nil

@@ -34,7 +34,7 @@ module Profiler
         (targets - stale).map { |target| row(target.pid, measured.fetch(target, %w[? ?])) }
       end
 
-      # The share of a core in use, and the version of Ruby.
+      # Returns the share of a core that the process uses, and its Ruby version.
       def measure(target)
         before = target.greeting
         from_ns = now_ns

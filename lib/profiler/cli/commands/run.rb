@@ -18,7 +18,7 @@ module Profiler
       DEFAULT_FILES = { firefox: "profile.json", speedscope: "profile.speedscope.json", folded: "profile.folded",
                         html: "profile.html", text: "profile.txt" }.freeze
       DEFAULT_FILE = "profile.pb.gz"
-      # Children that end with the command need a moment to save.
+      # Children that end with the command need a moment to save their samples.
       GRACE_SECONDS = 1.0
 
       def initialize(console)
@@ -64,7 +64,8 @@ module Profiler
       def open_outputs = @destinations.open(DEFAULT_FILES.fetch(@destinations.format || :pprof, DEFAULT_FILE))
       def default_options(outputs) = outputs.any? { |output| output.format == :firefox } ? { timeline: true } : {}
 
-      # The profile of `serve` holds only its last minutes.
+      # The profile lacks some CPU time by design under `serve`, which keeps only the last minutes, and with
+      # --threads or --retained.
       def covers_all_cpu?(options) = !(flush_seconds || options[:threads] || @retained.limits)
 
       def record(child, command, options, spool, outputs)
@@ -103,7 +104,7 @@ module Profiler
         sleep(0.02) while spool.in_use? && child.signal_count == signals && (@wait || !deadline.passed?)
       end
 
-      # The summary goes to standard error: standard output is the command's.
+      # The summary goes to standard error, because standard output belongs to the command.
       def deliver(profile, outputs)
         written = outputs.select { |path, output| write(profile, path, output) }
         rescue_copy(profile) if written.empty?

@@ -5,7 +5,7 @@ require_relative "run"
 
 module Profiler
   class CLI
-    # `profiler serve`: `run`, with the processes handing over their samples as they go.
+    # `profiler serve`, which is like `run` but shows the samples while the command runs.
     class Serve < Run
       FLUSH_SECONDS = 1.0
 

@@ -61,7 +61,7 @@ module Profiler
         raise UsageError, "filters apply to every format but pprof, which is written whole"
       end
 
-      # Other tools get every label.
+      # Text and folded stacks need only the label of --by. The other formats keep every label.
       def read_for(formats)
         labels = [@by].compact if (formats - %i[text folded]).empty?
         growing = formats.intersect?(%i[text html]) && @files.paths.size > 1
@@ -95,7 +95,7 @@ module Profiler
 
       def question = { filter: @filter, metrics: @metrics, limit: @limit, by: @by, idle: idle?, boot: @boot, topics: }
 
-      # What the files tell, beyond their merged samples.
+      # Returns the topics that need the separate windows, and not only their merged samples.
       def topics
         [(->(overview) { Report::Topics::Leaks.new(overview, @growth) } if @growth.measurable?)].compact
       end

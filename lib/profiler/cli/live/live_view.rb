@@ -37,8 +37,7 @@ module Profiler
         end
       end
 
-      # Serves for as long as the block runs, and returns the parts that are in the window at the end.
-      # See Window for `source`.
+      # Serves while the block runs, and returns the parts that are in the window at the end. See Window for `source`.
       def serve(source, &)
         window = Window.new(source, @window_seconds)
         server = Server.new(@address, @port)

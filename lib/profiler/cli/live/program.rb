@@ -11,7 +11,7 @@ module Profiler
 
       def self.attached(pid, paths) = new(ProcessTable.command(pid), paths) { ProcessTable.alive?(pid) }
 
-      # `paths` are where the profile goes. The block says whether the program still runs once the recording is over.
+      # `paths` are the profile's output files. The block says whether the program is still running after the recording.
       def initialize(name, paths, &running)
         name = String.new(name, encoding: Encoding::UTF_8).scrub
         @name = name.size > NAME_CHARACTERS ? "#{name[0, NAME_CHARACTERS]}…" : name

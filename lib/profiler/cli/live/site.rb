@@ -17,10 +17,11 @@ module Profiler
       NUMERIC_HOST = /\A(?:[\d.]+|\[[\h:.]+\])\z/
       PPROF = "profile.pb.gz"
       FIREFOX = "firefox.json"
-      # The first samples come a second after the start.
+      # How often a request polls for the first samples, which arrive a second after the start.
       FIRST_PART_POLLS = 50
       HTML = "text/html; charset=utf-8"
-      # A browser takes a Refresh header for a jump within the page if the URL has a fragment.
+      # This page reloads by script. If the URL has a fragment, a browser treats a Refresh header as a
+      # jump within the page.
       WAITING_PAGE = "<!doctype html><title>Profile</title><p>No samples yet</p>" \
                      "<script>setTimeout(() => location.reload(), 1000)</script>"
 
@@ -36,14 +37,14 @@ module Profiler
       def pprof_url = url + PPROF
       def firefox_url = "#{FIREFOX_ORIGIN}/from-url/#{URI.encode_www_form_component(url + FIREFOX)}"
 
-      # Hands the last data to the pages that are open.
+      # Sends the final data to the pages that are still open.
       def finish = @waiting_pages.release
 
       def call(request)
         return Server.plain(403, "Unknown host") unless our_host?(request.headers.fetch("host", ""))
 
         _, token, name = request.path.split("/", 3)
-        # Digests are compared so that the time taken says nothing about the token.
+        # Comparing digests keeps the response time from revealing the token.
         return Server.plain(404, "Not found") unless Digest::SHA256.digest(token.to_s) == Digest::SHA256.digest(@token)
         return Server::Response.new(204, FIREFOX_HEADERS, "") if request.verb == "OPTIONS" && name == FIREFOX
         return Server.plain(405, "Only GET") unless %w[GET HEAD].include?(request.verb)

@@ -20,7 +20,7 @@ module Profiler
         end
       end
 
-      # The profiles with that choice as a fact, which every view of them then follows.
+      # Returns the profiles with the choice recorded in their comments, where every report and format reads it.
       def apply(profiles)
         return profiles if @names.empty?
 

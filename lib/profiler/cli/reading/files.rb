@@ -11,7 +11,7 @@ module Profiler
     class Files
       STANDARD_INPUT = "-"
       PROFILE_NAME = /\A[^.].*\.(?:pb|pprof|prof)(?:\.gz)?\z/im
-      # As the directory exporter names a window, after the time when it began.
+      # The directory exporter names a window's file after the time when the window began.
       WINDOW_NAME = /\Aprofiler-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)\.\d+Z/
 
       # Decoding needs no GVL, so the next files are decoded while one is merged.
@@ -20,7 +20,7 @@ module Profiler
 
       def self.window?(path) = WINDOW_NAME.match?(File.basename(path).b)
 
-      # With as many of their directories as it takes to tell them apart.
+      # Returns a name for each input, with as many parent directories as it takes to tell the inputs apart.
       def self.names(inputs)
         (1..NAME_PARTS).map { |parts| inputs.map { _1.name(parts) } }.find { _1.uniq == _1 } || inputs.map(&:to_s)
       end
@@ -41,7 +41,8 @@ module Profiler
         [own, *@ranges].join(" ")
       end
 
-      # Yields each profile in the time ranges, with its path. A damaged one among several is named and skipped.
+      # Yields each profile in the time ranges, with its path. If there are several files, a damaged one is
+      # reported and skipped.
       def each(&)
         wanted = paths.select { |path| may_be_in_range?(path) }
         outcomes = read_all(wanted, &)
@@ -108,7 +109,7 @@ module Profiler
         raise Profile::FormatError, OtherFormats.explain("standard input", e.message, bytes.to_s)
       end
 
-      # A name that does not exist is a mistake, unless it is a window that its exporter has just deleted.
+      # A missing file that the user named is an error, unless it is a window, which its exporter may just have deleted.
       def skip(path, error)
         mistyped = @operands.include?(path) && !File.exist?(path) && !Files.window?(path)
         raise error if paths.one? || mistyped
@@ -117,7 +118,8 @@ module Profiler
         :damaged
       end
 
-      # A window's file is named for its start and written after its end, so most need not be opened.
+      # A window's file is named for its start and written after its end, so most files can be ruled out
+      # without opening them.
       def may_be_in_range?(path)
         start = WINDOW_NAME.match(File.basename(path).b) if @ranges.any?
         return true unless start

@@ -4,12 +4,12 @@ require "zlib"
 
 module Profiler
   class CLI
-    # Recognises the files that people bring in place of a pprof profile, to say how to get one.
+    # Recognises other formats that people mistake for a pprof profile, so that the error can say how to get one.
     module OtherFormats
       HEAD_BYTES = 64 << 10
       RECORD = "Record one with `profiler run -- COMMAND`"
       KEEP = "Keep one beside an export with `profiler run -o profile.pb.gz -o EXPORT`"
-      # What a file's start matches, what it then is, and what to do. The first match counts.
+      # Each entry has a pattern for the start of a file, the format's name, and advice. The first match wins.
       KNOWN = [
         [/\A\x04\x08\{.*(?:mode|frames)|\A\s*\{\s*"version":\s*[\d.]+,\s*"mode"/mn, "a StackProf dump",
          "Open it with `stackprof`. #{RECORD}"],
@@ -25,7 +25,8 @@ module Profiler
       ].freeze
 
       class << self
-        # The decoder's message, with what the file is and how to get a profile. `head` is the file's start.
+        # Returns the decoder's error message, with what the file is and how to get a profile. `head`
+        # is the file's start.
         def explain(name, cause, head)
           text = plain(head.b.byteslice(0, HEAD_BYTES).to_s)
           _, format, advice = KNOWN.find { |pattern, _| pattern.match?(text) }

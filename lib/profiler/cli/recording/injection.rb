@@ -12,7 +12,8 @@ module Profiler
       # Spring would hand the work to its server, which is not a process of the command.
       WITHOUT_SPRING = { "DISABLE_SPRING" => "1" }.freeze
 
-      # `retained` has the limits of a retained heap, which then takes the place of the samples.
+      # If `retained` is given, it has the limits for Profiler.retained_heap, and the process records that
+      # instead of samples.
       def initialize(directory, options, flush_seconds, retained)
         @retained = retained
         @directory = directory
@@ -28,7 +29,8 @@ module Profiler
         settings.transform_keys { |name| "PROFILER_RUN_#{name}" }.merge(preloading, WITHOUT_SPRING)
       end
 
-      # Ruby loads its own -r libraries before those of RUBYOPT. Going first covers them, and their at_exit blocks.
+      # Ruby loads -r arguments before those of RUBYOPT. Our -r goes first, so the profile covers the other libraries
+      # and their at_exit blocks.
       def command(words)
         program = words.fetch(0)
         File.basename(program).b.match?(/\Aruby[\d.]*\z/) ? [program, "-r#{PRELOAD}", *words.drop(1)] : words
@@ -36,7 +38,7 @@ module Profiler
 
       private
 
-      # RUBYOPT is split at white space and has no quoting, so such a path goes through RUBYLIB.
+      # RUBYOPT is split at white space and has no quoting, so a path that contains a space goes through RUBYLIB.
       def preloading
         return { "RUBYOPT" => prepend("RUBYOPT", "-r#{PRELOAD}", " ") } unless PRELOAD.b.match?(/\s/)
 

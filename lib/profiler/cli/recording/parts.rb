@@ -4,13 +4,13 @@ require_relative "../../profile/profile"
 
 module Profiler
   class CLI
-    # Makes one profile of what the processes handed over.
+    # Merges the partial profiles that the processes saved into one.
     module Parts
       Part = Struct.new(:pid, :profile)
       GATHER_SECONDS = 2
 
-      # Merges the spool's parts as they come while the block runs, so that a long run fills neither disk nor memory.
-      # Gives a lambda that adds the last parts, and returns the whole as a list of one part or none.
+      # Merges the spool's parts as they arrive while the block runs, so that a long run fills neither disk nor memory.
+      # Returns a lambda that adds the last parts and returns the result, as a list of at most one part.
       def self.gather(spool)
         sum = nil # : Documents::Merge?
         add = -> { spool.take.each { |part| (sum ||= Documents::Merge.new).add(Documents.of(part.profile)) } }

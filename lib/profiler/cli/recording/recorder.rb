@@ -9,7 +9,7 @@ module Profiler
   class Recorder
     PREFIX = "PROFILER_RUN_"
     SETTLE_POLLS = 500
-    # A process that is killed loses the samples of at most this long.
+    # A process that is killed loses at most this many seconds of samples.
     FLUSH_SECONDS = 5.0
 
     def self.install(directory)
@@ -31,7 +31,7 @@ module Profiler
       @options = options
       @flush_seconds = settings["PROFILER_FLUSH_SECONDS"]&.to_f
       @session = nil
-      # Shared with forked children, and released by the kernel however the last of them ends.
+      # Forked children share this lock. The kernel releases it when the last of them ends, even by a crash.
       @lock = Real::File.open(Real::File.join(directory, "lock"))
       @lock.flock(File::LOCK_SH)
     end
@@ -48,7 +48,7 @@ module Profiler
 
     def restart = guarded { start }
 
-    # Saves before exec or Process.daemon. Sampling goes on, because those calls can fail.
+    # Saves before exec or Process.daemon. Sampling continues, because those calls can fail.
     def checkpoint = guarded { Native.hurrying { save_last(@session&.flush) } }
 
     def finish = guarded { Native.hurrying { @session&.stop { |profile| save_last(profile) } } }
@@ -58,7 +58,7 @@ module Profiler
     def keep_saving
       thread = HelperThread.spawn("profiler run") { |own| stream(own, @flush_seconds || FLUSH_SECONDS) }
       (@flight = Flight::Recorder.new(@directory, "run")).start(thread, @options)
-      # Left to wait for its first turn, it would interrupt a busy thread later, and throw it out of YJIT's code.
+      # Let the new thread run now. Otherwise it would interrupt a busy thread later, and make that exit YJIT's code.
       Real::Thread.pass until thread.stop?
     end
 
@@ -72,7 +72,8 @@ module Profiler
       end
     end
 
-    # Waits for the streaming thread, or the part that it is writing would be lost. It polls, for trap handlers.
+    # Waits for the streaming thread, or the part that it is writing would be lost. It polls, because a trap handler
+    # cannot take a lock.
     def save_last(profile)
       SETTLE_POLLS.times { @streaming ? Real.sleep(0.01) : break }
       save(profile)
@@ -82,7 +83,7 @@ module Profiler
     def save(profile)
       return unless profile
 
-      # Named by its start, so that saving it again after an interrupt does not count it twice.
+      # The file is named by the profile's start, so that saving it again after an interrupt does not count it twice.
       path = Real::File.join(@directory, "#{Real.pid}-#{profile.started_at.strftime("%s%N")}")
       Real::File.binwrite("#{path}.partial", profile.to_pprof)
       Real::File.rename("#{path}.partial", "#{path}.part")
@@ -93,7 +94,7 @@ module Profiler
     def guarded
       yield
     rescue Errno::ENOENT
-      nil # `profiler` has ended and taken its directory along, or the last part is saved already.
+      nil # `profiler` has ended and removed its directory, or the last part is already saved.
     rescue StandardError => e
       Log.once(:recorder, "process #{Real.pid} could not record its profile: #{e.message}")
     end

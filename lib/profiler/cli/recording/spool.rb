@@ -36,13 +36,14 @@ module Profiler
         false
       end
 
-      # The parts that came since the last call, oldest first, and what the processes that have died since left.
+      # Returns the parts saved since the last call, oldest first, and then the flight records of
+      # processes that have died.
       def take
         saved = names("part").sort_by { |name| name[/-(\d+)/, 1].to_i }.filter_map { |name| take_part(name) }
         saved + Flight::Record.paths(directory).filter_map { |path| take_record(path) }
       end
 
-      # What the user should know is missing from the profile.
+      # Returns messages that tell the user what is missing from the profile.
       def notes = (names("note").map { |name| File.binread(path(name)) } + @problems + unsaved).uniq
 
       private

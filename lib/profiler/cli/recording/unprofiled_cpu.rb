@@ -4,9 +4,10 @@ require_relative "../../profile/documents/facts"
 
 module Profiler
   class CLI
-    # Notes in a profile the CPU time that the command used and the profile lacks, as that of a compiler which it ran.
+    # Records in a profile how much of the command's CPU time was not sampled, such as that of a compiler which it ran.
     class UnprofiledCpu
-      # Each Ruby boots and loads this gem before it is sampled, as this process has just done, and saves at its end.
+      # Each Ruby process boots before it is sampled, and saves after. We allow it twice this process's
+      # boot time for that.
       BOOTS_PER_PROCESS = 2
 
       def initialize
