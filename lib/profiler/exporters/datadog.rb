@@ -22,7 +22,7 @@ module Profiler
         "alloc-size" => :alloc_space, "heap-live-samples" => :inuse_objects, "heap-live-size" => :inuse_space,
         "timeline" => :timeline
       }.freeze
-      # Datadog has no state for a thread that lacks a core. Waits has the other states.
+      # Datadog has no state for a thread that waits for a CPU. The Waits module maps the other states.
       STATES = { States::RUNNING => "had cpu", States::GC => "had cpu", States::CPU_WAIT => "waiting" }.freeze
       LABEL_RULES = {
         Labels::STATE => { values: STATES }, Labels::SPAN_ID => { numbers: :keep },
@@ -37,7 +37,7 @@ module Profiler
 
       def initialize(url: nil, service: nil, env: nil, version: nil, tags: {}, timeout: nil, retries: 2, backoff: 0.5,
                      ca_file: nil)
-        # An Agent is nearby, and Datadog's clients reach it directly, so NO_PROXY often leaves it out.
+        # HTTP_PROXY is ignored. An Agent is nearby and Datadog's clients reach it directly, so NO_PROXY often omits it.
         @http = HTTP.new(url || Agent.url(ENV), timeout: timeout || Agent.timeout(ENV), retries:, backoff:, ca_file:,
                                                 env: ENV.to_h.except("http_proxy", "HTTP_PROXY"))
         @headers = Agent.headers(ENV).merge("Authorization" => HTTP.basic(@http.address.credentials))

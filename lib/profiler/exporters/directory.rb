@@ -7,15 +7,15 @@ module Profiler
     # Writes each profile to a file of its own, such as profiler-20260102T030405.000006Z-4321.pb.gz, and deletes the
     # oldest files with such a name once there are too many. Several processes can share one directory.
     class Directory
-      # Without `max_files`, this many files are kept whatever their age, and beyond them those of the last day.
+      # Without `max_files`, this many files are kept whatever their age. More are kept if they are under a day old.
       DEFAULT_MAX_FILES = 1440
       MAX_RECENT_FILES = 100_000
       DAY_SECONDS = 86_400
-      # A directory with more files than the default is listed at most this often, unless it grows fast.
+      # A directory with more than DEFAULT_MAX_FILES files is listed at most this often, unless it grows fast.
       LISTING_GAP_SECONDS = 50
       private_constant :DEFAULT_MAX_FILES, :MAX_RECENT_FILES, :DAY_SECONDS, :LISTING_GAP_SECONDS
 
-      # Absolute, since Process.daemon and Dir.chdir change what a relative path means.
+      # The path is absolute, because Process.daemon and Dir.chdir change what a relative path means.
       attr_reader :path
 
       def initialize(path, max_files: nil, max_bytes: 500_000_000)

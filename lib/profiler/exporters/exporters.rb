@@ -3,8 +3,8 @@
 require_relative "../base/check"
 
 module Profiler
-  # The built-in destinations of a Worker. An exporter is any object with call(profile); it raises when the profile
-  # did not arrive, and the worker keeps that, and any slowness, away from the application.
+  # The built-in destinations of a Worker. An exporter is any object with call(profile), and it raises if the profile
+  # did not arrive. The worker shields the application from an exporter's errors and slowness.
   module Exporters
     # The backend could not be reached, or was still failing after the last retry.
     class Unavailable < Error; end

@@ -10,16 +10,16 @@ module Profiler
     # POSTs to one backend, with a time limit on each attempt and a growing pause between attempts.
     # Its errors name the address and the status. They never quote a reply, which might echo credentials.
     class HTTP
-      # The longest that a Retry-After header, or doubling, can make a pause.
+      # The longest pause between attempts, whatever the backoff or a Retry-After header asks for.
       MAX_PAUSE_SECONDS = 10
       RETRYABLE_STATUSES = [408, 429, *500..599].freeze
 
-      # The backend answered 429: it is up, and may take other data.
+      # The backend answered 429, so it is up and may accept other data.
       class Throttled < Unavailable; end
 
       attr_reader :address
 
-      # The value of an Authorization header for a user name and password, or nil without them.
+      # Returns the Authorization header's value for a user name and password, or nil without them.
       def self.basic(credentials) = credentials && "Basic #{[credentials.map(&:b).join(":")].pack("m0")}"
 
       def initialize(url, timeout:, retries:, backoff:, ca_file:, env: ENV)
@@ -60,7 +60,8 @@ module Profiler
 
       def route = @proxy ? "#{address} through the proxy #{@proxy}" : address.to_s
 
-      # Not StandardError: a Thread#raise must reach a program that calls an exporter itself.
+      # We do not rescue all of StandardError, because a Thread#raise must reach a program that calls
+      # an exporter itself.
       def network_errors
         [SystemCallError, IOError, SocketError, ArgumentError] +
           (@tls ? [OpenSSL::SSL::SSLError] : [])

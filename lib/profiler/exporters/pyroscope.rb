@@ -10,14 +10,16 @@ require_relative "text"
 
 module Profiler
   module Exporters
-    # Uploads to the push API of Grafana Pyroscope. Pyroscope files an upload under one period type, so CPU,
-    # wall time, delay and memory each go on their own.
+    # Uploads to the push API of Grafana Pyroscope. An upload can have only one period type, so CPU time, wall time,
+    # delay and memory are sent separately.
     class Pyroscope
       PATH = "/push.v1.PusherService/Push"
-      # The server's defaults. It refuses more than 2 MB at once, and half of that leaves room for other processes.
+      # These follow the server's default limits. It refuses more than 2 MB at once, and we use half to leave room
+      # for other processes.
       PART_LIMITS = { max_samples: 16_000, max_bytes: 1_000_000 }.freeze
       MAX_DEPTH = 1000
-      # The server refuses a profile that starts over an hour ago. Half of that leaves time for the queue and retries.
+      # The server refuses a profile that began over an hour ago. A window may use half of that hour, which leaves time
+      # for the queue and for retries.
       MAX_AGE_SECONDS = 3600
       LONG_WINDOW_SECONDS = MAX_AGE_SECONDS / 2
       MEMORY_TYPES = %i[alloc_objects alloc_space inuse_objects inuse_space rss_growth].freeze
@@ -74,8 +76,8 @@ module Profiler
         Rejected.new("#{refusal.message}. The profile is over an hour old, which Pyroscope refuses by default")
       end
 
-      # By the name of the profile in Pyroscope. Each combination of labels is a series, so each profile has only one
-      # of the labels with many values.
+      # Returns a Projection for each profile name in Pyroscope. Every combination of labels makes a series, so each
+      # profile keeps only one of the labels that have many values.
       def projections(profile)
         labels = @series.label_rules(profile)
         period_ns = profile.period_ns.to_i
@@ -98,7 +100,8 @@ module Profiler
                                    samples: [{ ID: Real::Random.new.uuid, rawProfile: [part].pack("m0") }] }] })
       end
 
-      # A 429 that outlasts the retries is the limit on series. Another part may still fit, but not by trying again.
+      # A 429 that outlasts the retries means that the limit on series is reached. Later parts may still fit, so they
+      # are sent, but without retries.
       def upload(body, refusals)
         refusals.any?(HTTP::Throttled) ? @http.post(PATH, @headers, body, retries: 0) : @http.post(PATH, @headers, body)
       rescue Rejected, HTTP::Throttled => e

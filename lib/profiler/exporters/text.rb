@@ -2,15 +2,15 @@
 
 module Profiler
   module Exporters
-    # Tags and the queries that select them have separators, so users' text has such characters replaced.
+    # Cleans users' text for use in tags. Tags, and the queries that select them, treat some characters as separators.
     module Text
       class << self
-        # Valid UTF-8 of at most max_bytes, with "_" for each character that the pattern matches.
+        # Returns valid UTF-8 of at most max_bytes, with "_" for each character that `forbidden` matches.
         def clean(value, forbidden, max_bytes) = cut(utf8(value.to_s).strip.gsub(forbidden, "_"), max_bytes)
 
         def cut(text, max_bytes) = text.byteslice(0, max_bytes).to_s.scrub("")
 
-        # The tags with String keys, so that :env and "env" are one tag.
+        # Returns the tags with String keys, so that :env and "env" are one tag.
         def tags(tags)
           raise ArgumentError, "tags must be a Hash, not #{tags.inspect}" unless tags.is_a?(Hash)
 

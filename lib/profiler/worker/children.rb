@@ -4,26 +4,28 @@ require_relative "../profile/profile"
 
 module Profiler
   class Worker
-    # Carries the last windows of forked children to the ancestor that runs the worker, which exports them together
-    # once a period. A child that lives for one job then neither waits for an upload nor leaves a file of its own.
+    # Passes the last windows of forked children to the ancestor that runs the worker, which exports them together once
+    # a period. A child that lives for one job then neither waits for an upload nor leaves a file of its own.
     class Children
-      # Merging this much takes a fraction of a second, so the ancestor's exit is never held up by a backlog.
+      # A backlog above this size is merged early. Merging this much takes a fraction of a second, so it
+      # cannot delay exit.
       BACKLOG_BYTES = 256 * 1024
 
-      # In a forked child, `inherited` is what the parent's run had.
+      # In a forked child, `inherited` is the Children of the parent's run.
       def initialize(inherited = nil)
         @inbox = inherited&.inbox
         @merge = nil
       end
 
-      # Before a fork. A process whose ancestor has ended, or stopped its worker, collects for its own children.
+      # Runs before a fork. A process whose ancestor has ended, or stopped its worker, collects for its own children.
       def prepare
         @inbox = Native::Inbox.new unless @inbox&.open?
       end
 
       def ancestor_collects? = @inbox&.then { |inbox| !inbox.own? && inbox.open? }
 
-      # In the child. False if the ancestor cannot take it. A process that ends has no live heap, so that is left out.
+      # Runs in the child. Returns false if the ancestor cannot take the window. The live heap is left out, because it
+      # ends with the process.
       def hand_over(window)
         source = Documents.of(window)
         header = Documents::Header.of(source)
@@ -35,7 +37,7 @@ module Profiler
 
       def backlog? = @inbox&.then { |inbox| inbox.own? && inbox.bytes > BACKLOG_BYTES }
 
-      # On the worker's thread, as is `take`. After `close`, children export for themselves.
+      # Runs on the worker's thread, as does `take`. After `close`, children export their own windows.
       def collect(session, close: false)
         inbox = @inbox
         return unless inbox&.own?
@@ -47,7 +49,8 @@ module Profiler
         end
       end
 
-      # One profile of the children that have ended since the last call, or nil. It begins when the first of them did.
+      # Returns one profile of the children that have ended since the last call, or nil. It starts at the earliest
+      # start of their windows.
       def take(session, close:)
         collect(session, close:)
         document = @merge&.document or return
@@ -70,7 +73,8 @@ module Profiler
 
       private
 
-      # It has the sample types of the worker's own windows, since an older `go tool pprof` cannot mix others.
+      # The merge starts with the sample types of the worker's own windows, because an older `go tool pprof` cannot read
+      # files of different sample types together.
       def merge_like(session)
         Documents::Merge.new.tap { |merge| session.empty_profile&.then { merge.add(Documents.of(_1)) } }
       end

@@ -3,8 +3,8 @@
 require_relative "../profile/profile"
 
 module Profiler
-  # A window has the sample types of requests and queries only if it counted some, and an older `go tool pprof`
-  # refuses files whose types differ. So a program that counts gives every window all of them.
+  # A window has the sample types for requests and queries only if it counted some, and an older `go tool pprof` refuses
+  # to mix files whose types differ. So in a program that counts them, we add these types to every window.
   module CountTypes
     TYPES = [%w[requests count], %w[queries count], %w[queue_time nanoseconds]].freeze
     NAMES = TYPES.map { |name, _| name.to_sym }.freeze
@@ -12,10 +12,10 @@ module Profiler
     @expected = false
 
     class << self
-      # An integration calls this as it loads, since a server's first process may never count anything.
+      # An integration calls this as it loads, because a server's master process may never count anything.
       def expect = @expected = true
 
-      # The window must not be used afterwards, unless it is what this returns.
+      # Returns the window with all of TYPES. If that is a copy, the original is freed and must not be used.
       def pad(window)
         source = Documents.of(window)
         header = Documents::Header.of(source)

@@ -4,8 +4,8 @@ require_relative "count_types"
 
 module Profiler
   class Worker
-    # A bounded queue of windows, and the thread that gives them to the exporter one at a time, oldest first.
-    # Only the worker's thread pushes and closes.
+    # A bounded queue of windows, and the thread that passes them to the exporter one at a time, oldest first. Only the
+    # worker's thread pushes and closes.
     class Outbox
       # How long a killed exporter is given to run its ensure clauses.
       UNWIND_SECONDS = 0.05
@@ -29,7 +29,7 @@ module Profiler
         @thread = HelperThread.spawn("profiler exporter") { |thread| deliver(thread) }
       end
 
-      # The profiles of one period never push each other out.
+      # Profiles that are pushed together never evict each other, even if they exceed the limit.
       def push(profiles)
         profiles.each { @tally.count(:windows) }
         interrupt("the exporter took more than export_timeout") if @export_by&.passed?

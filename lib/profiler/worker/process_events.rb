@@ -33,10 +33,10 @@ module Profiler
 
         private
 
-        # A copy, since other threads add and remove runs.
+        # Returns a copy, because other threads add and remove runs.
         def runs = @runs.keys
 
-        # Sampling goes on, as exec and Process.daemon can fail.
+        # Sampling continues, because exec and Process.daemon can fail.
         def send_windows(immediate: false)
           sending = runs.select(&:running?).each { |run| run.request_last_window(immediate:) }
           return if sending.all?(&:sent?)

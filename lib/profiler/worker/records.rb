@@ -6,16 +6,17 @@ require_relative "../flight/recorder"
 
 module Profiler
   class Worker
-    # A run's own flight record, and those of dead processes that it exports in their place.
+    # Keeps a run's own flight record, and recovers those of dead processes so that the run can export them.
     class Records
-      # Not TMPDIR, which may differ for the next process of the application.
+      # We do not use TMPDIR, because it may differ for the next process of the application.
       DEFAULT_DIRECTORY = "/tmp"
-      # A process takes the record of a dead one only if they agree on these, besides program, directory and exporter.
+      # A process recovers a dead one's record only if they agree on these variables, the program,
+      # directory and exporter.
       SERVICE_VARIABLES = %w[PROFILER_URL PROFILER_SERVICE PROFILER_TENANT DD_SERVICE DD_ENV RAILS_ENV].freeze
-      # A forked child first looks for records at this age, so that a short-lived one takes none.
+      # A forked child waits this long before it looks for records, so that a short-lived child takes none.
       CHILD_SECONDS = 1
 
-      # The directory and the name of the application, from a worker's `flight_record:`. Nil without a record.
+      # Returns the directory and the application's name for a worker's `flight_record:` option, or nil if that is off.
       def self.place(option, exporter)
         return unless option
         unless option == true || option.is_a?(String) || option.respond_to?(:to_path)
@@ -41,7 +42,7 @@ module Profiler
 
       def stop = @recorder&.stop
 
-      # Another search follows each window, unless that is the last.
+      # Schedules another search for records after each window but the last.
       def note_saved(last:)
         @recorder&.note_saved
         @search = last ? nil : Deadline.new(0)
@@ -49,7 +50,7 @@ module Profiler
 
       def seconds_to_search = @search&.remaining || Float::INFINITY
 
-      # What dead processes left, if a search is due.
+      # Returns the profiles that dead processes left, if a search is due.
       def recover
         return [] unless @search&.passed?
 

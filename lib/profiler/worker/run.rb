@@ -5,12 +5,12 @@ module Profiler
     # A worker from one start to its stop, in one process: a session, and the thread that flushes it each period.
     # Other threads only set a request and wake that thread, so nothing here needs a lock.
     class Run
-      # Worker#stop returns within two seconds. The time after the grace period is for killing the exporter.
+      # Worker#stop must return within two seconds. The time after the grace period is for killing the exporter.
       EXPORT_GRACE_SECONDS = 1.75
       STOP_SECONDS = 1.9
-      # One failed flush loses a window. This many in a row mean that the session is beyond use.
+      # One failed flush only loses a window. After this many in a row, the session is unusable and the worker stops.
       MAX_FAILED_FLUSHES = 3
-      # The longest that `wait` may delay the report of a deadlock, by waiting for the next export first.
+      # With a period up to this long, `wait` waits for the next export before it lets Ruby report a deadlock.
       MAX_AWAITED_PERIOD_SECONDS = 5
       MERGING = "merging the profiles of forked children"
 
@@ -70,8 +70,8 @@ module Profiler
         Native.hurrying { @thread&.await(stop_by.remaining) } if stop_by && !inherited? && !current_thread?
       end
 
-      # Ends the window now, and goes on sampling. A child that is short-lived, or in a hurry, leaves the export to its
-      # ancestor.
+      # Ends the window now, and continues sampling. A child that has never flushed, or is calling exit!, leaves the
+      # export to its ancestor.
       def request_last_window(immediate:)
         return if (immediate || !@flushed) && @children.ancestor_collects? && handed_over?
 
@@ -88,7 +88,7 @@ module Profiler
 
       def sent? = !running? || current_thread? || (!@flush_requested && @outbox.idle?)
 
-      # In a forked child, drops the parent's queued windows. True if the parent was running.
+      # In a forked child, drops the parent's queued windows. Returns true if the parent was running.
       def disown
         @outbox.disown
         active?.tap { request_stop }

@@ -5,7 +5,7 @@ module Profiler
     # Counts what became of the windows, and logs the first loss of each kind.
     class Tally
       ZEROS = { windows: 0, exported_windows: 0, failed_exports: 0, dropped_windows: 0 }.freeze
-      # An exporter could make a new exception class each time.
+      # The cap is needed because an exporter could make a new exception class each time.
       MAX_LOGGED_KINDS = 32
 
       def initialize
@@ -17,7 +17,7 @@ module Profiler
         @counts[name] += 1
       end
 
-      # An exporter that was killed may have delivered its profile just before, so that loss is not `sure`.
+      # `sure` is false for an exporter that was killed, because it may have delivered its profile just before.
       def lose(name, reason, error = nil, sure: true)
         count(name)
         kind = "#{reason} #{error.class}"

@@ -30,7 +30,7 @@ module Profiler
       @run = Run.new(@plan, nil)
     end
 
-    # Sampling has begun when this returns. If it cannot begin, or ends later, on_failure_proc gets the exception.
+    # Sampling has begun when this returns. If it cannot begin, or fails later, on_failure_proc gets the exception.
     def start(on_failure_proc: nil)
       Check.callable(:on_failure_proc, on_failure_proc) if on_failure_proc
       run = exclusively { begin_run(on_failure_proc) unless @run.wanted? } unless @lock.owned?
@@ -66,8 +66,8 @@ module Profiler
 
     def stats_and_reset = @run.stats_and_reset
 
-    # In a child process, drops what came from the parent and goes on if the parent was running. Anywhere else, and
-    # the second time, it does nothing. After fork and Process.daemon it has been called already.
+    # In a child process, drops the parent's state, and restarts if the parent was running. In any other process, or
+    # when called again, it does nothing. It is called automatically after fork and Process.daemon.
     def reset_after_fork
       inherited = @run
       return self unless inherited.inherited?

@@ -5,9 +5,9 @@ module Profiler
     class Datadog
       # What the Agent needs in order to tell which container is calling, and so to add its tags.
       module Container
-        # Docker and containerd, Fargate, and Cloud Foundry.
+        # Matches the container ids of Docker and containerd, Fargate, and Cloud Foundry.
         ID = /(\h{64}|\h{32}-\d+|\h{8}(?:-\h{4}){4})(?:\.scope)?$/
-        # The kernel gives its first cgroup namespace this inode. A process in it is in no container.
+        # The inode of the kernel's initial cgroup namespace. A process in that namespace is not in a container.
         HOST_NAMESPACE_INODE = 0xEFFFFFFB
 
         class << self

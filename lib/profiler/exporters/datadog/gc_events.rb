@@ -5,8 +5,8 @@ require_relative "../../report/selection"
 module Profiler
   module Exporters
     class Datadog
-      # Puts collections on Datadog's timeline, which shows them on a thread of their own. They have no CPU or wall
-      # time there, since that stays under the thread that set them off.
+      # Copies garbage collections to Datadog's timeline, which shows them on a thread of their own. They have no CPU or
+      # wall time there, because that time stays with the thread that triggered them.
       module GCEvents
         LABELS = { Labels::THREAD_ID => "GC", Labels::THREAD_NAME => "Garbage Collection",
                    Labels::STATE => States::GC, "event" => "gc" }.freeze
@@ -17,7 +17,7 @@ module Profiler
                   Labels::GC_TYPE => Documents::Copy::UNCHANGED,
                   Labels::END_TIMESTAMP => Documents::Copy::UNCHANGED }.freeze
 
-        # The last sample type of the target is the timeline.
+        # The target's last sample type must be the timeline.
         def self.copy(samples, target)
           events = samples.where(Labels::GC_DURATION) { |labels| labels[Labels::GC_DURATION].is_a?(Integer) }
           columns = [*samples.profile.sample_types.map { nil }, Labels::GC_DURATION]

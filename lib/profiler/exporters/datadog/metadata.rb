@@ -24,7 +24,8 @@ module Profiler
               profiler: { version: VERSION } }
           end
 
-          # "Only my code" hides the frames under these paths. A default gem's files are in the standard library.
+          # Datadog's "Only my code" hides the frames under these paths. Default gems are covered by the
+          # standard library's.
           def code_provenance
             loaded = defined?(Gem) ? Gem.loaded_specs.values : [] # : Array[untyped]
             gems = loaded.reject(&:default_gem?)
@@ -37,7 +38,7 @@ module Profiler
             waits.empty? ? [] : [["ruby_global_lock_wait_time_total", waits.sum]]
           end
 
-          # Nil when there were no requests.
+          # Returns nil if there were no requests.
           def endpoint_counts(profile)
             counts = {} # : Hash[Profile::label, Integer]
             ENDPOINTS.call(profile)&.samples&.each do |sample|

@@ -5,7 +5,7 @@ require "socket"
 module Profiler
   module Exporters
     class Datadog
-      # The tags of an upload. Arguments win over DD_SERVICE and its like, which win over DD_TAGS.
+      # The tags of an upload. Arguments override variables such as DD_SERVICE, which override DD_TAGS.
       class Tags
         MAX_TAG_BYTES = 200
         VARIABLES = {
@@ -26,7 +26,8 @@ module Profiler
 
         def [](name) = @tags[name]
 
-        # Counts the upload. A forked child is a new runtime, and counts from zero.
+        # Returns the tags as text, and advances the sequence number. A forked child has a new runtime id
+        # and counts from zero.
         def for_upload
           unless @pid == Real.pid
             @runtime_id = Real::Random.new.uuid

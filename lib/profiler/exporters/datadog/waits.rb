@@ -5,21 +5,22 @@ require_relative "../../report/selection"
 module Profiler
   module Exporters
     class Datadog
-      # Puts waits in Datadog's terms. Our "blocked" is any wait; Datadog tells them apart by the method on top of the
-      # stack, and its "blocked" is a wait for a lock or a thread.
+      # Translates our wait states into Datadog's. Our "blocked" is any wait. Datadog tells waits apart by the method on
+      # top of the stack, and its "blocked" is only a wait for a lock or a thread.
       module Waits
         STATES = {
           "sleeping" => /\AKernel[#.]sleep\z/,
           "blocked" => /\A(?:(?:Thread::Mutex|Monitor)#(?:lock|(?:mon_)?(?:synchronize|enter))|Thread#(?:join|value))\z/,
           "network" => /\A(?:IO#wait_(?:readable|writable)\z|(?:\w*Socket|(?:TCP|UNIX)Server|Addrinfo|OpenSSL::SSL::\w+)[#.])/
         }.freeze
-        # Datadog has no fibers, and their waits overlap. On a thread of their own, and off the timeline, they leave
-        # each real thread's time as it was.
+        # Datadog has no concept of fibers, and their waits overlap. We put those waits on a made-up thread and keep
+        # them off the timeline, so that each real thread's time is unchanged.
         FIBER_LABELS = { Labels::STATE => "waiting", Labels::THREAD_ID => "fibers",
                          Labels::THREAD_NAME => "(waiting fibers)" }.freeze
 
         class << self
-          # Yields a copy of the profile, with the sample type :timeline if it has times, and then frees it.
+          # Yields a relabelled copy of the profile, and then frees it. If there is a timeline, the copy has the
+          # sample type :timeline.
           def relabelled(profile)
             target = new_target(profile)
             all = Report::Selection.of(profile)

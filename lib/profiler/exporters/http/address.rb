@@ -6,7 +6,7 @@ require "uri"
 module Profiler
   module Exporters
     class HTTP
-      # Where a backend listens. Neither its text nor its errors show the credentials that a URL can hold.
+      # Where a backend listens. Neither #to_s nor the error messages show the credentials that a URL can hold.
       class Address
         EXPECTED = "url must look like http://host:port, https://user:password@host/path or unix:///path"
         PORTS = (1..65_535)
@@ -45,7 +45,7 @@ module Profiler
           @host = uri.hostname.to_s
           @port = uri.port.to_i
           @path = uri.path.to_s.sub(%r{/+\z}, "")
-          # An "@" further on means that a "/", "?" or "#" in a password has been taken for the end of the host.
+          # An "@" in the path means that a "/", "?" or "#" in a password was mistaken for the end of the host.
           raise URI::Error if host.empty? || !PORTS.cover?(port) || path.include?("@") || uri.query || uri.fragment
 
           @credentials = [uri.user, uri.password].map { |part| decode(part.to_s) } if uri.userinfo

@@ -7,11 +7,11 @@ require_relative "resolver"
 module Profiler
   module Exporters
     class HTTP
-      # One request, over a socket that is opened here, and the head of its reply.
+      # Opens a socket, sends one request, and reads the status and headers of the reply.
       #
       # Net::HTTP's public interface cannot do this safely inside another program. It has no Unix sockets, and no limit
       # on a reply's headers or on the whole exchange. It starts Timeout's thread, which never ends. And it calls
-      # getaddrinfo, which can hold up exit, and leaves locks taken in a child that is forked meanwhile.
+      # getaddrinfo, which can delay exit, and leaves locks held in a child that is forked during the call.
       class Connection
         # The reply does not begin with a status line.
         class NotHTTP < StandardError; end
@@ -23,7 +23,7 @@ module Profiler
           @deadline = deadline
         end
 
-        # The reply's status, and the seconds of its Retry-After. Its body is left unread.
+        # Returns the reply's status and its Retry-After in seconds. The body is not read.
         def post(path, headers, body)
           socket_path = @target.socket_path
           socket = socket_path ? dial(ADDRESSES.unix(socket_path), @deadline) : dial_host(@proxy || @target)

@@ -40,7 +40,7 @@ module Profiler
           nil
         end
 
-        # Without its line break.
+        # Returns the next line, without its line break.
         def read_line
           read_more until (line_end = @reply.index("\n", @position))
           line = @reply[@position..line_end].to_s

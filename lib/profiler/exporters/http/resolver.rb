@@ -7,13 +7,14 @@ require_relative "limited_socket"
 module Profiler
   module Exporters
     class HTTP
-      # Looks a host name up in the hosts file, and then asks the name servers. Only Resolv's message format is used:
-      # its client reads files and clocks that the program may have faked, and takes locks, which a trap handler cannot.
+      # Looks a host name up in the hosts file, and then asks the name servers. We use only Resolv's message
+      # format. Its client reads files and clocks that the program may have stubbed, and takes locks, which a trap
+      # handler cannot do.
       class Resolver
         HOSTS = "/etc/hosts"
         CONFIGURATION = "/etc/resolv.conf"
         PORT = 53
-        # Each server is asked once with each of these limits, until one answers.
+        # Each server is asked once with each of these timeouts, until one answers.
         TIMEOUTS_SECONDS = [1, 2].freeze
         RECORDS = [Resolv::DNS::Resource::IN::A, Resolv::DNS::Resource::IN::AAAA].freeze
         CONCLUSIVE = [Resolv::DNS::RCode::NoError, Resolv::DNS::RCode::NXDomain].freeze
@@ -48,7 +49,8 @@ module Profiler
           []
         end
 
-        # A name with at least `ndots` dots is tried as it is first, and any other after the search domains.
+        # A name with at least `ndots` dots is tried unchanged first. Any other name is tried with the
+        # search domains first.
         def candidates(name, settings)
           return [name] if name.end_with?(".")
 

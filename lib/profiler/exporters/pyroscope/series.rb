@@ -3,7 +3,7 @@
 module Profiler
   module Exporters
     class Pyroscope
-      # The names and labels under which Pyroscope files samples. Tags and sample labels share one limit.
+      # The names and labels under which Pyroscope stores samples. Tags and sample labels share one limit.
       class Series
         # The server allows 30 labels on a series, and up to nine of them are its own.
         MAX_LABELS = 21
@@ -16,12 +16,12 @@ module Profiler
           Labels::ENDPOINT => { key: "span_name" }, Labels::ALLOCATION_CLASS => { key: "allocation_class" },
           Labels::ROOT_SPAN_ID => { key: "span_id", numbers: :hex }
         }.freeze
-        # Each value of these would make a series.
+        # These labels are not sent, because each of their many values would make a new series.
         DROPPED = [Labels::THREAD_ID, Labels::THREAD_NAME, Labels::PID, Labels::RACTOR_ID, Labels::SPAN_ID,
                    Labels::END_TIMESTAMP, Labels::GC_DURATION, Labels::GC_REASON, Labels::GC_TYPE,
                    Labels::REQUEST_DURATION, Labels::SLOW_REQUEST, Labels::STATEMENT, Labels::REPEATS,
                    Labels::REQUEST_FAILED, Labels::REQUEST_START, Labels::UNFINISHED].freeze
-        # The server keeps this and span_id with the samples, so they make no series.
+        # The server stores trace_id and span_id with the samples, so they make no new series.
         TRACE_RULES = { Labels::TRACE_ID => { key: "trace_id" } }.freeze
         RESERVED = ["service_name", "profile_id", "pyroscope_spy", *OWN_RULES.values.map { |rule| rule[:key] }].freeze
 
@@ -40,11 +40,12 @@ module Profiler
             **tags }
         end
 
-        # Processes share their series, and of two profiles in one series and millisecond the server keeps one. Forked
-        # workers start their windows together, so each adds up to 10 s. The golden ratio sets close pids far apart.
+        # Processes share their series, and the server keeps only one profile for each series and millisecond. Forked
+        # workers start their windows together, so each adds up to 10 s to its start time. Multiplying by the golden
+        # ratio spreads neighbouring pids far apart.
         def offset_ns = Real.pid * 6181 % 10_000 * 1_000_000
 
-        # Rules for Projection.
+        # Returns the label rules for a Projection.
         def label_rules(profile)
           keys = Projection.label_keys(profile) - DROPPED
           own = OWN_RULES.merge(TRACE_RULES.slice(*keys))
@@ -69,7 +70,7 @@ module Profiler
           kept.to_h { |key| [key, { key: label_name(key) }] }
         end
 
-        # Names that begin with two underscores are the server's.
+        # The server reserves names that begin with two underscores.
         def label_name(key) = Text.clean(key, /\W/, MAX_NAME_BYTES).sub(/\A(_+|(?=\d)|\z)/, "_")
       end
     end
