@@ -8,14 +8,14 @@ require_relative "tally"
 
 module Profiler
   module Report
-    # The tables of methods, lines and groups, for the text and the JSON form alike.
+    # Computes the tables of methods, lines and groups, for both the text report and the JSON.
     class Analysis
       NOTABLE_BYTES = 1 << 20
       GVL_WAIT = Profile::Frame.new("(waiting for the GVL)", "", [0, 0], nil, nil)
 
       attr_reader :selection, :metrics, :limit, :by
 
-      # `selection` is a part of the scope's samples.
+      # `selection` is a subset of the scope's samples.
       def initialize(scope, selection, metrics: [], limit: 20, by: nil)
         @application = scope.application
         @by_cpu = metrics.empty? && scope.cpu_bound?
@@ -31,7 +31,8 @@ module Profiler
       def by_line(columns = metrics) = ranked(Tally.by_line(selection, columns))
       def chains(tally) = Chains.new(selection, tally).heaviest(limit)
 
-      # A wait for the GVL is not the doing of the method that it follows, so it has a row of its own, as GC has.
+      # Like #by_method, but GVL waits get a row of their own, as GC does. The method that they follow
+      # did not cause them.
       def by_own_method
         waits = gvl_waits
         rest = selection - waits
@@ -44,10 +45,10 @@ module Profiler
         ranked(tally)
       end
 
-      # The metrics that the profile has of these names.
+      # Returns the profile's metrics that have these names.
       def metrics_among(names) = Metric.all(profile).select { |metric| names.include?(metric.name) }
 
-      # Pairs of a title and its methods, the largest first; nil unless groups were asked for.
+      # Returns pairs of a group's title and its Tally of methods, largest first. Returns nil without `by`.
       def groups(columns = metrics)
         key = by or return
         groups = Grouping.split(selection.having(*columns.map(&:name)), key, @application)
@@ -55,7 +56,7 @@ module Profiler
              .sort_by { |title, tally| [by_cpu? ? -own_cpu(tally) : 0, -share(tally), title] }
       end
 
-      # For groups by gem, file or class: the values of each with all that it calls or loads.
+      # For groups by gem, file or class, returns each group's values including everything that it calls or loads.
       def place_totals(columns = metrics)
         key = by
         return unless key && Grouping.place?(profile, key)
@@ -73,7 +74,7 @@ module Profiler
       def gvl_waits = selection.where(Labels::STATE) { |labels| labels[Labels::STATE] == States::GVL_WAIT }
       def own_cpu(tally) = tally.metrics.index { |metric| metric.name == :cpu }&.then { tally.totals[_1] }.to_i
 
-      # The headline gives these totals too.
+      # The headline shows these totals too, so the warning about too few samples must cover them.
       def notable_sizes = metrics_among(%i[alloc_space inuse_space]).select { total(_1) >= NOTABLE_BYTES }
 
       def share(tally)

@@ -71,7 +71,7 @@ module Profiler
         numbers.all?(..source.size) ? [] : [@style.note("  The file has changed since the profile.")]
       end
 
-      # The line numbers to show, in unbroken runs.
+      # Returns the line numbers to show, in runs of consecutive lines.
       def runs(numbers, source)
         last = source ? source.size : 0
         around = numbers.sort.each_with_object([0]) do |number, shown|

@@ -7,8 +7,9 @@ require_relative "waits"
 
 module Profiler
   module Report
-    # The code that the user can change: no gem, no standard library and no binstub. In a script, that is the script.
-    # Where there is none, as in a run of RuboCop, it is the command's own gem.
+    # Decides which frames are the application's: the code outside gems, the standard library and binstubs.
+    # For a script, that is the script. If there is no such code, as in a run of RuboCop, the command's own
+    # gem takes its place.
     class Application
       # Code from `eval` or inside Ruby has no file.
       NOT_SOURCE = /\A[(<]/
@@ -31,12 +32,12 @@ module Profiler
         @files.fetch(frame.file) { @files[frame.file] = own?(frame) }
       end
 
-      # Whether it is, or has, a library that stands in for it.
+      # Whether a library counts as the application, or as part of it.
       def library? = @chosen
 
-      # For each group, the application's costliest lines. A line has what is spent in it and in the libraries that it
-      # calls. `call` is the library method that takes the most of that, unless the line itself takes more.
-      # `wait` is what the line waits for, if that takes more than any call that does not wait.
+      # Returns the application's costliest lines for each group. A line's value includes the libraries that it calls.
+      # `call` is the library method that takes the most of that value, unless the line itself takes more. `wait` is
+      # what the line waits for, if that takes more than any call that does not wait.
       def lines(selection, type, limit)
         sites_with_waits(selection.having(type), type).group_by { |site| site.group[0] }.transform_values do |sites|
           whole = sum(sites, type)

@@ -4,16 +4,16 @@ require_relative "idle"
 
 module Profiler
   module Report
-    # The time in which a server's main thread loads the application. It says nothing about the requests.
+    # Finds the samples in which a server's main thread loads the application. They say nothing about the requests.
     module Boot
       REASON = "boot"
       LOADER = /\A(?:Kernel[#.])?(?:require|require_relative|load|replace_require)\z/
-      # Rack evaluates it without a loader.
+      # Rack evaluates config.ru without calling `require` or `load`.
       RACKUP = /\.ru\z/
       LOADING = ->(frame) { LOADER.match?(frame.name) || RACKUP.match?(frame.file) }
 
       class << self
-        # Empty unless there are requests or jobs.
+        # Returns an empty selection unless the profile has requests or jobs.
         def find(busy)
           return busy.none unless busy.profile.totals[:requests].to_i.positive?
 
@@ -24,10 +24,11 @@ module Profiler
 
         private
 
-        # A command's own file is loaded too, and then runs all of the program. Requests are served under it.
+        # Returns the loaded files that are on the stack of requests. A command's own file is loaded and then runs the
+        # whole program, so its time is not boot.
         def programs(requests) = requests.sites(LOADING).group_by { |site| loaded(site) }.except(nil)
 
-        # Nil while the loader is still finding or compiling the file.
+        # Returns the file that is being loaded, or nil while Ruby is still finding or compiling it.
         def loaded(site)
           return site.frame&.file if RACKUP.match?(site.frame&.file.to_s)
 

@@ -4,12 +4,12 @@ require_relative "application"
 
 module Profiler
   module Report
-    # The application's lines that a query or call can be blamed on. A patch that passes a client library's call on,
-    # as initializers often have, is left out: every query goes through it.
+    # The application's lines that a query or call can be blamed on. Monkey patches that only wrap a client library's
+    # method, as initializers often have, are left out, because every query goes through them.
     class CallSites
       CLIENTS = %r{/(?:active_record|redis|redis_client|net/http|webmock)(?:/|\.rb\z)}
       REOPENED = /\A(?:ActiveRecord|Net::HTTP|Redis|RedisClient)(?:::|[#.])/
-      # The application may call these itself, so that a patch of one has no library above it.
+      # The application may call these methods directly, so a patch of one need not have a library as its caller.
       ENTRIES = %w[request execute exec_query select_all].freeze
 
       def initialize(counts, application)
@@ -27,7 +27,8 @@ module Profiler
 
       def place(frame) = [frame.file, frame.line]
 
-      # Frames go leaf first. A patch may call `super` from a block or through helpers, which are left out with it.
+      # Frames are ordered leaf first. A patch may call `super` from a block or through helpers, which
+      # are left out with it.
       def find_patches(frames)
         while (inner = frames.index { |frame| call(frame) })
           callee = frames.first(inner).reject { |frame| frame.file.empty? }.last or return

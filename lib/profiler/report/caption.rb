@@ -4,7 +4,7 @@ require_relative "origin"
 
 module Profiler
   module Report
-    # How a frame is named and placed in a table.
+    # Formats a frame's name and location for a table.
     module Caption
       LOOKS = { app: :bold, native: :magenta, marker: :cyan }.freeze
       LIBRARY_ROOT = %r{(?:\A|(?<=\A<internal:))/.*/(?:gems|ruby/(?:\d+\.\d+\.\d+[^/]*|vendor_ruby))/}
@@ -24,17 +24,18 @@ module Profiler
 
         def fields(frame) = { name: frame&.name, file: frame&.file, line: frame&.line }
 
-        # A template, or other code that is evaluated from a file, is named after that file.
+        # Ruby names a template, or other code evaluated from a file, after that file. The location
+        # already shows that name.
         def method_name(entry)
           return entry[:name] unless entry[:file].end_with?(FrameName.method_of(entry[:name]))
 
           TEMPLATE.match?(entry[:file]) ? "(template)" : "(top level)"
         end
 
-        # The place of an entry in an Overview.
+        # Returns "file:line" for an entry in an Overview.
         def line(entry) = entry[:file] ? [path(entry[:file]), entry[:line].nonzero?].compact.join(":") : ""
 
-        # Without the part that says only where the application, the gems or Ruby are installed.
+        # Returns the path without the directory where the application, the gems or Ruby are installed.
         def path(file)
           inside = file.scrub.delete_prefix(String.new("#{Real::Dir.pwd}/", encoding: Encoding::UTF_8).scrub)
           return inside if Origin.of_path("/#{inside}") == :app && !inside.start_with?("<")

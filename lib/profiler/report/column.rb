@@ -5,7 +5,7 @@ require_relative "table"
 
 module Profiler
   module Report
-    # A column of a Section. Its block makes a Cell of an entry.
+    # A column of a Section. Its block turns an entry into a Cell.
     class Column
       # `share` draws a bar in the viewer. `link` is the viewer's state after a click, such as
       # `{ view: "flame", metric: :wall, filters: [[key, value]] }`.
@@ -13,7 +13,7 @@ module Profiler
       NOTHING = Cell.new("-", :dim).freeze
 
       class << self
-        # The block gives a number in this unit, or nil.
+        # The block returns a number in this unit, or nil.
         def amount(title, unit, optional: false)
           new(title, :number, optional:) do |entry|
             value = yield entry
@@ -25,7 +25,7 @@ module Profiler
         def count(title, optional: false, &value) = amount(title, "count", optional:, &value)
         def bytes(title, optional: false, &value) = amount(title, "bytes", optional:, &value)
 
-        # An amount with its percentage. The heading shows `total`, so that no share is of an unknown whole.
+        # A column of amounts with their percentages. The heading shows `total`, so that readers know what 100% is.
         def share(title, unit, total)
           new(title, :share, total: "of #{Units.amount(total, unit)}") do |entry|
             value = yield entry
@@ -33,12 +33,13 @@ module Profiler
           end
         end
 
-        # `link` takes an entry and gives its Cell's link, or nil.
+        # `link` takes an entry and returns its Cell's link, or nil.
         def text(title, look: nil, link: nil, optional: false)
           new(title, :text, optional:) { |entry| Cell.new(yield(entry).to_s, look, nil, link&.call(entry)) }
         end
 
-        # An entry's `file` and `line`, linked to the source. The block gives the link's metric and filters.
+        # A column with an entry's `file` and `line`, linked to the source. The block returns the link's
+        # metric and filters.
         def place(title = "Where", look: :bold)
           link = ->(entry) { source_link(entry, yield(entry)) }
           text(title, look:, link:) { |entry| Caption.line(entry) }

@@ -4,25 +4,25 @@ require_relative "origin"
 
 module Profiler
   module Report
-    # How the program was started: its binstubs, and the gem whose command it is.
+    # Works out how the program was started: which files are binstubs, and which gem provides the command.
     class Command
       EXECUTABLE = %r{(?:\A|/)(?:s?bin|exe|libexec)/[^/]+\z}
       TOP_LEVEL = /\A<(?:main|top \(required\))>/
       LOADING = /\A(?:Kernel[#.])?(?:load|require|require_relative)\z/
-      # Bundler evaluates these for any command.
+      # Bundler evaluates these files for any command, so they are not application code.
       MANIFEST = %r{(?:\A|/)(?:Gemfile[^/]*|gems\.rb|[^/]+\.gem(?:spec|file))\z}
-      # With less of the time than this, the application's code is a setting or a plug-in.
+      # Code with less than this share of the time is taken for configuration or a plug-in, and not for an application.
       LEAST_SHARE = 0.02
 
-      # `frames` are those outside any library.
+      # `frames` are the frames outside any library.
       def initialize(selection, frames)
         @selection = selection.ungrouped
         @files = frames.group_by(&:file)
         @type = selection.profile.default_sample_type
       end
 
-      # A binstub is an executable that defines nothing and hands all of its time to other code. Where it is all that
-      # there is, it must do so by loading that code: else it is a short script.
+      # A binstub is an executable that defines nothing and spends its time in other code. If binstubs are the only
+      # files outside libraries, each must also load that code. Otherwise it is a short script.
       def binstubs
         @binstubs ||= begin
           bare = @files.select { |file, frames| EXECUTABLE.match?(file) && frames.all? { TOP_LEVEL.match?(_1.name) } }
@@ -34,7 +34,8 @@ module Profiler
         end
       end
 
-      # Nil if the application has code of its own. The innermost executable counts, as `bundle exec` loads another.
+      # Returns the command's gem, or nil if the application has code of its own. The innermost executable counts,
+      # because `bundle exec` loads another one.
       def gem
         return if application?
 
@@ -52,7 +53,7 @@ module Profiler
 
       def package(site) = site.frame&.source&.package || site.callee&.source&.package
 
-      # Requests and tests are the application's, even if they take next to no time.
+      # A program with requests or tests is an application, even if its own code takes almost no time.
       def application?
         return true if Documents.of(@selection.profile).label_keys.keys.intersect?([Labels::ENDPOINT, Labels::TEST])
 

@@ -6,11 +6,12 @@ require_relative "runs"
 
 module Profiler
   module Report
-    # Two sides, each of one run or several, set against each other in one metric.
+    # Compares two sides in one metric. Each side has one or more runs.
     class Comparison
-      # Chance alone stays within two standard deviations 19 times in 20.
+      # Sampling noise stays within two standard deviations 95% of the time.
       NOISE_DEVIATIONS = 2
-      # The same where the deviation is itself estimated from few runs: Student's t, from one degree of freedom up.
+      # The same bound when the deviation is estimated from few runs: Student's t, by degrees of
+      # freedom, starting at one.
       STUDENT = [12.7, 4.3, 3.2, 2.8, 2.6, 2.4, 2.4, 2.3, 2.3, 2.2].freeze
       SAMPLED_TOTALS = %i[alloc_space inuse_objects inuse_space peak_space].freeze
 
@@ -32,10 +33,10 @@ module Profiler
         def to_h = { before:, after:, change: delta, percent:, noise: noise? }
       end
 
-      # `number` is the line's on the later side. Without one, the frame has where the line was.
+      # `number` is the line's number on the later side. If it is nil, the frame says where the line used to be.
       Line = Struct.new(:frame, :file, :number)
 
-      # One for each metric asked for, else for each leading metric that both sides have.
+      # Returns a Comparison for each metric in `names`, or else for each main metric that both sides have.
       def self.all(before, after, names, exact_totals:)
         theirs = after.metrics.to_h { |metric| [metric.name, metric.unit] }
         shared = before.main_metrics(names).select { |metric| theirs[metric.name] == metric.unit }
@@ -49,8 +50,8 @@ module Profiler
 
       attr_reader :metric, :before, :after
 
-      # A whole profile's total comes from clocks and counters, but for those of SAMPLED_TOTALS. What is picked out of
-      # it is sampled.
+      # The total of a whole profile is exact, because it comes from clocks and counters, except for SAMPLED_TOTALS. The
+      # total of a filtered part is sampled.
       def initialize(before, after, metric, keys, exact_totals:)
         @before = before
         @after = after
@@ -61,7 +62,7 @@ module Profiler
 
       def total = @total ||= change(nil, before.total(metric), after.total(metric), sampled: !@exact_totals)
 
-      # Those whose self amount changed, the largest change first.
+      # Returns the methods whose self amount changed, largest change first.
       def methods_changed
         @methods_changed ||= begin
           old, new = [before, after].map { |side| side.own(metric) { |frame| @keys.method_key(frame) } }
@@ -69,7 +70,7 @@ module Profiler
         end
       end
 
-      # Only lines whose content both sides recorded. Other code counts as the line that calls it.
+      # Covers only the lines whose content both sides recorded. Other code counts as the line that calls it.
       def lines_changed
         @lines_changed ||= begin
           old, new = [before, after].map { |side| side.own_lines(metric) { |frame| @keys.line_key(frame) } }
@@ -79,7 +80,7 @@ module Profiler
 
       def compares_lines? = @keys.lines?
 
-      # The mean request of each endpoint that both sides served.
+      # Compares the mean request of each endpoint that both sides served.
       def endpoints_changed
         old = before.endpoints(metric)
         new = after.endpoints(metric)
@@ -109,7 +110,7 @@ module Profiler
         Change.new(subject, old.mean, new.mean, [chance, spread(old, new)].max)
       end
 
-      # How far the two means may differ because runs do, by Student's test.
+      # Returns how far the two means may differ through variation between runs, by Student's t-test.
       def spread(old, new)
         freedom = old.runs + new.runs - 2
         return 0.0 if freedom.zero?

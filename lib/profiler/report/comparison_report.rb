@@ -98,7 +98,7 @@ module Profiler
                 [text_column("Method") { |line| Caption.name(line.frame) }, place])
       end
 
-      # The block gives the text, look and link of a change's subject.
+      # The block returns the text, look and link of a change's subject.
       def text_column(title)
         Column.new(title, :text) do |entry|
           text, look, link = yield entry[:change].subject

@@ -5,7 +5,7 @@ require_relative "line_keys"
 
 module Profiler
   module Report
-    # Says which methods and lines of a diff's two sides are the same, for the text and the viewer.
+    # Matches the methods and lines of a diff's two sides, for both the text report and the viewer.
     class Counterparts
       def initialize(before_frames, after_frames)
         @files = FileKeys.new(before_frames, after_frames)
@@ -22,22 +22,23 @@ module Profiler
 
       def method_key(frame) = [FrameName.method_of(frame.name), file_key(frame)]
 
-      # Nil where lines cannot be compared.
+      # Returns nil if the line cannot be compared.
       def line_key(frame)
         file = file_key(frame)
         @lines[file]&.[](frame)&.then { |line| [file, line] }
       end
 
-      # The frame's file on the later side, if that has it.
+      # Returns the frame's file on the later side, or nil if that side lacks it.
       def later_file(frame) = @after_files[file_key(frame)]
 
-      # The line's number on the later side. Nil if it is gone, or was not sampled there and may have moved.
+      # Returns the line's number on the later side. Returns nil if it is gone, or was not sampled there
+      # and may have moved.
       def later_line(frame)
         unchanged = frame.source.digest && later_file(frame)&.digest == frame.source.digest
         unchanged ? frame.line : @after_lines[line_key(frame)]&.line
       end
 
-      # Where the frame's method begins on the later side, or 0.
+      # Returns the first line of the frame's method on the later side, or 0.
       def later_start(frame) = @after_methods.fetch(method_key(frame), 0)
 
       private

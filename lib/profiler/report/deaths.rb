@@ -2,18 +2,19 @@
 
 module Profiler
   module Report
-    # A profile tells of a process that died in a comment, which merging keeps and any pprof reader can show.
+    # Writes and reads the comment that says a process died. A comment survives merging, and any pprof
+    # reader can show it.
     module Deaths
       COMMENT = /\AProcess \d+ died [a-z ,]+ \K(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)Z/
 
       class << self
-        # An idle process stops renewing its record, so `time` is then only the last sign of life.
+        # An idle process stops updating its flight record, so `time` is then only when it was last known to be alive.
         def comment(pid, time, details, idle:)
           stamp = time.getutc.strftime("%FT%TZ")
           "Process #{pid} died #{idle ? "while idle, some time after" : "at"} #{stamp}#{details}"
         end
 
-        # The profile's deaths, the latest first, with their times in the local zone.
+        # Returns the profile's deaths, latest first, with their times in the local zone.
         def sentences(profile)
           times = profile.comments.to_h { |comment| [comment, time_in(comment)] }.compact
           times.sort_by { |_, time| time }.reverse.map { |comment, time| comment.sub(COMMENT, local(time)) }

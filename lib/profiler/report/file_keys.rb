@@ -2,10 +2,10 @@
 
 module Profiler
   module Report
-    # Says which files of two profiles are the same file: by their path within the gem, the standard library or the
-    # application, so that another release directory, checkout or gem version makes no difference.
+    # Matches the files of two profiles by their path within the gem, the standard library or the application. A
+    # different release directory, checkout or gem version then makes no difference.
     class FileKeys
-      # A name that many files have says little about the root, and makes many pairs.
+      # A file name with more pairs than this is skipped. It would be slow, and says little about the root.
       MOST_PAIRS = 400
 
       def initialize(before_frames, after_frames)
@@ -30,7 +30,7 @@ module Profiler
         own.map { |source| source.key.split("/") }.uniq.group_by(&:last)
       end
 
-      # A profile does not record its application's root. The two roots are those under which the most files match.
+      # A profile does not record its application's root, so we pick the two roots under which the most files match.
       def roots(before, after)
         pairs = before.flat_map do |name, olds|
           news = after.fetch(name, [])

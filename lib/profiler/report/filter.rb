@@ -6,8 +6,8 @@ require_relative "selection"
 
 module Profiler
   module Report
-    # Which samples and frames a report is about. Values of one kind are alternatives; the kinds must all hold.
-    # viewer/model/selection.js must give the same answers. The specs of both run spec/support/filter_cases.rb.
+    # Selects the samples and frames of a report. A sample must match every kind of filter, and any one value of each
+    # kind. viewer/model/selection.js must give the same results. The specs of both run spec/support/filter_cases.rb.
     class Filter
       STATE_ALIASES = { "gvl" => States::GVL_WAIT, "cpu wait" => States::CPU_WAIT,
                         "fiber" => States::FIBER_WAIT }.freeze
@@ -32,12 +32,13 @@ module Profiler
         label(Labels::STATE, STATE_ALIASES.fetch(state, state))
       end
 
-      # A thread's time is read from its clocks. How it divides among stacks and labels is sampled.
+      # Whether the filtered totals are estimates. A thread's time comes from its clocks, but how it divides among
+      # stacks and labels is sampled.
       def sampled? = @methods.any? || @labels.any?
       def active? = [@threads, @labels, @methods, @hidden].any?(&:any?)
       def names_code? = @threads.any? || @methods.any?
 
-      # As the command line gave it.
+      # Returns the filter as command-line options.
       def to_s
         [*@threads.map { "--thread #{_1}" }, *@labels.flat_map { |key, values| values.map { "--label #{key}=#{_1}" } },
          *@methods.map { "--method #{_1}" }, *@hidden.map { _1 == :gem ? "--hide-gems" : "--hide-#{_1}" }].join(" ")
@@ -52,10 +53,11 @@ module Profiler
         @hidden.empty? ? kept.to_profile : kept.to_profile { |frame| role(frame) }
       end
 
-      # The samples that have the labels. It reads no stack, which is cheap enough for every window of a directory.
+      # Returns the samples that match the labels. It reads no stacks, so it is cheap enough for every
+      # window of a directory.
       def labelled(all) = by_labels(all, []) | requests(all)
 
-      # The methods asked for that no frame of a filtered profile has.
+      # Returns the wanted methods that match no frame of the filtered profile.
       def missing_methods(profile)
         names = Selection.of(profile).frames.map(&:name).uniq
         @methods.reject { |method| names.any? { |name| named?(name, method) } }
@@ -78,10 +80,10 @@ module Profiler
 
       def named?(name, method) = FrameName.all_of(name).any? { |each| each.include?(method) }
 
-      # A method or a state is a part of every request, so the requests' counts still hold for it.
+      # Filters by method or state do not apply to request counts, because they select a part of every request.
       def requests(all) = by_labels(all.having(:requests), @threads, @labels.except(Labels::STATE))
 
-      # The timeline's collections go with their threads.
+      # GC events are kept for the threads that have a chosen sample.
       def collections(all, chosen)
         keys = [Labels::PID, Labels::THREAD_ID, Labels::GC_DURATION]
         threads = chosen.group_by(*keys) { |labels| Labels.thread_key(labels) }.sums

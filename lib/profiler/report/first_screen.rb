@@ -2,15 +2,17 @@
 
 module Profiler
   module Report
-    # Chooses the sections that fit on one screen, and how many rows each gets. The others follow further down.
+    # Chooses the sections that fit on one screen, and how many rows each gets. The other sections are
+    # printed further down.
     class FirstScreen
       HEIGHT = 40
-      # A blank line, the title and the headings.
+      # Each section also takes a blank line, its title and its column headings.
       LINES_AROUND_ROWS = 3
       LEAST_ROWS = 3
       LEAST_WEIGHT = 0.02
 
-      # `sections` are ranked. `taken` is the number of lines above them. Who asks for more rows gets a taller screen.
+      # `sections` must be ranked. `taken` is the number of lines above them. The screen is taller if `brief`
+      # asks for more rows.
       def initialize(sections, brief, taken:)
         @sections = sections
         @brief = brief
@@ -33,7 +35,7 @@ module Profiler
         @rows[section] = rows
       end
 
-      # Only the leading section can grow past the brief number of rows.
+      # Only the first section can grow past `brief` rows.
       def lengthen(section, round)
         most = [section.entries.size, section == @rows.keys.first ? 2 * @brief : @brief].min.to_i
         return unless @room.positive? && @rows.fetch(section) == round && round < most

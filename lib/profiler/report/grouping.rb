@@ -12,11 +12,12 @@ module Profiler
       NO_PLACE = "(Ruby itself)"
       NO_CLASS = "(no class)"
       OWNER = %r{\A((?:\p{Upper}|\#<)[^\s/]*?)[#.][^#.\s]+(?: \(.*)?\z}m
-      # Zeitwerk, Bootsnap and RubyGems wrap `require`. The time to find and compile a file is its caller's.
+      # Zeitwerk, Bootsnap and RubyGems wrap `require`. The time to find and compile a file belongs to the
+      # caller, not to them.
       LOADER = /\AKernel[#.](?:require|require_relative|load|replace_require)\b/
 
       class << self
-        # The groups are named by their titles.
+        # Returns a Selection whose groups are named by their titles.
         def split(selection, key, application)
           return by_thread(selection) if key == "thread"
           return by_place(selection, key, application) if place?(selection.profile, key)
@@ -28,10 +29,11 @@ module Profiler
           raise Error, "no sample has the label #{key}; labels here: #{known.empty? ? "none" : known.join(", ")}"
         end
 
-        # A label of the program's own goes first.
+        # Whether `key` means gem, file or class. If the program has a label with that name, the label wins.
         def place?(profile, key) = PLACES.include?(key) && !Documents.of(profile).label_keys.key?(key)
 
-        # Gives a frame's gem, file or class, or nil if its time is its caller's.
+        # Returns a lambda that finds a frame's gem, file or class. It returns nil if the frame's time
+        # belongs to its caller.
         def place_of(key, application)
           lambda do |frame|
             next if frame.native? || frame.file.empty? || frame.file.start_with?("<") || LOADER.match?(frame.name)
@@ -68,7 +70,8 @@ module Profiler
           source.origin == :stdlib ? STANDARD_LIBRARY : source.package
         end
 
-        # Whoever profiles a gem wants its classes, each with the other libraries that it calls.
+        # When a gem stands in for the application, only its classes count. Each includes the other
+        # libraries that it calls.
         def class_of(frame, application)
           frame.name[OWNER, 1] if application.call(frame) || !application.library?
         end

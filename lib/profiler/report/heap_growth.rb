@@ -10,20 +10,20 @@ require_relative "tally"
 
 module Profiler
   module Report
-    # The lines whose live heap grows from window to window, within each process.
+    # Finds the lines whose live heap grows from window to window, within each process.
     class HeapGrowth
-      # Of more windows than this, evenly spaced ones are enough to show a trend.
+      # If there are more windows than this, evenly spaced ones are enough to show a trend.
       MOST_POINTS = 16
-      # Less is within the chance of sampling.
+      # Smaller growth could be sampling noise.
       LEAST_BYTES = 64 << 10
       LEAST_SHARE = 0.01
-      # Hundreds of lines are tested, so chance must be far less likely than usual.
+      # Hundreds of lines are tested, so the usual two standard deviations would give false alarms.
       LEAST_DEVIATIONS = 4
-      # What it takes to call growth a leak.
+      # Growth is called a possible leak only after this many windows and bytes.
       LEAK_WINDOWS = 4
       LEAK_BYTES = 1 << 20
 
-      # One process's windows. Every `stride`th becomes a point, and so does the `last`.
+      # One process's windows. One in every `stride` becomes a Point, and so does the `last`.
       History = Struct.new(:points, :stride, :windows, :last)
       # When a window ended, the bytes of each line, and the weight of a sample if the window records it.
       Point = Struct.new(:end_ns, :bytes, :weight)
@@ -51,7 +51,7 @@ module Profiler
       # Whether any process has two windows to compare.
       def measurable? = @histories.each_value.any? { |history| history.windows > 1 }
 
-      # Summed over the processes in which the line grew, the largest growth first.
+      # Returns the growing lines, largest growth first. Each is summed over the processes in which it grew.
       def lines
         @lines ||= begin
           trends = @histories.values.select { |history| history.windows > 1 }.flat_map { |history| trends(history) }
@@ -65,7 +65,8 @@ module Profiler
         "Possible leak: the live heap of #{Caption.line(line)} keeps growing, by #{Units.bytes(line[:growth])} so far."
       end
 
-      # What `--leaks` says under its table. Where RSS is still growing, finding no line is no all-clear.
+      # Returns the text under the table of `--leaks`. If RSS is still growing, it says so even though
+      # no line was found.
       def verdict
         growing = RssAccount.of_growing(Profile::ProcessMemory.all(@memory_windows.sort_by(&:start_ns)))
         return growing&.to_s if lines.any?
@@ -89,7 +90,7 @@ module Profiler
                       numbers: ["First", "Last", "Growth", "A minute", "Rose"], texts: %w[Where Method])
       end
 
-      # A path is too long for a column.
+      # These are sentences under the table, because a retaining path is too long for a column.
       def holders(limit)
         held = lines.first(limit).select { |line| line[:held_by] }.map do |line|
           Style.escape("What #{Caption.line(line)} allocates is held by #{Retained::PathTable.text(line[:held_by])}")
@@ -116,7 +117,7 @@ module Profiler
 
       def weight(window) = Documents.contents(window).memory_windows.filter_map { _1.pair(:inuse_space)&.last }.max.to_i
 
-      # Memory belongs to the application's line that asked for it, or else to the library's own.
+      # Memory is charged to the application's innermost line, or to the library's line if the stack has none.
       def owners(all)
         application = Application.new(all)
         live = all.having(:inuse_space)

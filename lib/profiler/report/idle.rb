@@ -6,8 +6,8 @@ require_relative "idle/waits_for_work"
 
 module Profiler
   module Report
-    # The waits that say nothing about why a program is slow: those for work, and those that another thread's time
-    # already counts.
+    # Finds the waits that do not explain why a program is slow: waits for work, and waits for another thread whose own
+    # time is already counted.
     class Idle
       KEYS = Wait::KEYS
       WORK = Wait::WORK
@@ -16,7 +16,7 @@ module Profiler
       SHARED = "counted in another thread"
 
       class << self
-        # The idle samples, grouped by the reason.
+        # Returns the idle samples, grouped by their reason.
         def find(all, application)
           waits = Wait.all(all, application)
           work = WaitsForWork.new(all, application, waits)
@@ -32,7 +32,7 @@ module Profiler
 
         private
 
-        # Process.detach, and so Open3, waits for a child in a thread that never has a stack.
+        # Finds the threads in which Process.detach, and so Open3, waits for a child. They never have a stack.
         def waiters(all, waits)
           stackless = waits.select(&:blocked_without_stack?)
           return {} if stackless.empty?
@@ -58,7 +58,7 @@ module Profiler
         @selection = selection
       end
 
-      # Whether the thread does nothing else.
+      # Whether the thread is idle nearly all of the time.
       def thread?(thread)
         key = [thread.pid, thread.id]
         idle_ns = [FOR_WORK, SHARED].sum { |reason| times(reason, fibers: false).fetch(key, 0) }
@@ -66,7 +66,7 @@ module Profiler
           thread.fiber_wait_ns.to_i.zero? && !(@serving ||= Idle.serving(@all)).key?(key)
       end
 
-      # Fibers have no ids, so their number is the mean of how many waited at once.
+      # Fibers have no ids, so `fibers` is the mean number that waited at once.
       def to_h
         threads = times(FOR_WORK, fibers: false)
         shared = times(SHARED, fibers: false)

@@ -4,10 +4,10 @@ require_relative "../profile/frame_name"
 
 module Profiler
   module Report
-    # Says which lines in the versions of one file are the same line. They are matched by their method and the digest of
-    # their content, so that an edit above a line makes no difference. Reports, diffs and the viewer all ask here.
+    # Matches lines across the versions of one file, for reports, diffs and the viewer. Lines are matched by their
+    # method and the digest of their content, so that an edit above a line makes no difference.
     class LineKeys
-      # `frames` are those of every version.
+      # `frames` are the frames of all versions of the file.
       def initialize(frames)
         digests = frames.map { |frame| frame.source.digest }.uniq
         @known = digests.all?
@@ -21,7 +21,7 @@ module Profiler
       # Whether the content of every version was recorded.
       def known? = @known
 
-      # Nil if the line cannot be matched for certain.
+      # Returns the line's key, or nil if the line cannot be matched for certain.
       def [](frame)
         return unless @known
 
@@ -39,7 +39,8 @@ module Profiler
       def content(frame) = frame.source.line_digests[frame.line]
       def versions(frames) = frames.group_by { |frame| frame.source.digest }
 
-      # Lines that each version has at one place in the method, with a content of its own, are one line that was edited.
+      # If the versions have different content at the same offset in the method, we take that for one
+      # line that was edited.
       def edited_lines(lines)
         count = versions(lines).size
         own = lines.group_by { |frame| content(frame) }.values.reject { |same| versions(same).size == count }.flatten
@@ -51,7 +52,7 @@ module Profiler
         edited
       end
 
-      # Equal lines in one method are told apart by their order, if every version has as many.
+      # Identical lines in one method are told apart by their order, if every version has the same number of them.
       def rank(method, likeness, lines)
         all = versions(lines)
         return unless all.values.map(&:size).uniq.one?

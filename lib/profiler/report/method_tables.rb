@@ -6,7 +6,8 @@ require_relative "table"
 
 module Profiler
   module Report
-    # The text report's tables of methods and lines, wherever their code is from. Each is its lines, or nil.
+    # The text report's tables of methods and lines, including those of libraries. Each table is an
+    # Array of lines, or nil.
     class MethodTables
       def initialize(analysis, style)
         @analysis = analysis
@@ -39,7 +40,7 @@ module Profiler
         [@style.heading("By #{@analysis.by} (a total includes what it calls or loads)"), *place_lines(numbers, rows)]
       end
 
-      # The names matter more than their hottest methods.
+      # If the table is too wide, the column of hottest methods is dropped, because the groups' names matter more.
       def place_lines(numbers, rows)
         tables = [[@analysis.by.to_s.capitalize, "Hottest method"], [@analysis.by.to_s.capitalize]].map do |texts|
           Table.new(numbers:, texts:).tap { |table| rows.each { table.add(_1.first(numbers.size + texts.size)) } }
@@ -54,7 +55,7 @@ module Profiler
          @analysis.by == "file" ? Caption.path(name) : name, hottest_method(tally)]
       end
 
-      # A marker such as "(marking)" says nothing about the place, so it is the last resort.
+      # A marker such as "(marking)" says nothing about the gem, file or class, so it is the last resort.
       def hottest_method(tally)
         frames = tally.hottest(tally.rows.size).map(&:frame)
         (frames.find { |frame| Origin.of(frame) != :marker } || frames.first)&.name.to_s

@@ -18,17 +18,17 @@ module Profiler
       class << self
         def all(profile) = profile.sample_types.map { |type| new(type.name, type.unit) }
 
-        # Without the counts of requests and queries, which have tables of their own.
+        # Leaves out the counts of requests and queries, which have tables of their own.
         def measured(profile)
           counted = Documents.contents(profile).counted
           all(profile).reject { |metric| counted.include?(metric.name) }
         end
 
-        # The sample type that says how long something took.
+        # Returns the sample type that says how long something took.
         def clock(profile) = profile.totals.key?(:wall) ? :wall : :cpu
 
-        # The columns that lead a report: the ones asked for, else time and whatever another profiler measured.
-        # Our delay has a table of its own, while in a mutex profile from Go it is the measurement.
+        # Returns a report's main metrics: those in `names`, or else time and whatever another profiler measured. Our
+        # delay is left out because it has a table of its own, but in a mutex profile from Go, delay is the main metric.
         def main(profile, names = [])
           return names.map { |name| find(all(profile), name) } unless names.empty?
 

@@ -4,8 +4,8 @@ require_relative "units"
 
 module Profiler
   module Report
-    # How far an amount in one profile may be off by the chance of sampling. An amount made of n samples has a
-    # standard deviation of the square root of n samples.
+    # Estimates the sampling error of an amount in one profile. An amount made of n samples has a standard deviation
+    # of sqrt(n) samples.
     class Noise
       def initialize(selection, metric)
         @selection = selection
@@ -13,13 +13,13 @@ module Profiler
         @errors = Documents.contents(selection.profile).memory_windows.filter_map { |window| window.pair(metric.name) }
       end
 
-      # Whether the profile says what its samples weigh, as it does for objects and bytes.
+      # Whether the profile records the weight of its samples, as it does for objects and bytes.
       def recorded? = @errors.any?
 
-      # Large blocks are measured and not sampled, so the whole can vary less than its size suggests.
+      # The variance of the total is an upper bound. It can be small, because large blocks are measured and not sampled.
       def variance(amount) = [amount.abs * weight, whole_variance].min.to_f
 
-      # Chance stays within this 19 times in 20.
+      # Returns the 95% margin of error.
       def margin(amount) = (2 * Math.sqrt(variance(amount))).round
 
       def to_h = { weight:, variance: whole_variance }

@@ -4,7 +4,7 @@ require_relative "../profile/source_file"
 
 module Profiler
   module Report
-    # Whose code a frame is.
+    # Says what kind of code a frame is.
     module Origin
       # Other profilers give a C method one of these as its file.
       NO_FILE = ["", "(unknown)", "<cfunc>"].freeze
@@ -18,7 +18,7 @@ module Profiler
           frame.name.start_with?("(") && frame.name.end_with?(")") ? :marker : :c
         end
 
-        # Only a guess, for how to print or find a path.
+        # This is only a guess, which is good enough for printing or finding a path.
         def of_path(path) = SourceFile.guess(path.scrub).origin
       end
     end

@@ -15,8 +15,8 @@ require_relative "topics/suite"
 
 module Profiler
   module Report
-    # What is slow, in which request, and on which line of the application: the first screen of the text report, of
-    # `--json` and of the viewer. It ranks what its topics have to say. docs/cli.md lists the keys of the data.
+    # The first screen of the text report, of `--json` and of the viewer. It says what is slow, in which request, and on
+    # which line of the application, by ranking the notes and sections of its topics. docs/cli.md lists the JSON keys.
     class Overview
       # Among equal weights, the earlier topic comes first.
       TOPICS = [
@@ -36,9 +36,9 @@ module Profiler
 
       attr_reader :scope, :limit, :metrics
 
-      # `idle: true` counts idle waits like any others, and `boot: true` a server's boot. `metrics` names the sample
-      # types that were asked for. `topics` are those that need more than the profile: each is called with this
-      # overview, and gives a Topic.
+      # `idle: true` includes idle waits, and `boot: true` includes a server's boot. `metrics` names the sample types
+      # that the user asked for. `topics` adds topics that need more than the profile: each is called with this
+      # overview, and returns a Topic.
       def initialize(scope, limit: 20, idle: false, boot: false, metrics: [], topics: [])
         @scope = scope
         @limit = limit
@@ -56,16 +56,16 @@ module Profiler
       def folds_idle? = !@with_idle && !idle.selection.empty?
       def folds_boot? = !@with_boot && !scope.boot.empty?
 
-      # The number of rows in a table whose first few are the answer.
+      # Returns the number of rows for a table in which only the first few matter.
       def brief = (limit / 4).clamp([BRIEF_ROWS, limit].min.to_i, limit)
 
-      # The threads' time without their idle waits. Fibers' waits overlap, so they are no part of it.
+      # Returns the threads' time without their idle waits. Fibers' waits are left out, because they overlap.
       def busy_ns
         @busy_ns ||= busy.where(Labels::STATE) { _1[Labels::STATE] != States::FIBER_WAIT }
                          .totals[Metric.clock(all.profile)]
       end
 
-      # They are about the whole profile, so no filter or option changes them.
+      # Notes describe the whole profile, so no filter or option changes them.
       def notes
         @notes ||= if scope.filtered? || @with_idle || @with_boot
                      Overview.new(scope.whole, limit:, topics: @makers).notes

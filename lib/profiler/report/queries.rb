@@ -8,7 +8,7 @@ module Profiler
   module Report
     # The count and time of each query, HTTP call and Redis command, by the application's line that made it.
     class Queries
-      # A lookup that one request makes this often from one stack is called an N+1.
+      # A lookup is called an N+1 if one request makes it this many times from one stack.
       REPEATS_IN_A_REQUEST = 5
       STACKS_READ = 8
       KINDS = { "HTTP " => :http, "Redis " => :redis }.freeze
@@ -23,7 +23,7 @@ module Profiler
         @clock = Metric.clock(selection.profile)
       end
 
-      # The N+1s first, and then by time.
+      # Returns the N+1s first, and otherwise sorts by time.
       def to_a
         return [] if @selection.profile.totals[:queries].to_i.zero?
 
@@ -52,8 +52,8 @@ module Profiler
           n_plus_one: n_plus_one?(place, mean.to_f, repeats) }
       end
 
-      # The endpoint, its mean count for a request, and the most that one of its requests made from one stack. Profiles
-      # before 0.3.0 do not have the last.
+      # Returns the endpoint that repeats the query most, its mean count per request, and the most that one request made
+      # from one stack. Profiles from before version 0.3.0 lack the last figure.
       def most_repeated(sites)
         counted = sites.select { |site| site.sums[:queries].positive? && site.group.key?(Labels::ENDPOINT) }
         counted.group_by { |site| site.group[Labels::ENDPOINT] }.map { |name, own| repeats_in(name, own) }
@@ -65,7 +65,8 @@ module Profiler
         [endpoint, mean, sites.map { |site| site.group[Labels::REPEATS] }.grep(Integer).max]
       end
 
-      # In a recursion each query has a stack of its own, so there the mean has to tell.
+      # In a recursion each query has a different stack, so the count per stack is low and we go by
+      # the mean per request.
       def n_plus_one?(place, mean, repeats)
         return false unless [mean, repeats.to_f].max.to_f >= REPEATS_IN_A_REQUEST && Repetition.lookup?(place[0])
 
@@ -77,7 +78,7 @@ module Profiler
         !Repetition.batch?(place[0], stacks.fetch(0, []), call_sites)
       end
 
-      # The stacks that ran it most, in that order.
+      # Returns the stacks that ran the query most often, in descending order.
       def stacks_at(place)
         @samples ||= counts.group_by(Labels::STATEMENT) { |labels| labels[Labels::STATEMENT] }
                            .group_by_site(call_sites) { |site| place(site.group, site.frame) }

@@ -4,8 +4,8 @@ require_relative "line_keys"
 
 module Profiler
   module Report
-    # One profile can hold several releases of a file, when a deploy fell between its windows. This gives each line of
-    # an earlier release as the same line of the latest that has it, so that the line gets one row.
+    # A profile holds several releases of a file if a deploy happened between its windows. This maps each line of an
+    # earlier release to the same line in the latest release that has it, so that the line gets one row.
     class Releases
       def initialize(profile)
         @profile = profile
@@ -19,7 +19,8 @@ module Profiler
       def recorded = Documents.contents(@profile).frames
       def latest = @latest ||= repeated(recorded).flat_map { copies(_1) }.flat_map { unite(_1.flatten) }.to_h
 
-      # For each file name that several paths have, the frames of each path, in the order in which they were read.
+      # For each file name that several paths share, returns the frames of each path, in the order in
+      # which they were read.
       def repeated(frames)
         by_file = frames.group_by(&:source).reject { |source, _| source.path.empty? }
         by_file.group_by { |source, _| source.path.rpartition("/").last }.values.reject(&:one?).map { _1.map(&:last) }
@@ -36,8 +37,8 @@ module Profiler
         groups.values.reject(&:one?).map { |same| same.map(&:first) }
       end
 
-      # Release directories can have any name. Paths that differ in one directory are of one file if a method has the
-      # same line in both.
+      # Returns keys that copies of one file share. Release directories can have any name, so two paths that differ in
+      # one directory count as one file if a method has an identical line in both.
       def signs(frames)
         source = frames.fetch(0).source
         return [source.key] unless source.digest
@@ -49,7 +50,7 @@ module Profiler
 
       def but_one_directory(parts) = (1...(parts.size - 1)).map { |at| [parts.take(at), parts.drop(at + 1)] }
 
-      # Pairs of a frame and the one that stands for it.
+      # Returns pairs of a frame and the frame that replaces it.
       def unite(frames)
         key = frames.fetch(-1).source.key
         line_of = line_keys(frames)
@@ -58,10 +59,10 @@ module Profiler
         end
       end
 
-      # A block's name has its line, which may have moved.
+      # The full name is not compared, because a block's name includes its line number, which may have changed.
       def code(frame) = [FrameName.method_of(frame.name), frame.name == FrameName.method_of(frame.name)]
 
-      # Without digests, a file counts as unchanged if all of its methods begin where they did.
+      # Without digests, a file counts as unchanged if each of its methods begins on the same line in every release.
       def line_keys(frames)
         keys = LineKeys.new(frames)
         return keys if keys.known?

@@ -11,7 +11,7 @@ module Profiler
         @scope = overview.scope
       end
 
-      # With `options`, they name the command line's way to see it.
+      # With `options`, the sentences name the command-line option that shows what was left out.
       def to_a(options:)
         left_out = { "--idle" => idle, "--boot" => boot }.compact
         [filters, *left_out.map { |option, text| "#{text}.#{" #{option} shows that too." if options}" }].compact

@@ -2,12 +2,12 @@
 
 module Profiler
   module Report
-    # Tells an N+1, which fetches things one by one, from the other reasons for which a statement repeats.
+    # Tells an N+1, which fetches records one by one, from other reasons why a statement repeats.
     module Repetition
       LOOKUP = /\A(?:\W*(?:SELECT|WITH)\b|HTTP [A-Z]|Redis (?!\(|MULTI\z|[HSZ]?SCAN\z|XREAD|B[LRZ]M?(?:POP|MOVE)))/i
-      # The next page, by offset or by the column that the rows are ordered by.
+      # Matches a query for the next page, by offset or by the column that the rows are ordered by.
       PAGE = /\bOFFSET \?|(?<![\w."`])([\w."`]++) [<>]=? \?.* ORDER BY \1(?: ASC| DESC)? LIMIT \?/i
-      # Many rows by their keys.
+      # Matches a query that fetches many rows by their keys.
       SET = /\bIN \(\?\)|\bBETWEEN\b| >=? \?.* <=? \?/i
       LOADS_BATCHES = /\AActiveRecord::Batches\b/
       YIELDS_BATCHES = /[#.](?:each_slice|in_groups_of|find_in_batches|in_batches)\z/
@@ -16,7 +16,7 @@ module Profiler
       class << self
         def lookup?(statement) = LOOKUP.match?(statement) && !PAGE.match?(statement)
 
-        # `frames` go leaf first, and `sites` says which of them are the application's.
+        # `frames` are ordered leaf first, and `sites` says which of them are the application's.
         def batch?(statement, frames, sites)
           inside = frames.take_while { |frame| !sites.call(frame) }
           loader = inside.find { |frame| LOADS_BATCHES.match?(frame.name) }

@@ -13,7 +13,7 @@ module Profiler
 
       def counts = histograms.transform_values { |buckets| buckets.sum(&:last) }
 
-      # The endpoints with the most time first.
+      # Returns the endpoints, with the most total time first.
       def endpoints(limit)
         split = Split.new(@selection, Labels::ENDPOINT)
         histograms.min_by(limit) { |name, buckets| [-total_ns(buckets), name] }.map do |name, buckets|
@@ -25,7 +25,7 @@ module Profiler
 
       private
 
-      # For each endpoint, its durations in order, each with a count.
+      # Returns, for each endpoint, sorted pairs of a duration and a count.
       def histograms
         @histograms ||= begin
           sums = @selection.group_by(Labels::ENDPOINT, Labels::REQUEST_DURATION) { |labels| bucket(labels) }.sums
@@ -42,7 +42,7 @@ module Profiler
 
       def total_ns(buckets) = buckets.sum { |duration_ns, count| duration_ns * count }
 
-      # A mean is nil if no endpoint has any.
+      # The mean of queries, calls or queue time is nil if no endpoint has any.
       def counted(name, count)
         mean = ->(part, type) { parts.dig([name, part], type).to_i.fdiv(count) if any?(part, type) }
         queued_ns = %i[other failed].sum { |part| parts.dig([name, part], :queue_time).to_i }
@@ -51,7 +51,7 @@ module Profiler
           queue_ns: (queued_ns / count if @selection.profile.totals[:queue_time].to_i.positive?) }
       end
 
-      # Of all its requests together: a mean would hide the one that grew the process.
+      # This is the total of all the endpoint's requests, because a mean would hide the one that grew the process.
       def rss_growth(name) = %i[other sql call].sum { |part| parts.dig([name, part], :rss_growth).to_i }
 
       def any?(part, type) = parts.any? { |key, sums| key.last == part && sums[type].positive? }
@@ -73,7 +73,7 @@ module Profiler
           mean_ns: total_ns(buckets) / count }
       end
 
-      # The nearest rank.
+      # Uses the nearest-rank method.
       def percentile(buckets, count, percent)
         rank = Rational(count * percent, 100).ceil
         buckets.find { |_, size| (rank -= size) <= 0 }&.first

@@ -8,13 +8,13 @@ module Profiler
     class RssAccount
       # Any program takes a few MiB to warm up.
       NOTABLE_RISE_BYTES = 32 << 20
-      # The same for a rise that goes on to the end.
+      # A smaller rise matters if it continues to the end.
       STEADY_RISE_BYTES = 8 << 20
       UNEXPLAINED = "The last is usually freed memory that the allocator or Ruby keeps, or fragmentation; it can " \
                     "also be garbage that awaits a collection, JIT code or mmap."
       OVEREXPLAINED = "sizes are sampled, and a block can reuse freed memory or have pages that were never written"
 
-      # For the process that rose furthest, of those whose rise matters. Nil if there is none.
+      # Returns the account of the process with the largest notable rise, or nil if no rise is notable.
       def self.of(processes) = all(processes).select(&:notable?).max_by(&:rise)
       def self.of_growing(processes) = all(processes).select(&:keeps_growing?).max_by(&:growth)
 
@@ -23,8 +23,8 @@ module Profiler
         processes.map { |process| new(process, count) }
       end
 
-      # A cache fills and then stays, and garbage comes and goes. With a leak, the least size in each third is well
-      # above that in the third before.
+      # Whether sizes grow like a leak. They are split into three periods, and the minimum must rise in each. That rules
+      # out a cache, which fills and then levels off, and garbage, which comes and goes.
       def self.climbs?(thirds, growth)
         thirds.map(&:min).each_cons(2).all? { |earlier, later| later.to_i - earlier.to_i >= growth / 10 }
       end
@@ -47,7 +47,8 @@ module Profiler
         "#{subject} grew from #{first} to #{last}."
       end
 
-      # Nil unless the live heap was followed, and the process ended well above where it began.
+      # Returns a sentence on what the growth consists of. Returns nil unless the live heap was sampled, and the process
+      # ended well above where it began.
       def division
         objects = @process.object_growth_bytes
         return unless objects && growth >= STEADY_RISE_BYTES

@@ -10,7 +10,7 @@ module Profiler
     # One side of a comparison: one profile for each run of the program. Its amounts are those of the mean run, or of
     # the mean request.
     class Runs
-      # One thing's value in each run, and the variance that sampling gives to their mean.
+      # One amount's value in each run, and the variance that sampling adds to their mean.
       class Amount
         attr_reader :sampling_variance
 
@@ -51,14 +51,14 @@ module Profiler
       # The live heap belongs to no request.
       def per_request?(metric) = @per_request && ![*Metric::HEAP, :peak_space].include?(metric.name)
 
-      # Those that every run has.
+      # Returns the metrics that every run has.
       def metrics = in_every_run(Metric.all(@selections.fetch(0).profile))
       def main_metrics(names) = in_every_run(Metric.main(@selections.fetch(0).profile, names))
 
       def nothing = Amount.new(profiles.map { 0 }, 0.0)
       def total(metric) = amount(metric, compared(metric).map { |run| run.totals[metric.name] })
 
-      # For each key that the block gives a frame: one of its frames, and its self amount.
+      # The block returns a frame's key. For each key, this returns one of its frames and its self amount.
       def own(metric, &key_of) = own_by(metric) { key_of }
 
       def own_lines(metric, &key_of)
@@ -94,7 +94,8 @@ module Profiler
         end
       end
 
-      # What is spent outside requests, such as a pool's waits, does not follow their number.
+      # Amounts per request leave out what is spent outside requests, such as a pool's waits, which does
+      # not scale with them.
       def compared(metric)
         runs = WAITS.include?(metric.name) ? @selections : @whole
         per_request?(metric) ? runs.map { |run| run.where(Labels::ENDPOINT, &:any?) } : runs

@@ -5,13 +5,13 @@ require_relative "units"
 
 module Profiler
   module Report
-    # How many samples a metric rests on, and whether that is too few.
+    # Warns when a metric is based on too few samples.
     module SampleCount
       # With n samples, the 95% margin of a share is at most 1 / sqrt(n). Below this count it is over 10 points.
       ENOUGH = 100
 
       class << self
-        # One sentence about the metrics that have too few samples, or nil if none has.
+        # Returns one sentence about the metrics that have too few samples, or nil if none has.
         def warning(selection, metrics)
           counts = metrics.to_h { |metric| [metric.title, of(selection, metric) || ENOUGH] }
                           .select { |_, count| count < ENOUGH }
@@ -23,7 +23,7 @@ module Profiler
 
         private
 
-        # Nil if the metric has no values, or if the profile does not tell. The rows of delay count no samples.
+        # Returns nil if the metric has no values, or if the count is unknown. It is always unknown for delay.
         def of(selection, metric)
           return if metric.name == :delay
           return weighted(selection, metric) unless metric.name == :samples || Units::NANOSECONDS.key?(metric.unit)
@@ -35,7 +35,7 @@ module Profiler
           totals.fetch(:samples) { intervals_in(totals[metric.name], metric.unit, selection.profile.period_ns.to_i) }
         end
 
-        # The number of equal samples that would be as precise.
+        # Returns the effective sample size: how many samples of equal weight would be as precise.
         def weighted(selection, metric)
           noise = Noise.new(selection, metric)
           total = selection.totals[metric.name]

@@ -6,10 +6,10 @@ require_relative "idle"
 
 module Profiler
   module Report
-    # The samples that a report is about, and which of them are idle or boot. That and whose code is the application's
-    # are decided on the whole profile, so that a filter cannot change them.
+    # The samples that a report covers, and which of them are idle or boot. Idle time, boot and the application's code
+    # are all identified on the whole profile, so that a filter cannot change them.
     class Scope
-      # Carries the reason for leaving a sample out through a filter, which makes a new profile.
+      # A filter makes a new profile. This label carries over the reason why a sample is left out of the tables.
       LEFT_OUT = "#left out"
       # A run is CPU-bound if it kept one core this busy.
       CPU_BOUND_SHARE = 0.9
@@ -43,7 +43,8 @@ module Profiler
                   left_out.regroup_by { _1 if _1 == Boot::REASON }, self)
       end
 
-      # Then no wait is the answer, however long. A server's workers add up to a core while each mostly waits.
+      # In a CPU-bound run, even a long wait is not the bottleneck. A server never counts as CPU-bound, because its
+      # workers can add up to a core while each mostly waits.
       def cpu_bound?
         return whole.cpu_bound? if filtered?
 

@@ -9,7 +9,7 @@ module Profiler
     class Section
       attr_reader :id, :title, :weight, :entries
 
-      # `weight` says how much it matters: see Topic. It is left out if it has no entries.
+      # `weight` ranks the section: see Topic. A section without entries is left out.
       def initialize(id, title, entries, columns, weight:)
         @id = id
         @title = title

@@ -5,10 +5,11 @@ require_relative "releases"
 
 module Profiler
   module Report
-    # Some of a profile's samples, in named groups. The samples stay in C, which does the summing: a day of windows
+    # A subset of a profile's samples, in named groups. The samples stay in C, which sums them, because a day of windows
     # has too many to make a Ruby object of each.
     class Selection
-      # The samples of a group whose innermost wanted frame is `frame`. `callee` is what that frame called.
+      # The samples of a group whose innermost frame that matches `wanted` is `frame`. `callee` is what
+      # that frame called.
       Site = Struct.new(:group, :frame, :callee, :leaf, :sums)
 
       def self.of(profile)
@@ -30,22 +31,23 @@ module Profiler
       def frames = releases.frames
       def none = derive([], Array.new(@members.size))
 
-      # For each of Profile#samples, whether it is here.
+      # Returns, for each of Profile#samples, whether it is selected.
       def flags = Documents.contents(profile).sample_indexes.map { |at| !@members[at].nil? }
 
-      # The block gets the labels that have these keys, and names their group. Nil or false leaves the samples out.
+      # The block takes the labels that have these keys, and returns their group's name. Nil or false
+      # leaves the samples out.
       def group_by(*keys, &)
         sets, set_by_sample = Documents.label_groups(@document, keys)
         regroup(sets.map(&), set_by_sample)
       end
 
-      # The same, by where the stacks end.
+      # Like #group_by, but the block takes a Site.
       def group_by_site(wanted, leaves: false, &name_of)
         all, site_by_sample = find_sites(wanted, leaves)
         regroup(all.map(&name_of), site_by_sample)
       end
 
-      # The same, by the name of the group that the samples are in.
+      # Like #group_by, but the block takes the name of the samples' current group.
       def regroup_by(&) = regroup(@names.map(&), @members)
 
       def where(*keys) = group_by(*keys) { |labels| yield(labels) ? true : nil }
@@ -54,11 +56,11 @@ module Profiler
         @names.each_with_index { |name, index| yield name, keep { |sample| @members[sample] == index } }
       end
 
-      # The block gives each group a new name, which no other has.
+      # The block returns each group's new name, which must be unique.
       def rename(&) = derive(@names.map(&), @members)
       def ungrouped = derive([true], @members.map { |group| group && 0 })
 
-      # The samples with a value of any of these sample types.
+      # Selects the samples that have a nonzero value for any of these sample types.
       def having(*types)
         columns = indexes(types).map { |index| @document.column(index) }
         keep { |sample| columns.any? { |column| column[sample] != 0 } }
@@ -67,7 +69,7 @@ module Profiler
       def -(other) = keep { |sample| !other.members[sample] }
       def |(other) = derive([true], Array.new(@members.size) { |at| 0 if @members[at] || other.members[at] })
 
-      # Each group's values by sample type. A type that the profile lacks is 0.
+      # Returns each group's values by sample type. A type that the profile lacks is 0.
       def sums = find_sites(nil, false).first.to_h { |site| [site.group, site.sums] }
       def totals = ungrouped.sums.fetch(true) { named([]) }
 
@@ -75,7 +77,7 @@ module Profiler
         indexes([type]).flat_map { |index| @document.column(index) }.select.with_index { |_, at| @members[at] }
       end
 
-      # For each group, the indexes of the samples with the most of this sample type.
+      # Returns, for each group, the indexes of the samples with the largest values of this sample type.
       def largest(type, count)
         column = @document.column(indexes([type]).fetch(0))
         by_group = @members.each_index.select { @members[_1] }.group_by { @names.fetch(@members[_1].to_i) }
@@ -84,8 +86,8 @@ module Profiler
 
       def sites(wanted, leaves: false) = find_sites(wanted, leaves).first
 
-      # Yields, for each group and each key that `key_of` gives a frame: the group, a frame, its own values, its values
-      # with all that it calls, and the index of its largest sample.
+      # `key_of` returns a frame's key. For each group and key, this yields the group, a frame, its self values, its
+      # values including callees, and the index of its largest sample.
       def each_row(types, key_of)
         numbers = {} # : Hash[untyped, Integer]
         keys = frames.map { |frame| key_of.call(frame)&.then { |key| numbers[key] ||= numbers.size } }
@@ -99,7 +101,7 @@ module Profiler
       # Adds the samples to a document. The options are those of Documents::Copy#call.
       def copy(target, by: Documents::Copy.new, **options) = by.call(@document, target, only: @members, **options)
 
-      # `role_of` says which frames stay: see Documents::Copy::ROLES.
+      # The block returns a frame's role, which says whether it is hidden: see Documents::Copy::ROLES.
       def to_profile(&role_of)
         roles = role_of && Documents.contents(profile).frames_by_location.map { |inlined| yield inlined.fetch(-1) }
         Documents.to_profile(copy(Documents::Header.of(@document).new_document, roles:))

@@ -7,17 +7,17 @@ require_relative "tests"
 
 module Profiler
   module Report
-    # Windows as one profile. Each is merged as it comes, without the labels that the report does not read, so
-    # memory follows the number of different stacks and not that of the files.
+    # Merges windows into one profile. Each is merged as it is added, without the labels that the report does not read,
+    # so memory use depends on the number of distinct stacks and not on the number of files.
     class Series
       READ_LABELS = [*Idle::KEYS, *Tests::KEYS, Labels::REQUEST_DURATION, Labels::REQUEST_FAILED, Labels::REPEATS,
                      Labels::HOLDS, Labels::PROCESS_NAME].freeze
-      # Only whether a sample has a span matters.
+      # Reports only need to know whether a sample has a span, so every span id becomes 1.
       PRESENT = { numbers: :one }.freeze
       UNCHANGED = Documents::Copy::UNCHANGED
       MARKED = SlowRequests::MARKS.to_h { |key| [key, UNCHANGED] }.freeze
 
-      # `labels` are kept besides those that reports read. Nil keeps all, for another tool to read.
+      # `labels` are kept in addition to those that reports read. Nil keeps all labels, for another tool to read.
       def initialize(filter, labels: [])
         @filter = filter
         @asked = labels
@@ -37,7 +37,7 @@ module Profiler
         merge(window, pids)
       end
 
-      # All of it, whatever the filter. Call it once, after the last `add`.
+      # Returns the merged profile, which is not yet filtered. Call it once, after the last `add`.
       def profile = @first&.first || Documents.to_profile(@merge.document)
 
       private
@@ -52,7 +52,8 @@ module Profiler
         @merge.add(source, labels: rules, pids:)
       end
 
-      # Only the samples that the filter wants keep its labels, which may have a new value for every request.
+      # Only the samples that match the filter keep the labels that it tests, which may have a new value
+      # for every request.
       def with_wanted(all, rules)
         wanted = @filter.labelled(all)
         target = Documents::Header.of(Documents.of(all.profile)).new_document
@@ -61,7 +62,7 @@ module Profiler
         wanted.copy(target, by: Documents::Copy.new(labels: rules.merge(MARKED)))
       end
 
-      # Each window has its own slowest requests. Only those that are the slowest so far keep their label.
+      # Each window labels its own slowest requests. Only the slowest so far, across windows, keep those labels.
       def with_slowest(source, rules)
         sets, set_by_sample = Documents.label_groups(source, SlowRequests::KEYS)
         kept = sets.map { |labels| slowest_so_far?(labels) }
@@ -73,7 +74,7 @@ module Profiler
         Documents::Copy.new(labels: rules).call(source, target, only: set_by_sample.map { |set| kept[set] })
       end
 
-      # One that has kept its labels in an earlier window keeps them to its end, or it would seem unfinished.
+      # A request that kept its labels in an earlier window keeps them until it ends, or it would seem unfinished.
       def slowest_so_far?(labels)
         request = SlowRequests.request(labels) or return false
         slowest = @slowest[request.endpoint] ||= {}

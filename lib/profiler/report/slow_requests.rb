@@ -5,8 +5,8 @@ require_relative "split"
 
 module Profiler
   module Report
-    # The slowest requests, each with its parts and its costliest lines. One that ran in several windows is known by its
-    # start, and is unfinished unless some window saw it end.
+    # The slowest requests, each with the parts of its time and its costliest lines. A request that spans several
+    # windows is identified by its start time, and is unfinished unless one of the windows saw it end.
     class SlowRequests
       Request = Struct.new(:endpoint, :duration_ns, :start_ns, :unfinished)
 
@@ -16,7 +16,7 @@ module Profiler
       PER_ENDPOINT = 3
       LINES_SHOWN = 3
 
-      # The request that these labels are of, as far as they tell, or nil.
+      # Returns the Request that these labels describe, or nil. It knows only what this window saw.
       def self.request(labels)
         duration_ns = labels[Labels::SLOW_REQUEST] || labels[Labels::UNFINISHED]
         return unless duration_ns.is_a?(Integer) && labels.key?(Labels::ENDPOINT)
@@ -24,7 +24,7 @@ module Profiler
         Request.new(labels[Labels::ENDPOINT], duration_ns, labels[Labels::REQUEST_START], !labels[Labels::SLOW_REQUEST])
       end
 
-      # A filter chooses among the requests. What each is made of is a statement about the whole request.
+      # A filter only chooses which requests are listed. Their parts and lines always come from the unfiltered samples.
       def initialize(scope)
         @chosen = scope.all
         @whole = scope.whole.all
@@ -45,7 +45,7 @@ module Profiler
 
       def whole_request(labels) = SlowRequests.request(labels)&.then { |part| latest.fetch(part.start_ns, part) }
 
-      # By its start, the last that is known of each request that ran in several windows.
+      # Maps the start time of each request that spans several windows to the latest that is known of it.
       def latest
         @latest ||= begin
           parts = @whole.group_by(*KEYS) { SlowRequests.request(_1) }.sums.keys # : Array[Request]
@@ -70,7 +70,8 @@ module Profiler
                           unseen_ns: unseen_ns(duration_ns, @split.sampled_ns(request)) }
       end
 
-      # Some of its windows may not have been read, or may have been lost with their process.
+      # Returns the request's time without samples. Some of its windows may not have been read, or were lost
+      # with their process.
       def unseen_ns(duration_ns, sampled_ns)
         least_ns = [duration_ns / 5, 2 * @whole.profile.period_ns.to_i].max.to_i
         windows = Documents::Facts.of(@whole.profile, "window")

@@ -4,15 +4,15 @@ require_relative "origin"
 
 module Profiler
   module Report
-    # The source text behind a profile. A profile can name any path, and what is read here ends up in pages that
-    # people share, so only Ruby sources are given out.
+    # Reads the source files of a profile. A profile can name any path, and the text ends up in pages that people share,
+    # so only Ruby source files are returned.
     class Sources
       MAX_BYTES = 2 * 1024 * 1024
       MAX_PATH_BYTES = 4096
       RUBY_NAME = /\.(?:rb|rbw|rake|ru|gemspec|thor|jbuilder|builder|haml|slim|html\.erb)\z|\A(?:Rakefile|Gemfile)\z/i
       RUBY_SHEBANG = /\A#![^\n]*\bruby/
       SHEBANG_BYTES = 128
-      # Ruby looks for it on the first line, or on the second after a shebang.
+      # Ruby looks for an encoding comment on the first line, or on the second after a shebang.
       MAGIC_COMMENT = /\A(?:#!.*\n)?[ \t]*(?:<%)?#.*?coding\s*[:=]\s*([\w.-]+?)(?:-(?:unix|dos|mac))?(?![\w.-])/i
       INVALID_BYTES = "\uFFFD"
 
@@ -22,7 +22,7 @@ module Profiler
         @lines = {}
       end
 
-      # The file's lines as valid UTF-8 without line ends, or nil when it is missing, too large or not Ruby.
+      # Returns the file's lines as valid UTF-8 without line ends, or nil if it is missing, too large or not Ruby.
       def lines(path)
         @lines.fetch(path) { @lines[path] = reading(path) { decode(Real::File.binread(_1)).lines(chomp: true) } }
       end
@@ -45,7 +45,8 @@ module Profiler
         directory ? [*tails(path).map { |tail| Real::File.join(directory, tail) }, path] : [path]
       end
 
-      # Longest first. A library's bare file name is left out: it would match an unrelated file of the application.
+      # Returns the path's suffixes, longest first. A library's bare file name is left out, because it could match an
+      # unrelated file of the application.
       def tails(path)
         parts = path.scrub.split("/").reject(&:empty?).reverse.take_while { |part| part != ".." }.reverse
         shortest = Origin.of_path(path) == :app ? 1 : 2
@@ -59,7 +60,8 @@ module Profiler
         nil
       end
 
-      # A profile holds UTF-8 alone, so a name in another encoding has lost bytes. It is found if only one name fits.
+      # A profile holds only UTF-8, so a file name in another encoding has lost bytes. We find the file if
+      # exactly one name fits.
       def on_disk(path)
         return path if !path.valid_encoding? || !path.include?(INVALID_BYTES) || Real::File.exist?(path)
 
@@ -75,7 +77,7 @@ module Profiler
         text = String.new(bytes, encoding: bytes[MAGIC_COMMENT, 1] || Encoding::UTF_8)
         text.force_encoding(Encoding::UTF_8) if text.encoding == Encoding::BINARY || !text.encoding.ascii_compatible?
         text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub.delete_prefix("\uFEFF")
-      rescue ArgumentError, EncodingError # Ruby knows no such encoding, or no way from it to UTF-8.
+      rescue ArgumentError, EncodingError # Ruby does not know the encoding, or cannot convert it to UTF-8.
         String.new(bytes, encoding: Encoding::UTF_8).scrub
       end
 

@@ -4,8 +4,8 @@ require_relative "metric"
 
 module Profiler
   module Report
-    # Divides the time of requests into CPU, GC and waits. A request's duration is measured, while a sample can stand
-    # for more time than the request had. The parts are then scaled down, so that they never exceed their whole.
+    # Divides the time of requests into CPU, GC and waits. A request's duration is measured, but its samples can add up
+    # to more than that. The parts are then scaled down, so that they never exceed the duration.
     class Split
       PARTS = { States::RUNNING => :cpu_ns, States::GC => :gc_ns, States::GVL_WAIT => :gvl_wait_ns,
                 States::CPU_WAIT => :cpu_wait_ns, States::BLOCKED => :blocked_ns,
@@ -14,7 +14,8 @@ module Profiler
                  blocked_ns: "Blocked" }.freeze
       CPU_PARTS = %i[cpu_ns gc_ns].freeze
 
-      # There is one split for each value of these labels. A block can make the key of a split from them instead.
+      # There is one split for each combination of these labels' values. A block can compute a split's key
+      # from them instead.
       def initialize(selection, *keys)
         @profile = selection.profile
         @clock = Metric.clock(@profile)
@@ -29,10 +30,10 @@ module Profiler
       def keys = @times.keys
       def sampled_ns(key) = @times[key]&.values&.sum || 0
 
-      # What a sampled time of this key is worth, if there was no more than `whole_ns`.
+      # Scales a sampled time down if this key's samples add up to more than `whole_ns`.
       def scale(key, time_ns, whole_ns) = time_ns * whole_ns / [sampled_ns(key), whole_ns, 1].max
 
-      # The mean of `count` requests that took `whole_ns` together. A part that was not measured is nil.
+      # Returns the mean parts of `count` requests that took `whole_ns` together. A part that was not measured is nil.
       def parts(key, whole_ns, count = 1)
         measured.to_h do |part, known|
           [part, (scale(key, @times.dig(key, part).to_i, whole_ns) / count if known)]

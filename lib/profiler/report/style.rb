@@ -9,7 +9,7 @@ module Profiler
       CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 }.freeze
       # Control characters, line separators, and the marks that reorder text.
       UNSAFE = /[\p{Cc}\u2028\u2029\u202A-\u202E\u2066-\u2069]/
-      # A report fits this many columns, or a wider terminal's.
+      # A report is at most this wide, unless the terminal is wider.
       WIDTH = 100
 
       def self.escape(text)

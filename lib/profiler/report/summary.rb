@@ -62,7 +62,7 @@ module Profiler
         @style.paragraph(left, :bold) + @style.paragraph(right, :dim)
       end
 
-      # With the idle time, so that wall time is that of the threads' clocks.
+      # Includes idle time, so that wall time agrees with the threads' clocks.
       def total(metric)
         fibers_ns = @chosen ? 0 : @profile.threads.sum { |thread| thread.fiber_wait_ns.to_i }
         return fibers_ns if metric.name == FiberWaits::TYPE

@@ -63,7 +63,7 @@ module Profiler
 
       def ranking = @analysis.by_cpu? ? [:cpu] : @analysis.metrics.map(&:name)
 
-      # In the order of the text report, though the rows hold more metrics than it ranks by.
+      # Sorts as the text report does, although these rows hold more metrics than it ranks by.
       def ranked(tally)
         mask = @metrics.map { |metric| ranking.include?(metric.name) ? 1 : 0 }
         tally.rows.min_by(@analysis.limit) do |row|

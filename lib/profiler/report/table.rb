@@ -7,14 +7,14 @@ module Profiler
   module Report
     # Aligned columns, whose texts are shortened to fit the width. A cell is a String, or a String with its look.
     class Table
-      # A name that is cut to less than this is hard to recognise.
+      # A name that is shortened to less than this is hard to recognise.
       READABLE_WIDTH = 28
       LEAST_WIDTH = 8
       GAP = "  "
       HOT_SHARE = 0.2
       WARM_SHARE = 0.05
 
-      # The two cells of a measurement: how much, and what share of the whole.
+      # Returns the two cells of a measurement: the amount, and its share of the whole.
       def self.measure(metric, value, whole)
         return [["-", :dim], ""] if value.zero?
 
@@ -22,7 +22,7 @@ module Profiler
         [[metric.show(value), look], [Units.percent(value, whole), look || :dim]]
       end
 
-      # A titled table as lines, or nil if it has no rows.
+      # Returns the lines of a titled table, or nil if it has no rows.
       def self.section(title, style, rows, numbers:, texts:)
         return if rows.empty?
 
@@ -70,7 +70,8 @@ module Profiler
       def column_widths = @rows.transpose.map { |column| column.map { |text, _| Text.width(text) }.max || 0 }
       def span(widths) = widths.sum { |width| width.zero? ? 0 : GAP.size + width }
 
-      # The widest texts give way first. A path that loses a whole directory leaves room for the other columns.
+      # The widest text columns are narrowed first. A path that loses a whole directory frees room for
+      # the other columns.
       def narrowed(widths, room)
         return widths if span(widths) <= room
 

@@ -6,8 +6,8 @@ module Profiler
   module Report
     # Samples summed by method or by source line. A row counts a sample once, however often the stack passes it.
     class Tally
-      # `own` is what was spent in the row itself, `total` that with all it called, in the order of the metrics.
-      # A line can be in several methods, as a one-line `def` is. The largest sample gives it its `frame`.
+      # `own` has the row's self values, and `total` its values including callees, both in the order of the metrics. A
+      # line can be in several methods, as a one-line `def` is, so `frame` comes from the row's largest sample.
       Row = Struct.new(:frame, :own, :total, :largest_sample)
       METHOD = ->(frame) { [frame.name, frame.source.key] }
 
@@ -15,7 +15,7 @@ module Profiler
         def by_method(selection, metrics) = of(selection, metrics, METHOD)
         def by_line(selection, metrics) = of(selection, metrics, line_key(selection))
 
-        # `key_of` gives the key of a frame's row, or nil to pass over the frame.
+        # `key_of` returns the key of a frame's row, or nil to skip the frame.
         def of(selection, metrics, key_of)
           by_group(selection.ungrouped, metrics, key_of).fetch(true) { new(metrics, metrics.map { 0 }) }
         end
@@ -29,7 +29,7 @@ module Profiler
           tallies
         end
 
-        # What a C method spends belongs to the line that called it. Native lines count only where there is no Ruby.
+        # A C method is charged to the line that called it. Native lines count only if the profile has no Ruby lines.
         def line_key(selection)
           ruby = selection.frames.any? { |frame| !frame.native? && source_line?(frame) }
           ->(frame) { [frame.file, frame.line] if source_line?(frame) && !(ruby && frame.native?) }
@@ -52,7 +52,8 @@ module Profiler
       def hottest(limit) = top(limit, &:own)
       def heaviest(limit) = top(limit, &:total)
 
-      # The largest share in any metric, so that a method that only waits can rank as high as one that only uses CPU.
+      # Returns the largest share in any metric, so that a method that only waits can rank as high as one
+      # that only uses CPU.
       def share(values) = shares(values).max || 0.0
 
       # The first metric decides, and the others only break its ties.

@@ -9,7 +9,7 @@ module Profiler
     # The slowest tests, and the methods that many tests spend time in, such as a factory.
     class Tests
       KEYS = [Labels::TEST, Labels::TEST_FILE].freeze
-      # Every test runs inside these.
+      # Every test runs inside its framework, so the framework's methods are not listed as shared.
       FRAMEWORK = %r{/lib/(?:rspec|minitest)[/.]}
       LINES_SHOWN = 3
 
@@ -31,8 +31,8 @@ module Profiler
         end
       end
 
-      # The application's methods and the library methods that it calls, each with all that it calls in turn.
-      # `tests` counts those in which it was sampled.
+      # Returns the methods that several tests use: the application's, and the library methods that it calls. Each value
+      # includes callees. `tests` is the number of tests in which the method was sampled.
       def shared(limit)
         return [] if @tests.empty?
 
@@ -51,7 +51,7 @@ module Profiler
         labels.key?(Labels::TEST) ? [labels[Labels::TEST].to_s, labels[Labels::TEST_FILE]&.to_s] : nil
       end
 
-      # A method's row has the time of its blocks.
+      # Drops the rows of blocks, because their method's row already includes their time.
       def without_blocks(rows)
         rows.reject do |(name, file), _|
           method = FrameName.method_of(name.to_s)

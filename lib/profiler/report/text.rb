@@ -9,16 +9,17 @@ module Profiler
       WIDE = /[\u1100-\u115F\u2E80-\uA4CF\uAC00-\uD7A3\uF900-\uFAFF\uFF00-\uFF60\u{1F300}-\u{1FAFF}\u{20000}-\u{3FFFD}]/
       # The first directory of a path, or the outermost module of a name.
       QUALIFIER = %r{\A(?:…(?:/|::))?/?[^/:…]+(/|::)(?=.)}
-      # The class of a method that has lost its modules.
+      # The class in a method's name, after its modules have been removed.
       OWNER = /\A…::\w+([#.])/
-      # A longer text is cut before its words are looked at.
+      # A longer text is cut before it is split into words, which limits the work.
       LONGEST = 400
 
       class << self
         def width(text) = text.ascii_only? ? text.size : text.size + text.scan(WIDE).size
 
-        # A frame's name first loses its place, which another column has. Then paths and names lose their beginnings,
-        # since their ends say the most. After that a method loses its class, and at last the middle goes.
+        # Removes parts until the text fits. First goes the location in a frame's name, which another column
+        # shows. Then go the beginnings of paths and names, since their ends say the most. Then goes a method's
+        # class, and last the middle.
         def shorten(text, columns)
           return text if width(text) <= columns
 

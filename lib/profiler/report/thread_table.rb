@@ -5,10 +5,10 @@ require_relative "table"
 
 module Profiler
   module Report
-    # Where each thread's time went. With an Idle, the threads that only wait for work share a line.
+    # Where each thread's time went. If an Idle is given, the idle threads are summed up in one line.
     class ThreadTable
       NAMES_SHOWN = 4
-      # A name is followed by its ids.
+      # This is wider than a table's usual minimum, because a thread's name is followed by its ids.
       NAME_WIDTH = 44
 
       def self.order(threads) = threads.sort_by { |thread| [-thread.cpu_ns.to_i, -thread.wall_ns.to_i] }
@@ -58,7 +58,7 @@ module Profiler
           "Blocked" => threads.map { |thread| thread.blocked_ns&.-(thread.cpu_wait_ns.to_i) } }
       end
 
-      # Without GC, so that the parts add up to the thread's wall time.
+      # Returns CPU time without GC, so that the parts add up to the thread's wall time.
       def mutator_ns(thread)
         cpu_ns = thread.cpu_ns
         return [cpu_ns - thread.gc_ns.to_i, 0].max if cpu_ns

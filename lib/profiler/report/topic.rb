@@ -5,21 +5,22 @@ require_relative "split"
 
 module Profiler
   module Report
-    # A subject of the first screen, such as requests or tests. It gives data for `--json`, and the sentences and tables
-    # that the text report and the viewer show. Overview::TOPICS lists those that need only the profile.
+    # A subject of the first screen, such as requests or tests. It supplies data for `--json`, and the sentences and
+    # tables that the text report and the viewer show. Overview::TOPICS lists the topics that need only the profile.
     #
     # Notes and sections are ranked by weight. That is the share of the run that they explain, from 0 to 1, or one of
-    # the constants below for what is not a matter of time.
+    # the constants below if their importance does not depend on time.
     class Topic
       Note = Struct.new(:text, :weight)
 
-      # The numbers that follow cannot be taken as they stand.
+      # The weight of a warning that the numbers may mislead.
       CAVEAT = 4.0
-      # A process died or hangs.
+      # The weight of a process that died or hangs.
       FAILURE = 3.0
-      # A fault that is worth fixing however long it took here, such as a leak or an N+1.
+      # The weight of a fault that is worth fixing however little time it took, such as a leak or an N+1.
       FAULT = 2.0
-      # A part that is never more than this of a request is the first to give up its column.
+      # A part that stays below this share in every row has an optional column, which is dropped if the
+      # table is too wide.
       SMALL_PART = 0.1
 
       def initialize(overview)
@@ -40,16 +41,17 @@ module Profiler
       def limit = overview.limit
       def clock = Metric.clock(all.profile)
 
-      # The title of a table of the application's lines.
+      # Adds the gem's name to a title, if a gem stands in for the application.
       def for_gem(title) = application.gem ? "#{title} (the gem #{application.gem})" : title
 
-      # The weight of this much time.
+      # Returns the weight of this much time.
       def share_of_run(time_ns) = time_ns.fdiv([overview.busy_ns, time_ns, 1].max)
 
-      # A link to the flame graph of the samples that `choice` gives for an entry.
+      # Returns a lambda that links an entry to the flame graph. `choice` returns the entry's metric and filters.
       def flame_link(choice) = ->(entry) { { view: "flame", **choice.call(entry) } }
 
-      # The line that has most of an entry's time, which the block gives, and the call that takes nearly all of that.
+      # Returns two columns: the line that has most of an entry's time, and the call that takes nearly all of that
+      # line's time. The block returns the entry's time.
       def cause_columns(choice)
         cause = ->(entry) { entry[:lines].first&.then { |line| line if 2 * line[:value] >= yield(entry) } }
         link = ->(entry) { cause.call(entry)&.then { |line| Column.source_link(line, choice.call(entry)) } }
@@ -66,7 +68,7 @@ module Profiler
         name if value.to_i >= 0.9 * line[:value]
       end
 
-      # A column for each part of the split that entries have under `key`. Its bar is a share of their `whole`.
+      # Returns a column for each part of the Split in `entry[key]`. Its bar shows a share of `entry[whole]`.
       def part_columns(entries, key, whole)
         Split::TITLES.filter_map do |part, title|
           share = ->(entry) { entry[key][part].to_i.fdiv([entry[whole], 1].max) }
@@ -80,7 +82,7 @@ module Profiler
         end
       end
 
-      # What a line mostly waits for or calls, and its value there.
+      # Returns what a line mostly waits for or calls, and the value spent there.
       def inside(line) = line[:wait] ? line.values_at(:wait, :wait_value) : line.values_at(:call, :call_value)
     end
   end

@@ -4,8 +4,8 @@ require_relative "selection"
 
 module Profiler
   module Report
-    # Names a wait by what it blocks on. Only the frames inside the application's innermost line count, so a `sleep` in
-    # a transaction is no wait for the database.
+    # Names a wait by what it blocks on. Only the frames that the application's innermost line called count, so a
+    # `sleep` in a transaction is not a wait for the database.
     module Waits
       GVL = "the GVL"
       LOCK = "a lock"
@@ -13,14 +13,15 @@ module Profiler
       BY_STATE = { States::GVL_WAIT => GVL, States::CPU_WAIT => "a core" }.freeze
       PARKED = [States::BLOCKED, States::FIBER_WAIT].freeze
 
-      # These are on the stack while their block runs too, so they count only where the stack ends, or goes on into a
-      # fiber scheduler.
+      # These methods are also on the stack while their block runs. So they count only at the top of the stack, or where
+      # they call a fiber scheduler.
       INNERMOST = {
         LOCK => /\A(?:(?:Thread::Mutex|Monitor)#(?:lock|(?:mon_)?(?:synchronize|enter))|File#flock)\z/,
         "sleep" => /\AKernel[#.]sleep\z/
       }.freeze
       SCHEDULER = /#(?:block|kernel_sleep)\z/
-      # A client library says more than the socket or condition variable below it.
+      # These are tried before PRIMITIVES, because a client library says more than the socket or
+      # condition variable it uses.
       CLIENTS = {
         POOL => /\A(?:ConnectionPool::TimedStack\#pop|ActiveRecord::\S*ConnectionPool::Queue\#wait_poll|
                    Sequel::\w*ConnectionPool\#acquire|Async::Pool::Controller\#wait_for_resource)/x,
@@ -32,7 +33,7 @@ module Profiler
                      HTTPClient|HTTPX::|Ethon::|Curl::|Async::HTTP::Client\#call)/x,
         "a child process" => /\AOpen3[#.]capture/
       }.freeze
-      # A socket's `read` is IO's, so the name of the method does not tell them apart.
+      # Sockets, pipes and files share IO's methods, so a method's name cannot always tell them apart.
       PRIMITIVES = {
         "a queue" => /\AThread::(?:Sized)?Queue#/,
         "another thread" => /\AThread#(?:join|value)\z/,
@@ -45,7 +46,8 @@ module Profiler
       }.freeze
 
       class << self
-        # The sites of the application, each in a group that is a pair: its own, and the name of its wait or nil.
+        # Returns the application's Sites. Each one's group is a pair: its original group, and the name
+        # of its wait or nil.
         def sites(selection, application)
           parked = in_states(selection, PARKED)
           rest = selection - parked

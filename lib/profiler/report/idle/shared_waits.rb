@@ -5,13 +5,13 @@ require_relative "wait"
 module Profiler
   module Report
     class Idle
-      # A thread that joins another waits for as long as that one works, so their time is one time. This finds the side
-      # that says less about it. The other side always stays.
+      # A thread that joins another waits for as long as that one works, so the same time appears twice. This finds the
+      # less informative of the two, which reports leave out. The other is always kept.
       class SharedWaits
-        # How much of a wait the other side must account for.
+        # A wait is left out only if other threads account for at least this share of it.
         LEAST_COVER = 0.9
 
-        # `waits` is grouped by Wait. Neither it nor `busy` has the waits for work.
+        # `waits` is grouped by Wait. Neither it nor `busy` includes the waits for work.
         def initialize(busy, application, waits)
           @application = application
           @found = {}
@@ -32,7 +32,8 @@ module Profiler
           direct.group_by(&:pid).each { |pid, own| cover(own, time_in(pid, others, in_library)) }
         end
 
-        # Open3 reads a child's output in a thread of its own. The join of that thread has the line that asked for it.
+        # Finds helper threads, such as those in which Open3 reads a child's output. We keep the join instead, because
+        # its stack has the application's line.
         def find_helpers(waits, joins)
           joining = joins.group_by { [_1.pid, _1.file] }.transform_values { Idle.time_by_thread(_1) }
           waits.reject { |wait| wait.frame || wait.main? || wait.stackless? }.each do |wait|
@@ -52,13 +53,15 @@ module Profiler
         def by_thread = @by_thread ||= @own.group_by(Labels::PID, Labels::THREAD_ID) { Labels.thread_key(_1) }
         def wall(selection) = selection.sums.transform_values { |sums| sums[:wall] }
 
-        # A library that joins its threads, or its forks, is on their stacks too.
+        # A library that joins its threads or forks is on their stacks too, so its file identifies the work
+        # that it waits for.
         def application_time_under(file)
           under = by_thread.group_by_site(->(frame) { frame.file == file }) { |site| site.group if site.frame }
           wall(under.group_by_site(@application) { |site| site.group if site.frame })
         end
 
-        # A join that is covered itself still stands for the work behind it, which may be another process's.
+        # Returns each thread's time in one process. A library's join counts even if it is left out itself, because it
+        # stands for work that may be in another process.
         def time_in(pid, waits, joins)
           helping = Idle.time_by_thread(waits.select { |wait| include?(wait) })
           times = wall(by_thread).merge(Idle.time_by_thread(joins)) { |_, own, joining| own + joining }

@@ -5,10 +5,10 @@ require_relative "../origin"
 module Profiler
   module Report
     class Idle
-      # The samples of one thread that wait at one place. `frame` is the application's innermost, `callee` is what that
-      # called, and `file` is that of the innermost Ruby frame.
+      # The samples of one thread that wait at one place. `frame` is the application's innermost frame, `callee` is what
+      # that frame called, and `file` is the file of the innermost Ruby frame.
       class Wait
-        # A wait under one of these labels is a part of some work.
+        # A wait that has one of these labels is part of a request, a job, a query or a test.
         WORK = [Labels::ENDPOINT, Labels::SPAN_ID, Labels::STATEMENT, Labels::TEST].freeze
         KEYS = [*WORK, Labels::PID, Labels::THREAD_ID, Labels::THREAD_NAME, Labels::STATE].freeze
         PARKED = [States::BLOCKED, States::FIBER_WAIT].freeze
@@ -51,7 +51,8 @@ module Profiler
         def blocked_without_stack? = stackless? && @labels[Labels::STATE] == States::BLOCKED && !main? && thread[1] != 0
         def join? = JOINS.match?(leaf) && !fiber?
 
-        # The main thread takes results from a queue, where other threads take work.
+        # Whether this waits for other threads. When the main thread pops a queue, we assume that it takes
+        # results, not work.
         def for_threads? = join? || (main? && POPS.match?(leaf) && !fiber?)
       end
     end

@@ -5,8 +5,8 @@ require_relative "wait"
 module Profiler
   module Report
     class Idle
-      # Finds the waits of a pool, a reaper or a reactor, by where the wait is and by what else the thread does. So no
-      # library has to be known.
+      # Finds the idle waits of a thread pool, a reaper or a reactor. It goes by where the wait is and by what else the
+      # thread does, so it needs no list of libraries.
       class WaitsForWork
         TAKES_WORK = /(?:\A|Queue#)(?:pop|deq|dequeue|shift)\z|(?:ConditionVariable|Condition)#wait|(?:\A|#)accept\z/
         FOR_EVENTS = /(?:\A|[#.])(?:select|sleep|pop|deq|shift|accept|wait|wait_for_cond)\z/
@@ -14,7 +14,7 @@ module Profiler
         ON_A_CONDITION = /ConditionVariable#wait|Mutex#sleep|wait_for_cond/
         SLEEPS = /(?:\A|[#.])sleep\z/
         LOOP = /\A(?:Kernel#)?loop\z/
-        # A thread that is on a CPU for less of its life than this does next to nothing.
+        # A thread that is on a CPU for less than this share of its life counts as quiet.
         QUIET_SHARE = 0.01
 
         # `waits` is grouped by Wait.
@@ -27,7 +27,7 @@ module Profiler
           @waits = waits.sums.keys
         end
 
-        # A thread that wakes from an idle wait is still idle until it runs.
+        # A thread that wakes from an idle wait counts as idle until it has the GVL and a CPU.
         def include?(wait)
           return false if wait.in_work? || wait.stackless? || !(wait.parked? || awaits?(wait))
 
@@ -40,7 +40,7 @@ module Profiler
         def awaits?(wait) = for_events?(wait) || wait.join? || FOR_CHILDREN.match?(wait.leaf)
         def reactor?(wait) = @threads.fetch(wait.thread).fiber_wait_ns.to_i.positive?
 
-        # The main thread of a tool is the program itself.
+        # In a command-line tool, the main thread's waits are not idle unless other threads run the application's code.
         def in_library?(wait)
           return true if @serving.any? || wait.fiber? || reactor?(wait)
           return works_elsewhere? && (awaits?(wait) || wait.leaf.end_with?("wait_readable")) if wait.main?
@@ -55,8 +55,8 @@ module Profiler
           !wait.main? && (TAKES_WORK.match?(wait.call) || reaper?(wait))
         end
 
-        # A library's thread that reads from a pipe or a socket may be a listener, or may be doing the program's work.
-        # It is the latter if the thread is a pool's, or if another thread waits for threads meanwhile.
+        # Whether a library's thread that reads from a pipe or a socket is doing the program's work, and is not a
+        # listener. It is if the thread belongs to a pool, or if another thread waits for threads meanwhile.
         def job?(wait)
           return true if pools.key?(wait.thread) || joined_in.key?([wait.pid, wait.file])
           return false if @looping.key?(wait.thread) && works_elsewhere?
@@ -73,7 +73,7 @@ module Profiler
                               .group_by(&:pid).transform_values { |waits| Idle.time_by_thread(waits) }
         end
 
-        # The main thread of a server whose other threads serve.
+        # Whether this is the main thread of a server whose other threads serve the requests.
         def host?(wait) = @serving.any? && wait.main? && !@serving.key?(wait.thread)
         def reaper?(wait) = SLEEPS.match?(wait.call) && quiet?(wait) && @looping.key?(wait.thread)
 

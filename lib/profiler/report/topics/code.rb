@@ -7,13 +7,13 @@ module Profiler
     module Topics
       # The application's costliest lines.
       class Code < Topic
-        # A line with less than this is no answer.
+        # A line with a smaller share is not shown.
         LEAST_SHARE = 0.005
-        # A wait that is this small beside the CPU time is no answer, whatever its share of the waits.
+        # A wait that is this small compared with the CPU time is not shown, whatever its share of the waits.
         LEAST_WAIT_PER_CPU = 0.005
-        # Allocations are recorded only on request, so they matter to whoever reads this.
+        # Allocations are recorded only on request, so the reader is likely to want them.
         ALLOCATIONS_WEIGHT = 0.5
-        # In a CPU-bound run, something else was running during each wait.
+        # Waits weigh less in a CPU-bound run, because something else was running during each of them.
         WAITS_BESIDE_CPU = 0.25
         MOSTLY = 0.5
 
@@ -49,7 +49,7 @@ module Profiler
           section(metric.name, metric.title, costliest(metric.name), metric, { metric: metric.name }, weight: FAULT)
         end
 
-        # A wait for the GVL or for a core is a part of what computing costs.
+        # The weight includes waits for the GVL or for a core, because they are part of the cost of computing.
         def computing
           entries = lines.fetch(:cpu)
           run_share = overview.scope.cpu_bound? ? 1.0 : 1.0 - share_of_run(in_states(States::BLOCKED).totals[:wall])
@@ -74,7 +74,7 @@ module Profiler
                       [share, *line_columns(choice)], weight:)
         end
 
-        # Shares say little here: parked connections can outnumber everything else by thousands.
+        # This table shows no shares, because idle connections can outnumber all other fibers by thousands.
         def fibers
           entries = lines.fetch(:fiber_waiting)
           duration_ns = [all.profile.duration_ns, 1].max

@@ -13,7 +13,7 @@ module Profiler
                   "pool" => [Waits::POOL, "a pool's connection"] }.freeze
         NOTABLE_SHARE = 0.05
         LEAST_SHARE = 0.005
-        # Less than this is a sample or two.
+        # A shorter time is only a sample or two.
         NOTABLE_NS = 20_000_000
         NEARLY_ALL = 0.9
 
@@ -39,7 +39,7 @@ module Profiler
         def rows = shown.select { |line| share_of_run(line[:value]) >= LEAST_SHARE }.first(limit)
         def subject(line) = line[:endpoint] || FrameName.method_of(line[:name])
         def notable?(delay_ns) = delay_ns >= NOTABLE_NS && share_of_run(delay_ns) >= NOTABLE_SHARE
-        # The holder is the cause, so it comes before the tables of those who wait.
+        # The holder causes the waits, so a notable delay ranks above the tables of waits.
         def weight(delay_ns) = share_of_run(delay_ns) + (notable?(delay_ns) ? 1.0 : 0.0)
         def gvl_is_blocked? = all.profile.comments.include?("not measured: #{States::GVL_WAIT}")
 
@@ -57,7 +57,7 @@ module Profiler
           end
         end
 
-        # Where no line of the application is on the stack, the innermost frame stands for it.
+        # If the stack has no line of the application, the innermost frame is used instead.
         def place(site) = site.frame ? Caption.fields(site.frame).values_at(:file, :line) : site.leaf
         def delay(sites) = sites.sum { |site| site.sums[:delay] }
 
@@ -69,8 +69,8 @@ module Profiler
             file: (fields[:file] unless fields[:file] == ""), value: delay(sites), call: }
         end
 
-        # A thread that polls for work waits for the GVL each time that it wakes. If most of the waiters are idle like
-        # that, the delay is left off the screen.
+        # A thread that polls for work waits for the GVL each time that it wakes. If most of a delay falls on such idle
+        # threads, it is not shown.
         def shown
           return lines if overview.scope.filtered?
 
@@ -80,7 +80,7 @@ module Profiler
           end
         end
 
-        # The time that busy threads and fibers waited for this, by whether they were in a request.
+        # Returns the time that busy threads and fibers waited for `holds`, split by whether they were in a request.
         def waits(holds)
           sites = busy_sites
           own = holds == "gvl" && gvl_is_blocked? ? sites : sites.select { |site| site.group[1] == KINDS.dig(holds, 0) }

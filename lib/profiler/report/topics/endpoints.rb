@@ -10,7 +10,7 @@ module Profiler
       # Requests and jobs: each endpoint's count, percentiles and mean.
       class Endpoints < Topic
         NOTABLE_ERRORS = 0.05
-        # A wait before the application is worth a sentence if it adds this much to the time in it.
+        # Queue time gets a note if it is at least this share of the time spent in the application.
         NOTABLE_QUEUE = 0.2
 
         def to_h = { requests: endpoints }

@@ -12,14 +12,14 @@ module Profiler
         TITLES = { rss_growth: "Your code, by RSS growth", peak_space: "Your code, by live size at the peak",
                    inuse_space: "Your code, by live size", alloc_space: "Your code, by bytes allocated" }.freeze
         WORK_KEYS = [Labels::ENDPOINT, Labels::TEST].freeze
-        # A line with less than this is no answer.
+        # A line with a smaller share is not shown.
         LEAST_SHARE = 0.01
-        # A part of the growth gets a sentence from this share on.
+        # A part of the growth gets a sentence if it has at least this share.
         NOTABLE_SHARE = 0.25
-        # These types are recorded only on request, so they matter to whoever reads this.
+        # These types are recorded only on request, so the reader is likely to want them.
         ASKED_FOR_WEIGHT = 0.55
         GROWTH_WEIGHT = 1.0
-        # Any program grows as it loads. Growth leads the screen only if it goes on, or if one line has this much of it.
+        # Any program grows as it loads. Growth ranks first only if it continues, or if one line caused this much of it.
         LEADING_BYTES = 64 << 20
         LESSER_GROWTH_WEIGHT = 0.1
         MALLOC_MISSING = "malloc could not be followed in this process. Sizes count only Ruby's object slots, and " \
@@ -51,7 +51,7 @@ module Profiler
         def profile = all.profile
         def total(type) = profile.totals.fetch(type, 0)
 
-        # A server's boot is kept apart here too.
+        # RSS growth leaves out a server's boot, as the tables of time do.
         def samples(type) = type == :rss_growth && overview.folds_boot? ? all - overview.scope.boot : all
 
         def account = @account ||= RssAccount.of(profile.memory)
@@ -61,7 +61,7 @@ module Profiler
           leads ? GROWTH_WEIGHT : LESSER_GROWTH_WEIGHT
         end
 
-        # Otherwise the peak is much the same as the end.
+        # Whether much memory was freed after the peak. If not, a table of the peak would repeat that of the live heap.
         def burst?
           freed = total(:peak_space) - total(:inuse_space)
           freed >= RssAccount::NOTABLE_RISE_BYTES && 4 * freed >= total(:inuse_space)
@@ -78,7 +78,7 @@ module Profiler
           application.lines(own, type, limit).fetch(true, []).map { |line| line.merge(work: main_work(line, by_work)) }
         end
 
-        # The endpoint, job or test that has most of the line's amount, if one has.
+        # Returns the endpoint, job or test that has most of the line's amount, if there is one.
         def main_work(line, by_work)
           by_work.find do |_, entries|
             entries.any? { _1.values_at(:file, :line) == line.values_at(:file, :line) && 2 * _1[:value] > line[:value] }
@@ -93,7 +93,8 @@ module Profiler
             "#{Caption.line(line)} ran#{", in #{line[:work]}" if line[:work]}."
         end
 
-        # A slow leak grows the process in such steps, so the line that is named may not be the whole story.
+        # Reports growth that came in steps too brief to charge to a line. A slow leak grows like that, so the line that
+        # the note names may not be the only cause.
         def unplaced
           return if profile.totals.key?(:inuse_space)
 

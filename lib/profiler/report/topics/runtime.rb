@@ -6,11 +6,11 @@ require_relative "../topic"
 module Profiler
   module Report
     module Topics
-      # What the VM and the machine cost, which shows in no single row.
+      # Notes on costs of the VM and the machine, which show in no single row.
       class Runtime < Topic
         NOTABLE_SHARE = 0.1
         NOTABLE_LINE_SHARE = 0.25
-        # Less than this is a sample or two.
+        # A shorter time is only a sample or two.
         NOTABLE_NS = 20_000_000
         MOST_PROGRAMS_NAMED = 8
         RAISING = /\A(?:\(raising an exception\)|Kernel[#.](?:raise|fail))\z/

@@ -8,9 +8,10 @@ module Profiler
     module Topics
       # The slowest requests and jobs.
       class Slowest < Topic
-        # They matter even where they are a small part of all the requests.
+        # This table gets at least this share of the weight of all requests, because slow ones matter
+        # even if they are rare.
         WEIGHT_OF_ALL_REQUESTS = 0.25
-        # The parts of a request that lasts for fewer intervals than this rest on too few samples.
+        # A request that lasts for fewer intervals than this has too few samples to split its time reliably.
         ROUGH_INTERVALS = 10
 
         def to_h = { slowest_requests: entries }

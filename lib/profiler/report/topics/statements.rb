@@ -26,7 +26,8 @@ module Profiler
 
         private
 
-        # A query that was too quick to be sampled has only its count. Other lines may run the same statement.
+        # A query that was too quick to be sampled links to its count. The link names the line too, because other lines
+        # may run the same statement.
         def choice(query)
           { metric: query[:time_ns].positive? ? clock : :queries, filters: [[Labels::STATEMENT, query[:statement]]],
             through: query[:file] ? "#{query[:file]}:#{query[:line]}" : "" }
