@@ -12,12 +12,12 @@ module Profiler
   module Formats
     # The viewer as one page that holds its own code and data. The code is in lib/profiler/viewer.
     class Html
-      # baseline:: The page shows what changed since this profile.
-      # filter::   A Report::Filter, which leaves only its samples in the page.
-      # live::     When the program began, which is the timeline's zero however far the window has slid. The page polls
-      #            "data.json" for the #data_json of the latest profile, and waits at "last.json" for that of the last.
+      # baseline:: A profile to compare with. The page then shows what changed since that one.
+      # filter::   A Report::Filter. The page holds only the samples that match it.
+      # live::     The time when the program began, which stays the timeline's zero as old samples are dropped. The page
+      #            polls "data.json" for the latest #data_json, and waits at "last.json" for the final one.
       # metric::   The name of the sample type to open on. Without it, the page picks the one that explains the time.
-      # names::    What to call the baseline, if there is one, and the profile: their files, as a rule.
+      # names::    What to call the baseline, if there is one, and the profile. These are usually their file names.
       # request::  What was profiled: `{ method:, path:, status: }`, and if it raised, `error`, `raised_at` and
       #            `backtrace` as text.
       # The other options are those of Summary.
@@ -41,14 +41,14 @@ module Profiler
       end
 
       def render
-        # Without a "<", no text of the profile can close its script element or open a comment.
+        # With "<" escaped, no text in the profile can close its script element or open a comment.
         parts = { "{{policy}}" => content_security_policy, "{{nonce}}" => @nonce, "{{style}}" => Assets::STYLE,
                   "{{script}}" => Assets::SCRIPT, "{{live}}" => (!@live.nil?).to_s,
                   "{{data}}" => data_json.gsub("<") { "\\u003c" } }
         Assets::PAGE.gsub(/\{\{\w+\}\}/, parts)
       end
 
-      # The last data of a live page has an `ending`: `{ status:, note: }`.
+      # The final data of a live page has an `ending`, which is `{ status:, note: }`.
       def data_json(ending = nil)
         began_at = @live || @profile.started_at
         scope = Report::Scope.of(@profile, @filter)

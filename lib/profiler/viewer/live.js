@@ -1,4 +1,4 @@
-// Feeds the page of `profiler serve`. The other side is CLI::Site.
+// Fetches live data for the page of `profiler serve`. The server's side is CLI::Site.
 
 import { openDataset } from "./model/dataset.js";
 import { pressEnded } from "./views/press.js";
@@ -6,10 +6,10 @@ import { pressEnded } from "./views/press.js";
 const POLL_INTERVAL_MS = 1000;
 // The server shares its machine with the profiled program, so poll less often when its answers are slow.
 const REST_PER_ANSWER_TIME = 4;
-// A program hands over its samples every second, and the server answers within moments.
+// A program sends its samples every second and the server answers quickly, so a silence this long is worth showing.
 const PATIENCE_MS = 5000;
 
-// Calls `show(connection, dataset)`, with a dataset only if there is a new one.
+// Calls `show(connection, dataset)` on each change. `dataset` is passed only if there is a new one.
 export function followLiveData(show) {
   let latestText;
   let shownText;
@@ -27,7 +27,8 @@ export function followLiveData(show) {
     return { status: answeredAt - newsAt < PATIENCE_MS ? "live" : `no new samples for ${seconds(newsAt)}` };
   };
 
-  // Drawing new data replaces elements. That would drop a click that is under way, and any selected text.
+  // Drawing new data replaces elements, which would lose a click in progress and any selected text. So
+  // it waits for both.
   const refresh = async () => {
     await pressEnded();
     const hasNews = latestText !== shownText && getSelection().isCollapsed;
@@ -45,12 +46,12 @@ export function followLiveData(show) {
     latestText = text;
   };
 
-  // Asks for the next data only after the last has been drawn, so a slow page or server builds no queue.
+  // Requests new data only after the last has been drawn, so requests cannot pile up when the page or server is slow.
   const poll = async () => {
     let timeoutMs = PATIENCE_MS;
     let answersMs = [0, 0];
     while (!hasLast) {
-      // One slow answer may be chance, so the quicker of the last two counts.
+      // One slow answer may be an outlier, so we go by the quicker of the last two.
       await pause(Math.max(POLL_INTERVAL_MS, REST_PER_ANSWER_TIME * Math.min(...answersMs)));
       if (document.hidden || hasLast) continue;
       const start = performance.now();
@@ -58,14 +59,14 @@ export function followLiveData(show) {
       if (hasLast) return;
       problem = answer.problem;
       answersMs = [answersMs[1], problem ? 0 : performance.now() - start];
-      // The server may only be slow, and then it needs the time to finish.
+      // The timeout doubles after it expires, because the server may only be slow.
       timeoutMs = problem === "not answering" ? 2 * timeoutMs : Math.max(PATIENCE_MS, 2 * answersMs[1]);
       if (!problem) receive(answer.text);
       await refresh();
     }
   };
 
-  // The server answers this when the recording ends, or with nothing if too many pages are waiting.
+  // The server answers this request when the recording ends. It answers with no data if too many pages are waiting.
   const waitForEnd = async () => {
     while (!hasLast) {
       const { text } = await fetchText("last.json");

@@ -1,6 +1,6 @@
-// Start reading here. Data flows one way: a control calls `update`, the scene (model/) works out
-// what follows from the new state, and each view (views/) draws its part of the scene.
-// The state is the whole view, and the URL's fragment holds it: see model/state.js.
+// Start reading here. Data flows one way: a control calls `update`, the scene (model/) computes what follows from the
+// new state, and each view (views/) draws its part of the scene. The state holds all of the user's choices, and is
+// stored in the URL's fragment: see model/state.js.
 
 import { Address } from "./address.js";
 import { followLiveData } from "./live.js";
@@ -24,7 +24,7 @@ import { Toolbar } from "./views/toolbar.js";
 import { Tooltip } from "./views/tooltip.js";
 import { Totals } from "./views/totals.js";
 
-// Those that measure their box come after those that change the layout.
+// Views render in this order. Those that measure their box must come after those that change the layout.
 const CONTROLS = [Header, Toolbar, FilterBar, SearchBox, Totals, EmptyNotice, Inspector];
 const PANELS = [Timeline, SummaryView, FlameGraph, MethodTable, SourceView, Tooltip, Focus];
 
@@ -38,14 +38,14 @@ function startViewer() {
     Object.assign(scene, inputs);
     for (const view of views) view.render();
   };
-  // A `minor` change, such as one more letter in the search, is not a step for the Back button. One that is `drawn`
-  // already, as a scroll is, only needs to be remembered.
+  // A `minor` change, such as one more letter in the search, adds no entry to the browser's history. A change that is
+  // already `drawn`, such as a scroll, is only stored.
   const update = (change, { minor = false, drawn = false } = {}) => {
     scene.state = { ...scene.state, view: scene.view, ...change };
     address.write(scene.state, minor);
     if (!drawn) redraw({});
   };
-  // New data must not move the listing to a line that has become hotter.
+  // Pins the marked line, so that new data does not move the listing to a line that has become hotter.
   const showLive = (connection, dataset) => {
     const place = dataset && scene.view === "source" && scene.place;
     if (place) update(showLine(place), { minor: true, drawn: true });

@@ -44,14 +44,15 @@ module Profiler
             hasAnswer: sections.any? }
         end
 
-        # The page can still show a sample type that leads neither profile.
+        # This fails if the profiles share no main sample type. The page can still show their other types.
         def comparisons(before, after)
           Report::Comparison.all(before, after, [], exact_totals: !@sampled)
         rescue Error
           []
         end
 
-        # A change in wall time that CPU time explains is no news.
+        # Puts wall time first only if it changed by much more than CPU time did. Otherwise CPU time
+        # explains the change.
         def by_growth(comparisons)
           cpu, wall = %i[cpu wall].map { |name| comparisons.find { _1.metric.name == name } }
           cpu && wall && wall.total.delta.to_f.abs > 2 * cpu.total.delta.to_f.abs ? [wall] | comparisons : comparisons

@@ -8,7 +8,7 @@ module Profiler
     class Html
       # The files that frames name, each with a short name and, for Ruby sources, its lines.
       class FileTable
-        # Keeps the page quick to open. The application's files are the first to get room.
+        # This limit keeps the page quick to open. The application's files are embedded first.
         MAX_SOURCE_BYTES = 16 * 1024 * 1024
         LIBRARY_ROOT = %r{\A.*/(?:gems/(?=[^/]+-\h[^/]*/)|ruby/\d+\.\d+\.\d+[^/]*/)}
 
@@ -43,7 +43,7 @@ module Profiler
         def app?(path) = Report::Origin.of_path(path) == :app
         def short_name(path) = app?(path) ? path.delete_prefix(@root) : path.sub(LIBRARY_ROOT, "")
 
-        # Another profiler may not say when it started.
+        # A profile from another profiler may have no start time.
         def modified?(path) = @started_at.to_i.positive? && (@sources.modified_at(path) || @started_at) > @started_at
 
         def embedded_lines

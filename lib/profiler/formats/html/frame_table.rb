@@ -6,12 +6,14 @@ require_relative "../../report/origin"
 module Profiler
   module Formats
     class Html
-      # Frames, each a line of a method, and the methods as [name, file, first line, origin].
+      # The page's tables of frames and methods. A frame is a method and a line. A method is [name, file,
+      # first line, origin].
       class FrameTable
-        # Those of the profile whose frames are added next.
+        # The Report::Releases of the profile whose frames are added next.
         attr_writer :releases
 
-        # A diff has `counterparts`. Its methods and lines are then those of the text report, at their later places.
+        # Only a diff has `counterparts`. Methods and lines are then matched as in the text report, and shown where they
+        # are in the later profile.
         def initialize(files, counterparts)
           @files = files
           @counterparts = counterparts
@@ -36,7 +38,8 @@ module Profiler
           @line_column.size - 1
         end
 
-        # A line that is gone counts at the start of its method. One that cannot be compared counts as its caller's.
+        # A deleted line counts as the first line of its method. A line that cannot be compared is 0, and
+        # counts as its caller's.
         def line_of(frame)
           both = @counterparts or return frame.line
           both.line_key(frame) ? both.later_line(frame) || both.later_start(frame) : 0

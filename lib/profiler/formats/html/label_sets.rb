@@ -3,11 +3,11 @@
 module Profiler
   module Formats
     class Html
-      # The distinct sets of labels, as pairs of text: JavaScript's numbers cannot hold a span id.
-      # The value of a thread's id becomes a key of #threads. A key stays the same from one live update to the
-      # next, while a title changes when the thread is named or the program forks.
+      # The distinct sets of labels, as pairs of strings, because JavaScript's numbers cannot hold a span id. A thread's
+      # id is replaced by a key into the page's `threads`. The key stays the same from one live update to the next,
+      # while the title changes when the thread is named or the program forks.
       class LabelSets
-        # Ids mean nothing from one run to the next, so a diff knows threads `by_name` alone.
+        # Thread ids differ from one run to the next, so a diff identifies threads `by_name` alone.
         def initialize(profile, by_name:)
           threads = profile.threads
           @by_name = by_name

@@ -14,7 +14,7 @@ module Profiler
       # The data that the viewer reads. Long tables are parallel arrays, and refer to each other by index.
       # A profile and its baseline share every table but that of their samples.
       class Payload
-        # The reports leave idle time and a server's boot out of none of these.
+        # For these sample types, the reports include idle threads and a server's boot.
         WHOLE_TYPES = %i[alloc_space inuse_space inuse_objects peak_space rss_growth delay queries].freeze
 
         # `scope` and `baseline` are Report::Scopes. See StackTree for `request`.
@@ -47,7 +47,7 @@ module Profiler
           types.empty? ? raise(Error, "the two profiles have no sample type in common") : types
         end
 
-        # Every query is counted with its stack, so that count shows the ones that were too quick to be sampled.
+        # Adds the count of queries. Every query is counted with its stack, so it shows those too quick to be sampled.
         def measured(profile)
           metrics = Report::Metric.measured(profile)
           metrics += [Report::Metric.new(:queries, "count")] if profile.totals[:queries].to_i.positive?
@@ -71,7 +71,7 @@ module Profiler
             values: @types.map { |type| samples.map { |sample| sample.values.fetch(type[:name], 0) } } }
         end
 
-        # The counts come last, so the columns that they have no part in can end before them.
+        # The query counts come last, so that columns which do not apply to them can simply be shorter.
         def rows(profile) = profile.samples + Documents.contents(profile).counts(:queries)
 
         def left_out(scope, summary)

@@ -5,11 +5,11 @@ module Profiler
     class Html
       # Stacks as a prefix tree. Node 0 is the empty stack, and a parent comes before its children.
       class StackTree
-        # Small enough that a node's key is a fixnum, which hashes fastest.
+        # This is small enough that a node's key is a fixnum, which hashes fastest.
         FRAME_BITS = 30
         REQUEST_FILE = "/profiler/integrations/profiled_request.rb"
 
-        # The stacks of one `request` begin where the application does, without the server and our middleware.
+        # With `request`, stacks begin at the application, without the frames of the server and our middleware.
         def initialize(frame_table, request: false)
           @request = request
           @frame_table = frame_table
@@ -31,8 +31,8 @@ module Profiler
 
         private
 
-        # Frames go leaf first. A sample that is in our own code keeps only its innermost line, which the summary
-        # can link to.
+        # Frames are ordered leaf first. A sample in the profiler's own code keeps only its innermost line, which the
+        # summary can link to.
         def in_request(frames)
           entry = frames.rindex { |frame| frame.file.end_with?(REQUEST_FILE) } or return frames
           outermost = frames.first(entry).rindex { |frame| frame.source.package != "profiler" && !frame.file.empty? }

@@ -62,7 +62,8 @@ module Profiler
           Report::Column.text(key.capitalize, link:) { |entry| Report::Caption.path(entry[:name]) }
         end
 
-        # The metric of which these values are the largest share. In the other views, fibers' waits are wall time.
+        # Returns the metric of which these values are the largest share. The other views count fibers'
+        # waits as wall time.
         def main_metric(analysis, values)
           metric, = analysis.metrics.zip(values).max_by { |own, value| value.to_i.fdiv([analysis.total(own), 1].max) }
           metric.nil? || metric.name == :fiber_wait ? :wall : metric.name

@@ -3,7 +3,8 @@
 module Profiler
   module Formats
     class Html
-      # When samples and collections happened, in nanoseconds since `zero`: epoch times lose digits in JavaScript.
+      # When samples and garbage collections happened, in nanoseconds since `zero`. Times since the epoch would lose
+      # digits in JavaScript.
       class Timeline
         def initialize(profile, label_sets, zero)
           @profile = profile
@@ -15,7 +16,7 @@ module Profiler
           samples_by_thread.each { |indexes| remove_overlaps(indexes) }
         end
 
-        # To go beside the other columns of the samples.
+        # Returns the columns to add to the table of samples.
         def columns = { end: @ends, span: @spans }
 
         def to_h = { range:, collections: @profile.gc_events.map { |event| collection(event) }, rss: }
@@ -35,7 +36,8 @@ module Profiler
           timestamp - @zero_ns if timestamp.is_a?(Integer)
         end
 
-        # Waiting fibers do overlap, and so do the threads that Ruby does not know, which all have the id 0.
+        # Leaves out samples that may really overlap: those of waiting fibers, and of non-Ruby threads,
+        # which all have id 0.
         def samples_by_thread
           threads = @profile.samples.each_index.group_by do |index|
             labels = @profile.samples.fetch(index).labels
@@ -46,8 +48,9 @@ module Profiler
           threads.except(nil).values
         end
 
-        # The parts of one sample, such as the marking and the sweeping of a GC pause, all end at its timestamp. A
-        # thread does one thing at a time, so each keeps its length and moves earlier, though not to before the start.
+        # The parts of one sample, such as the marking and the sweeping of a GC pause, all end at its timestamp.
+        # A thread does one thing at a time, so each part keeps its length and moves earlier, but not to before
+        # the profile's start.
         def remove_overlaps(indexes)
           ordered = indexes.sort_by { |index| (end_at(index) * @ends.size) + index }
           limit = end_at(ordered.fetch(-1))

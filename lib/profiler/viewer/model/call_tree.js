@@ -1,12 +1,12 @@
-// The tree behind the flame graph. A node finds its children when first asked,
-// so the parts that are too narrow to draw cost nothing.
+// The tree behind the flame graph. A node finds its children on first use, so the parts that are too narrow to
+// draw cost nothing.
 
 import { keepStacks } from "./selection.js";
 
 const TRUNK_SHARE = 0.75;
 
-// A zoom outlives a change of direction: the tree holds only the samples of the frame that `otherZoom` leads to in
-// the opposite tree. That frame is the root's `scope`.
+// A zoom survives inverting the graph. The tree holds only the samples of the frame that `otherZoom` leads to in the
+// opposite tree, and that frame is the root's `scope`.
 export function buildCallTree(selection, inverted, otherZoom) {
   const scope = CallNode.root(selection, !inverted).follow(otherZoom);
   return Object.assign(CallNode.root(scope.selection, inverted), { scope });
@@ -14,7 +14,7 @@ export function buildCallTree(selection, inverted, otherZoom) {
 
 export class CallNode {
   #children;
-  // The stacks merged into this node. In an inverted tree, `leaves` holds the stack that each one climbed from.
+  // The stacks merged into this node. In an inverted tree, `leaves` holds the leaf that each one was reached from.
   #stacks = [];
   #leaves = [];
   after = 0;
@@ -35,7 +35,7 @@ export class CallNode {
     this.depth = parent ? parent.depth + 1 : 0;
   }
 
-  // Both sides of a diff give width, so that code which is gone still shows.
+  // Both sides of a diff add to the width, so that deleted code still shows.
   get width() {
     return Math.max(this.after, 0) + Math.max(this.before, 0);
   }
@@ -55,7 +55,7 @@ export class CallNode {
     return this.parent ? keepStacks(selection, inverted ? this.#leaves : this.#stacks, !inverted) : selection;
   }
 
-  // From the root to this node.
+  // The nodes from the root to this node.
   get lineage() {
     const nodes = [];
     for (let node = this; node; node = node.parent) nodes.push(node);
@@ -66,14 +66,14 @@ export class CallNode {
     return this.lineage.slice(1).map((node) => node.method.key);
   }
 
-  // The last node down to which most of this one's width stays in one frame, as under a server's middleware.
+  // The deepest descendant that still has most of this node's width. It skips frames such as a server's middleware.
   get fork() {
     let node = this;
     while (node.children[0]?.width >= TRUNK_SHARE * this.width) node = node.children[0];
     return node;
   }
 
-  // The path to this node in a tree that has only the `shown` stacks.
+  // Returns the path to this node in a tree that has only the `shown` stacks.
   pathAmong(shown) {
     const { dataset, after } = this.tree.selection;
     if (!this.parent) return [];
@@ -85,7 +85,7 @@ export class CallNode {
     return keysUpFrom(dataset, this.#leaves[heaviest], dataset.stacks.parent[own], shown);
   }
 
-  // The node at the end of the path, or the last one on the way that this tree has.
+  // Returns the node at the end of the path, or else the last node on the path that this tree has.
   follow(path) {
     let node = this;
     for (const key of path) {
@@ -115,7 +115,7 @@ export class CallNode {
     return [...children.values()].filter((child) => child.width > 0).sort((a, b) => b.width - a.width);
   }
 
-  // Yields each stack one frame further on, with the stack that holds its weight.
+  // Calls `visit` with each stack one level deeper in the tree, and the stack that holds its weight.
   #eachStep(visit) {
     const { parent, firstChild, nextSibling } = this.tree.selection;
     if (!this.tree.inverted) {
@@ -132,7 +132,7 @@ export class CallNode {
   }
 }
 
-// The method keys of a stack, leaf first, up to its ancestor `end`.
+// Returns the method keys of a stack, leaf first, up to its ancestor `end`.
 export function keysUpFrom({ methods, stackMethod, stacks }, leaf, end, shown) {
   const keys = [];
   for (let stack = leaf; stack !== end; stack = stacks.parent[stack]) {

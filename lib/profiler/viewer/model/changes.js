@@ -3,7 +3,7 @@
 import { CallNode } from "./call_tree.js";
 import { shownStacks } from "./selection.js";
 
-// The flame graph outlines the frame at full width, and scrolls to it.
+// Without a cursor, the flame graph outlines the frame that is zoomed to, and scrolls to it.
 export const NO_CURSOR = { cursor: [], scroll: null };
 export const NO_ZOOM = { zoom: [], invertedZoom: [], ...NO_CURSOR };
 
@@ -12,13 +12,14 @@ export function filterBy({ state }, key, value) {
   return { filters: value === undefined ? others : [...others, [key, value]] };
 }
 
-// Adds another measure to a change that would leave this one empty: an allocation's class has no CPU time.
+// Switches the metric too if a change would leave the current one empty. For example, filtering by an allocation's
+// class leaves no CPU time.
 export function withSomeMeasure(scene, change) {
   const choices = [change, ...measuresToTry(scene).map(({ name }) => ({ ...change, metric: name }))];
   return choices.find((choice) => !scene.after(choice).isEmpty) ?? change;
 }
 
-// The number of samples says least, so it comes last.
+// The number of samples is the least informative metric, so it comes last.
 export function measuresToTry({ types }) {
   return types.toSorted((a, b) => (a.name === "samples") - (b.name === "samples"));
 }
@@ -41,7 +42,7 @@ export function toggleTheme({ theme }) {
   return { theme: theme === "dark" ? "light" : "dark" };
 }
 
-// The source opens at the selected method, and ends a search that has no line of that method.
+// The source view opens at the selected method. If the search matches no line of that method, it is cleared.
 export function showView(scene, view) {
   if (view === scene.view) return {};
   const endsSearch = view === "source" && scene.search && scene.method && !scene.selectedLine;

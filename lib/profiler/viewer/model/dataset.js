@@ -5,7 +5,7 @@ export const THREAD = "thread id";
 export const THREAD_NAME = "thread name";
 export const STATE = "state";
 export const FIBER_WAIT = "waiting in a fiber";
-// Each state of a thread with its colour in the theme, from the bottom of a timeline track to its top.
+// Each state of a thread, with the name of its colour in the theme, from the bottom of a timeline track to its top.
 export const STATES = {
   running: "running",
   gc: "gc",
@@ -13,12 +13,13 @@ export const STATES = {
   "waiting for gvl": "gvl",
   blocked: "blocked",
 };
-// What the reports leave out unless asked. Each is a flag of the state, and a column of the samples if they have any.
+// The kinds of samples that reports leave out by default. Each is a flag in the state, and a column of the samples if
+// the profile has any of that kind.
 export const LEFT_OUT = ["idle", "boot"];
 export const NANOSECONDS = { nanoseconds: 1, microseconds: 1e3, milliseconds: 1e6, seconds: 1e9 };
 
 export function openDataset(data) {
-  // The frames of a retained heap are steps on a path from a root. They have no origin or source of their own.
+  // The frames of a retained heap are steps on a path from a GC root. They have no origin or source of their own.
   const holdsPaths = data.types.length > 0 && data.types.every(({ name }) => name.startsWith("retained_"));
   const methods = data.methods.map(([name, file, line, origin], id) => ({
     id,
@@ -48,8 +49,8 @@ export function openDataset(data) {
   };
 }
 
-// Ids change from one live update to the next, and the names on a deep stack would make a URL too long to send.
-// So a method's key is a hash, of 44 bits: two among 20,000 methods collide in one profile of 90,000.
+// A method's key is a 44-bit hash. Ids change from one live update to the next, and the names on a deep stack would
+// make the URL too long. With 20,000 methods, one profile in 90,000 has a collision.
 export function methodKey(name, path = "") {
   const text = `${name}\n${path}`;
   let [high, low] = [1, 2];
@@ -60,7 +61,7 @@ export function methodKey(name, path = "") {
   return ((high >>> 10) * 2 ** 22 + (low >>> 10)).toString(36);
 }
 
-// An index into the dataset's types, or -1.
+// Returns an index into the dataset's types, or -1.
 export function typeIndex({ types }, name) {
   return types.findIndex((type) => type.name === name);
 }
@@ -70,7 +71,7 @@ export function hasAnswer({ summary }) {
   return Boolean(summary?.hasAnswer);
 }
 
-// The ids of the label sets that some measure has a value for.
+// Returns the ids of the label sets that have a value in some metric.
 function sampledLabelSets(sides) {
   const sampled = ({ labelSet, values }) => labelSet.filter((_, sample) => values.some((column) => column[sample]));
   return [...new Set(sides.flatMap(sampled))];

@@ -12,7 +12,7 @@ import { byTotal } from "./tally.js";
 // A frame that was searched for gets at least this share of the flame graph's width, so that its name can be read.
 const READABLE_SHARE = 0.05;
 
-// A new search leaves behind the method and line that were chosen before it.
+// A new search clears the method and line that were selected before it.
 export function searchFor(search) {
   return search.trim() ? { search, selected: "", file: "", line: 0 } : { search };
 }
@@ -43,8 +43,8 @@ export function leadsToSamples({ sampledLabelSets }, { filters = [] }) {
   return sampledLabelSets.some((labels) => hasLabels(labels, filters));
 }
 
-// Starts afresh from a link of the summary, so that no earlier filter or zoom hides what it leads to. Beside fields
-// of the state, a link can have a `method` to find, as [name, path], or the `names` of the frames to zoom to.
+// Follows a link of the summary from the default state, so that no earlier filter or zoom hides its target. Besides
+// fields of the state, a link can have a `method` to find, as [name, path], or the `names` of the frames to zoom to.
 export function followLink(scene, { method, names, ...link }) {
   const { theme, expanded, noTimeline, ...defaults } = decodeState("");
   const change = withSomeMeasure(scene, { ...defaults, ...link });
@@ -58,7 +58,7 @@ export function followLink(scene, { method, names, ...link }) {
   return { ...change, ...findFrame(target, matches) };
 }
 
-// In a diff, a method has the path of the later run, which a link to one that shrank may not know.
+// In a diff, a method has its path in the later run. A link to a method that shrank may have the earlier path.
 function framesOfMethod({ methods, frames }, name, path) {
   const named = methods.filter((method) => method.name === name);
   const wanted = named.find(({ file }) => file?.path === path);
@@ -71,11 +71,11 @@ function zoomToNames({ callTree }, names) {
   return { zoom: node.path, selected: node.method?.key ?? "" };
 }
 
-// Outlines the heaviest frame that `matches` marks: one of this method's, if a method is given.
+// Outlines the heaviest frame that `matches` marks. If `method` is given, only its frames count.
 function findFrame(scene, matches, method) {
   const { selection, dataset, state } = scene;
   const isWanted = (stack) => matches.marked[stack] && (!method || dataset.stackMethod[stack] === method.id);
-  // Only a method with self weight heads the inverted tree.
+  // Only a method with self weight is in the inverted tree's first row.
   const leaf = state.inverted ? heaviestFrame(matches, "self", isWanted) : 0;
   const inverted = leaf > 0;
   const stack = leaf || heaviestFrame(matches, "total", isWanted);
@@ -92,7 +92,8 @@ function findFrame(scene, matches, method) {
   };
 }
 
-// A frame of the flame graph joins the stacks that differ only in their lines. Gives one stack of the heaviest, or 0.
+// Returns one stack of the heaviest frame, or 0. A frame of the flame graph joins stacks that differ
+// only in their lines.
 function heaviestFrame({ dataset, parent, owner, after, before }, field, isWanted) {
   const frameOf = new Int32Array(parent.length);
   const firstStacks = new Map();

@@ -1,13 +1,13 @@
 import { STATE, THREAD } from "./dataset.js";
 
-// Those of Report::Filter.
+// These must match Report::Filter::STATE_ALIASES.
 const STATE_ALIASES = new Map([
   ["gvl", "waiting for gvl"],
   ["cpu wait", "waiting for cpu"],
   ["fiber", "waiting in a fiber"],
 ]);
 
-// The [key, value] that "key=value" names, if a sample has it. Both may hold "=" themselves.
+// Returns the [key, value] that "key=value" names, or null if no sample has it. Both parts may contain "=" themselves.
 export function parseLabel({ labelValues }, text) {
   for (let at = text.indexOf("="); at >= 0; at = text.indexOf("=", at + 1)) {
     const [typedKey, typed] = [text.slice(0, at), text.slice(at + 1)];

@@ -1,10 +1,11 @@
-// Weight by source line and by file. As in Report::Tally, a frame with no line of its own (a C method, one of Ruby's
-// built-in ones, GC) counts as the line that called it, and so does a native frame if the profile has any Ruby.
+// Sums weight by source line and by file. As in Report::Tally, a frame with no line of its own (a C method,
+// one of Ruby's built-in methods, GC) counts as the line that called it. So does a native frame, if the
+// profile has any Ruby frames.
 
 import { keepMatches } from "./matches.js";
 import { byTotal, hasWeight, tallyRows } from "./tally.js";
 
-// Every line that a frame names, as { id, file, number, methods }, and for each frame the index of its line or -1.
+// Returns every line that a frame names, as { id, file, number, methods }, and for each frame its line's index or -1.
 export function indexLines({ methods, frames }) {
   const hasSource = ({ file }) => file !== undefined && !file.path.startsWith("<internal:");
   const hasRuby = methods.some((method) => hasSource(method) && method.origin !== "native");
@@ -21,14 +22,14 @@ export function indexLines({ methods, frames }) {
   return { lines, frameLine };
 }
 
-// The lines that have weight, the hottest first; in a diff, those that changed most.
+// Returns the lines that have weight, hottest first. In a diff, those that changed most come first.
 export function tallyLines(selection, { lines, frameLine }) {
   const { frame } = selection.dataset.stacks;
   return rankLines(selection, lines, (stack) => frameLine[frame[stack]]);
 }
 
-// The same for the lines of the stacks that `keepMatches` marked; for a C method, the line that calls it. A sample
-// counts as the self weight of the innermost of them.
+// Like `tallyLines`, for the stacks that `keepMatches` marked. A C method counts as the line that calls it. A sample
+// adds to the self weight of its innermost marked line.
 export function tallyMarkedLines(matches, { lines, frameLine }) {
   const { parent, marked, dataset } = matches;
   const nearest = new Int32Array(parent.length).fill(-1);
@@ -39,7 +40,7 @@ export function tallyMarkedLines(matches, { lines, frameLine }) {
   return rankLines(matches, lines, (stack) => (marked[stack] ? nearest[stack] : -1));
 }
 
-// Where a method is hottest: in the outlined frame if that is one of its own, or else overall.
+// Returns a method's lines, hottest first. If the outlined frame is one of the method's, only that frame counts.
 export function linesOfMethod(selection, index, method, cursor) {
   const stacks = cursor.method === method && new Set(cursor.stacks);
   const matches = stacks
@@ -48,14 +49,15 @@ export function linesOfMethod(selection, index, method, cursor) {
   return tallyMarkedLines(matches, index);
 }
 
-// The row of a file's line, or else the hottest one of the method that begins there, or without a number, of the file.
+// Returns the row of a file's line, or else the hottest row of the method that begins on that line. Without a number,
+// returns the file's hottest row.
 export function findLine(rows, path, number) {
   const own = rows.filter(({ file }) => file.path === path);
   if (!number) return own[0];
   return own.find((row) => row.number === number) ?? own.find((row) => row.methods.some(({ line }) => line === number));
 }
 
-// The files of those lines, in the same order. Each has its `lines`, the hottest first.
+// Groups these lines by file, hottest first. Each file's `lines` keep their order.
 export function tallyFiles(lineRows) {
   const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
   const heatOf = (rows) => rows.reduce((total, row) => total + selfHeat(row), 0);

@@ -1,8 +1,8 @@
 import { keepSamples } from "./selection.js";
 
-// The selection with only the samples that pass through a stack that `isMatch`, whether its frame is shown or hidden.
-// `--method` chooses the same ones. `marked` flags the stacks to point at: the matches, and in place of a hidden match
-// its nearest caller and callees that are shown.
+// Returns the selection with only the samples that pass through a stack for which `isMatch` is true, whether its frame
+// is shown or hidden. `--method` selects the same samples. `marked` flags the stacks to highlight: the matches, or for
+// a hidden match, its nearest shown caller and callees.
 export function keepMatches(selection, isMatch) {
   const { owner, dataset } = selection;
   const { parent } = dataset.stacks;
@@ -26,7 +26,7 @@ export function keepFound(selection, search) {
   return search ? keepMatches(selection, (stack) => search.found[frame[stack]]) : selection;
 }
 
-// The rows of the methods that have a marked stack.
+// Returns the rows of the methods that have a marked stack.
 export function markedMethods({ marked, dataset }, methodRows) {
   const ids = marked && new Set(dataset.stackMethod.filter((_, stack) => marked[stack]));
   return methodRows.filter(({ method }) => !ids || ids.has(method.id));

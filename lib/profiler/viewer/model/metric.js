@@ -1,13 +1,13 @@
-// The metric to show until the user picks one.
+// Chooses the metric to show until the user picks one.
 
 import { FIBER_WAIT, STATE, typeIndex } from "./dataset.js";
 import { sumByLabels } from "./shares.js";
 
-// Above 1, because a thread that joins a busy one waits for as long as that one runs.
+// This is above 1, because a thread that joins a busy one waits for as long as that one runs.
 const WAITING_PER_CPU = 1.5;
 
-// Wall time if the samples in view mostly wait. A wait for the GVL or for a core is explained by someone's CPU.
-// A diff takes the metric that leads its summary.
+// Chooses wall time if the samples in view mostly wait. Waits for the GVL or for a core do not count, because someone's
+// CPU time explains them. A diff uses the first metric of its summary.
 export function explainingMetric(dataset, shares) {
   if (dataset.baseline) return Math.max(typeIndex(dataset, dataset.summary.metric), 0);
   const [usual, cpu, wall] = [dataset.defaultType, "cpu", "wall"].map((name) => typeIndex(dataset, name));

@@ -9,11 +9,11 @@ import { acceptedLabelSets, sampleShares, sumByLabels } from "./shares.js";
 import { byTotal, hasWeight, tallyMethods } from "./tally.js";
 import { buildTracks } from "./tracks.js";
 
-// All that the views draw: the data, the state, and what follows from them. Each part is worked out
-// when a view asks for it, and again only after one of its inputs has changed.
+// Everything that the views draw: the data, the state, and what follows from them. Each part is computed when a view
+// asks for it, and cached until one of its inputs changes.
 export class Scene {
   #cache = new Map();
-  // How the live page's updates are going: { status, note }.
+  // The status of a live page's updates, as { status, note }.
   connection = null;
 
   constructor(dataset, state, systemTheme) {
@@ -22,7 +22,7 @@ export class Scene {
     this.systemTheme = systemTheme;
   }
 
-  // The scene that a change of state would lead to.
+  // Returns the scene that a change of state would lead to.
   after(change) {
     const scene = new Scene(this.dataset, { ...this.state, view: this.view, ...change }, this.systemTheme);
     scene.#cache = new Map(this.#cache);
@@ -33,7 +33,7 @@ export class Scene {
     return this.state.theme || this.systemTheme;
   }
 
-  // The page opens on the metric that the command line asked for, or else on the summary if that has an answer.
+  // The page opens on the summary if that has an answer, unless the command line asked for a metric.
   get view() {
     const { dataset, state } = this;
     return state.view || (hasAnswer(dataset) && !dataset.metric ? "summary" : "flame");
@@ -43,7 +43,7 @@ export class Scene {
     return this.state.filters.some(([key]) => key === THREAD || key === THREAD_NAME);
   }
 
-  // Whether idle time and the boot can be left out: not of a thread that was picked, nor of a measure such as the heap.
+  // Whether idle time and boot can be left out. They cannot if one thread is picked, or for a metric such as the heap.
   get folds() {
     return !this.picksThread && Boolean(this.type?.folds);
   }
@@ -71,7 +71,7 @@ export class Scene {
     return this.dataset.types[this.metric];
   }
 
-  // The measures to offer. Every profile has types such as `delay`, which may have no value at all.
+  // The metrics to offer. Every profile has types such as `delay`, even if no sample has a value for them.
   get types() {
     return this.dataset.types.filter((type) => type === this.type || this.dataset.sampledTypes.has(type));
   }
@@ -86,12 +86,12 @@ export class Scene {
     return this.#remember("search", [this.dataset, this.state.search], searchDataset);
   }
 
-  // Those of the selection that the search finds, or all of them.
+  // The samples of the selection that match the search, or all of them if there is no search.
   get found() {
     return this.#remember("found", [this.selection, this.search], keepFound);
   }
 
-  // Those that the view in sight draws. The flame graph only highlights what is found.
+  // The samples that the current view draws. The flame graph draws them all, and only highlights the matches.
   get shown() {
     return this.view === "flame" ? this.selection : this.found;
   }
@@ -108,7 +108,7 @@ export class Scene {
     );
   }
 
-  // The fields of the state that hold the zoom of the tree in sight, and of the opposite one.
+  // The names of the state's fields for the zoom of the current tree, and of the opposite one.
   get zoomFields() {
     return this.state.inverted ? ["invertedZoom", "zoom"] : ["zoom", "invertedZoom"];
   }
@@ -118,7 +118,7 @@ export class Scene {
     return this.#remember("callTree", [this.selection, this.state.inverted, otherZoom], buildCallTree);
   }
 
-  // The node at full width.
+  // The node that is zoomed to, which has the full width.
   get focus() {
     return this.callTree.follow(this.state[this.zoomFields[0]]);
   }
@@ -128,7 +128,7 @@ export class Scene {
     return this.state.cursor.length > 0 ? this.callTree.follow(this.state.cursor) : this.focus;
   }
 
-  // The method that the footer describes. Beside a listing, it is that of the marked line.
+  // The method that the footer describes. In the source view, it is the method of the marked line.
   get method() {
     const selected = this.dataset.methodsByKey.get(this.state.selected);
     if (this.view !== "source") return selected;
@@ -137,7 +137,7 @@ export class Scene {
     return methods.includes(selected) ? selected : rows.sort((a, b) => b.self - a.self || byTotal(a, b))[0]?.method;
   }
 
-  // One for each method, in the order of their ids.
+  // One row for each method, in the order of their ids.
   get methodRows() {
     return this.#remember("methodRows", [this.shown], tallyMethods);
   }
@@ -150,7 +150,7 @@ export class Scene {
     return this.#remember("lineRows", [this.found, this.#lineIndex], tallyLines);
   }
 
-  // The lines that Source offers, the hottest first.
+  // The lines that the source view lists, hottest first.
   get foundLines() {
     return this.search ? this.#remember("foundLines", [this.found, this.#lineIndex], tallyMarkedLines) : this.lineRows;
   }
@@ -172,7 +172,7 @@ export class Scene {
     return offered.get(lines.find(({ id }) => offered.has(id))?.id);
   }
 
-  // The line that Source marks. One that was chosen stays only for as long as it has figures.
+  // The line that the source view marks. A line that the user chose stays marked only while it has samples.
   get place() {
     return findLine(this.foundLines, this.state.file, this.state.line) ?? this.selectedLine ?? this.foundLines[0];
   }

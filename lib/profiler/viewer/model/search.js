@@ -1,7 +1,7 @@
 import { STATE, THREAD } from "./dataset.js";
 
-// What the query finds: `matches(text)`, whether each frame is `found`, and the `labels` ([key, value] pairs) such as
-// the class of an allocation. A method's name includes its class.
+// Returns what the query finds: a test `matches(text)`, whether each frame is `found`, and the matching `labels` as
+// [key, value] pairs, such as the class of an allocation. A method's name includes its class.
 export function searchDataset({ methods, frames, labelValues }, text) {
   const query = text.trim();
   if (!query) return null;
@@ -24,7 +24,7 @@ function methodTest(query, matches) {
   return (method) => matches(method.name) || matches(method.title) || matchesFile(method.file);
 }
 
-// "pricing.rb:258" is a line, or the method that begins there: the page prints both in this form.
+// "pricing.rb:258" matches that line, or the method that begins there, because the page prints both in this form.
 function placeTest(query) {
   const [, path, digits] = /^(.+):(\d+)$/.exec(query.toLowerCase()) ?? [];
   const number = Number(digits);

@@ -1,7 +1,7 @@
 // The samples that pass the user's filters, summed onto the tree of stacks.
 //
-// Stack 0 is the root and a parent always comes before its children, so plain loops
-// do the work of recursion and no depth can overflow.
+// Stack 0 is the root, and a parent always comes before its children. So plain loops replace recursion, and a deep
+// stack cannot overflow JavaScript's own.
 
 import { NANOSECONDS, typeIndex } from "./dataset.js";
 
@@ -19,7 +19,8 @@ export function selectSamples(dataset, shares, metric, hidden, normalize) {
   return { dataset, ...links, after, before, unit: dataset.types[metric]?.unit };
 }
 
-// The selection with only the samples that end in these stacks, or also in anything that they call.
+// Returns the selection with only the samples that end in these stacks, or with `withCallees`, in
+// anything that they call.
 export function keepStacks(selection, stacks, withCallees) {
   const { parent, owner } = selection;
   const kept = new Uint8Array(parent.length);
@@ -28,7 +29,7 @@ export function keepStacks(selection, stacks, withCallees) {
   return keepSamples(selection, (stack) => kept[owner[stack]]);
 }
 
-// The selection with only the samples whose whole stack, hidden frames included, passes the test.
+// Returns the selection with only the samples whose whole stack, hidden frames included, passes the test.
 export function keepSamples(selection, isKept) {
   const keep = ({ ending }) =>
     sumStacks(
@@ -52,7 +53,7 @@ export function shownStacks({ stacks, methods, stackMethod }, hidden) {
   return shown;
 }
 
-// A hidden frame gives its time and its callees to the nearest caller that is shown: its owner.
+// The time and callees of a hidden frame go to its `owner`, which is the nearest caller that is shown.
 function linkStacks(parents, shown) {
   const [owner, parent, firstChild, nextSibling] = Array.from({ length: 4 }, () => new Int32Array(parents.length));
   for (let stack = 1; stack < parents.length; stack++) {
@@ -83,20 +84,20 @@ function sumStacks({ owner, parent }, ending) {
   return { ending, self, total };
 }
 
-// The number of samples that the metric rests on, as in Report::SampleCount. Infinity if the profile does not tell.
+// Returns the number of samples behind the metric, as in Report::SampleCount, or Infinity if that is unknown.
 function countSamples(dataset, { values, intervalNs, noises }, shares, metric) {
   if (noises[metric]) return countWeighted(values[metric], shares, noises[metric]);
   const { name, unit } = dataset.types[metric] ?? {};
   const counts = values[typeIndex(dataset, "samples")];
   const isKnown = Object.hasOwn(NANOSECONDS, unit) ? counts || intervalNs > 0 : name === "samples";
-  // Delay is the time of other threads, so its rows count no samples.
+  // Delay is other threads' time, so the number of samples says nothing about it.
   if (!isKnown || name === "delay" || !values[metric].some((value, sample) => value && shares[sample])) return Infinity;
   const countOf = (value, sample) => (counts ? counts[sample] : (Math.abs(value) * NANOSECONDS[unit]) / intervalNs);
   const add = (sum, value, sample) => (value ? sum + countOf(value, sample) * shares[sample] : sum);
   return Math.round(values[metric].reduce(add, 0));
 }
 
-// The number of equal samples that would be as precise.
+// Returns the effective sample size: how many samples of equal weight would be as precise.
 function countWeighted(values, shares, { weight, variance }) {
   const total = values.reduce((sum, value, sample) => sum + value * shares[sample], 0);
   const own = Math.min(total * weight, variance);

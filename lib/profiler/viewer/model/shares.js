@@ -1,4 +1,4 @@
-// How much of each sample passes the user's filters: 0, 1, or a part at the edge of the range.
+// Computes how much of each sample passes the user's filters: 0, 1, or a fraction at the edge of the time range.
 
 import { FIBER_WAIT, STATE } from "./dataset.js";
 
@@ -35,7 +35,7 @@ function stacksThrough(dataset, place) {
   return passes;
 }
 
-// The sum of a metric over the samples whose labels pass the test.
+// Returns the sum of a metric over the samples whose labels pass the test.
 export function sumByLabels({ labelSets }, { labelSet, values }, shares, metric, test) {
   const passed = labelSets.map(test);
   return values[metric].reduce(

@@ -1,7 +1,8 @@
-// All that the user has chosen, and its form in the URL's fragment. The state names things by key, never by index,
-// so that it outlives a live update. Anyone can write a fragment: what is not understood gives the default.
+// Everything that the user has chosen, and its encoding in the URL's fragment. The state names things by key, never by
+// index, so that it survives a live update. Anyone can write a fragment, so an invalid value reads as the default.
 
-// Each kind of field reads its text, which is null if the fragment has none, and writes "" for its default.
+// Each kind of field has `read`, which gets null if the fragment lacks the field, and `write`, which returns
+// "" for the default.
 const TEXT = { read: (text) => text ?? "", write: (value) => value };
 const FLAG = { read: (text) => text === "1", write: (value) => (value ? "1" : "") };
 const LIST = { read: (text) => (text ? text.split(".") : []), write: (values) => values.join(".") };

@@ -1,7 +1,7 @@
-// Self and total weight by method or line.
+// Sums self and total weight by method or line.
 
-// `keyOf(stack)` gives a number below `size`, or -1 to leave that frame's own weight with its caller.
-// A key that a stack holds many times, as in recursion, counts once.
+// `keyOf(stack)` returns a number below `size`, or -1 to charge that frame's self weight to its caller. A key that is
+// on a stack many times, as in recursion, counts once.
 export function tally({ parent, firstChild, nextSibling }, weights, size, keyOf) {
   const self = new Float64Array(size);
   const total = new Float64Array(size);
@@ -27,7 +27,7 @@ export function tally({ parent, firstChild, nextSibling }, weights, size, keyOf)
   return { self, total };
 }
 
-// One row for each key, with both sides of a diff.
+// Returns one row for each key, with both sides of a diff.
 export function tallyRows(selection, size, keyOf) {
   const after = tally(selection, selection.after, size, keyOf);
   const before = selection.before && tally(selection, selection.before, size, keyOf);
@@ -43,12 +43,12 @@ export function hasWeight(row) {
   return Boolean(row.self || row.total || row.selfBefore || row.totalBefore);
 }
 
-// The heaviest first; in a diff, what changed most.
+// Sorts the heaviest first, or in a diff, what changed most.
 export function byTotal(a, b) {
   return Math.abs(b.total - b.totalBefore) - Math.abs(a.total - a.totalBefore) || b.total - a.total;
 }
 
-// One row for each method, in the order of their ids.
+// Returns one row for each method, in the order of their ids.
 export function tallyMethods(selection) {
   const { methods, stackMethod } = selection.dataset;
   const rows = tallyRows(selection, methods.length, (stack) => stackMethod[stack]);

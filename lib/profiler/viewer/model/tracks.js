@@ -2,9 +2,9 @@ import { FIBER_WAIT, STATE, STATES, THREAD } from "./dataset.js";
 
 const RUNNING_STATES = ["running", "gc"].map((name) => Object.keys(STATES).indexOf(name));
 
-// A track for each thread that passes the filters, and under it one for all of its waiting fibers:
-// { thread, title, fibers, spans: [{ start, end, state }], collections }.
-// After the busiest threads comes one for each process's RSS, which also has `readings`: pairs of a time and bytes.
+// Returns a track for each thread that passes the filters, each followed by one for all of its waiting fibers. A track
+// is { thread, title, fibers, spans: [{ start, end, state }], collections }. After the busiest threads comes a track
+// for each process's RSS, which has `readings`: pairs of a time and bytes.
 export function buildTracks(dataset, accepted, isFiltered) {
   const { samples, labelSets, timeline, threads } = dataset;
   if (!timeline) return [];
@@ -28,8 +28,8 @@ export function buildTracks(dataset, accepted, isFiltered) {
   return [...busy, ...timeline.rss.map(({ pid, readings }) => ({ title: title(pid), readings })), ...quiet];
 }
 
-// The busiest threads, and the others with the busier first. Threads within a factor of ten keep their order, so that
-// live updates do not shuffle the tracks.
+// Splits the threads into the busiest and the others, with the busier first. Threads within a factor of ten keep their
+// order, so that live updates do not shuffle the tracks.
 function splitByWork(pairs) {
   const times = pairs.map(([{ spans }]) =>
     spans.reduce((sum, { start, end, state }) => (RUNNING_STATES.includes(state) ? sum + end - start : sum), 1),
@@ -40,7 +40,7 @@ function splitByWork(pairs) {
   return [ranked.filter((pair) => ranks.get(pair) === 0), ranked.filter((pair) => ranks.get(pair) > 0)];
 }
 
-// Cuts the range into equal columns and gives the most RSS in each. A reading holds until the next.
+// Divides the range into equal columns, and returns the highest RSS in each. A reading holds until the next.
 export function rssByColumn({ readings }, [from, to], columns) {
   const step = (to - from) / columns;
   const most = new Float64Array(columns);
@@ -58,8 +58,8 @@ function newTracks(thread, title) {
   return [false, true].map((fibers) => ({ thread, title, fibers, spans: [], collections: [] }));
 }
 
-// Cuts the range into equal columns and gives, for each state, the nanoseconds spent in each column.
-// A span costs the same however many columns it crosses, since thousands of fibers can wait through all of them.
+// Divides the range into equal columns and returns, for each state, the nanoseconds spent in each column. Each span
+// takes constant work, because thousands of fibers can wait through all of the columns.
 export function timeByColumn({ spans }, [from, to], columns) {
   const step = (to - from) / columns;
   const rises = Object.keys(STATES).map(() => new Float64Array(columns + 2));

@@ -1,7 +1,8 @@
 import { filterBy, measuresToTry } from "./changes.js";
 
-// What keeps a view empty: each choice whose undoing alone would show something, as { cause, subject, change }.
-// If no one choice would, the only cause is "filters", all together. There is none if the samples have no frames.
+// Finds out why a view is empty. Returns each choice that would show something if it alone were undone, as { cause,
+// subject, change }. If no single choice would, the cause is "filters", which undoes them all. Returns an empty list if
+// the samples have no frames.
 export function findWaysOut(scene) {
   const { state, range } = scene;
   const undoings = [
@@ -24,7 +25,7 @@ export function findWaysOut(scene) {
     .map((type) => ({ cause: "measure", subject: type, change: { metric: type.name } }))
     .find(helps);
   const ways = [...undoings.filter(helps), measure].filter(Boolean);
-  // To give up the search is no answer to it, so any other cause comes first.
+  // Clearing the search comes last, because the user still wants to find what they searched for.
   if (ways.length > 0) return ways.sort((a, b) => (a.cause === "search") - (b.cause === "search"));
   const all = Object.assign({}, ...undoings.map(({ change }) => change), { filters: [] });
   return [{ cause: "filters", change: all }].filter(helps);

@@ -26,7 +26,7 @@ export class EmptyNotice {
   }
 }
 
-// The cause as a sentence, and the text of its button.
+// Returns the cause as a sentence, and the text of its button.
 function describeWayOut(scene, { cause, subject }) {
   const { state, dataset } = scene;
   const none = `No samples of ${metricTitle(scene.type)}`;

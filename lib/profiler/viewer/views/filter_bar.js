@@ -9,7 +9,7 @@ const MENUS = new Map([
   [THREAD, { id: "thread", title: "All threads" }],
   [STATE, { id: "state", title: "All states" }],
 ]);
-// Span ids make a label with no end of values. Those that are not suggested can still be typed.
+// A label such as a span id can have any number of values. Those that are not suggested can still be typed.
 const SUGGESTIONS_PER_LABEL = 200;
 
 export class FilterBar {

@@ -34,7 +34,8 @@ export class FlameGraph {
       return;
     }
     const { focus, cursor, state } = this.#scene;
-    // Every change that moves the cursor makes a new path; a scroll or a live update does not.
+    // Every change that moves the cursor makes a new array. A scroll or a live update does not, so
+    // identity tells them apart.
     const hasMoved = state.cursor !== this.#shown.cursor || state.scroll !== this.#shown.scroll;
     this.#shown = state;
     const offset = hasMoved ? state.scroll : null;
@@ -68,7 +69,7 @@ export class FlameGraph {
     return [nodeTitle(node), weight, node.method && formatLocation(node.method)];
   }
 
-  // The top row undoes the zoom of this tree, and then that of the opposite one.
+  // Clicking the top row undoes the zoom of this tree. A second click undoes that of the opposite tree.
   #zoomTo(node) {
     if (!node) return;
     const { focus, zoomFields } = this.#scene;
@@ -76,7 +77,7 @@ export class FlameGraph {
     this.#update({ ...zoom, selected: node.method?.key ?? "" });
   }
 
-  // The arrows work from any control that has no use for them.
+  // The arrow keys work while any control has the focus, unless that control uses them itself.
   #press(event) {
     const { key, target } = event;
     if (this.#box.hidden || hasModifier(event) || isTextField(target)) return;
@@ -95,7 +96,7 @@ export class FlameGraph {
     this.#box.focus({ preventScroll: true });
     const node = moves[key]();
     if (!node) return;
-    // An empty path would mean the frame at full width, so the root's is a key that no method has.
+    // An empty path would mean the frame that is zoomed to, so the root's path is a key that no method has.
     const cursorPath = node.parent ? node.path : ["-"];
     this.#update({ cursor: cursorPath, scroll: null, selected: node.method?.key ?? "" }, { minor: true });
   }

@@ -7,7 +7,7 @@ const NARROWEST_LABEL_PX = 30;
 const LABEL_MARGIN_PX = 5;
 const FLAME_COLORS = [...Object.keys(ORIGIN_TITLES), "marker", "match", "unchanged", "grew", "shrank", "text"];
 
-// Gives a function that paints one row of the flame graph.
+// Returns a function that paints one row of the flame graph.
 export function flamePainter({ search, found, selection, focus, cursor }) {
   const colors = themeColors(FLAME_COLORS);
   const isMatch = (node) => search && node.parent && node.stacks.some((stack) => found.marked[stack]);
@@ -37,7 +37,7 @@ export function flamePainter({ search, found, selection, focus, cursor }) {
   };
 }
 
-// Longest first: "Shop::Cart#total", "Cart#total", "total".
+// Returns the labels to try, longest first: "Shop::Cart#total", "Cart#total", "total".
 function labelsFor(node) {
   const title = nodeTitle(node);
   if (!node.method || node.method.origin === "native") return [title];
@@ -66,7 +66,7 @@ function fillByChange(context, { before, after }, colors, opacity) {
   context.fill();
 }
 
-// Tells neighbours of one origin apart, and gives a method the same shade everywhere.
+// Shades tell neighbours of one origin apart. A hash of the name makes a method's shade the same everywhere.
 function shadeOf(name) {
   let hash = 0;
   for (let index = 0; index < name.length; index++) hash = (hash * 31 + name.charCodeAt(index)) % 101;

@@ -59,7 +59,7 @@ function inSteps(value, steps) {
   return `${(Math.abs(scaled) < 1000 ? THREE_DIGITS : WHOLE_NUMBER).format(scaled)} ${step[0]}`;
 }
 
-// A moment on the timeline, with enough digits to tell it from one that is `resolution` nanoseconds away.
+// Formats a moment on the timeline, with enough digits to tell it from one that is `resolution` nanoseconds away.
 export function formatMoment(nanoseconds, resolution) {
   const digits = Math.min(9, Math.max(0, Math.ceil(9 - Math.log10(resolution))));
   return `${(nanoseconds / 1e9).toFixed(digits).replace(/^-(?=[0.]+$)/, "")} s`;
@@ -75,7 +75,7 @@ export function formatChange(change, unit) {
   return `${change > 0 ? "+" : "−"}${size}`;
 }
 
-// "20 ms (40.0%)", or in a diff "10 ms → 20 ms (+10 ms)".
+// Returns "20 ms (40.0%)", or in a diff "10 ms → 20 ms (+10 ms)".
 export function formatWeight({ unit, after: weights, before: baseline }, after, before) {
   if (!baseline) return `${formatValue(after, unit)} (${formatShare(after, weights.total[0])})`;
   return `${formatValue(before, unit)} → ${formatValue(after, unit)} (${formatChange(after - before, unit)})`;
@@ -86,13 +86,13 @@ export function formatLocation({ file, line }) {
   return line > 0 ? `${file.name}:${line}` : file.name;
 }
 
-// "path:line", with the file's short name.
+// Replaces the path in "path:line" with the file's short name.
 export function formatPlace({ files }, place) {
   const file = files.find(({ path }) => place.startsWith(`${path}:`));
   return file ? file.name + place.slice(file.path.length) : place;
 }
 
-// The top row of a flame graph names the frame that was zoomed to before the graph was turned over.
+// The top row of a flame graph names the frame that was zoomed to before the graph was inverted.
 export function nodeTitle({ method, scope }) {
   if (method) return method.title;
   if (!scope.parent) return "all";

@@ -29,7 +29,7 @@ export class Header {
   }
 }
 
-// One line says what was raised, and where. The whole message and the backtrace unfold from it.
+// One line says what was raised, and where. It expands to the whole message and the backtrace.
 function renderError({ error, raised_at: place, backtrace }) {
   byId("error").hidden = !error;
   if (!error) return;

@@ -1,7 +1,7 @@
 import { element, themeColors } from "./dom.js";
 
-// A canvas that scrolls over any number of rows. Browsers cap the size of a canvas,
-// so it stays as tall as its box and only the rows in sight are painted.
+// A canvas that scrolls over any number of rows. Browsers cap the size of a canvas, so it stays as tall as its box, and
+// only the visible rows are painted.
 export class RowCanvas {
   #scroller;
   #rowHeight;
@@ -25,8 +25,8 @@ export class RowCanvas {
     return Math.floor((this.#scroller.scrollTop + this.#scroller.clientHeight) / this.#rowHeight);
   }
 
-  // Calls `paintRow(context, row)` with the origin at the top left of each row in sight. Before that it scrolls to an
-  // `offset` in pixels, or until a `row` is in sight.
+  // Calls `paintRow(context, row)` for each visible row, with the origin at the row's top left. It first scrolls to
+  // `offset`, in pixels, or until `row` is visible.
   paint(rows, paintRow, { row, offset = null }) {
     this.#spacer.style.height = `${rows.length * this.#rowHeight}px`;
     if (offset !== null) this.#scroller.scrollTop = offset;
@@ -47,7 +47,7 @@ export class RowCanvas {
     return { x: clientX - left, row: Math.floor((clientY - top) / this.#rowHeight) };
   }
 
-  // A row that was out of sight goes a third of the way down, where its callees show too.
+  // Scrolls a row that is not visible to a third of the way down, so that its callees show too.
   #reveal(row) {
     const { scrollTop, clientHeight } = this.#scroller;
     const top = row * this.#rowHeight;
@@ -75,12 +75,12 @@ function cutEnd(text, length) {
   return `${text.slice(0, length)}…`;
 }
 
-// For names that differ only at their end, as those of a pool's threads do.
+// This suits names that differ only at their end, as those of a pool's threads do.
 export function cutMiddle(text, length) {
   return `${text.slice(0, Math.floor(length / 2))}…${text.slice(-Math.ceil(length / 2))}`;
 }
 
-// The first of the texts that fits, or else as much of the last one as does.
+// Returns the first of the texts that fits, or else the last one, shortened to fit.
 export function fitText(context, texts, width, shorten = cutEnd) {
   const widthOf = (text) => context.measureText(text).width;
   const whole = texts.find((text) => widthOf(text) <= width);

@@ -2,12 +2,12 @@ import { followLink, leadsToSamples } from "../model/finding.js";
 import { byId, element, fill, meterCell } from "./dom.js";
 import { formatShare, formatValue, metricTitle } from "./format.js";
 
-// The first few rows of a table are the answer.
+// Only this many rows show at first, because the top rows of a table matter most.
 const BRIEF_ROWS = 5;
 const HEADLINE_TYPES = ["cpu", "alloc_objects", "alloc_space", "inuse_space", "retained_space"];
 
-// The first screen of the text report, with links into the other views. Formats::Html::Summary worked it out for the
-// whole profile, so no filter applies.
+// The first screen of the text report, with links into the other views. Formats::Html::Summary computed it for the
+// whole profile, so the page's filters do not apply.
 export class SummaryView {
   #scene;
   #update;

@@ -25,7 +25,7 @@ export class Timeline {
   #update;
   #surface;
   #brush = null;
-  // The index of the track that the keyboard is on.
+  // The index of the track that has the keyboard focus.
   #current = null;
 
   constructor(scene, update) {
@@ -78,7 +78,7 @@ export class Timeline {
     return untimed ? "Some samples have no time: they are missing here and from any range." : "Drag to select a range.";
   }
 
-  // Where the names end and the tracks begin.
+  // The x position where the names end and the tracks begin.
   get #left() {
     return Math.min(NAME_PX, Math.round(this.#surface.width / 3));
   }

@@ -57,7 +57,7 @@ export class Totals {
     return [element("strong", {}, figure), element("span", { className: "muted" }, ` ${text}`)];
   }
 
-  // Fibers wait side by side, so their time can be thousands of times the profile's length.
+  // Fibers wait concurrently, so their time can be thousands of times the profile's duration.
   #describeFiberWaits() {
     const { dataset, range, selection, fiberWaits } = this.#scene;
     if (!fiberWaits || selection.unit !== "nanoseconds") return "";

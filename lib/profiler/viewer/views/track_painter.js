@@ -15,8 +15,8 @@ export function trackTitle({ title, fibers }) {
   return fibers ? `fibers of ${title}` : title;
 }
 
-// Gives a function that paints one track, from `left` to `width`. `brush` is the pair of x positions being dragged
-// over, if any, and `current` the track that the keyboard is on.
+// Returns a function that paints one track, from `left` to `width`. `brush` is the pair of x positions being dragged
+// over, if any, and `current` is the track that has the keyboard focus.
 export function trackPainter({ range, left, width }, brush, current) {
   const colors = themeColors([...STATE_COLORS, "fiber", "native", "text", "panel", "highlight", "accent"]);
   const length = Math.max(1, width - left);
@@ -25,7 +25,7 @@ export function trackPainter({ range, left, width }, brush, current) {
   const columnNs = COLUMN_PX * step;
   const whole = [range[0], range[0] + columns * columnNs];
 
-  // The names to try, the longest first, and the arguments of `paintColumns`.
+  // Returns the names to try, longest first, and the arguments for `paintColumns`.
   const chart = (track) => {
     if (track.readings) {
       const sizes = rssByColumn(track, whole, columns);
@@ -62,7 +62,7 @@ export function trackPainter({ range, left, width }, brush, current) {
   };
 }
 
-// Each column stacks its times, one colour for each. `fullNs` of them fill it.
+// Paints each column as a stacked bar, with one colour for each time. A total of `fullNs` fills the column.
 function paintColumns(context, times, fullNs, colors) {
   for (let column = 0; column < times[0].length; column++) {
     const sampled = times.reduce((sum, time) => sum + time[column], 0);
