@@ -8,7 +8,8 @@ require_relative "path"
 require_relative "stream"
 
 module Profiler
-  # Where a profile goes and in which format. It checks both at once, so that a mistake shows before the work starts.
+  # Where a profile goes and in which format. The constructor checks both, so that a mistake shows
+  # before profiling starts.
   class Output
     attr_reader :format
 
@@ -24,7 +25,7 @@ module Profiler
     def path? = @destination.is_a?(Path)
     def to_s = @destination.to_s
 
-    # Whether a second write takes the place of the first, and does not follow it.
+    # Whether a second write replaces the first, instead of appending to it.
     def replaceable? = @destination.replaceable?
 
     # Whether writing calls the program's own code, which can raise anything.
@@ -32,7 +33,7 @@ module Profiler
 
     private
 
-    # A Pathname has #write, and a File has #to_path.
+    # A Pathname also has #write, and a File also has #to_path, so we tell them apart by #close.
     def destination_for(target)
       return Path.new(target) if target.is_a?(String) || (target.respond_to?(:to_path) && !target.respond_to?(:close))
       return Stream.new(target) if target.respond_to?(:write)

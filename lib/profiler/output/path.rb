@@ -51,7 +51,8 @@ module Profiler
 
       def special? = Real::File.exist?(@path) && !Real::File.file?(@path)
 
-      # Opening the name again would empty a file that the descriptor is redirected to.
+      # Writes to the descriptor itself. Opening the path again would truncate a file that the
+      # descriptor is redirected to.
       def descriptor_stream = Stream.new(Real::IO.for_fd(@descriptor.to_i, autoclose: false, binmode: true))
     end
   end

@@ -11,10 +11,11 @@ require_relative "thread_summary"
 
 module Profiler
   class Profile
-    # A document's samples as Ruby objects, built when first asked for. Two threads that race build equal results.
+    # A document's samples as Ruby objects, built on first use. No lock is needed: threads that race
+    # build equal results.
     class Contents
       THREAD_LABELS = [Labels::THREAD_ID, Labels::PID, Labels::THREAD_NAME, Labels::STATE].freeze
-      # Their samples have no thread and no other value.
+      # Samples of these types are exact counts. They have no thread and no other value.
       COUNTS = %i[requests queries queue_time].freeze
 
       def initialize(document, header)
@@ -41,7 +42,8 @@ module Profiler
       def frames = @frames ||= frames_by_location.flatten(1)
       def stack(sample) = @document.locations_of(sample).flat_map { |index| frames_by_location.fetch(index) }
 
-      # Another profiler may measure nothing else, and then these are its samples.
+      # Returns the types that are counts beside the samples. In a profile without CPU or wall time, as from another
+      # profiler, these types are ordinary samples.
       def counted = @header.names.intersect?(%i[cpu wall]) ? @header.names & COUNTS : []
 
       private
@@ -50,7 +52,7 @@ module Profiler
         FrameTable.new(document.strings, @sources ||= SourceFiles.new(@header.comments)).frames_by_location(document)
       end
 
-      # The third part has the samples' indexes in the document.
+      # Returns the samples, the GC events, and the samples' indexes in the document.
       def samples_and_gc_events
         @samples_and_gc_events ||= begin
           types = counted

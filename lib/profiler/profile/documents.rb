@@ -8,7 +8,7 @@ module Profiler
   # A Profile keeps its data in a Native::Document, the pprof tables in C. This module converts between the two, which
   # only the gem's own code may do.
   module Documents
-    # Included by Profile. Documents extends it too, because Ruby then lets it call these protected methods.
+    # Profile includes this. Documents extends it too, because Ruby then lets Documents call these protected methods.
     module Owner
       protected
 
@@ -25,13 +25,13 @@ module Profiler
     def self.contents(profile) = profile.contents
     def self.to_profile(document) = Profile.allocate.wrap(document)
 
-    # The distinct sets of the labels that have these keys, and the index of each sample's set.
+    # Returns the distinct sets of the labels that have these keys, and the index of each sample's set.
     def self.label_groups(document, keys)
       sets, set_by_sample = document.label_groups(document.label_keys.slice(*keys).values)
       [sets.each { |labels| Labels.restore_unsigned(labels) }, set_by_sample]
     end
 
-    # A comment that begins with "#" is data for this gem's reports. pprof's tools hide it too.
+    # Removes the comments that begin with "#", which are data for this gem's reports. pprof's tools hide them too.
     def self.plain(comments) = comments.reject { |comment| comment.start_with?("#") }.freeze
 
     def self.pids(document) = label_groups(document, [Labels::PID]).first.flat_map(&:values).sort_by(&:to_s)

@@ -11,7 +11,7 @@ module Profiler
 
       attr_reader :name, :file, :line, :first_line, :address, :library
 
-      # For this gem's reports alone.
+      # The SourceFile, which is only for this gem's reports.
       attr_reader :source
 
       def initialize(name, file, lines, address, library, source: SourceFile.guess(file))
@@ -25,7 +25,7 @@ module Profiler
         freeze
       end
 
-      # Frames are common Hash keys, so this is worked out once.
+      # Frames are often Hash keys, so the hash is computed once.
       attr_reader :hash
 
       def to_h = { name:, file:, line:, first_line:, address:, library: }

@@ -6,11 +6,11 @@ module Profiler
     PLACE = / \((?:block at [^()]+|eval(?: [^()]+)?|line \d+|[^()]+\.\w+(?::\d+)?|-e(?::\d+)?)\)\z/
 
     class << self
-      # The method, or the top-level code, that a frame belongs to. A diff matches frames by it, because an edit above a
-      # block changes the line in the block's name.
+      # Returns the name of the method, or top-level code, that a frame belongs to. A diff matches frames by it, because
+      # an edit above a block changes the line number in the block's name.
       def method_of(name) = name.sub(PLACE, "")
 
-      # Every name by which a filter or a matcher selects the frame.
+      # Returns every name by which a filter or a matcher can select the frame.
       def all_of(name) = [name, method_of(name)].uniq
     end
   end

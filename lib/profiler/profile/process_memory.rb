@@ -9,8 +9,8 @@ module Profiler
     class ProcessMemory
       include Record
 
-      # `readings` are pairs of an epoch time in nanoseconds and RSS. The last two say by how much live Ruby objects and
-      # live malloc blocks grew between the first reading and the last, and are nil where that was not measured.
+      # `readings` are pairs of a time in nanoseconds since the epoch, and RSS. The two growths say how much live Ruby
+      # objects and live malloc blocks grew from the first reading to the last. Each is nil if it was not measured.
       attr_reader :pid, :readings, :peak_bytes, :object_growth_bytes, :malloc_growth_bytes
 
       def self.all(windows)

@@ -29,7 +29,8 @@ module Profiler
         raise FormatError, e.message
       end
 
-      # One profile with the sample types of all; equal samples are summed, but live heaps not across time.
+      # Returns one profile with the sample types of all. Equal samples are summed, but live heaps are
+      # not summed over time.
       def merge(profiles)
         list = profiles.to_a
         raise ArgumentError, "merge needs one or more profiles" if list.empty? || !list.all?(Profile)
@@ -46,7 +47,7 @@ module Profiler
         Real::File.open(Real::File.path(path), "rb") do |file|
           raise FormatError, "over the limit of #{limit >> 20} MiB" if file.size > limit
 
-          # A pipe has no size. One byte past the limit is enough to have it refused.
+          # A pipe has no size, so we read one byte past the limit, which makes the decoder refuse it.
           (file.stat.file? ? file.read : file.read(limit + 1)) || ""
         end
       end
@@ -74,14 +75,14 @@ module Profiler
     def memory = @contents.memory
     def timeline? = @contents.timeline?
 
-    # A copy with these labels on every sample, in place of any with the same keys.
+    # Returns a copy with these labels on every sample. They replace any labels with the same keys.
     def with_labels(labels)
       added = Labels.normalize(labels)
       kept = ->(key) { Documents::Copy::UNCHANGED unless added.key?(key) }
       Documents.to_profile(Documents::Copy.new(labels: kept, added_labels: added).call(document, @header.new_document))
     end
 
-    # The gzipped pprof bytes.
+    # Returns the profile as gzipped pprof.
     def to_pprof = document.encode
 
     def inspect = "#<#{self.class} duration_ns=#{duration_ns} #{totals.map { |pair| pair.join("=") }.join(" ")}>"

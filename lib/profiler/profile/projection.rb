@@ -27,7 +27,7 @@ module Profiler
   # keep_zeros::   Keep samples whose chosen values are all zero, as those of GC events are. False by default.
   class Projection
     NO_PERIOD = ["", "", 0].freeze
-    # Of two profiles in one series that start in the same millisecond, Pyroscope keeps one.
+    # Parts start this far apart, because Pyroscope keeps only one profile for each series and millisecond.
     PART_STEP_NS = 1_000_000
 
     def initialize(sample_types: nil, period: nil, labels: nil, added_labels: {}, max_depth: nil, keep_zeros: false)
@@ -36,24 +36,24 @@ module Profiler
       @copy = Documents::Copy.new(labels:, added_labels:, max_depth:, keep_zeros:)
     end
 
-    # The label keys that occur in a profile, found without building its samples.
+    # Returns the label keys that occur in a profile, without building its samples.
     def self.label_keys(profile) = Documents.of(profile).label_keys.keys
 
-    # The reshaped Profile, or nil if it would have no sample type.
+    # Returns the reshaped Profile, or nil if it would have no sample type.
     def call(profile)
       document = project(Documents.of(profile))
       Documents.to_profile(document) if document
     end
 
-    # The same as gzipped pprof.
+    # Like #call, but returns gzipped pprof.
     def to_pprof(profile)
       document = project(Documents.of(profile))
       discarding(document, &:encode) if document
     end
 
-    # Gzipped pprof strings that together hold every sample; none if no sample is left. `max_bytes` counts bytes
-    # before compression. A single sample that is larger gets a part to itself. The first part starts at `start_ns`,
-    # and each of the others a millisecond after the one before.
+    # Returns gzipped pprof strings that together hold every sample, or none if no sample is left. `max_bytes` counts
+    # bytes before compression, and a single sample that is larger gets a part to itself. The first part starts at
+    # `start_ns`, and each of the others a millisecond after the one before.
     def parts(profile, max_samples: nil, max_bytes: nil, start_ns: nil)
       document = project(Documents.of(profile)) or return []
       discarding(document) do
@@ -109,7 +109,7 @@ module Profiler
 
     def pieces(size, limit) = limit ? Rational(size, limit).ceil : 1
 
-    # Each range is its first sample and a count.
+    # Splits the samples into ranges. Each range is the index of its first sample, and a count.
     def divide(first, count, ranges)
       return [] if count.zero?
 

@@ -1,23 +1,23 @@
 # frozen_string_literal: true
 
 module Profiler
-  # Whose code a file is, and what identifies it wherever it is installed.
+  # Says whether a file belongs to the application, a gem or Ruby, and identifies it wherever it is installed.
   class SourceFile
-    # RubyGems and Bundler alone lay out directories like this.
+    # Only RubyGems and Bundler lay out directories like this.
     INSTALLED = %r{/ruby/(?:gems/)?\d+\.\d+\.\d+[^/]*/(?:gems|extensions)/|/bundler/gems/|/vendor/cache/[^/]+-\h{12}/|
                    /specifications/(?:default/)?[^/]+\.gemspec\z}x
-    # The gem's name, less its version or Git revision, and the path within it.
+    # Captures the gem's name, without its version or Git revision, and the path within the gem.
     IN_GEM = %r{\A.*/(?:(?:bundler/gems|vendor/cache(?=/[^/]+-\h{12}/))/([^/]+?)(?:-\h{7,})?/|
                 (?:gems|extensions/[^/]+/[^/]+)/([^/]+?)-\d+(?:\.[^/]*)?/|
                 specifications/(?:default/)?([^/]+?)-\d[^/]*(?=\.gemspec\z))(.*)}mx
     STDLIB = %r{\A<internal:|/ruby/(?:\d+\.\d+\.\d+[^/]*|site_ruby|vendor_ruby)/|\A/usr/share/ruby(?:gems)?/}
     # The profiler's own files look like an application's when it runs from a checkout.
     OWN = %r{/(lib/profiler(?:/.*|\.rb))\z}m
-    # As Capistrano and its like name them.
+    # Matches the release directories of deploy tools such as Capistrano.
     RELEASE = %r{/releases/[^/]*\d[^/]*(?=/)|/(?=\h*\d)\h{12,}(?=/)}
 
     class << self
-      # By the shape of the path, for a profile that does not record more.
+      # Guesses from the path alone, for a profile that records nothing more about the file.
       def guess(path)
         found = IN_GEM.match(path)
         return in_gem(path, found.captures.first(3).compact.join, found[4].to_s) if found
@@ -31,8 +31,9 @@ module Profiler
       def in_application(path, **digests) = new(path, :app, nil, path.gsub(RELEASE, "/release"), **digests)
     end
 
-    # `origin` is :app, :gem or :stdlib, and `package` names the gem or the part of the standard library. `key` is the
-    # same for every release and version of the file. `digest` and `line_digests` tell its content, if that is known.
+    # `origin` is :app, :gem or :stdlib, and `package` names the gem or the part of the standard library.
+    # `key` is the same for every release and version of the file. `digest` and `line_digests` identify its
+    # content, if that is known.
     attr_reader :path, :origin, :package, :key, :digest, :line_digests
 
     def initialize(path, origin, package, key, digest: nil, line_digests: {})

@@ -5,10 +5,10 @@ require_relative "documents/facts"
 require_relative "source_file"
 
 module Profiler
-  # Gives the SourceFile of each path in a profile: from what the profiled process recorded, or else by a guess.
+  # Finds the SourceFile of each path in a profile, from what the profiled process recorded, or else by a guess.
   class SourceFiles
     NONE = SourceFile.in_application("")
-    # The directory of one gem among the installed ones, and the rest of the path.
+    # Splits a path under the gems directory into the gem's name and the path within the gem.
     VERSIONED = %r{\A([^/]+?)(?:-\d[^/]*)?/(.*)}m
 
     def initialize(comments)
@@ -33,7 +33,8 @@ module Profiler
       digests && !SourceFile::INSTALLED.match?(path) ? SourceFile.in_application(path, **digests) : guess
     end
 
-    # A guess that agrees is kept, so that a file has the same key as in a profile that records nothing.
+    # If the guess has the right origin we keep it, so that the file has the same key as in a profile
+    # without these facts.
     def in_library(guess, kind, inner)
       return guess if guess.origin == (kind == "stdlib" ? :stdlib : :gem)
       return SourceFile.in_stdlib(guess.path, inner) if kind == "stdlib"

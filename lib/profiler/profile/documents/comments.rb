@@ -2,8 +2,8 @@
 
 module Profiler
   module Documents
-    # The comments of several windows, each once. Every window has the digests of other lines of a source file. They
-    # are joined, so that a file has one comment however many windows come.
+    # The comments of several windows, without duplicates. Each window has digests for different lines of a source file.
+    # They are joined, so that a file has one comment however many windows there are.
     class Comments
       FILE = /\A#profiler file ([^ ,]+)([^ ]*) (.+)\z/m
 
@@ -12,7 +12,6 @@ module Profiler
         @files = {}
       end
 
-      # Each window has the digests of other lines. They are joined, so that a file has one comment however many come.
       def add(comments)
         comments.each do |comment|
           found = FILE.match(comment) or next @comments[comment] = true
@@ -29,7 +28,8 @@ module Profiler
         end
       end
 
-      # Nil unless the file was recorded as no library's. It has no digests if its content was not always the same.
+      # Returns nil unless the file was recorded as being outside any library. Returns an empty Hash if its content
+      # changed or is unknown.
       def digests(path)
         versions = @files[path] or return
         digest, lines = versions.first

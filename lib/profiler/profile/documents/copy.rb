@@ -9,9 +9,9 @@ module Profiler
     class Copy
       UNLIMITED = (1 << 32) - 1
       UNCHANGED = { numbers: :keep }.freeze
-      # In the order of number_style in label_rules.h.
+      # The numbers match number_style in label_rules.h.
       NUMBER_STYLES = { keep: 0, drop: 1, decimal: 2, unsigned: 3, hex: 4, one: 5 }.freeze
-      # Those of location_role in copier.h.
+      # The numbers match location_role in copier.h.
       ROLES = { shown: 0, hidden: 1, as_caller: 2, never: 3, always: 4 }.freeze
 
       def initialize(labels: nil, added_labels: {}, max_depth: nil, keep_zeros: true)

@@ -11,13 +11,13 @@ module Profiler
 
       def self.comment(kind, value) = "#{PREFIX}#{kind} #{value}"
 
-      # The text that follows the kind, in each fact of that kind.
+      # Returns the value of each fact of this kind.
       def self.values(comments, kind)
         start = comment(kind, "")
         comments.filter_map { |each| each.delete_prefix(start) if each.start_with?(start) }
       end
 
-      # A copy of the profile with these comments too.
+      # Returns a copy of the profile with these comments added.
       def self.add_to(profile, comments)
         source = Documents.of(profile)
         header = Header.of(source)

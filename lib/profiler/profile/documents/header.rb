@@ -44,13 +44,13 @@ module Profiler
         Header.new(types, default_sample_type.to_s, period, [start_ns, duration_ns], comments)
       end
 
-      # A document with this header and no samples yet.
+      # Returns an empty document with this header.
       def new_document = describe(Native::Document.create(types))
       def describe(document) = document.describe(default_sample_type.to_s, period, [start_ns, duration_ns], comments)
 
       private
 
-      # pprof lets two types share a name, but values are keyed by name.
+      # Renames duplicates. pprof lets two sample types share a name, but we key values by name.
       def distinct(types)
         units = {} # : Hash[String, String]
         types.each do |name, unit|

@@ -2,13 +2,13 @@
 
 module Profiler
   module Documents
-    # What one window of one process knows of memory beside its samples. It is stored as a comment, so a merge of
-    # windows keeps one for each. docs/formats.md describes the text.
+    # The memory figures of one window of one process, apart from its samples. They are stored as a comment, so a merged
+    # profile keeps those of every window. docs/formats.md describes the text.
     class MemoryWindow
       PREFIX = "#memory "
       FIELD = / (\w+)=(-?\d{1,19}(?:,-?\d{1,19})*)/
 
-      # Those of the comments that are whole, the earliest first.
+      # Parses the memory comments, and returns the valid ones, earliest first.
       def self.all(comments)
         comments.select { |comment| comment.start_with?(PREFIX) }.map { |comment| new(comment) }
                 .select { |window| window.pair(:time) }.sort_by(&:start_ns)
@@ -24,14 +24,14 @@ module Profiler
       def end_ns = numbers(:time).first(2).sum
       def peak_bytes = numbers(:peak).first.to_i
 
-      # Nil if it was not measured. For :rss, :objects and :malloc it is the bytes at the window's two ends. For a
-      # sample type it is the standard deviation of the total, and the weight of a sample.
+      # Returns nil if `name` was not measured. For :rss, :objects and :malloc, the pair is the bytes at the window's
+      # start and end. For a sample type, it is the standard deviation of the total, and the weight of a sample.
       def pair(name)
         first, second = numbers(name)
         [first, second] if first && second
       end
 
-      # Pairs of an epoch time in nanoseconds, and RSS in bytes.
+      # Returns pairs of a time in nanoseconds since the epoch, and RSS in bytes.
       def readings
         first, last = pair(:rss) || (return [])
         between = numbers(:readings).each_slice(2).map do |microseconds, kibibytes|

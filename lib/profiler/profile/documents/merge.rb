@@ -8,7 +8,7 @@ require_relative "peaks"
 
 module Profiler
   module Documents
-    # Sums documents into a new one as they come, so that they need not all be in memory.
+    # Sums documents into a new one as they are added, so that they need not all be in memory at once.
     class Merge
       LONGEST_NS = (1 << 63) - 1
       RETAINED = %i[retained_objects retained_space].freeze
@@ -23,8 +23,8 @@ module Profiler
         @sum = Native::Document.create([])
       end
 
-      # With `labels`, a rule as Projection describes, samples without values are left out: their labels are all
-      # that they have. `pids` are the processes that the window is of.
+      # `labels` has rules as Projection describes. With it, samples whose values are all zero are dropped, because they
+      # carry nothing but labels. `pids` are the processes that recorded the window.
       def add(source, labels: nil, pids: nil)
         header = Header.of(source)
         header.names == RETAINED ? keep_latest(source, pids) : add_window(source, header, labels, pids)
@@ -39,7 +39,7 @@ module Profiler
 
       private
 
-      # A retained heap is the whole of its process at one moment, so only the last one counts.
+      # A retained heap covers its whole process at one moment, so only each process's latest one counts.
       def keep_latest(source, pids)
         key = pids || Documents.pids(source)
         @retained[key] = [source, *@retained[key]].max_by { |own| Header.of(own).start_ns } || source
@@ -77,7 +77,7 @@ module Profiler
         Copy.new.call(source, @sum, columns: columns(header, []), only: set_by_sample.map { sets.fetch(_1).any? })
       end
 
-      # A document's sample types are fixed, so a new one means a new document.
+      # Adds any new sample types. A document's types are fixed, so this copies the sum to a new document.
       def widen(sample_types)
         known = @types.size
         sample_types.each do |type|
@@ -107,7 +107,7 @@ module Profiler
         periods.select { |_type, unit| unit == first[1] }.max_by { |_type, _unit, length| length } || first
       end
 
-      # The time during which any of them ran: processes side by side count once, and gaps not at all.
+      # Returns the time that at least one document covers. Overlaps count once, and gaps do not count.
       def covered_ns
         undated, dated = @headers.partition { |header| header.start_ns.zero? }
         reached_ns = -LONGEST_NS

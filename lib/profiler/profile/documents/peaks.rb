@@ -4,7 +4,7 @@ require_relative "memory_window"
 
 module Profiler
   module Documents
-    # What was live at the peak of each window in a merge. A process's peak is that of its highest window.
+    # Keeps each process's peak heap during a merge. That is the heap of the window with the highest peak.
     class Peaks
       TYPE = :peak_space
 
@@ -14,7 +14,7 @@ module Profiler
         @peaks = {}
       end
 
-      # `document` has that one sample type.
+      # `document` must have TYPE as its only sample type.
       def add(document, header, pids)
         key = [pids, MemoryWindow.all(header.comments).map(&:pid).uniq]
         known = @peaks[key]
