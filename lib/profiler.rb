@@ -28,26 +28,28 @@ module Profiler
       profile || capture.empty_profile
     end
 
-    # Starts the default session. Raises Profiler::Error if it runs already.
+    # Starts the default session. Raises Profiler::Error if it is already running.
     def start(**options) # rubocop:disable Naming/PredicateMethod -- a command
       check_ractor
       DefaultSession.start(Capture.new(**options))
       true
     end
 
-    # What the default session has recorded since the last flush, or nil if it is not running. Sampling goes on.
+    # Returns what the default session has recorded since the last flush, or nil if it is not running.
+    # Sampling continues.
     def flush
       check_ractor
       DefaultSession.flush
     end
 
-    # Ends the default session. Its last profile, or nil if it was not running.
+    # Stops the default session. Returns its last profile, or nil if it was not running.
     def stop
       check_ractor
       DefaultSession.stop
     end
 
-    # A profile of what holds the memory now, by path from the roots. All threads pause for it. See docs/retained.md.
+    # Returns a profile of retained memory, by path from the GC roots. All threads pause while the heap is walked.
+    # See docs/retained.md.
     def retained_heap(**limits)
       RetainedHeap.take(**limits)
     end
@@ -57,12 +59,13 @@ module Profiler
       !Native.run.nil?
     end
 
-    # Figures of the sampler since it last started.
+    # Returns the sampler's statistics since it last started.
     def stats
       Native.stats.merge(failures: Log.failures)
     end
 
-    # Samples taken in the block, on this fiber, belong to the trace. What is left out comes from an enclosing trace.
+    # Labels the samples that this fiber takes in the block with a trace. Omitted arguments come from
+    # the enclosing trace.
     def with_trace(root_span_id: nil, span_id: nil, endpoint: nil, &block)
       Context.with_trace(root_span_id, span_id, endpoint, &block)
     end

@@ -9,10 +9,10 @@ require_relative "integrations/calls"
 require_relative "integrations/statements"
 
 module Profiler
-  # Counts Active Record's queries, and labels the time in each with its statement. It is a subscriber in the sense of
+  # Counts Active Record's queries, and labels the time in each with its statement. It only subscribes to
   # ActiveSupport::Notifications, so it does not load Active Record.
   class QueryLabels
-    # Queries nest: the first in a transaction sends BEGIN.
+    # The fiber-local key of a stack of running queries. Queries nest, because the first in a transaction sends BEGIN.
     OPEN_QUERIES = :__profiler_queries__
 
     def initialize
@@ -32,7 +32,7 @@ module Profiler
       Calls.leave(outer) unless outer == false
     end
 
-    # A query that `load_async` ran on another thread is announced when it is over.
+    # Rails calls this after a query that `load_async` ran on another thread, so that query can only be counted.
     def publish(_name, *, payload)
       statement_of(payload)&.then { |statement| Context.count_query(statement) }
     end

@@ -9,8 +9,8 @@ require_relative "base/process_name"
 require_relative "runtime/settings"
 
 module Profiler
-  # Requiring this file starts a Worker, and makes the process attachable, as the PROFILER_* variables say.
-  # No mistake in them stops the program.
+  # Requiring this file starts a Worker, and makes the process attachable, as the PROFILER_* variables say. A mistake in
+  # them never stops the program.
   module Auto
     DEFAULT_DIRECTORY = "tmp/profiles"
     private_constant :DEFAULT_DIRECTORY
@@ -31,7 +31,7 @@ module Profiler
         Log.warn("not started: #{e.message}")
       end
 
-      # Whoever sets the off switch to a word that we do not know most likely wants it off.
+      # An unknown value leaves the profiler off, because whoever sets this variable most likely wants that.
       def enabled?
         value = text("ENABLED") or return true
         Settings::Values.boolean(value)
@@ -46,7 +46,8 @@ module Profiler
              .fetch(0, 60)
       end
 
-      # Yes or no, or else a directory. With the directory exporter, it belongs beside the profiles.
+      # The variable is a boolean or a directory. With the directory exporter, the record goes beside the
+      # profiles by default.
       def flight_record(exporter)
         value = text("FLIGHT_RECORD") || "true"
         wanted = Settings::Values::BOOLEANS.fetch(Settings::Values.word(value).name, value)
@@ -69,7 +70,8 @@ module Profiler
         raise Error, "PROFILER_DIRECTORY: #{e.message}"
       end
 
-      # Consoles, runners and tests of one application all write to the same directory.
+      # Labels each profile with the process's name, because an application's consoles, runners and tests
+      # share one directory.
       def naming_process(exporter)
         labels = { Labels::PROCESS_NAME => text("PROCESS_NAME") || ProcessName.guess }
         ->(profile) { exporter.call(profile.with_labels(labels)) }
@@ -86,7 +88,8 @@ module Profiler
         { service: text("SERVICE"), tags: read("TAGS", :tags), ca_file: text("CA_FILE"), timeout: timeout }.compact
       end
 
-      # An exporter's message begins with the name of the argument, and each argument has its variable.
+      # Rewrites an exporter's ArgumentError, which begins with an argument's name, to name the
+      # matching variable instead.
       def naming_variables
         yield
       rescue ArgumentError => e

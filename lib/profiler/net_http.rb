@@ -8,8 +8,8 @@ require_relative "integrations/calls"
 require_relative "integrations/http_names"
 
 module Profiler
-  # Counts Net::HTTP's requests, and labels the time in each. Other gems patch `request`, some with alias chains that
-  # would call a prepended method for ever, so this wraps the private method below it.
+  # Counts Net::HTTP's requests, and labels the time in each. It wraps the private method that `request` calls, because
+  # other gems patch `request` with alias chains, which would recurse for ever with a prepended method.
   module NetHttpLabels
     private
 
@@ -17,7 +17,7 @@ module Profiler
       Calls.around(Calls.counted? ? HttpNames.of(self, request) : nil) { super(request, &block) }
     end
 
-    # WebMock puts a subclass in the place of Net::HTTP.
+    # WebMock replaces Net::HTTP with a subclass, so we look for the class that defines the method.
     Net::HTTP.ancestors.reverse.find { |each| each.private_method_defined?(:transport_request, false) }&.prepend(self)
   end
   private_constant :NetHttpLabels

@@ -12,7 +12,7 @@ require_relative "worker/count_types"
 module Profiler
   # Counts each request, and labels its samples with its endpoint.
   class RackMiddleware
-    # Holds the request's trace, so that a second middleware further in does not count the request again.
+    # The env key of the request's trace. It keeps a second middleware further in from counting the request again.
     TRACE = "profiler.trace"
     private_constant :TRACE
 

@@ -24,12 +24,12 @@ module Profiler
       app.middleware.unshift(RackMiddleware, on_gc: options[:on_gc])
       next unless options[:permit]
 
-      # Last, where `permit` can see the session and the signed-in user.
+      # This goes last in the stack, so that `permit` can see the session and the signed-in user.
       app.middleware.use(RequestProfiler, permit: options[:permit], **options[:profile].to_h)
       ActiveSupport.on_load(:action_controller, yield: true) { |base| base.include(LiveActions) }
     end
 
-    # By now the application's gems are loaded. One that is in the bundle may still be required later.
+    # Most of the application's gems are loaded by now. We check the bundle too, because one may be required later.
     config.after_initialize do
       require_relative "net_http" if defined?(::Net::HTTP) || Gem.loaded_specs.key?("net-http")
       require_relative "redis" if defined?(::RedisClient) || Gem.loaded_specs.key?("redis-client")

@@ -12,9 +12,9 @@ module Profiler
   module RedisLabels
     NAMES = CallNames.new(most: 500, others: "Redis (other calls)")
     COMMAND = /\A[a-z][a-z_.]{0,31}\z/i
-    # Outside a request or job, these wait for work, and a label would make that wait look like work.
+    # Outside a request or job, these commands wait for work. A label would make the reports count that wait as work.
     BLOCKING = /\ARedis (?:B[LRZ]M?(?:POP|MOVE)|XREAD)/
-    # A new connection begins with a pipeline of these.
+    # Names a pipeline by its first command. A new connection begins with a pipeline of HELLO, AUTH, SELECT or CLIENT.
     PIPELINES = { "Redis MULTI" => "Redis MULTI", "Redis HELLO" => "Redis (connect)", "Redis AUTH" => "Redis (connect)",
                   "Redis SELECT" => "Redis (connect)", "Redis CLIENT" => "Redis (connect)" }.freeze
 

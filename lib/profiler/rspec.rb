@@ -12,7 +12,7 @@ require_relative "integrations/testing/be_profiling"
 require_relative "integrations/testing/spend_cpu_in"
 
 module Profiler
-  # Matchers and helpers, which requiring this file gives to every example.
+  # Matchers and helpers. Requiring this file adds them to every example.
   module RSpec
     private_constant :HookLabels, :SavedProfile
 
@@ -30,7 +30,7 @@ module Profiler
       Testing::SpendCpuIn.new(method, session_options)
     end
 
-    # Returns the block's Profile. Sampling ends however the block is left.
+    # Returns the block's Profile. Sampling stops even if the block raises.
     def with_profiler(**session_options, &block)
       Profiler.profile(**session_options, &block)
     end
@@ -45,7 +45,7 @@ module Profiler
         line = " (line #{metadata[:line_number]})" if metadata[:description].empty?
         Testing.label("#{metadata[:full_description].strip}#{line}", metadata[:rerun_file_path]) { example.run }
       end
-      # Other values of this key, as in `profile: :admin`, belong to the suite.
+      # Other values of this key, as in `profile: :admin`, are the suite's own metadata, so we ignore them.
       config.around(:example, profile: ->(value) { value == true || value.is_a?(Hash) }) do |example|
         SavedProfile.new(example, ::RSpec.configuration).record
       end

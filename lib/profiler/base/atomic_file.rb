@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Profiler
-  # Replaces a file in one step, so that a reader sees the old bytes or the new ones, and a failure leaves the old.
+  # Replaces a file atomically: a reader sees either the old contents or the new, and a failure leaves the old.
   module AtomicFile
     # A symbolic link is followed, and an existing file keeps its permissions. Raises SystemCallError.
     def self.write(path, bytes)

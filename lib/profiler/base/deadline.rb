@@ -15,7 +15,7 @@ module Profiler
 
     def passed? = Real.now >= @at
 
-    # Moves the deadline on by whole periods, so that a late caller causes neither drift nor a burst of catching up.
+    # Advances the deadline by whole periods, so that a late caller causes neither drift nor a burst of catching up.
     def advance(period)
       @at += period * (((Real.now - @at) / period).floor + 1) if passed?
     end

@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
 module Profiler
-  # Thread.handle_interrupt cannot defer Ctrl-C, or an exception from a trap handler. Work that must not be lost to one
-  # is therefore done again.
+  # Repeats work that an interrupt must not lose. Thread.handle_interrupt is not enough, because it cannot defer Ctrl-C
+  # or an exception from a trap handler.
   module Interrupts
-    # If the block is cut short, runs it once more and then lets the interrupt through. A second interrupt ends it.
+    # If the block is interrupted, runs it once more and then lets the interrupt propagate. There is no third attempt.
     def self.finishing
       finished = false
       result = yield

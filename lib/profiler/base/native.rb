@@ -4,7 +4,7 @@ require "rbconfig"
 require_relative "error"
 require_relative "platform"
 
-# Loads the extension, or else the stand-ins in off/. Every Ruby reads this file.
+# Loads the extension, or else the no-ops in off/. Even unsupported Rubies must be able to parse this file.
 module Profiler
   class << self
     # Why profiling is off in this process, or nil.
@@ -16,8 +16,8 @@ module Profiler
 
     private
 
-    # Nil, or the reason for a failure. A checkout and a precompiled gem keep one build for each Ruby. A gem that was
-    # compiled at install has a single one, on the load path.
+    # Returns nil, or the reason why loading failed. A checkout and a precompiled gem keep one build for each Ruby
+    # version. A gem that was compiled at install has a single build, on the load path.
     def load_extension
       library = "profiler_native.#{RbConfig::CONFIG["DLEXT"]}"
       own_build = File.expand_path("../#{RUBY_VERSION[/\d+\.\d+/]}/#{library}", __dir__.to_s)

@@ -3,7 +3,7 @@
 module Profiler
   # Says what kind of program this is, such as "puma", "rspec" or "rails console".
   module ProcessName
-    # Rails takes the command out of ARGV, so only the stack of the application's boot still names it.
+    # Rails removes the command from ARGV, so we look for its file in the stack while the application boots.
     RAILS_COMMAND = %r{/rails/commands/(\w+)/\w+_command\.rb\z}n
 
     class << self
@@ -18,7 +18,7 @@ module Profiler
       def program
         title = $PROGRAM_NAME.b
         name = Real::File.basename(Real::File.file?(title) ? title : title[/\A[^\s:]*/n].to_s)
-        # Through RUBYOPT we are loaded before `bundle exec` has loaded the program into its own process.
+        # RUBYOPT loads us before `bundle exec` has loaded the program into its own process, so $0 is still "bundle".
         name = Real::File.basename(ARGV.fetch(1, name).b) if name == "bundle" && ARGV.first == "exec"
         name.empty? || name.start_with?("-") ? "ruby" : name.force_encoding(Encoding::UTF_8).scrub
       end

@@ -1,12 +1,12 @@
 # frozen_string_literal: true
 
 module Profiler
-  # The clocks, sleeps and files that the profiler uses inside a program. Test suites replace Ruby's own for every
-  # thread, ours included, and we must neither use up their stubs nor believe their fakes.
+  # The clock, sleep and file methods that the profiler uses inside a program. Test suites stub Ruby's own for every
+  # thread, ours included, and we must neither trigger those stubs nor use their fake results.
   #
   # The extension defines `now` (monotonic seconds), `time`, `time_at`, `sleep`, `pid` and `hostname`.
   module Real
-    # A module with these methods of `owner`, bound now, so that replacing them later does not affect it.
+    # Returns a module with these methods of `owner`. They are bound now, so stubbing them later does not affect it.
     def self.bind(owner, names)
       names.each_with_object(Module.new) do |name, copy|
         method = owner.method(name)
@@ -27,7 +27,7 @@ module Profiler
     Time = bind(::Time, %i[utc])
     Thread = bind(::Thread, %i[list pass])
 
-    # Ruby's own calls Dir.open, which may be a double.
+    # Ruby's own Dir.children calls Dir.open, which may be stubbed.
     Dir.define_singleton_method(:children) do |path, **options|
       listing = Dir.new(path, **options)
       listing.children
@@ -35,7 +35,7 @@ module Profiler
       listing&.close
     end
 
-    # FileUtils would call the program's File and Dir. Raises SystemCallError.
+    # FileUtils.mkdir_p would call methods of File and Dir that may be stubbed. Raises SystemCallError.
     def self.mkdir_p(path)
       return if File.directory?(path)
 

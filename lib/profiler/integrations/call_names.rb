@@ -3,13 +3,13 @@
 require_relative "../base/native"
 
 module Profiler
-  # The names under which queries or calls are counted. It remembers recent ones, and caps how many there are.
+  # The names under which queries or calls are counted. It caches recent names, and caps the number of distinct ones.
   class CallNames
-    # A text with values in it seldom repeats, so only a little is remembered.
+    # A text with values in it seldom repeats, so the cache is small.
     CACHED = 500
     CACHED_BYTES = 2048
 
-    # Past `most` different names in a minute, each new one is `others`.
+    # After `most` different names in a minute, each new name is replaced by `others`.
     def initialize(most:, others:)
       @most = most
       @others = others
@@ -19,7 +19,7 @@ module Profiler
       @minute = nil
     end
 
-    # The block works out the name of `text`, which may depend on `scope` too.
+    # Returns the name of `text`. On a cache miss the block computes it, and it may depend on `scope` too.
     def of(scope, text)
       name = @caches[scope]&.[](text) || remember(scope, text, -yield)
       @known.key?(name) || admit?(name) ? name : @others

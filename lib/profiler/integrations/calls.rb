@@ -7,10 +7,10 @@ module Profiler
   # Counts a query or a call to another service under the current stack, and labels its time with its name.
   module Calls
     class << self
-      # The caches of names belong to the main Ractor.
+      # Only the main Ractor counts calls, because the caches of names belong to it.
       def counted? = Ractor.current == Ractor.main && Profiler.running?
 
-      # Without a name, it only runs the block.
+      # If `name` is nil, this only runs the block.
       def around(name)
         return yield unless name
 
@@ -22,7 +22,7 @@ module Profiler
         end
       end
 
-      # A tracer may have entered or left a span since the call began, and that stays as it is.
+      # Restores the labels from before the call, but keeps the current trace: a tracer may have changed spans since.
       def leave(outer)
         trace = Context.current_trace
         Context.leave_query(outer)

@@ -31,8 +31,8 @@ module Profiler
 
       private
 
-      # Paths that differ only in their query string or their digits share a name, and so an entry of the cache. The
-      # digits of a version stay.
+      # Returns the cache key of a path. Paths that differ only in their query string or their digits share a name, so
+      # they share a key. The digits of a version, as in /v2, are kept.
       def key_of(path)
         path = path[0, path.index("?") || path.size].to_s.b
         kept = (path.rindex(VERSION_START) || -4) + 4

@@ -16,7 +16,7 @@ module Profiler
       end
     end
 
-    # For a failure that is not raised. That of an inline job is not its caller's.
+    # Marks the job as failed when no exception was raised. An inline job's failure does not count against its caller.
     def self.failed(job_class)
       trace = Context.current_trace
       Context.fail_request(trace) if trace && trace.endpoint == job_class

@@ -5,22 +5,22 @@ require_relative "../../profiler"
 require_relative "rack_body"
 
 module Profiler
-  # One request that asked for its own profile, and the Rack body that answers it.
+  # A request that asked for its own profile. This object is also the Rack body of the response.
   #
-  # Rack lets a middleware read a streamed body only while the server reads its own, perhaps on another fiber. So each
-  # stage of the request has a session of its own, and their profiles are merged.
+  # Rack lets a middleware read a streamed body only while the server reads the middleware's body, perhaps on another
+  # fiber. So each stage of the request has a session of its own, and their profiles are merged.
   class ProfiledRequest
     KEY = "profiler.profiled_request"
     # Rails answers with an error page of its own, and leaves the exception here.
     RAILS_ERROR = "action_dispatch.exception"
     BACKTRACE_LINES = 200
 
-    # What a body that streams by `call` writes to.
+    # The stream for a body that responds to `call`. It discards what is written.
     class NullStream < StringIO
       def write(*texts) = texts.sum { |text| text.to_s.bytesize }
     end
 
-    # The application's, or nil if it raised.
+    # The application's HTTP status, or nil if it raised.
     attr_reader :status
 
     def initialize(env, format, options)
@@ -35,7 +35,7 @@ module Profiler
       @method = env["REQUEST_METHOD"].to_s
     end
 
-    # Calls the application. Returns the answer as text, or nil if the body streams and `each` has to finish the work.
+    # Calls the application. Returns the rendered profile, or nil if the body streams and `each` has to finish the work.
     def run(app)
       @env[KEY] = self
       streams = stage do
@@ -48,7 +48,7 @@ module Profiler
       answer unless streams
     end
 
-    # Rack asks for a part of the new body for each part of the old.
+    # Rack requires a middleware to yield at least once for each chunk of the body that it wraps.
     def each
       stage do
         read_body { yield "" }
@@ -57,7 +57,8 @@ module Profiler
       yield answer unless @method == "HEAD"
     end
 
-    # A server that reads from a fiber abandons it, in the middle of a stage, when the client has gone.
+    # Stops any session that is still running. A server that reads the body in a fiber abandons that fiber in the middle
+    # of a stage when the client disconnects.
     def close
       close_body
     ensure
@@ -82,7 +83,7 @@ module Profiler
       nil
     end
 
-    # Only the page has a place to show an exception.
+    # Only the HTML page can show an exception, so the other formats let it propagate.
     def stage(&)
       record(&)
     rescue SignalException, SystemExit, NoMemoryError
@@ -105,7 +106,7 @@ module Profiler
       result&.push(capture&.stop)
     end
 
-    # Waits for the stages on other threads.
+    # Renders the merged profile, after waiting for the stages on other threads.
     def answer
       profiles = @stages.values.filter_map(&:pop)
       Log.contain("cannot write the profile") { render(Profile.merge(profiles)) } || ""
@@ -126,7 +127,7 @@ module Profiler
         backtrace: lines.first(BACKTRACE_LINES).join("\n") }
     end
 
-    # The application's innermost line, or else the innermost of all.
+    # Returns the application's innermost line, or else the innermost of all.
     def place(backtrace)
       places = backtrace.filter_map { |line| String.new(line, encoding: Encoding::UTF_8).scrub[/\A.+?:\d+(?=:|\z)/] }
       place = places.find { |each| Report::Origin.of_path(each) == :app } || places.first

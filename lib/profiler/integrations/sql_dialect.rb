@@ -2,17 +2,18 @@
 
 module Profiler
   # Masks the values in one database's SQL. It fails closed: only keywords, operators and names are kept, and where it
-  # cannot tell what follows, "?" stands for the rest of the text. It works on bytes.
+  # cannot parse further, one "?" replaces the rest of the text. It works on bytes.
   class SqlDialect
-    # In masked text, these mark a token that the dialect does not know, and a quote or comment that never ends.
+    # In masked text, UNKNOWN marks a token that the dialect does not know. UNCLOSED marks an
+    # unterminated quote or comment.
     UNKNOWN = "\0"
     UNCLOSED = "\1"
-    # A backslash outside a string shows that the strings before it were misread.
+    # This marks a backslash outside a string, which shows that the strings before it were misread.
     MISREAD = "\2"
 
     LETTER = /[\w\x80-\xFF]/n
     WORD_START = /(?<![\w$\x80-\xFF])/n
-    # Most of a statement is words and operators that begin no other token, and taking them in runs is faster.
+    # Most of a statement is plain words and operators. Matching whole runs of them is faster than one token at a time.
     PLAIN = /[ ,()=*<>]|\.(?!\d)|#{WORD_START}(?!(?i:true|false)\b)[A-Za-z_]\w*+(?!')/n
     PLAIN_NAME = /\A.[\w $\x80-\xFF-]*.\z/n
     LITERAL = /#{WORD_START}(?:\$?\.?\d[\w.]*+(?:(?<=e)[+-]\d+)?|(?:true|false)\b)/ni
@@ -28,16 +29,17 @@ module Profiler
     LINE_COMMENT = /--[^\n]*+/
     NEVER = /(?!)/
 
-    # SQLite reads "text" as a string when no column has that name, so there only its place can show it to be a name.
+    # SQLite reads "text" as a string if no column has that name, so only its position can show that it is a name.
     NAME = /"[^"]*+"/
     QUALIFIED = /(?:#{NAME}\.)++#{NAME}?|\.#{NAME}/
     BY_PLACE = /#{QUALIFIED}|\b(?:(?<!DISTINCT\ )FROM|JOIN|UPDATE|TABLE|INDEX|AS)\ #{NAME}(?!\.)|
                 \b(?:INSERT(?:\ OR\ \w+)?|REPLACE)\ INTO\ (?:#{NAME}|[\w.])++(?:\ ?\((?:#{NAME}|[\w,\ ])*+\))?|
                 \bSET\ (?:#{NAME}\ ?=\ ?(?:\?|\w+),\ ?)*+#{NAME}/xi
-    # Elsewhere it is always a name, but people write `email = "..."` by mistake, and a query that fails is counted too.
+    # In other databases "text" is always a name. But people write `email = "..."` by mistake, and failed queries are
+    # counted too, so it is masked after a comparison.
     UNLESS_COMPARED = /#{QUALIFIED}|(?<![=<>]|[=<>] |LIKE )#{NAME}/i
 
-    # `kept` matches the double-quoted names that stay.
+    # `kept` matches the double-quoted names that are not masked.
     def initialize(string:, name:, comment:, kept:, simple_name: /"\w++"/, unknown: NEVER, opening: NEVER)
       @kept = /(#{kept})|#{NAME}/
       @token = %r{(?<plain>(?:#{PLAIN}|#{simple_name}(?!["`]|#{LETTER}))++)|
@@ -46,7 +48,7 @@ module Profiler
                   (?<unclosed>(?:['"`]|/\*|#{opening}).*)|(?<stray>[\\\x00-\x08\x0E-\x1F\x7F])}mnx
     end
 
-    # Masked text, which may hold the three marks.
+    # Returns the masked text, which may contain UNKNOWN, UNCLOSED and MISREAD.
     def read(sql) = sql.gsub(@token) { replacement(Regexp.last_match) }
 
     def mask_quoted(text) = text.include?('"') ? text.gsub(@kept) { Regexp.last_match(1) || "?" } : text
@@ -59,7 +61,7 @@ module Profiler
     end
 
     def self.postgresql(string)
-      # A string that goes on in the next line keeps the escapes of its first part.
+      # A string that continues on the next line follows the escape rules of its first part.
       escaped = /#{WORD_START}e#{ESCAPED_STRING}(?:(?:\s|--[^\r\n]*+)++#{ESCAPED_STRING})*+/ni
       new(string: /#{escaped}|#{PREFIX}#{string}|#{DOLLAR_TAG}.*?\$\k<tag>\$/mn, name: DOUBLE_QUOTED,
           comment: /#{NESTED_COMMENT}|--[^\r\n]*+/, kept: UNLESS_COMPARED,
@@ -67,8 +69,8 @@ module Profiler
     end
     private_class_method :mysql, :postgresql
 
-    # For each adapter, its dialect under the server's default settings, and then under the setting that changes
-    # whether a backslash escapes a quote.
+    # The dialects of each adapter. The first is for the server's default settings. The second, if any, is for the
+    # setting that changes whether a backslash escapes a quote.
     BY_ADAPTER = {
       /mysql|trilogy|maria/i => [mysql(ESCAPED_STRING, ESCAPED_DOUBLE_QUOTED), mysql(STRING, DOUBLE_QUOTED)],
       /postg|cockroach|redshift/i => [postgresql(STRING), postgresql(ESCAPED_STRING)],
@@ -82,7 +84,7 @@ module Profiler
                                  (?!n?q')#{PREFIX}#{STRING}/mnix,
                         name: DOUBLE_QUOTED, comment: /#{FLAT_COMMENT}|#{LINE_COMMENT}/, kept: UNLESS_COMPARED,
                         opening: /#{WORD_START}n?q'/ni)],
-      # Any other database is read up to the first thing on which dialects differ.
+      # For any other database, we read up to the first token on which dialects differ.
       // => [new(string: /#{PREFIX}'(?:[^'\\]++|'')*+'/n, name: /"[^"\\]*+"|`[^`\\]*+`/, kept: QUALIFIED,
                  comment: %r{/\*(?:(?!/\*)[^'"`])*?\*/|--[ \t][^\r\n]*+(?=\r?\n|\z)},
                  unknown: %r{[\#\[]|//|--(?![ \t][^\r\n]*+(?:\r?\n|\z))|'''|"""|#{WORD_START}n?q'|#{DOLLAR_TAG}}ni)]

@@ -4,13 +4,13 @@ require_relative "call_names"
 require_relative "sql_dialect"
 
 module Profiler
-  # Turns SQL into a statement: the same text without values and comments, which all runs of one query share.
+  # Turns SQL into a statement, which is the same text without values and comments. All runs of one query share it.
   class Statements
     OTHERS = "(other statements)"
-    # With their greatest length, these fill half of a window's room for label text.
+    # This many statements of the greatest length fill half of a window's space for label text.
     MOST_IN_A_MINUTE = 2000
     LONGEST_BYTES = 1000
-    # A bulk insert can have megabytes, and its start says what it is.
+    # A bulk insert can be megabytes long, and its start is enough to identify it.
     READ_BYTES = 16_384
     BYTE_ENCODINGS = [Encoding::UTF_8, Encoding::BINARY, Encoding::US_ASCII].freeze
     ITEM = /-?\?++(?:::\w++)?|NULL|DEFAULT/
@@ -27,7 +27,7 @@ module Profiler
 
     def without_values(sql, dialects)
       text = sql.byteslice(0, READ_BYTES).to_s
-      # In Shift JIS and its like, the second byte of a character can look like a backslash.
+      # In encodings such as Shift JIS, the second byte of a character can look like a backslash.
       unless BYTE_ENCODINGS.include?(text.encoding)
         text = text.encode(Encoding::UTF_8, invalid: :replace,
                                             undef: :replace)
@@ -36,7 +36,7 @@ module Profiler
       shorten(text.squeeze("?").gsub(LIST, "(?)").gsub(ROWS, "(?)"))
     end
 
-    # The end of a statement says more than its list of columns.
+    # Cuts out the middle, because the end of a statement says more than its list of columns.
     def shorten(text)
       half = LONGEST_BYTES / 2
       text = "#{text[0, half]}...#{text[-half..]}" if text.size > LONGEST_BYTES

@@ -3,8 +3,9 @@
 require_relative "integrations"
 require_relative "worker"
 
-# The files of this folder stand in for the public API where the extension cannot run, so that an application boots and
-# works unchanged. They run blocks, take any argument, and measure nothing. Every Ruby reads them.
+# The files in this folder replace the public API where the extension cannot run, so that an application boots
+# and works unchanged. They run blocks, accept any argument, and measure nothing. Even unsupported Rubies must be
+# able to parse them.
 module Profiler
   Trace = Struct.new(:root_span_id, :span_id, :endpoint)
 
@@ -34,7 +35,7 @@ module Profiler
     end
   end
 
-  # Reading a profile takes the extension too, and has no harmless result to give in its place.
+  # These methods raise, because reading a profile needs the extension and there is no harmless result to return.
   class Profile
     class FormatError < Error; end
 
@@ -43,7 +44,7 @@ module Profiler
     end
   end
 
-  # Gives the answers of a tracker that cannot be enabled.
+  # Behaves like a tracker that cannot be enabled.
   module GCTracker
     { enable: false, disable: true, enabled?: false, start_record: false, end_record: nil }.each do |name, answer|
       define_singleton_method(name) { answer }

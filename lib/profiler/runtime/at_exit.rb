@@ -23,7 +23,7 @@ module Profiler
         @tasks[work] = needed
       end
 
-      # Call whenever a task becomes needed, which can be in an at_exit block that comes after ours.
+      # Call this whenever a task becomes needed. That can happen in an at_exit block that runs after ours.
       def hook
         return if @hooked
 
@@ -56,9 +56,10 @@ module Profiler
         @trace = TracePoint.new(:b_call) { hook }.tap { |trace| trace.enable(target: block) }
       end
 
-      # The last of the blocks that have yet to run, leaving out methods and C functions, which cannot be targeted.
+      # Returns the at_exit block that will run last. Methods and C functions are skipped: a TracePoint
+      # cannot target them.
       def final_block
-        return if Ractor.count > 1 # The others would change the GC's roots while they are listed.
+        return if Ractor.count > 1 # Other Ractors would change the GC's roots while they are listed.
 
         handlers = gc_roots.to_a.assoc("end_proc")&.last || [] # The Hash compares its keys by identity.
         handlers.grep(Proc).reverse.find { |block| RubyVM::InstructionSequence.of(block) }

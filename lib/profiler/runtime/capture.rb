@@ -7,7 +7,7 @@ require_relative "spare_descriptor"
 module Profiler
   # A session, and the file or IO that its last profile goes to.
   class Capture
-    # Checks everything, so that a mistake shows before the work starts.
+    # Validates all arguments, so that a mistake shows before profiling starts.
     def initialize(out: nil, format: nil, **options)
       raise ArgumentError, "unknown option :lenient" if options.key?(:lenient)
 
@@ -26,7 +26,7 @@ module Profiler
     def flush = @session.flush
     def writes? = !@output.nil?
 
-    # Nil in a forked child, which must not write over its parent's file.
+    # Returns the last profile. Returns nil in a forked child, which must not overwrite its parent's file.
     def stop
       output = @output or return @session.stop
 
@@ -36,17 +36,18 @@ module Profiler
       Log.failure("writing the profile to #{output} was cut short") if @unfinished
     end
 
-    # For a block whose session did not last to its end, as in a forked child.
+    # This is the result for a block whose session ended early, as in a forked child.
     def empty_profile = @session.empty_profile
 
     private
 
-    # A failed write is only logged, since the caller still gets the profile. Log.contain defers interrupts, so it is
+    # A failed write is only logged, because the caller still gets the profile. Log.contain defers interrupts, so it is
     # not used for a path or an IO, where a write can block for ever.
     def write(output, profile)
       @spare&.release
       @unfinished = true
-      # After an interrupt a file is written again, but a stream may have taken some of the bytes.
+      # After an interrupt, a file is written again. A stream is not, because it may already have taken
+      # some of the bytes.
       return if @sending && !output.replaceable?
 
       output.foreign? ? Log.contain("cannot write the profile") { deliver(output, profile) } : deliver(output, profile)

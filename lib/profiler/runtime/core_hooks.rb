@@ -23,7 +23,7 @@ module Profiler
         Native::Flight.without_records { daemon_without_profiler(...) }.tap { CoreHooks.run(:after_fork) }
       end
 
-      # An interval timer survives exec, and its signal would kill the new program. If exec fails, sampling goes on.
+      # An interval timer survives exec, and its signal would kill the new program. If exec fails, sampling continues.
       def exec(...)
         CoreHooks.run(:before_exec)
         Native::Flight.without_records { Native.without_timer { exec_without_profiler(...) } }
@@ -34,13 +34,13 @@ module Profiler
         Native::Flight.without_records { __send__(:"exit!_without_profiler", ...) }
       end
 
-      # Switches of fibers are followed only once something needs that, since the hook slows each of them.
+      # The fiber hook slows every fiber switch, so it is installed only once something needs it, such as a scheduler.
       def set_scheduler(scheduler) # rubocop:disable Naming/AccessorMethodName
         Native.follow_fibers if scheduler && Ractor.current == Ractor.main
         set_scheduler_without_profiler(scheduler)
       end
 
-      # The timer has to be off before its signal gets another handler, or the default one, which ends the process.
+      # The timer must stop before the program replaces our SIGPROF handler. The default action would end the process.
       def trap(*arguments, &block)
         return trap_without_profiler(*arguments, &block) unless CoreHooks.prof?(arguments.first)
 
@@ -77,7 +77,7 @@ module Profiler
       def before_daemon(&block) = @callbacks.fetch(:before_daemon) << block
       def before_ractor(&block) = @callbacks.fetch(:before_ractor) << block
 
-      # The before_ractor callbacks run only after this call. Nil if it was made already.
+      # The before_ractor callbacks run only after this call. Returns nil if Ractor.new was already patched.
       def patch_ractor_new
         Ractor.singleton_class.prepend(RactorPatch) unless Ractor.is_a?(RactorPatch)
       end
@@ -118,7 +118,8 @@ module Profiler
         original = own_method(box, owner, name)
         kept = :"#{name}_without_profiler"
         return if original.nil? || %i[method_defined? private_method_defined?].any? { box.call(owner, _1, kept, false) }
-        # A patch calls the original of our own box, which would pass over what another box has put in its place.
+        # Skip a method that another box has redefined. Our patch calls the original of our own box,
+        # and would bypass it.
         return if original.source_location && !box.equal?(Boxes::OWN)
 
         box.call(owner, :define_method, kept, original)
@@ -127,7 +128,7 @@ module Profiler
         box.call(owner, :private, name) unless owner.singleton_class?
       end
 
-      # The owner's own method, skipping those of prepended modules.
+      # Returns the owner's own method, skipping those of prepended modules.
       def own_method(box, owner, name)
         prepended = box.call(owner, :ancestors).take_while { |ancestor| ancestor != owner }
         found = box.call(owner, :instance_method, name) # : UnboundMethod?

@@ -7,10 +7,10 @@ module Profiler
   # A thread of the profiler's own. It is left out of profiles, and it stays out of the program's way: joining it does
   # not hang, and it does not hide a deadlock.
   class HelperThread < Thread
-    # A deadlock is noticed this much later than without us.
+    # Ruby may report a deadlock this much later than it would without the profiler.
     DEADLOCK_CHECK_SECONDS = 1.0
 
-    # Test suites stub Thread.new, which a subclass would inherit.
+    # Keeps our own copy of `new`, because test suites stub Thread.new and a subclass would inherit the stub.
     singleton_class.alias_method(:new, :new)
 
     def self.spawn(name)
@@ -32,13 +32,13 @@ module Profiler
       super
     end
 
-    # The real join. Nil if the thread is still alive.
+    # The real Thread#join, which returns nil if the thread is still alive.
     alias await join
 
     def join(_limit = nil) = self
     def value = nil
 
-    # On this thread. Sleeps until `rouse`, or for `seconds`, or (with nil) for good.
+    # Sleeps until `rouse` is called or `seconds` have passed. Nil means no time limit. Call it only on this thread.
     def nap(seconds)
       deadline = Real.now + (seconds || Float::INFINITY)
       loop do
@@ -48,12 +48,12 @@ module Profiler
       end
     end
 
-    # From any thread, or a trap handler. If the thread is not napping, its next nap ends at once.
+    # Any thread or trap handler may call this. If the thread is not in `nap`, its next `nap` returns at once.
     def rouse
       @wakeup.wake if alive?
     end
 
-    # Ruby reports a deadlock only when every thread sleeps for ever, so then ours have to as well.
+    # Whether all of the program's threads sleep for ever. Ruby reports a deadlock only if our threads then do so too.
     def program_deadlocked?
       return false if Thread.ignore_deadlock || can_wake?(@last_awake)
 
@@ -74,7 +74,7 @@ module Profiler
       false
     end
 
-    # Ruby's deadlock check does not count such a thread. The wait is in a Ractor's method, or in a port's.
+    # A thread that waits in a method of Ractor or Ractor::Port does not count as deadlocked in Ruby's own check.
     def waits_for_ractor?(thread)
       return false if Ractor.count == 1
 

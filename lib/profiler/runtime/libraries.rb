@@ -3,7 +3,7 @@
 require "rbconfig"
 
 module Profiler
-  # Where this process has its gems and the standard library, which a reader of its profile could only guess.
+  # Lists the directories of this process's gems and standard library, which a reader of its profile could only guess.
   module Libraries
     STDLIB = RbConfig::CONFIG.values_at("rubylibdir", "rubyarchdir", "sitedir", "vendordir").compact.freeze
     OWN = __dir__.to_s.delete_suffix("/profiler/runtime").freeze
@@ -12,7 +12,7 @@ module Profiler
     @known = [-1, ""]
 
     class << self
-      # In the form that `source_files_describe` takes.
+      # Returns them in the format that the C function `source_files_describe` takes.
       def directories
         count = specifications.size
         @known = [count, list] unless @known.first == count
@@ -21,7 +21,8 @@ module Profiler
 
       private
 
-      # RubyGems is asked only for what it has worked out already. Gem.path could fix its settings too early.
+      # We ask RubyGems only for what it has already computed. Calling Gem.path could settle its
+      # configuration too early.
       def specifications = defined?(::Gem) && ::Gem.respond_to?(:loaded_specs) ? ::Gem.loaded_specs : {}
 
       def list

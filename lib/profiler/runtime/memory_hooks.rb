@@ -16,7 +16,7 @@ module Profiler
 
     def self.used_by?(options) = OPTIONS.any? { |name| options[name] }
 
-    # The options to switch off. Unless `lenient`, they are refused instead.
+    # Returns the options to switch off because they are unsafe. Unless `lenient`, it raises ArgumentError instead.
     def self.overrides(options, lenient:)
       asked = OPTIONS.select { |name| options[name] }
       reason = refusal if asked.any?

@@ -13,17 +13,18 @@ module Profiler
   # One recording from the sampler, which all sessions of a process share. Its state is in C and changes without a
   # thread switch, so it needs no lock and works in a trap handler. In a forked child it is stopped.
   class Session
-    # Defers Thread#raise and Thread#kill during a start or a flush, which are brief. Encoding stays interruptible.
+    # Defers Thread#raise and Thread#kill during a start or a flush, which are brief. Encoding can still be interrupted.
     UNINTERRUPTED = { Object => :never }.freeze
 
-    # Longer windows are all sampled alike.
+    # A longer period makes no difference to how a window is sampled.
     LONGEST_PERIOD_SECONDS = 3600
 
-    # The first native call in a child ends the parent's sessions. Make it now, or their hooks would slow allocations.
+    # In a forked child, the first native call ends the parent's sessions. We make it at once, or their hooks would keep
+    # slowing allocations.
     CoreHooks.after_fork { Native.run }
 
-    # With `dump`, each window also says where every thread and waiting fiber is at its end. `period` is
-    # the seconds between flushes, where those are known.
+    # With `dump`, each window also records the stack of every thread and waiting fiber at its end. `period` is the
+    # number of seconds between flushes, if that is known.
     def initialize(options, dump: false, period: 0.0)
       @options = options
       @flushed = false
@@ -51,8 +52,8 @@ module Profiler
       window&.release
     end
 
-    # The last profile, or nil if the session was not running. A block that saves it gets it even if an interrupt comes
-    # meanwhile, and may then be called twice.
+    # Returns the last profile, or nil if the session was not running. A block that saves the profile gets it even if an
+    # interrupt arrives meanwhile, so it may be called twice.
     def stop(&save)
       window = nil # : Native::Window?
       conclude = lambda do

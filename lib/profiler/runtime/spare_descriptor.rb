@@ -12,14 +12,14 @@ module Profiler
       attr_reader :held
     end
 
-    # A pipe has an inode of its own, by which `release` can tell it from any other file.
+    # We hold a pipe because it has an inode of its own, by which `release` can tell it from any other file.
     def hold
       pipe, writer = Real::IO.pipe
       writer.close
       pipe.autoclose = false
       SpareDescriptor.held[self] = [pipe, pipe.stat]
     rescue SystemCallError
-      nil # There is none to spare now, and the write may still find one.
+      nil # No descriptor is free now, but one may be by the time of the write.
     end
 
     # The program may have closed our descriptor and reused its number, so close it only if it is still our pipe.

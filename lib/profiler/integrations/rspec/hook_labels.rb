@@ -21,7 +21,7 @@ module Profiler
         end
       end
 
-      # RSpec also runs them for each example, on its singleton class. They are then a part of that example.
+      # RSpec also runs context hooks for each example, on its singleton class. They then count as part of that example.
       def self.in_group(group, position, &)
         return yield if group.singleton_class?
 

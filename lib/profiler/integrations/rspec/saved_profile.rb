@@ -33,7 +33,7 @@ module Profiler
         Real::File.join(directory, name + EXTENSIONS.fetch(@options[:format].to_s.to_sym, ".pb.gz"))
       end
 
-      # The digest keeps apart examples that have one description.
+      # The digest tells apart examples that have the same description.
       def name
         metadata = @example.metadata
         words = metadata[:full_description].encode("UTF-8", invalid: :replace, undef: :replace).scrub.downcase
