@@ -3,7 +3,7 @@
 require "rake/file_utils_ext"
 
 module Gems
-  # What the builds and their tests download or make once, beside what bin/setup installs.
+  # Caches what the builds and their tests download or make, in the directory where bin/setup installs.
   module Cache
     extend Rake::FileUtilsExt
 
@@ -16,14 +16,14 @@ module Gems
     class << self
       def ruby(version) = File.join(ROOT, "ruby-#{version}")
 
-      # Runs that Ruby for a build with zig, without the caller's gems, bundle or switches.
+      # Runs that Ruby for a build with zig, without the caller's gems, bundle or options.
       def run_ruby(version, environment, *arguments)
         unset = ENV.keys.grep(/\A(BUNDLE|GEM_|RUBYOPT|RUBYLIB|PROFILER_)/).to_h { |name| [name, nil] }
         sh unset.merge(environment, "ZIG_GLOBAL_CACHE_DIR" => "#{ROOT}/gems/zig"), "#{ruby(version)}/bin/ruby",
            *arguments
       end
 
-      # The folder of that name. The block fills it, unless an earlier run did so to the end.
+      # Returns the path of the folder with this name. The block fills it, unless an earlier run finished doing so.
       def folder(name)
         path = File.join(ROOT, "gems", name)
         return path if File.exist?("#{path}.done")
@@ -35,7 +35,7 @@ module Gems
         path
       end
 
-      # A root with those Debian packages and what they depend on, unpacked and not configured.
+      # Returns a root directory with these Debian packages and their dependencies, unpacked but not configured.
       def debian(name, release, cpu, packages)
         folder("#{name}-#{release}-#{cpu}") do |path|
           sh "mmdebstrap", "--quiet", "--variant=extract", "--architectures=#{DEBIAN_ARCHITECTURES.fetch(cpu)}",
@@ -43,7 +43,7 @@ module Gems
         end
       end
 
-      # Debian's sources of the package. apt keeps its lists in the folder, and the system's stay as they are.
+      # Returns the folder of the package's Debian sources. apt keeps its lists there, so the system's stay unchanged.
       def source(package, release)
         path = folder("source-#{package}-#{release}") do |folder|
           mkdir_p "#{folder}/lists/partial"

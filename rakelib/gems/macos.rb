@@ -5,8 +5,8 @@ require "open3"
 require_relative "cache"
 
 module Gems
-  # Runs extconf.rb and make for macOS on Linux, with `zig cc` and its copy of Apple's headers. Warnings are errors,
-  # and every symbol must come from macOS, Ruby, zlib or protobuf-c. The result is never run.
+  # Cross-compiles for macOS on Linux, by running extconf.rb and make with `zig cc` and its copy of Apple's headers.
+  # Warnings are errors, and every symbol must come from macOS, Ruby, zlib or protobuf-c. The result is never run.
   class MacOS
     include Rake::FileUtilsExt
 
@@ -31,7 +31,7 @@ module Gems
                       .merge("ruby" => "#{Cache.ruby(RUBY)}/lib/libruby.so")
     end
 
-    # Apple's text format for a library's exports, filled with those of the Linux library.
+    # Writes a stub library in Apple's .tbd text format, with the exports of the Linux library.
     def write_stub(name, path)
       listing, status = Open3.capture2("nm", "--dynamic", "--defined-only", path)
       abort "cannot list the symbols of #{path}" unless status.success?
@@ -53,7 +53,8 @@ module Gems
       exit system("make", "-s", "-j#{Etc.nprocessors}")
     RUBY
 
-    # Ruby's headers are those of Linux, and would declare strlcpy and strlcat a second time.
+    # We use Ruby's headers for Linux, which would declare strlcpy and strlcat a second time unless
+    # told that they exist.
     def settings
       unset = %w[LIBS LDFLAGS DLDFLAGS RPATHFLAG cflags warnflags debugflags].to_h { |name| [name, ""] }
       unset.merge(

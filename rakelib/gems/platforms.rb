@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Gems
-  # What RubyGems and Bundler choose a precompiled gem by.
+  # The platforms and the RubyGems version by which RubyGems and Bundler choose a precompiled gem.
   module Platforms
     # Each gem's platform, and zig's name for it. glibc 2.17 is as old as CentOS 7.
     # The platforms say "gnu", because RubyGems lets a bare "linux" gem match musl too.

@@ -15,7 +15,7 @@ module Gems
     PACKING_RUBY = "3.4"
     HEADERS = %w[protobuf-c zlib.h zconf.h elfutils dwarf.h gelf.h libelf.h].freeze
 
-    # All of them if there are no names.
+    # Returns all targets if `platforms` is empty.
     def self.named(platforms)
       known = Platforms::TRIPLES.keys
       unknown = platforms - known
@@ -34,7 +34,8 @@ module Gems
     def musl? = platform.end_with?("musl")
     def gem = "pkg/profiler-#{Profiler::VERSION}-#{platform}.gem"
 
-    # Always from nothing, so that no stale file can be packed. zig keeps the objects whose sources are unchanged.
+    # Always builds from scratch, so that no stale file can be packed. zig caches the objects whose
+    # sources are unchanged.
     def build
       rm_rf [@home, gem, gem.delete_suffix(".gem")]
       mkdir_p "#{@home}/.rake-compiler"
@@ -59,7 +60,8 @@ module Gems
         "PROFILER_NOTICE" => "#{packages}/usr/share/doc/libprotobuf-c1/copyright" }
     end
 
-    # Only these, or Debian's C library would hide zig's. With no libprotobuf-c.so in sight, the archive is linked.
+    # Copies only the files that we need, or Debian's C library would hide zig's. We leave out libprotobuf-c.so, so that
+    # the static archive is linked.
     def gather_libraries
       mkdir_p %W[#{@home}/include #{@home}/lib]
       cp_r HEADERS.map { |name| "#{packages}/usr/include/#{name}" }, "#{@home}/include"
@@ -68,7 +70,7 @@ module Gems
       File.write("#{@home}/exports", "{ global: Init_profiler_native; local: *; };\n")
     end
 
-    # Ruby's public headers are the same on all of these platforms, so those of the x86-64 Rubies serve.
+    # Ruby's public headers are the same on all of these platforms, so we use those of the x86-64 Rubies.
     def write_rbconfig(version)
       real = Dir["#{Cache.ruby(version)}/lib/ruby/#{version}.0/*/rbconfig.rb"].first
       mkdir_p "#{@home}/#{version}/#{platform}"
@@ -81,7 +83,7 @@ module Gems
       end
     end
 
-    # Nothing links to libruby: the Ruby that loads the extension has its symbols.
+    # Nothing links to libruby, because the Ruby that loads the extension provides its symbols.
     def settings
       unset = %w[LIBRUBYARG LIBRUBYARG_SHARED LIBRUBYARG_STATIC LIBS LDFLAGS RPATHFLAG cflags warnflags debugflags]
       unset.to_h { |name| [name, ""] }.merge(

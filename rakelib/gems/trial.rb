@@ -6,8 +6,8 @@ require_relative "cache"
 require_relative "musl_ruby"
 
 module Gems
-  # Uses one precompiled gem as a user would, on one Ruby, in a root that has no compiler, headers or libprotobuf-c.
-  # Another CPU's programs run under qemu-user. It needs root, for chroot.
+  # Uses one precompiled gem as a user would, on one Ruby, in a chroot that has no compiler, headers or libprotobuf-c.
+  # Programs for another CPU run under qemu-user. The chroot needs root privileges.
   class Trial
     include Rake::FileUtilsExt
 
@@ -21,7 +21,8 @@ module Gems
       Gem::GemRunner.new.run(ARGV)
     RUBY
 
-    # Every Ruby that can be had for the target, but only one where it has to be built.
+    # Returns a trial for every Ruby that is available for the target. For musl, Ruby has to be built, so
+    # there is only one.
     def self.all(target)
       versions = target.platform == "x86_64-linux-gnu" ? Target::RUBIES : DEBIAN_RUBIES.keys
       versions = versions.last(1) if target.musl?
@@ -50,15 +51,15 @@ module Gems
     def emulator = ("qemu-#{@target.cpu}-static" unless @target.cpu == host_cpu)
     def conda_ruby = (Cache.ruby(@version) unless DEBIAN_RUBIES.key?(@version))
 
-    # Debian's Ruby 3.1 has a RubyGems that is older than the gems ask for.
+    # Debian's Ruby 3.1 has an older RubyGems than the gems require.
     def forcing = @version == "3.1" ? ["--force"] : []
 
-    # Unpacked, because installing qemu would register it with this machine's kernel.
+    # These packages are only unpacked, because installing qemu would register it with the host's kernel.
     def tools = Cache.debian("tools", "bookworm", host_cpu, %w[busybox-static qemu-user-static])
 
     def ruby_command
       prefix = conda_ruby || (@target.musl? ? "/usr/local" : "/usr")
-      # qemu's default processor signs pointers, which is very slow to emulate.
+      # qemu's default processor uses pointer authentication, which is very slow to emulate.
       [*(%W[/trial/#{emulator} -cpu cortex-a72] if emulator), "#{prefix}/bin/ruby"]
     end
 
@@ -77,7 +78,7 @@ module Gems
         sh "cp", "-a", conda_ruby, "#{@root}#{Cache::ROOT}"
       end
       mkdir_p %W[#{@root}/trial/bin #{@root}/proc]
-      # `profiler run` starts a cat, and only this CPU's programs can be started without the emulator.
+      # `profiler run` starts `cat`, and only the host CPU's programs can start without the emulator.
       cp "#{tools}/bin/busybox", "#{@root}/trial/bin/cat"
       cp [@target.gem, "examples/rdoc.rb", "#{__dir__}/check.rb", *("#{tools}/usr/bin/#{emulator}" if emulator)],
          "#{@root}/trial"
