@@ -2,6 +2,10 @@
 
 # Runs beside an installed gem, and fails unless its profiles are right. The argument is a profile of RDoc.
 require "profiler"
+require "zlib"
+
+# What zconf.h gives for a stream with the default settings.
+DEFLATE_BYTES = 256 * 1024
 
 def cpu_ns = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
 def wall_ns = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
@@ -37,6 +41,11 @@ end
 check("A loop's CPU, against its clock", time_under(profile, "Object#burn", :cpu).fdiv(burnt), 0.9..1.1)
 check("A sleep's wall time, against its clock", time_under(profile, "Object#nap", :wall).fdiv(slept), 0.9..1.1)
 
+exit if RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/) # These refuse an allocation hook.
+
 kept = nil
-heap = Profiler.profile(heap: true) { kept = "x" * 20_000_000 } unless RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/)
-check("A String's live bytes, against its size", heap.totals[:inuse_space].fdiv(kept.bytesize), 0.98..1.02) if heap
+heap = Profiler.profile(heap: true) { kept = "x" * 20_000_000 }
+check("A String's live bytes, against its size", heap.totals[:inuse_space].fdiv(kept.bytesize), 0.98..1.02)
+# Ruby does not count this memory as the object's, so only the hooks on malloc can find it.
+heap = Profiler.profile(heap: true) { kept = Array.new(100) { Zlib::Deflate.new } }
+check("zlib's live bytes, against its header", heap.totals[:inuse_space].fdiv(kept.size * DEFLATE_BYTES), 0.9..1.1)
