@@ -42,9 +42,11 @@ static int open_folder(const record_file *self) {
   return -1;
 }
 
+// The pointer is cleared first, or a child that is forked in between could unmap memory that has been reused.
 void record_file_let_go(record_file *self) {
-  if (self->mapping) munmap(self->mapping, HEADER_BYTES);
+  void *mapping = self->mapping;
   self->mapping = NULL;
+  if (mapping) munmap(mapping, HEADER_BYTES);
 }
 
 static int prepare(record_file *self, int file) {
@@ -78,7 +80,7 @@ static int create(record_file *self, const record_status *status, const void *bo
   int error = file < 0 ? errno : prepare(self, file);
   if (!error) error = fill(self, file, status, body, size);
   if (file >= 0) close(file);
-  if (!error) error = check_lock(folder, draft);
+  if (!error) error = self->is_cancelled ? ECANCELED : check_lock(folder, draft);
   if (!error && renameat(folder, draft, folder, self->name) != 0) error = errno;
   if (error) {
     unlinkat(folder, draft, 0);

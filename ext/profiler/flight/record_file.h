@@ -6,6 +6,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,6 +29,7 @@ typedef struct {
   dev_t device;
   ino_t inode;
   int next_slot;
+  _Atomic bool is_cancelled; // set by any thread; a file that is being created is then discarded, with ECANCELED
 } record_file;
 
 // Makes the file if it is not there, and then needs a body. `body` may be NULL otherwise. Returns an errno, or 0.

@@ -39,6 +39,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the files and
 static record records[RECORD_LIMIT];
 static _Atomic bool is_running;
 static _Atomic int pauses;
+static _Atomic int forks; // calls of fork that are in progress
 static _Atomic bool has_activity;
 static _Atomic int64_t last_cpu_ns; // the process's, while the thread is parked
 static wakeup wake;
@@ -76,16 +77,17 @@ static void check_for_cpu(void) {
 
 // On the watchdog's thread, with the lock, as are the next two.
 static void write_record(record *self, bool with_body, bool is_idle) {
+  self->file.is_cancelled = false; // before the check, so that no cancellation is lost
+  if (forks > 0) self->file.is_cancelled = true;
   int64_t epoch_ns = clock_epoch_ns();
   int64_t saved_ns = self->saved_ns;
   record_status status = {epoch_ns, epoch_ns - (clock_wall_ns() - saved_ns), is_idle, {0}};
   scene_list_running(&status);
   buffer body = {0};
-  if (with_body && !scene_encode(saved_ns, self->times, &body)) {
-    self->error = ENOMEM;
-  } else {
-    self->error = record_file_write(&self->file, &status, body.bytes, body.length);
-  }
+  bool is_ready = !with_body || scene_encode(saved_ns, self->times, &body);
+  int error = is_ready ? record_file_write(&self->file, &status, body.bytes, body.length) : ENOMEM;
+  if (error == ECANCELED) has_activity = true; // keeps the thread awake for another try
+  self->error = error == ECANCELED ? 0 : error;
   buffer_clear(&body);
 }
 
@@ -225,14 +227,26 @@ void watchdog_forget_parent(void) {
     each->in_use = false;
   }
   is_parked = is_running = false;
-  pauses = 0;
+  pauses = forks = 0;
   in_flight_forget_parent();
   growth_forget_parent();
   scene_forget_parent();
   stack_text_forget_parent();
 }
 
+// A child would inherit the descriptor of a file that is being created, and with it the lock that says that its parent
+// is alive. These two handlers take no lock, so their order among those of bindings/forks.c does not matter.
+static void before_fork(void) {
+  forks++;
+  for (record *each = records; each < records + RECORD_LIMIT; each++) {
+    if (each->in_use) each->file.is_cancelled = true;
+  }
+}
+
+static void after_fork_in_parent(void) { forks--; }
+
 void watchdog_init(void) {
+  pthread_atfork(before_fork, after_fork_in_parent, NULL);
   wakeup_init(&wake);
   stack_text_init();
   in_flight_listener.on_begin = watchdog_note_activity;
