@@ -11,6 +11,7 @@
 // Bodies go to two slots in turn, so that a kill in the middle of a write leaves the one before.
 enum { HEADER_BYTES = 4096, SLOT_BYTES = RECORD_BODY_LIMIT_BYTES + 4, FILE_BYTES = HEADER_BYTES + (2 * SLOT_BYTES) };
 enum { OPEN_FLAGS = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK };
+static const char DRAFT_SUFFIX[] = ".draft";
 static const char MAGIC[16] = "profiler rec v1\n";
 
 static int write_at(int file, const void *bytes, size_t size, off_t offset) {
@@ -72,8 +73,8 @@ static int check_lock(int folder, const char *name) {
 
 // It gets its name only once it is locked and whole.
 static int create(record_file *self, const record_status *status, const void *body, size_t size) {
-  char draft[sizeof self->name + 8];
-  (void)snprintf(draft, sizeof draft, "%s.draft", self->name);
+  char draft[sizeof self->name + sizeof DRAFT_SUFFIX];
+  (void)snprintf(draft, sizeof draft, "%s%s", self->name, DRAFT_SUFFIX);
   int folder = mkdir(self->folder, 0700) == 0 || errno == EEXIST ? open_folder(self) : -1;
   if (folder < 0) return errno;
   int file = openat(folder, draft, O_RDWR | O_CREAT | O_EXCL | OPEN_FLAGS, 0600);
@@ -121,6 +122,17 @@ int record_file_write(record_file *self, const record_status *status, const void
   if (!body) return ENOENT;
   int error = create(self, status, body, size);
   return error == ENOENT ? create(self, status, body, size) : error; // another process may have removed the folder
+}
+
+// The draft is deleted first, so a writer that has missed the flag either fails to rename it or has already done so.
+void record_file_cancel(record_file *self) {
+  char path[sizeof self->folder + sizeof self->name + sizeof DRAFT_SUFFIX];
+  self->is_cancelled = true;
+  (void)snprintf(path, sizeof path, "%s/%s%s", self->folder, self->name, DRAFT_SUFFIX);
+  unlink(path);
+  path_of(self, path, sizeof path);
+  unlink(path);
+  rmdir(self->folder);
 }
 
 void record_file_remove(record_file *self) {

@@ -36,5 +36,7 @@ typedef struct {
 int record_file_write(record_file *self, const record_status *status, const void *body, size_t size);
 // With its folder, if that is then empty.
 void record_file_remove(record_file *self);
+// Deletes the file by name, and cancels its creation. This alone may run while another thread writes the file.
+void record_file_cancel(record_file *self);
 // Inside fork. The child must not keep its parent's lock.
 void record_file_let_go(record_file *self);

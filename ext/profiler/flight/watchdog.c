@@ -21,8 +21,9 @@
 #define FIRST_LOOK_NS (200 * MILLISECOND_NS)
 // More CPU time than this in a second is not that of an idle process.
 #define BUSY_CPU_NS (50 * MILLISECOND_NS)
-// A disk that hangs must not hang the program.
-#define LOCK_PATIENCE_NS SECOND_NS
+// A disk that hangs must not hang the program, so a wait ends after about a second. Counting polls instead of reading
+// the clock leaves out any time for which the whole process was stopped or throttled.
+enum { POLL_LIMIT = 1000, POLL_GAP_NS = 1000000 };
 
 // One for each worker, and one for `profiler run`.
 enum { RECORD_LIMIT = 8 };
@@ -40,6 +41,7 @@ static record records[RECORD_LIMIT];
 static _Atomic bool is_running;
 static _Atomic int pauses;
 static _Atomic int forks; // calls of fork that are in progress
+static _Atomic int deleters; // threads that are in `run_deleter`
 static _Atomic bool has_activity;
 static _Atomic int64_t last_cpu_ns; // the process's, while the thread is parked
 static wakeup wake;
@@ -75,10 +77,12 @@ static void check_for_cpu(void) {
   if (cpu_ns - atomic_exchange(&last_cpu_ns, cpu_ns) > BUSY_CPU_NS) watchdog_note_activity();
 }
 
+static bool is_wanted(const record *self) { return self->in_use && pauses == 0; }
+
 // On the watchdog's thread, with the lock, as are the next two.
 static void write_record(record *self, bool with_body, bool is_idle) {
   self->file.is_cancelled = false; // before the check, so that no cancellation is lost
-  if (forks > 0) self->file.is_cancelled = true;
+  if (forks > 0 || !is_wanted(self)) self->file.is_cancelled = true;
   int64_t epoch_ns = clock_epoch_ns();
   int64_t saved_ns = self->saved_ns;
   record_status status = {epoch_ns, epoch_ns - (clock_wall_ns() - saved_ns), is_idle, {0}};
@@ -97,16 +101,16 @@ static bool look(void) {
   bool is_busy = scene_look(clock_wall_ns());
   bool is_idle = !atomic_exchange(&has_activity, false) && !is_busy && !in_flight_any();
   bool has_news = !scene_is_unchanged();
-  for (record *each = records; each < records + RECORD_LIMIT && pauses == 0; each++) {
-    if (each->in_use) write_record(each, has_news || each->error || !each->file.mapping, is_idle);
+  for (record *each = records; each < records + RECORD_LIMIT; each++) {
+    if (is_wanted(each)) write_record(each, has_news || each->error || !each->file.mapping, is_idle);
   }
   scene_release();
   return is_idle;
 }
 
 static void renew_statuses(void) {
-  for (record *each = records; each < records + RECORD_LIMIT && pauses == 0; each++) {
-    if (each->in_use && each->file.mapping) write_record(each, false, false);
+  for (record *each = records; each < records + RECORD_LIMIT; each++) {
+    if (is_wanted(each) && each->file.mapping) write_record(each, false, false);
   }
 }
 
@@ -150,12 +154,44 @@ static void *run(void *unused) {
   return unused;
 }
 
-static bool try_lock(void) {
-  for (int64_t deadline_ns = clock_wall_ns() + LOCK_PATIENCE_NS; pthread_mutex_trylock(&lock) != 0;) {
-    if (clock_wall_ns() > deadline_ns) return false;
-    nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND_NS}, NULL);
+static bool poll_until(bool (*succeeds)(void)) {
+  for (int polls = 0; !succeeds(); polls++) {
+    if (polls == POLL_LIMIT) return false;
+    nanosleep(&(struct timespec){.tv_nsec = POLL_GAP_NS}, NULL);
   }
   return true;
+}
+
+static bool has_no_deleter(void) { return deleters == 0; }
+// A deleter reads the records' names without the lock, so they must not change while one runs.
+static bool try_lock(void) { return has_no_deleter() && pthread_mutex_trylock(&lock) == 0; }
+
+static void *run_deleter(void *unused) {
+  for (record *each = records; each < records + RECORD_LIMIT; each++) {
+    if (!is_wanted(each) && each->file.name[0]) record_file_cancel(&each->file);
+  }
+  deleters--;
+  return unused;
+}
+
+// A record that is left behind would be reported as a death, so it is deleted even if the watchdog is stuck with the
+// lock. The cause may be a disk that hangs, so another thread then does the deleting.
+static void delete_unwanted(void) {
+  if (poll_until(try_lock)) {
+    for (record *each = records; each < records + RECORD_LIMIT; each++) {
+      if (!is_wanted(each)) record_file_remove(&each->file);
+    }
+    pthread_mutex_unlock(&lock);
+    return;
+  }
+  pthread_t thread;
+  deleters++;
+  if (native_thread_start(&thread, run_deleter, NULL) != 0) {
+    deleters--;
+    return;
+  }
+  pthread_detach(thread);
+  poll_until(has_no_deleter);
 }
 
 // With the lock. Returns an errno, or 0.
@@ -182,7 +218,7 @@ static int start(record *self, const char *folder, const char *name, unsigned ti
 
 int watchdog_add(const char *folder, const char *name, unsigned times) {
   errno = EBUSY;
-  if (!try_lock()) return -1;
+  if (!poll_until(try_lock)) return -1;
   record *self = records;
   while (self < records + RECORD_LIMIT && self->in_use) self++;
   int error = start(self, folder, name, times);
@@ -193,9 +229,7 @@ int watchdog_add(const char *folder, const char *name, unsigned times) {
 
 void watchdog_remove(int number) {
   records[number].in_use = false;
-  if (!try_lock()) return;
-  record_file_remove(&records[number].file);
-  pthread_mutex_unlock(&lock);
+  delete_unwanted();
   wake_up();
 }
 
@@ -208,9 +242,7 @@ int watchdog_error(int number) { return records[number].error; }
 
 void watchdog_pause(void) {
   pauses++;
-  if (!is_running || !try_lock()) return;
-  for (record *each = records; each < records + RECORD_LIMIT; each++) record_file_remove(&each->file);
-  pthread_mutex_unlock(&lock);
+  if (is_running) delete_unwanted();
 }
 
 // The child of Process.daemon ends a pause that its parent began.
@@ -224,10 +256,11 @@ void watchdog_forget_parent(void) {
   wakeup_init(&wake);
   for (record *each = records; each < records + RECORD_LIMIT; each++) {
     record_file_let_go(&each->file);
+    each->file.name[0] = 0;
     each->in_use = false;
   }
   is_parked = is_running = false;
-  pauses = forks = 0;
+  pauses = forks = deleters = 0;
   in_flight_forget_parent();
   growth_forget_parent();
   scene_forget_parent();
