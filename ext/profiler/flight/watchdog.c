@@ -5,6 +5,8 @@
 #include <string.h>
 #ifdef HAVE_PRCTL
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #endif
 
 #include "flight/growth.h"
@@ -128,11 +130,22 @@ static bool park(void) {
   return is_parked;
 }
 
+// Moves this thread to an empty descriptor table of its own, which needs Linux 5.9. In a shared table, a program that
+// closes all descriptors and opens a file could get the record's number, and we would write to that file and close it.
+// A seccomp filter may kill the process for this call, and sanitizers need the shared table for their reports.
+static void unshare_descriptors(void) {
+#if defined(HAVE_PRCTL) && defined(SYS_close_range) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  enum { UNSHARE = 2 }; // CLOSE_RANGE_UNSHARE, which older headers lack
+  if (prctl(PR_GET_SECCOMP) == 0) syscall(SYS_close_range, 0U, ~0U, UNSHARE);
+#endif
+}
+
 // It is woken between two looks when a request in the record ends, so that a later death is not blamed on that one.
 static void *run(void *unused) {
 #ifdef HAVE_PRCTL
   prctl(PR_SET_NAME, "profiler record");
 #endif
+  unshare_descriptors();
   growth_resume(clock_wall_ns());
   for (int64_t due_ns = clock_wall_ns() + FIRST_LOOK_NS;;) {
     wakeup_wait(&wake, due_ns);
