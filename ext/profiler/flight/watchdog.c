@@ -127,7 +127,9 @@ static bool park(void) {
   last_cpu_ns = cpu_clock_process_ns();
   is_parked = true;
   if (has_activity || in_flight_any()) is_parked = false;
-  return is_parked;
+  if (is_parked) return true;
+  renew_statuses(); // they have just been marked as idle
+  return false;
 }
 
 // Moves this thread to an empty descriptor table of its own, which needs Linux 5.9. In a shared table, a program that

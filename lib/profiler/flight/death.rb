@@ -69,11 +69,12 @@ module Profiler
 
       def line(frame) = Report::Caption.line(Report::Caption.fields(frame))
 
+      # The count is a lower bound, because the record lacks the newest requests and holds at most 64.
       def others
         count = requests.count { |sample| !sample.equal?(culprit) }
         return if count.zero?
 
-        "#{Report::Units.plural(count, "other request was", "other requests were")} in flight."
+        "At least #{Report::Units.plural(count, "other request was", "other requests were")} in flight."
       end
 
       def memory

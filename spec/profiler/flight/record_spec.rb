@@ -14,7 +14,7 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
     kill(program.pid)
     expect(output_of("report", "profiles").tr("\n", " ")).to match(
       /\AProcess #{program.pid} died at \d\d:\d\d:\d\d, [\d.]+ s into `ImportsController#create`, at importer\.rb:2 in /
-    ).and include("in `String#crypt`. 1 other request was in flight. Its RSS was ")
+    ).and include("in `String#crypt`. At least 1 other request was in flight. Its RSS was ")
     output_of("report", "profiles", "-o", "profile.pb.gz")
     expect(samples_in(written, "String#crypt").sum { _1.values[:cpu] }).to be_positive
     slowest = json_of("report", "profiles", "--label", "user=7")[:slowest_requests]
