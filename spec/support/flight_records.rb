@@ -24,16 +24,28 @@ module FlightRecords
   def deaths(operand = "profiles") = json_of("report", operand).fetch(:deaths)
   def await = (sleep 0.02 until yield)
 
-  # A copy has no lock, so it tells what would be said if the process died now.
-  def await_record(pid, pattern = //)
-    await do
-      records(pid).any? { |record| deaths(write_file("copy.record", File.binread(record))).first.match?(pattern) }
-    rescue Errno::ENOENT
-      false
+  def await_record(pid, pattern = //) = await { record_says?(pid, pattern) }
+
+  # A copy has no lock, so its report shows what would be said if the process died now.
+  def record_says?(pid, pattern)
+    records(pid).any? { |record| deaths(write_file("copy.record", File.binread(record))).first.match?(pattern) }
+  rescue Errno::ENOENT
+    false
+  end
+
+  # For a state that can pass. The process is stopped for the last check, so its record cannot change before it dies.
+  def kill_when(pid, pattern)
+    loop do
+      await_record(pid, pattern)
+      Process.kill("STOP", pid)
+      Process.wait(pid, Process::WUNTRACED)
+      break kill(pid) if record_says?(pid, pattern)
+
+      Process.kill("CONT", pid)
     end
   end
 
-  # Returns once its lock is gone.
+  # Returns once the record's lock is free.
   def kill(pid, signal = "KILL")
     Process.kill(signal, pid)
     await { records(pid).all? { |record| File.open(record) { _1.flock(File::LOCK_SH | File::LOCK_NB) } } }

@@ -27,16 +27,14 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
     program.tell('request("Ended") { Importer.new.wait }')
     await_record(program.pid, /Ended/)
     program.ask("the line that it waits for")
-    await_record(program.pid, /died while idle/)
-    kill(program.pid)
+    kill_when(program.pid, /died while idle/)
     expect(deaths).to match([/\AProcess #{program.pid} died while idle, some time after [\d:]+\. Its RSS was/])
   end
 
   it "names a busy thread outside any request, and the line that grew the process" do
     program = start_worker
     program.tell('Thread.new { Thread.current.name = "miner"; Importer.new.hoard; burn(1000) }')
-    await_record(program.pid, /in thread miner.*grown from .* to 2\d\d\.\d MiB in the last \d+ s/)
-    kill(program.pid)
+    kill_when(program.pid, /in thread miner.*grown from .* to 2\d\d\.\d MiB in the last \d+ s/)
     expect(deaths).to match([include("in thread miner", "mostly at importer.rb:4")])
   end
 
@@ -45,16 +43,16 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
     program.ask('require "zlib"; $noise = Array.new(50_000) { %w[a b].sample }.join * 200; nil')
     await_record(program.pid, /while idle/)
     program.tell("Importer.new.compress($noise)")
-    await_record(program.pid, /died at .* in thread main.* in `Zlib::Deflate.deflate`/)
-    kill(program.pid)
+    kill_when(program.pid, /died at .* in thread main.* in `Zlib::Deflate.deflate`/)
     expect(deaths).to match([include("Zlib::Deflate.deflate")])
   end
 
   it "follows fork, and tells a dead parent from its live child", :forks do
     program = start_worker
     await_record(program.pid)
-    child = program.ask('fork { request("Child") { sleep } }')
-    await_record(child, /Child/)
+    # The child keeps the GVL, or its worker would take the parent's record.
+    child = program.ask('fork { request("Child") { Importer.new.hash_password } }')
+    await_record(child, /Child.*crypt/)
     kill(program.pid)
     expect(deaths).to match([start_with("Process #{program.pid} died")])
     kill(child)
@@ -77,8 +75,8 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
     program.ask('Thread.new { request("Long") { sleep } }; (exec("./missing") rescue nil)')
     await_record(program.pid, /Long/)
     File.truncate(records.first, 10)
-    await { records.any? { File.size?(_1).to_i > 10 } }
-    FileUtils.rm_r(path("profiles/#{Dir.children(path("profiles")).grep(/records/).first}"))
+    await { records.any? { File.size?(_1) == 266_240 } }
+    File.rename(File.dirname(records.first), path("removed")) # in one step, since the program is writing there
     await_record(program.pid, /Long/)
     expect([deaths, program.ask("1 + 1"), program_log]).to eq([[], 2, ""])
   end
@@ -97,7 +95,7 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
     it "is logged and exported once, by the next process of the application" do
       first = start_uploader
       first.tell('request("Hung") { Importer.new.wait }')
-      await_record(first.pid, /Hung/)
+      await_record(first.pid, /Hung.*importer.rb:3/)
       kill(first.pid)
       start_worker("flight_record: '.'", exporter: "Class.new { def call(_) = nil }.new").ask("$worker.stop")
       expect(records(first.pid).size).to eq(1)
@@ -115,9 +113,16 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
     let(:whole) do
       program = start_worker
       program.tell('request("Hung") { Importer.new.wait }')
-      await_record(program.pid, /\d s into `Hung`/)
-      kill(program.pid)
-      File.binread(records.first)
+      await_record(program.pid, /Hung/)
+      bytes = nil
+      await { both_copies_whole?(bytes = File.binread(records.first)) }
+      bytes.tap { kill(program.pid) }
+    end
+
+    def both_copies_whole?(bytes)
+      [4096, 135_168].all? { |offset| Zlib.gunzip(bytes[offset + 4, bytes.unpack1("L", offset:)]) }
+    rescue Zlib::Error
+      false
     end
 
     it "falls back on its other copy, and is otherwise named and skipped" do
@@ -131,7 +136,7 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
       end
     end
 
-    # The bodies are gzipped pprofs, whose reader has a fuzzer of its own. This spoils what lies around and inside them.
+    # The pprof reader has its own fuzzer. This one corrupts the header, the lengths and the contents of the bodies.
     it "gives a report or an error, whatever its bytes" do
       random = Random.new(RSpec.configuration.seed)
       body = Zlib.gunzip(whole[4100, whole.unpack1("L", offset: 4096)])
@@ -154,21 +159,27 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
   it "tells `profiler run` of a killed child, whose earlier samples are kept", :forks do
     write_file("importer.rb", FlightRecords::APPLICATION)
     write_file("main.rb", <<~RUBY)
+      require "zlib"
       require "./importer"
       #{WorkerHelpers::PRELUDE}
       def early_work = burn(0.1)
       spool = ENV.fetch("PROFILER_RUN_DIRECTORY")
-      pid = fork { early_work; request("Job") { Importer.new.wait } }
-      # The command takes the parts away as they come, so it is held still until one is there.
+      def saved?(glob, name, offset = 0)
+        Dir[glob].any? { (Zlib::Inflate.new(31).inflate(File.binread(_1, nil, offset)) rescue "").include?(name) }
+      end
+      # The command takes the parts away as they come, so it is stopped until the child has saved what is expected.
       Process.kill(:STOP, Process.ppid)
-      wait_for { Dir["\#{spool}/\#{pid}-*.part"].any? }
+      pid = fork { early_work; request("Job") { Importer.new.wait } }
+      wait_for { saved?("\#{spool}/\#{pid}-*.part", "early_work") }
+      wait_for { saved?("\#{spool}/.profiler-records-*/*-\#{pid}-*.record", "Importer#wait", 4100) }
       Process.kill(:KILL, pid)
       p Process.wait(pid)
       Process.kill(:CONT, Process.ppid)
     RUBY
-    in_background("run", "--", ruby, "main.rb") do |_input, output, _waiter|
+    in_background("run", "--", ruby, "main.rb") do |_input, output, waiter|
       pid = output.gets.chomp
       expect(output.read.tr("\n", " ")).to include("Process #{pid} died at", "into `Job`, at importer.rb:3")
+      waiter.join
     end
     expect(samples_in(written, "early_work").sum { _1.values[:cpu] }).to be > 0
   end

@@ -32,7 +32,7 @@ RSpec.describe "The flight record, on real servers", :tools do
         socket.write("POST /imports HTTP/1.0\r\nContent-Length: 0\r\n\r\n")
         await { program_log.include?("died") && Dir.glob(path("profiles/*.pb.gz")).any? }
       end
-      sentence = %r{Process #{worker} died at .* s into `POST /imports`, at importer.rb:2 in `String#crypt`}
+      sentence = %r{Process #{worker} died at .* into `POST /imports`, at importer.rb:2 in `String#crypt`}
       expect([program_log, deaths]).to match([include("timed out").and(match(sentence)), [sentence]])
     end
   end
