@@ -25,7 +25,7 @@ static VALUE remove_record(VALUE self, VALUE number) {
   return self;
 }
 
-// Gives the errno of the record's latest write, or 0.
+// Returns the errno of the record's latest write, or 0.
 static VALUE note_saved(RB_UNUSED_VAR(VALUE self), VALUE number) {
   watchdog_note_saved(NUM2INT(number));
   return INT2FIX(watchdog_error(NUM2INT(number)));
@@ -41,7 +41,8 @@ static VALUE without_records(VALUE self) {
   return rb_ensure(rb_yield, Qnil, resume, self);
 }
 
-// Ruby frees this object as it shuts down, so a program that hangs or crashes in an at_exit block still has a record.
+// Ruby calls this as it frees its objects at shutdown. That is after the at_exit blocks, so a program that hangs or
+// crashes in one of them still has a record.
 static void shut_down(RB_UNUSED_VAR(void *data)) { watchdog_pause(); }
 
 void flight_object_define(VALUE native) {

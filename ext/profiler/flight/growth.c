@@ -31,7 +31,7 @@ growth_summary growth_measure(int64_t now_ns) {
   for (size_t back = 1; back < reading_count && back < READING_LIMIT; back++) {
     size_t at = (reading_count - 1 - back) % READING_LIMIT;
     if (now_ns - readings[at].at_ns > HISTORY_NS) break;
-    // An earlier reading that is hardly lower would make the growth seem slower than it was.
+    // An earlier reading that is less than 1% lower is skipped, or the growth would seem slower than it was.
     if (readings[at].bytes < 0 || readings[at].bytes >= summary.from_bytes - (summary.from_bytes / 100)) continue;
     summary.from_bytes = readings[at].bytes;
     summary.span_ns = now_ns - readings[at].at_ns;
@@ -41,7 +41,7 @@ growth_summary growth_measure(int64_t now_ns) {
 
 typedef struct {
   int64_t bytes;
-  int64_t at_ns; // of the latest growth
+  int64_t at_ns; // when RSS last grew at this stack
   int depth;
   raw_frame frames[KEPT_DEPTH];
 } place;
@@ -56,8 +56,8 @@ static bool is_at(const place *self, const raw_frame *frames, int depth) {
   return depth == self->depth;
 }
 
-// When the table is full, the newcomer is merged with the smallest entry. Either keeps its stack, with a chance in
-// proportion to its bytes, so every line's share stays right on average.
+// When the table is full, a new stack is merged with the smallest entry. One of the two stacks is kept, with a
+// probability in proportion to its bytes, so every line's share stays right on average.
 static void add_place(const raw_frame *frames, int depth, int64_t bytes) {
   static uint64_t random_state = 1;
   int64_t now_ns = clock_wall_ns();
@@ -73,7 +73,7 @@ static void add_place(const raw_frame *frames, int depth, int64_t bytes) {
   memcpy(chosen->frames, frames, depth * sizeof *frames);
 }
 
-// The ticker's own. The latest probes, of the few threads that can take pages at once.
+// These are the latest copied stacks, which only the ticker uses. Few threads cause page faults at the same time.
 static struct {
   vm_thread thread;
   place stack;

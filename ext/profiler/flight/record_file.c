@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Bodies go to two slots in turn, so that a kill in the middle of a write leaves the one before.
+// Bodies alternate between two slots, so that a kill in the middle of a write leaves the previous body intact.
 enum { HEADER_BYTES = 4096, SLOT_BYTES = RECORD_BODY_LIMIT_BYTES + 4, FILE_BYTES = HEADER_BYTES + (2 * SLOT_BYTES) };
 enum { OPEN_FLAGS = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK };
 static const char DRAFT_SUFFIX[] = ".draft";
@@ -20,7 +20,7 @@ static int write_at(int file, const void *bytes, size_t size, off_t offset) {
   return (size_t)written == size ? 0 : ENOSPC;
 }
 
-// The status is within one page, which a kill cannot tear.
+// The status needs only one copy, because a kill cannot interrupt a write within one page.
 static int fill(record_file *self, int file, const record_status *status, const void *body, size_t size) {
   int error = write_at(file, status, sizeof *status, sizeof MAGIC);
   if (error || !body) return error;
@@ -32,7 +32,7 @@ static int fill(record_file *self, int file, const record_status *status, const 
   return error;
 }
 
-// -1 with errno set unless the folder is this user's alone, since its parent can be /tmp.
+// Returns -1 with errno set unless the folder is private to this user, because it may be in /tmp.
 static int open_folder(const record_file *self) {
   int folder = open(self->folder, O_RDONLY | O_DIRECTORY | OPEN_FLAGS);
   struct stat status;
@@ -62,7 +62,7 @@ static int prepare(record_file *self, int file) {
   return write_at(file, MAGIC, sizeof MAGIC, 0);
 }
 
-// Where a mapping does not hold the lock, a reader would take the process for dead.
+// Checks that the mapping alone holds the lock. On a file system where it does not, a live process would seem dead.
 static int check_lock(int folder, const char *name) {
   int file = openat(folder, name, O_RDONLY | OPEN_FLAGS);
   if (file < 0) return errno;
@@ -71,7 +71,7 @@ static int check_lock(int folder, const char *name) {
   return error;
 }
 
-// It gets its name only once it is locked and whole.
+// The file is written as a draft and then renamed, so that a reader never finds it unlocked or incomplete.
 static int create(record_file *self, const record_status *status, const void *body, size_t size) {
   char draft[sizeof self->name + sizeof DRAFT_SUFFIX];
   (void)snprintf(draft, sizeof draft, "%s%s", self->name, DRAFT_SUFFIX);
@@ -96,7 +96,7 @@ static void path_of(const record_file *self, char *path, size_t size) {
   (void)snprintf(path, size, "%s/%s", self->folder, self->name);
 }
 
-// -1 with ENOENT if the file has been removed, replaced or truncated.
+// Returns -1 with errno set to ENOENT if the file has been removed, replaced or truncated.
 static int reopen(const record_file *self) {
   char path[sizeof self->folder + sizeof self->name];
   path_of(self, path, sizeof path);

@@ -11,28 +11,28 @@
 #include "threads/in_flight.h"
 #include "threads/threads.h"
 
-// A younger request is left to the next look, so a server with only short ones has no stack read.
+// A younger request is left for the next scan, so no stack is read in a server whose requests are all short.
 #define LEAST_AGE_NS (100 * MILLISECOND_NS)
-// A thread is busy if it used this share of a core since the last look, or holds the GVL.
+// A thread is recorded if it holds the GVL, or has used more than 1/BUSY_DIVISOR of a core since the previous scan.
 enum { BUSY_DIVISOR = 10, BUSY_LIMIT = 16, WAITER_LIMIT = 256 };
 enum { SUBJECT_LIMIT = RECORD_REQUEST_LIMIT + BUSY_LIMIT, SHALLOW_DEPTH = 8 };
-// RSS has changed, or grown, once it differs by this part.
+// A change in RSS of up to 1/RSS_DIVISOR is ignored.
 enum { RSS_DIVISOR = 50 };
 
-// A request, or a busy thread, whose `slot` is -1.
+// A subject is a request or a busy thread. For a busy thread, `slot` is -1.
 typedef struct {
   in_flight_request request;
   int slot;
   uint64_t hash;
-  int64_t cpu_ns;   // that its thread has used since `since_ns`
-  int64_t since_ns; // it has had this stack at every look from then on
+  int64_t cpu_ns;   // the CPU time that its thread has used since `since_ns`
+  int64_t since_ns; // every scan since this time has found the same stack
 } subject;
 
 typedef struct {
   vm_thread thread;
   int64_t id;
   int64_t cpu_ns;
-  int64_t gained_ns; // since the look before
+  int64_t gained_ns; // the CPU time used since the previous scan
 } thread_reading;
 
 static struct {
@@ -48,9 +48,9 @@ static int grown_count;
 static int64_t written_rss_bytes;
 static vm_thread holder, waiters[WAITER_LIMIT];
 static int waiter_count;
-static buffer readings; // thread_reading, by the thread's slot
+static buffer readings; // an array of thread_reading, indexed by the thread's slot
 
-// Past the limit, the oldest are kept.
+// If there are more requests than the record can hold, the oldest are kept.
 static void find_requests(void) {
   in_flight_request found;
   for (int slot = 0; in_flight_next(&slot, &found); slot++) {
@@ -91,7 +91,7 @@ static thread_reading reading_of(vm_thread thread) {
 
 static bool is_busy(thread_reading reading) { return reading.gained_ns > (now.at_ns - before.at_ns) / BUSY_DIVISOR; }
 
-// A thread that is busy with short requests has left the line that we would see long before the next look.
+// Threads that serve short requests are skipped, because their stacks would be out of date long before the next scan.
 static void find_busy_threads(void) {
   int limit = now.count + BUSY_LIMIT;
   THREADS_EACH(thread) {
@@ -121,7 +121,7 @@ static void date_stack(subject *self, const stack_text *stack) {
   }
 }
 
-bool scene_look(int64_t now_ns) {
+bool scene_scan(int64_t now_ns) {
   before = now;
   now.at_ns = now_ns;
   now.count = 0;
@@ -210,7 +210,7 @@ void scene_list_running(record_status *status) {
   }
 }
 
-// The parent's watchdog may have been halfway through growing the buffer.
+// The buffer is leaked instead of freed, because the parent's watchdog may have been reallocating it.
 void scene_forget_parent(void) {
   now.count = 0;
   readings = (buffer){0};

@@ -1,22 +1,22 @@
-// What the process is doing at one moment: its slow requests, its other busy threads, and its RSS.
-// Everything here runs on the watchdog's thread.
+// A scene is what the process is doing at one moment: its slow requests, its other busy threads, and its RSS.
+// These functions run on the watchdog thread, except for the last.
 #pragma once
 
 #include "base/buffer.h"
 #include "flight/record_file.h"
 
-// The bits of `times`, which says what the session measures.
+// These are the bits of `times`, which says which kinds of time the session measures.
 enum { SCENE_CPU = 1, SCENE_WALL = 2 };
 
-// Looks at the process. True if it has requests or busy threads. Call `scene_release` afterwards.
-bool scene_look(int64_t now_ns);
-// Whether the body would say the same as after the look before.
+// Scans the process, and returns true if it has slow requests or busy threads. Call `scene_release` afterwards.
+bool scene_scan(int64_t now_ns);
+// Returns true if so little has changed since the previous scan that no new body is needed.
 bool scene_is_unchanged(void);
-// The record's body, a pprof. It leaves out the time up to `saved_ns`, which is in a window.
+// Encodes the record's body as a pprof. Time before `saved_ns` is left out, because a window already holds it.
 bool scene_encode(int64_t saved_ns, unsigned times, buffer *body);
 void scene_release(void);
 
-// Fills `running` with the requests of the last look that have not ended since.
+// Fills `running` with the requests of the last scan that have not ended since.
 void scene_list_running(record_status *status);
-// Inside fork.
+// Runs in the child, inside fork.
 void scene_forget_parent(void);

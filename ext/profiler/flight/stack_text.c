@@ -14,19 +14,19 @@
 #include "threads/helper_thread.h"
 #include "threads/labels.h"
 
-// Ruby's default stack has room for about 12,000 frames. Only the pages in use take memory.
+// Ruby's default stack has room for about 12,000 frames. The buffers are large, but untouched pages take no memory.
 enum { RAW_LIMIT = 16384, TEXT_BYTES = 4 << 20, PART_BYTES = 512, READ_ATTEMPTS = 8 };
-// How long a reading waits for a compaction to end.
+// These limit how long a read waits for a compaction to end.
 enum { GC_ROUNDS = 40, GC_PAUSE_NS = 10000000 };
 
-// A frame's name and file, or a label's key and value. The two texts follow it.
+// An item heads two strings in `text`: a frame's name and file, or a label's key and value.
 typedef struct {
   int32_t is_label;
   int32_t line, first_line;
   uint16_t lengths[2];
 } item;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the rest
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the variables below
 static raw_frame raw[RAW_LIMIT];
 static char text[TEXT_BYTES];
 static size_t used;
@@ -39,7 +39,7 @@ static ID attached_id;
 void stack_text_init(void) { attached_id = rb_intern("__attached__"); }
 void stack_text_forget_parent(void) { pthread_mutex_init(&lock, NULL); }
 
-// In the sandbox, as is everything up to `stack_text_read`.
+// The functions from here to `read_all` run in the sandbox.
 static void append(int part, const char *bytes, size_t length) {
   for (size_t at = 0; at < length && draft.head.lengths[part] < PART_BYTES; at++)
     draft.parts[part][draft.head.lengths[part]++] = bytes[at];
@@ -87,7 +87,8 @@ static void append_method(void *subject) {
   append_string(0, rb_id2str(vm_frames_called_id(((frame *)subject)->handle)));
 }
 
-// With several Ractors, Ruby looks some names up under a lock, and faults on its way to that for lack of a thread.
+// With several Ractors, Ruby takes a lock to look up some names. That faults in the sandbox, which is not a Ruby
+// thread, so each lookup is tried separately.
 static void append_name(frame *subject) {
   bool in_method = subject->handle != subject->code;
   if (in_method) sandbox_try(append_owner, subject);
@@ -114,7 +115,7 @@ static void write_frame(frame *subject) {
   commit();
 }
 
-// False if a frame other than the leaf is invalid, as in a copy that the thread overtook.
+// Returns false if a frame other than the leaf is invalid, as when the stack changed while it was being copied.
 static bool write_frames(const raw_frame *frames, int count) {
   int32_t rescue_line = 0;
   for (int at = count - 1, depth = 0; at >= 0 && depth < STACK_TEXT_DEPTH; at--) {
@@ -133,7 +134,7 @@ static bool write_frames(const raw_frame *frames, int count) {
   return true;
 }
 
-// A request that has resumed another fiber, as an Enumerator does, is wherever that one is.
+// If the request has resumed another fiber, as an Enumerator does, that fiber's stack shows where the request is.
 static vm_fiber fiber_to_read(stack_text *self) {
   vm_fiber current = vm_fiber_of(self->thread);
   vm_fiber each = current;
@@ -170,7 +171,7 @@ static void read_labels(void *data) {
 typedef struct {
   stack_text *stacks;
   int count;
-  bool met_sweeping; // compaction is part of sweeping, and moves objects and protects their pages
+  bool met_sweeping; // the GC may have been compacting, which moves objects and protects their pages
   bool has_gaps;
 } reading;
 
@@ -197,7 +198,7 @@ void stack_text_read(stack_text *stacks, int count) {
   pthread_mutex_lock(&lock);
   for (int round = 0; round < GC_ROUNDS && count > 0 && vm_layout.has_stacks; round++) {
     reading job = {.stacks = stacks, .count = count};
-    // The sandbox can be ended at any point, and must leave no stack with its place in the round before.
+    // The sandbox can be killed at any point, so no stack may keep its offsets from the previous round.
     for (stack_text *each = stacks; each < stacks + count; each++) each->hash = each->start = each->end = 0;
     used = 0;
     if (!sandbox_run(read_all, &job) || !job.met_sweeping || !job.has_gaps) break;

@@ -1,33 +1,33 @@
 // Reads stacks and labels as text, from a thread that does not have the GVL and may never get it.
-// All reading is done in platform/sandbox.h, with functions of Ruby's that only return Strings which already exist.
+// All reads run in the sandbox (platform/sandbox.h), and call only Ruby functions that return existing Strings.
 #pragma once
 
 #include "platform/vm_stack.h"
 #include "pprof/document.h"
 
-// The innermost frames that are kept, and the labels that a caller can add to a sample.
+// These limit the innermost frames that are kept, and the labels that a caller can add to a sample.
 enum { STACK_TEXT_DEPTH = 256, STACK_TEXT_OWN_LABELS = 8 };
 
 typedef struct {
-  // What to read: a thread, a fiber of that thread, or else frames that were copied earlier.
+  // The caller sets what to read: a thread, a fiber of that thread, or frames that were copied earlier.
   vm_thread thread;
   vm_fiber fiber;
   const raw_frame *copied;
   int copied_count;
 
-  bool is_helper;  // a thread of the profiler's own; during a compaction this can be wrong
-  bool is_current; // the fiber is the one that its thread runs
+  bool is_helper;  // the thread is one of the profiler's; this can be wrong during a compaction
+  bool is_current; // the thread is running this fiber
   uint64_t hash;   // equal for equal stacks; 0 without frames
   size_t start, end;
 } stack_text;
 
-// At load.
+// Call this once, when the extension loads.
 void stack_text_init(void);
-// Inside fork.
+// Runs in the child, inside fork.
 void stack_text_forget_parent(void);
 
-// On a thread that Ruby does not know. The text lasts until `stack_text_release`, and other readers wait for that.
-// What cannot be read is left out.
+// Reads the stacks, and leaves out whatever cannot be read. Call it on a native thread that Ruby does not know. The
+// text is valid until `stack_text_release`, and other callers block until then.
 void stack_text_read(stack_text *stacks, int count);
 // Adds a sample with at most `depth` frames, the thread's name, the program's labels, and `labels`.
 void stack_text_add_sample(const stack_text *self, document *target, int depth, const int64_t *values,

@@ -18,21 +18,21 @@
 #include "threads/helper_thread.h"
 #include "threads/in_flight.h"
 
-#define LOOK_GAP_NS (500 * MILLISECOND_NS)
-// Long enough that a child which runs one short job makes no file.
-#define FIRST_LOOK_NS (200 * MILLISECOND_NS)
-// More CPU time than this in a second is not that of an idle process.
+#define SCAN_GAP_NS (500 * MILLISECOND_NS)
+// The first scan is delayed, so that a forked child which runs one short job creates no file.
+#define FIRST_SCAN_NS (200 * MILLISECOND_NS)
+// A process that uses more CPU time than this in a second is not idle.
 #define BUSY_CPU_NS (50 * MILLISECOND_NS)
 // A disk that hangs must not hang the program, so a wait ends after about a second. Counting polls instead of reading
 // the clock leaves out any time for which the whole process was stopped or throttled.
 enum { POLL_LIMIT = 1000, POLL_GAP_NS = 1000000 };
 
-// One for each worker, and one for `profiler run`.
+// Each worker keeps one record, and so does `profiler run`.
 enum { RECORD_LIMIT = 8 };
 
 typedef struct {
   record_file file;
-  _Atomic int64_t saved_ns; // on the wall clock
+  _Atomic int64_t saved_ns; // when the last window ended, on the wall clock
   _Atomic int error;
   unsigned times;
   _Atomic bool in_use;
@@ -42,13 +42,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards the files and
 static record records[RECORD_LIMIT];
 static _Atomic bool is_running;
 static _Atomic int pauses;
-static _Atomic int forks; // calls of fork that are in progress
+static _Atomic int forks;    // calls of fork that are in progress
 static _Atomic int deleters; // threads that are in `run_deleter`
 static _Atomic bool has_activity;
-static _Atomic int64_t last_cpu_ns; // the process's, while the thread is parked
+static _Atomic int64_t last_cpu_ns; // the process's CPU time at the last check while parked
 static wakeup wake;
 
-// Whether the thread sleeps without a deadline.
+// The watchdog is parked when it sleeps without a deadline. A request that begins must then wake it.
 #define is_parked in_flight_listener.wants_beginnings
 
 static void wake_up(void) {
@@ -72,7 +72,8 @@ void watchdog_note_growth(vm_thread thread, int64_t bytes) {
   growth_note(thread, bytes);
 }
 
-// On a helper thread, which wakes once a second anyway. The ticker does not see a thread that works without the GVL.
+// The ticker does not see a thread that works without the GVL, so this checks the process's CPU time. It runs on a
+// helper thread, which wakes once a second anyway.
 static void check_for_cpu(void) {
   if (!is_parked) return;
   int64_t cpu_ns = cpu_clock_process_ns();
@@ -81,7 +82,7 @@ static void check_for_cpu(void) {
 
 static bool is_wanted(const record *self) { return self->in_use && pauses == 0; }
 
-// On the watchdog's thread, with the lock, as are the next two.
+// This function and the next two run on the watchdog thread, with the lock held.
 static void write_record(record *self, bool with_body, bool is_idle) {
   self->file.is_cancelled = false; // before the check, so that no cancellation is lost
   if (forks > 0 || !is_wanted(self)) self->file.is_cancelled = true;
@@ -97,10 +98,10 @@ static void write_record(record *self, bool with_body, bool is_idle) {
   buffer_clear(&body);
 }
 
-// Whether the process is idle.
-static bool look(void) {
+// Scans the process and updates each record. Returns true if the process is idle.
+static bool scan(void) {
   if (pauses > 0) return false;
-  bool is_busy = scene_look(clock_wall_ns());
+  bool is_busy = scene_scan(clock_wall_ns());
   bool is_idle = !atomic_exchange(&has_activity, false) && !is_busy && !in_flight_any();
   bool has_news = !scene_is_unchanged();
   for (record *each = records; each < records + RECORD_LIMIT; each++) {
@@ -122,7 +123,7 @@ static bool any_in_use(void) {
   return found;
 }
 
-// False if something began before the flag was there to be seen.
+// Returns false if activity began before `is_parked` was set, because nothing would then wake the watchdog.
 static bool park(void) {
   last_cpu_ns = cpu_clock_process_ns();
   is_parked = true;
@@ -142,23 +143,24 @@ static void unshare_descriptors(void) {
 #endif
 }
 
-// It is woken between two looks when a request in the record ends, so that a later death is not blamed on that one.
+// The watchdog's main loop. It is also woken between scans when a recorded request ends, and then updates only the
+// status, so that a later death is not blamed on that request.
 static void *run(void *unused) {
 #ifdef HAVE_PRCTL
   prctl(PR_SET_NAME, "profiler record");
 #endif
   unshare_descriptors();
   growth_resume(clock_wall_ns());
-  for (int64_t due_ns = clock_wall_ns() + FIRST_LOOK_NS;;) {
+  for (int64_t due_ns = clock_wall_ns() + FIRST_SCAN_NS;;) {
     wakeup_wait(&wake, due_ns);
     pthread_mutex_lock(&lock);
     if (!any_in_use()) break;
     int64_t now_ns = clock_wall_ns();
     if (now_ns >= due_ns) {
-      due_ns = look() && park() ? WAKEUP_NO_DEADLINE : now_ns + LOOK_GAP_NS;
+      due_ns = scan() && park() ? WAKEUP_NO_DEADLINE : now_ns + SCAN_GAP_NS;
     } else {
       if (due_ns == WAKEUP_NO_DEADLINE) growth_resume(now_ns);
-      if (due_ns == WAKEUP_NO_DEADLINE) due_ns = now_ns + FIRST_LOOK_NS;
+      if (due_ns == WAKEUP_NO_DEADLINE) due_ns = now_ns + FIRST_SCAN_NS;
       is_parked = false;
       renew_statuses();
     }
@@ -209,7 +211,7 @@ static void delete_unwanted(void) {
   poll_until(has_no_deleter);
 }
 
-// With the lock. Returns an errno, or 0.
+// The caller holds the lock. Returns an errno, or 0.
 static int start(record *self, const char *folder, const char *name, unsigned times) {
   if (self == records + RECORD_LIMIT) return EMFILE;
   if (strlen(folder) >= sizeof self->file.folder || strlen(name) >= sizeof self->file.name) return ENAMETOOLONG;
@@ -260,7 +262,7 @@ void watchdog_pause(void) {
   if (is_running) delete_unwanted();
 }
 
-// The child of Process.daemon ends a pause that its parent began.
+// `pauses` can already be 0, because the child of Process.daemon ends a pause that its parent began.
 void watchdog_resume(void) {
   if (pauses > 0) pauses--;
   watchdog_note_activity();

@@ -1,5 +1,6 @@
-// A native thread that keeps the flight record: twice a second it writes down what the process is doing. It needs no
-// GVL, so it goes on while a C call holds that. It sleeps while the process is idle, and nothing ever waits for it.
+// The watchdog is the native thread that keeps the flight record. Twice a second it scans the process and writes down
+// what it is doing. It does not need the GVL, so it keeps running while a C call holds it. It sleeps while the process
+// is idle. The program waits for it only to add or delete a record, and for at most about two seconds.
 #pragma once
 
 #include <stdatomic.h>
@@ -7,29 +8,30 @@
 
 #include "platform/vm_layout.h"
 
-// At load.
+// Call this once, when the extension loads.
 void watchdog_init(void);
 
-// These need the GVL, and call no Ruby.
+// The next six functions need the GVL, and call no Ruby.
 
-// Keeps a record under this name from now on; flight/scene.h explains `times`.
-// Gives a number for it, or -1 with errno set.
+// Starts keeping a record under this name, and returns its number, or -1 with errno set. flight/scene.h explains
+// `times`.
 int watchdog_add(const char *folder, const char *name, unsigned times);
 // Deletes the record.
 void watchdog_remove(int number);
-// A window has ended, so the record need no longer account for the time until now.
+// Notes that a window has ended. The record then leaves out the time until now, which that window holds.
 void watchdog_note_saved(int number);
-// The errno of its latest write, or 0.
+// Returns the errno of the record's latest write, or 0.
 int watchdog_error(int number);
-// Before the process ends or is replaced on purpose: deletes all records until `watchdog_resume`. Pauses nest.
+// Deletes all records until `watchdog_resume`, so that an exit or exec is not reported as a death. Pauses nest.
 void watchdog_pause(void);
 void watchdog_resume(void);
 
-// On the ticker. A thread of the program is running.
+// The ticker calls this when a thread of the program is running. It wakes a parked watchdog.
 void watchdog_note_activity(void);
-// On the ticker. That thread may be growing the process; and, at the next probe, it was.
+// The ticker calls these two. The first copies the stack of a thread that may be growing the RSS. The second charges
+// the growth to that stack, once the next probe has measured it.
 void watchdog_probe_growth(vm_thread thread);
 void watchdog_note_growth(vm_thread thread, int64_t bytes);
 
-// Inside fork.
+// Runs in the child, inside fork.
 void watchdog_forget_parent(void);

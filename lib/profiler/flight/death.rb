@@ -10,9 +10,9 @@ module Profiler
     class Death
       GVL = "gvl"
       UNCHANGED = "unchanged_ns"
-      # A thread that has kept the GVL at one stack for this long is what holds up all the others.
+      # A thread that has held the GVL at one stack for this long is taken to be blocking all the others.
       STUCK_NS = 1_000_000_000
-      # Less growth than this, or than a tenth, is not worth a sentence.
+      # Growth is reported only if it is at least this much, and at least a tenth of the earlier RSS.
       NOTABLE_BYTES = 16 << 20
       OWN_FILE = %r{\A[(<]|/lib/profiler(?:/|\.rb\z)}
 
@@ -37,7 +37,8 @@ module Profiler
         sample.labels.key?(GVL) && unchanged_ns.is_a?(Integer) && unchanged_ns >= STUCK_NS
       end
 
-      # An older request that only waits, such as a stream of events, is less likely the cause than one that works.
+      # Returns the sample to name. A request that uses CPU is a likelier cause than an older one that only waits, such
+      # as an event stream.
       def culprit
         @culprit ||= @threads.find { stuck?(_1) } || requests.select { working?(_1) }.max_by { age_ns(_1) } ||
                      @threads.max_by { [age_ns(_1), _1.labels.key?(GVL) ? 1 : 0] }
@@ -56,7 +57,7 @@ module Profiler
         ", #{[subject, place(sample.frames)].compact.join(", ")}."
       end
 
-      # The application's innermost line, and the method that it had called.
+      # Describes the application's innermost line, and the method that it had called.
       def place(frames)
         index = line_index(frames) or return
         "at #{line(frames.fetch(index))} in `#{frames.fetch([index - 1, 0].max.to_i).name}`"

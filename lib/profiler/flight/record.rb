@@ -4,7 +4,7 @@ require_relative "../profile/profile"
 require_relative "death"
 
 module Profiler
-  # The flight record: a small file in which a process keeps saying what it is doing, for the case that it is killed.
+  # The flight record is a small file that a process keeps up to date with what it is doing, in case it is killed.
   module Flight
     # Reads the file that ext/profiler/flight/record_file.c writes. docs/formats.md describes it.
     class Record
@@ -14,11 +14,11 @@ module Profiler
       FILE_BYTES = HEADER_BYTES + (2 * SLOT_BYTES)
       GROWTH = %w[rss_growth bytes].freeze
       FACTS = /\Apid (\d{1,10}) rss (-?\d{1,18}) (-?\d{1,18}) (\d{1,18})\z/
-      # The labels that only the sentence about the death needs.
+      # Only the sentence about the death needs these labels, so they are not exported.
       OWN_LABELS = [Death::GVL, Death::UNCHANGED].freeze
 
       class << self
-        # The folder for this user's records in a directory.
+        # Returns the folder for this user's records in a directory.
         def folder(directory) = "#{directory}/.profiler-records-#{Real::Process.euid}"
 
         def paths(directory)
@@ -28,14 +28,14 @@ module Profiler
         def path?(path) = path.b.end_with?(".record")
         def dead?(path) = !open_if_dead(path) { true }.nil?
 
-        # What the process left, as a profile. Raises Profile::FormatError.
+        # Returns a dead process's record as a profile. Raises Profile::FormatError if it is damaged or still locked.
         def load(path)
           open_if_dead(path) do |file|
             parse(file, path)
           end or raise Profile::FormatError, "#{path}: no dead process's record"
         end
 
-        # Likewise, but it deletes the record, and of all who try at once only one gets it. The others get nil.
+        # Like `load`, but also deletes the record. If several processes try at once, all but one get nil.
         def take(path)
           open_if_dead(path, exclusive: true) do |file|
             next unless file.stat.owned?
@@ -47,15 +47,15 @@ module Profiler
 
         private
 
-        # Its process holds the lock for as long as it lives, whatever its pid or container. One that ends cleanly
-        # deletes the file first.
+        # A process holds its record's lock for as long as it lives, which works across containers where a pid would
+        # not. A process that exits cleanly deletes the file before the lock is released.
         def open_if_dead(path, exclusive: false)
           Real::File.open(path, (exclusive ? File::RDWR : File::RDONLY) | File::NOFOLLOW | File::NONBLOCK) do |file|
             locked = file.flock((exclusive ? File::LOCK_EX : File::LOCK_SH) | File::LOCK_NB)
             yield file if locked && file.stat.file? && file.stat.nlink.positive?
           end
         rescue SystemCallError
-          nil # It is gone, or another user's.
+          nil # The file is gone, or belongs to another user.
         end
 
         def parse(file, path)
@@ -74,7 +74,7 @@ module Profiler
         @body = bodies.compact.max_by(&:started_at) or raise Error, "neither of its two copies is whole"
       end
 
-      # A sample for each request and busy thread, and a comment that tells of the death.
+      # Returns a profile with a sample for each request and busy thread, and a comment that describes the death.
       def profile
         pid, *rss = @body.comments.first.to_s.match(FACTS)&.captures&.map(&:to_i) || raise(Error, "it names no process")
         running = @body.samples.select { |sample| running?(sample.labels) }
@@ -94,7 +94,7 @@ module Profiler
 
       def running?(labels) = !labels.key?(Labels::REQUEST_START) || @running.include?(labels[Labels::REQUEST_START])
 
-      # A window that ended after the body was written has the body's time already.
+      # If a window ended after the body was written, it already holds the body's time, so only the counts are copied.
       def copy(pid, comment)
         source = Documents.of(@body)
         own = Documents::Header.of(source)

@@ -5,12 +5,13 @@ require_relative "record"
 
 module Profiler
   module Flight
-    # Has this process keep a record in a directory, and takes the records that its dead predecessors left there.
+    # Keeps this process's record in a directory, and takes the records that dead processes left there.
     class Recorder
-      # No process of its application has come for a record this old, so any may delete it.
+      # Any process may delete a record this old, since its own application has not claimed it.
       FORGOTTEN_SECONDS = 7 * 86_400
 
-      # A name for the processes that run in this directory and have these traits, and so may speak for each other.
+      # Returns an id for the processes that share this working directory and these traits. They may take each other's
+      # records.
       def self.application(*traits)
         bytes = [*traits, working_directory].flat_map { |trait| [*trait.to_s.bytes, 0] }
         bytes.reduce(0) { |hash, byte| ((hash * 257) + byte) % ((1 << 61) - 1) }.to_s(36)
@@ -19,7 +20,7 @@ module Profiler
       def self.working_directory
         Real::Dir.pwd
       rescue SystemCallError
-        nil # It has been removed.
+        nil # The directory has been removed.
       end
       private_class_method :working_directory
 
@@ -29,7 +30,7 @@ module Profiler
         @number = nil
       end
 
-      # After the session has started. `thread` is one of the profiler's own.
+      # Call this after the session has started. `thread` is one of the profiler's own threads.
       def start(thread, options)
         Native::Flight.prepare(thread, thread.name, false)
         @pid = Real.pid
@@ -45,13 +46,13 @@ module Profiler
         Native::Flight.remove(number) if number && @pid == Real.pid
       end
 
-      # Call when a window has ended. A directory that has been removed comes back with the next export.
+      # Call this when a window has ended. ENOENT is not logged, because the next export creates the directory again.
       def note_saved
         errno = @number&.then { |number| Native::Flight.note_saved(number) }
         complain(SystemCallError.new(@directory, errno)) if errno && ![0, Errno::ENOENT::Errno].include?(errno)
       end
 
-      # The profiles that dead processes of the application left. Each death is logged.
+      # Returns the profiles that the application's dead processes left, and logs each death.
       def recover
         profiles = Record.paths(@directory).filter_map do |path|
           Real::File.basename(path).start_with?("#{@application}-") ? take(path) : delete_if_forgotten(path)
@@ -78,7 +79,7 @@ module Profiler
       def remove_folder
         Real::Dir.rmdir(Record.folder(@directory))
       rescue SystemCallError
-        nil # It holds other records.
+        nil # The folder still holds other records.
       end
 
       def complain(error)
