@@ -16,6 +16,7 @@
 static bool holds_sampler_lock;
 
 static void before_fork(void) {
+  watchdog_before_fork();
   native_names_before_fork();
   listener_before_fork();
   holds_sampler_lock = sampler_lock_enter();
@@ -27,6 +28,7 @@ static void after_fork_in_parent(void) {
   sampler_lock_leave(&holds_sampler_lock);
   listener_after_fork_in_parent();
   native_names_after_fork();
+  watchdog_after_fork_in_parent();
 }
 
 static void after_fork_in_child(void) {

@@ -285,18 +285,17 @@ void watchdog_forget_parent(void) {
 }
 
 // A child would inherit the descriptor of a file that is being created, and with it the lock that says that its parent
-// is alive. These two handlers take no lock, so their order among those of bindings/forks.c does not matter.
-static void before_fork(void) {
+// is alive.
+void watchdog_before_fork(void) {
   forks++;
   for (record *each = records; each < records + RECORD_LIMIT; each++) {
     if (each->in_use) each->file.is_cancelled = true;
   }
 }
 
-static void after_fork_in_parent(void) { forks--; }
+void watchdog_after_fork_in_parent(void) { forks--; }
 
 void watchdog_init(void) {
-  pthread_atfork(before_fork, after_fork_in_parent, NULL);
   wakeup_init(&wake);
   stack_text_init();
   in_flight_listener.on_begin = watchdog_note_activity;

@@ -33,5 +33,7 @@ void watchdog_note_activity(void);
 void watchdog_probe_growth(vm_thread thread);
 void watchdog_note_growth(vm_thread thread, int64_t bytes);
 
-// Runs in the child, inside fork.
+// These three run inside fork, and the last of them in the child.
+void watchdog_before_fork(void);
+void watchdog_after_fork_in_parent(void);
 void watchdog_forget_parent(void);
