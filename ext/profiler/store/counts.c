@@ -5,7 +5,7 @@
 enum {
   ENTRY_LIMIT = 1 << 17,
   DETAILED_LIMIT = ENTRY_LIMIT - 8192, // the rest has room for every duration without an endpoint
-  ENDPOINT_LIMIT = 1024,               // of those whose slowest requests are kept
+  ENDPOINT_LIMIT = 1024,               // endpoints whose slowest requests are kept
   RECENT_LIMIT = 1 << 14,
   LONG_LIMIT = 1 << 13,
   SLOWEST_KEPT = 3,
@@ -46,7 +46,7 @@ size_t counts_bytes(const counts *self) {
          table_bytes(&self->slowest) + table_bytes(&self->long_requests);
 }
 
-// The middle of the durations that have the same leading bits.
+// Returns the midpoint of the range of durations that have the same leading bits.
 static int64_t rounded_ns(uint64_t duration_ns) {
   unsigned shift = 0;
   while (duration_ns >> shift >> DURATION_BITS) shift++;

@@ -15,20 +15,21 @@
 enum { SURVIVAL_LIMIT = 1 << 15 };
 #define BLOCKS_BYTES (SAMPLED_BLOCK_LIMIT * sizeof(live_object))
 
-// How many bytes of one line and class were collected, and how many survived a collection. What is too young to have
-// met one is counted at that rate, or every line that makes garbage would look like a leak.
+// Counts how many bytes of one line and class were collected, and how many survived a collection. Objects that are too
+// young to have met a collection are scaled by that survival rate. Otherwise every line that makes garbage would look
+// like a leak.
 typedef struct {
   uint64_t line;
   double died;
   double survived;  // at this snapshot
-  double remainder; // of rounding to whole objects
+  double remainder; // left over from rounding to whole objects
 } survival;
 
 struct heap {
   heap *next;
   recording *const *window;
   live_objects objects;
-  live_object *blocks;  // by id; one that is not in use has no weight
+  live_object *blocks;  // by id; an unused entry has a weight of 0
   uint32_t block_limit; // above every id so far
   int64_t block_bytes;
   buffer dead; // live_object: see `heap_remove_dead_objects`
@@ -36,9 +37,9 @@ struct heap {
   heap_peak peak;
   table survivals;
   heap_snapshot *latest;
-  VALUE exporter; // the thread that took it; only compared
+  VALUE exporter; // the thread that took `latest`; only compared
   int64_t taken_ns;
-  bool restarted; // since then
+  bool restarted; // since `latest` was taken
 };
 
 static heap *first;
@@ -93,13 +94,13 @@ static void restart_all(void) {
   }
 }
 
-// After a collection that went unseen, any address may be stale.
+// If we missed a collection, any address may be stale.
 static void check_collections(uint32_t decided) {
   if (decided != collections_seen) restart_all();
   collections_seen = decided;
 }
 
-// The class, and the frames up to the first that has a line.
+// Returns a hash of the class and of the innermost frames, up to the first that has a line number.
 static uint32_t line_of(VALUE klass, const stack *walked) {
   uint64_t parts[3] = {klass};
   for (int at = 0; at < walked->depth && parts[2] == 0; at++) {
@@ -157,7 +158,8 @@ void heap_add_block(heap *self, uint32_t id) {
   heap_peak_note_added(&self->peak, live_bytes(self));
 }
 
-// A block that C code frees by itself says nothing of what the next collection will do to the others of its line.
+// Only a block that the GC freed counts towards its line's survival rate. An explicit free says nothing about what the
+// next collection will do to the line's other blocks.
 void heap_remove_block(heap *self, uint32_t id, bool was_collected) {
   live_object *block = block_at(self, id);
   if (!block) return;
@@ -175,7 +177,7 @@ void heap_remove_dead_objects(heap *self) {
   self->dead_bytes = 0;
 }
 
-// A body in the transient heap is no malloc block, so it counts with its object.
+// A body in the transient heap is not a malloc block, so it is counted with its object.
 static void add_transient_body(heap *self, live_object *object) {
   int64_t body_bytes = (int64_t)transient_heap_size_of(object->address) - object->bytes;
   if (body_bytes <= 0) return;
@@ -207,18 +209,18 @@ void heap_sweep(void) {
 
 bool heap_has_restarted(void) { return ever_restarted; }
 
-// NULL for a line none of whose objects has died.
+// Returns NULL if no object of that line has died.
 static survival *survival_of(const heap *self, const live_object *object) {
   return survival_at(self, table_find(&self->survivals, &(uint64_t){object->line}));
 }
 
-// A block is freed when its object is swept, which can be long after the marking.
+// A block is freed only when its object is swept, which can be long after marking has ended.
 static bool has_survived(const live_object *object) {
   uint32_t ended = object->is_block ? objects_collections_swept() : objects_collections_decided();
   return (int32_t)(ended - object->born) > 0;
 }
 
-// The sampled objects, and then the blocks.
+// Places are numbered through the slots of the sampled objects, and then through the blocks.
 static uint32_t place_count(const heap *self) { return self->objects.capacity + self->block_limit; }
 
 static live_object *live_at(const heap *self, uint32_t at) {
@@ -272,7 +274,7 @@ static void count_all(heap *self, heap_snapshot *taken) {
   }
 }
 
-// Their rows are about to go with their window.
+// The objects and blocks refer to rows of the current window, which is about to be freed.
 static void forget_all(heap *self) {
   live_objects_clear(&self->objects);
   memset(self->blocks, 0, self->block_limit * sizeof(live_object));
@@ -331,7 +333,7 @@ bool heap_await_export(const heap *self) {
 
 static uintptr_t new_address(uintptr_t address) { return rb_gc_location(address); }
 
-// During GC.
+// Runs during a garbage collection.
 static void compact(RB_UNUSED_VAR(void *data)) {
   check_collections(objects_collections_begun());
   for (heap *each = first; each; each = each->next) {

@@ -1,19 +1,20 @@
-// The moment of a window at which the live heap was largest. What was live then is what was added before it, and is
-// either still live or has been freed since. This keeps the second kind. It never calls Ruby, and has no lock.
+// Tracks the moment in a window at which the live heap was largest. The objects that were live at that peak were added
+// before it, and are either still live or have been freed since. This module keeps the freed ones. It never calls Ruby,
+// and has no lock.
 #pragma once
 
 #include "base/buffer.h"
 #include "store/live_objects.h"
 
-// All zero is empty.
+// A zeroed struct is empty.
 typedef struct {
   uint64_t serial;      // of the latest addition
-  uint64_t peak_serial; // of the one that reached the peak
+  uint64_t peak_serial; // of the addition that reached the peak
   int64_t peak_bytes;
   buffer freed; // live_object
 } heap_peak;
 
-// Something has been added, which brought the heap to `live_bytes`. It was given the serial number after the last.
+// Call it after adding an object or block with the next serial number. `live_bytes` is the heap's new size.
 static inline void heap_peak_note_added(heap_peak *self, int64_t live_bytes) {
   self->serial++;
   if (live_bytes <= self->peak_bytes) return;
@@ -30,7 +31,7 @@ static inline void heap_peak_note_freed(heap_peak *self, const live_object *obje
   if (heap_peak_includes(self, object)) buffer_append(&self->freed, object, sizeof *object);
 }
 
-// The peak is now.
+// Makes the current size the peak.
 static inline void heap_peak_restart(heap_peak *self, int64_t live_bytes) {
   buffer_clear(&self->freed);
   self->peak_serial = self->serial;

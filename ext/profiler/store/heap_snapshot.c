@@ -17,7 +17,7 @@ heap_snapshot *heap_snapshot_new(heap_snapshot *previous, uint32_t capacity) {
   self->entries = entries;
   self->capacity = capacity;
   if (previous) self->before = previous->size;
-  // If the last export was cut short, the names before it still serve the objects that it had inherited.
+  // If the previous export did not finish, the objects that it inherited can still take their names from its base.
   heap_snapshot *base = previous && !previous->named ? previous->base : previous;
   self->base = base ? heap_snapshot_hold(base) : NULL;
   return self;
@@ -69,7 +69,7 @@ heap_snapshot_entry *heap_snapshot_add(heap_snapshot *self, const heap_snapshot 
   return &self->entries[self->count++];
 }
 
-// Gives every entry its key in `target`.
+// Sets each entry's key in `target`.
 static void find_keys(heap_snapshot *self, document *target, document_key (*key_of_row)(void *, uint32_t), void *data) {
   for (uint32_t at = 0; at < self->count; at++) {
     self->keys[at] = self->entries[at].inherited ? self->entries[at].known : DOCUMENT_NO_KEY;

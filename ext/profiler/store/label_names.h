@@ -22,7 +22,7 @@
 #define AS_HELD(name, text) HELD_##name,
 #define AS_TEXT(name, text) text,
 
-// A program may not set the keys up to DROPPED. It may set the others, which only some samples have.
+// A program may not set the keys up to and including DROPPED. It may set the others, which only some samples have.
 typedef enum { LABEL_KEYS(AS_KEY) KEY_RESERVED_COUNT = KEY_GC_DURATION } label_key;
 typedef enum { STATE_NONE, THREAD_STATES(AS_STATE) } thread_state;
 typedef enum { HELD_NOTHING, HELD_KINDS(AS_HELD) } held_kind; // the values of "holds"

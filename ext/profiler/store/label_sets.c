@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-// A window holds this many different sets, one for each sampled request if need be, in about 20 MB.
+// These limits let a window hold one label set for each sampled request, in about 20 MB.
 enum { SET_LIMIT = 1 << 17, TEXT_LIMIT = 1 << 17, SET_BYTE_LIMIT = 8 << 20, TEXT_BYTE_LIMIT = 4 << 20 };
 
 typedef struct {
@@ -40,7 +40,7 @@ uint32_t label_sets_intern_text(label_sets *self, VALUE text) {
   size_t length = RSTRING_LEN(text);
   if (length > CONTEXT_TEXT_LIMIT_BYTES) {
     length = CONTEXT_TEXT_LIMIT_BYTES;
-    while (length > 0 && ((unsigned char)bytes[length] & 0xC0U) == 0x80U) length--; // not inside a character
+    while (length > 0 && ((unsigned char)bytes[length] & 0xC0U) == 0x80U) length--; // keep characters whole
   }
   return pool_intern(&self->texts, bytes, length);
 }
@@ -74,7 +74,7 @@ uint32_t label_sets_intern_request(label_sets *self, const trace *sampled) {
   return index;
 }
 
-// A root span that began inside a request has that request's name, however late it is given.
+// A root span that began inside a request takes that request's endpoint, even if the endpoint is set later.
 static void remember_endpoint(label_sets *self, const trace *sampled) {
   uint32_t request = label_sets_intern_request(self, sampled);
   if (request == TABLE_NONE || memcmp(&sampled->owner, &sampled->request, sizeof sampled->owner) == 0) return;

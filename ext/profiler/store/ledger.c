@@ -3,8 +3,8 @@
 #include "platform/clock.h"
 #include "store/short_threads.h"
 
-// A stall that no tick has found after this many intervals is put down to the machine (a paused VM, or a crowded core
-// that the kernel does not report), and is spread over the code that was running.
+// If this many intervals of stalls pass without a tick finding one, we assume that the machine caused them, as when a
+// virtual machine is paused or the kernel does not report preemption. They are spread over the code that was running.
 enum { UNSEEN_STALL_INTERVALS = 4 };
 
 thread_state time_state(time_kind kind) {
@@ -31,8 +31,9 @@ int64_t ledger_skip(ledger *self, const meter_readings *from, const meter_readin
   return cpu_ns;
 }
 
-// The uncharged time of one kind. Meters can move time to another kind after it was charged, as when a wait turns out
-// to be a preemption. To charge nothing twice, this is capped by all the uncharged time on, or off, the CPU.
+// Returns the uncharged time of one kind. Meters can move time to another kind after it was charged, as when a wait
+// turns out to be a preemption. So that nothing is charged twice, the result is capped by the total uncharged time on
+// the CPU or off it, whichever `kind` belongs to.
 static int64_t owed_ns(const ledger *self, const meter_readings *now, time_kind kind) {
   int64_t left_ns = 0;
   for (time_kind other = 0; other < TIME_KIND_COUNT; other++) {
@@ -53,7 +54,7 @@ static int64_t total_weight_ns(const account *samples) {
   return total;
 }
 
-// A row like the given one, in the state of `kind`. On a timeline it ends `earlier_ns` sooner.
+// Returns a row like the given one, but in the state of `kind`. On a timeline it ends `earlier_ns` sooner.
 static uint32_t row_like(recording *window, uint32_t row_index, time_kind kind, int64_t earlier_ns) {
   if (row_index == TABLE_NONE) return TABLE_NONE;
   row_key key = ((const row *)table_at(&window->rows, row_index))->key;
@@ -84,8 +85,9 @@ static void settle(ledger *self, recording *window, const meter_readings *now, t
   self->accounts[kind].waiting = 0;
 }
 
-// The part of the uncharged stalls that stall samples of this weight can stand for: twice their weight, and more where
-// ticks were skipped, as the running samples show. Otherwise one such sample would get all of the machine's stalls.
+// Returns how much of the uncharged stall time can go to stall samples of this weight: twice their weight, or more if
+// the CPU samples show that ticks were skipped. Without this cap, one sample would get every stall that the machine
+// caused.
 static int64_t seen_stalls_ns(const ledger *self, const recording *window, const meter_readings *now,
                               int64_t weight_ns) {
   if (weight_ns == 0) return 0;
@@ -104,7 +106,7 @@ static void settle_stalls(ledger *self, recording *window, const meter_readings 
   stalls->waiting = 0;
 }
 
-// A thread loses its core wherever it happens to run, so that time follows the CPU samples.
+// A thread can be preempted wherever it runs, so preempted time is divided among the CPU samples.
 static void settle_running(ledger *self, recording *window, const meter_readings *now, int64_t unseen_stall_limit_ns) {
   settle_stalls(self, window, now);
   int64_t unseen_ns = owed_ns(self, now, TIME_STALLED) - seen_stalls_ns(self, window, now, now->later_ns[TIME_STALLED]);
@@ -140,7 +142,7 @@ void ledger_add_exact(ledger *self, recording *window, const meter_readings *now
                       int64_t amount_ns) {
   account *own = &self->accounts[kind];
   charge(self, window, kind, row_index, min_ns(amount_ns, owed_ns(self, now, kind)));
-  if (own->sampled) return; // leftover time is from short waits, so an estimate's row suits it better
+  if (own->sampled) return; // leftover time comes from short waits, so an estimate's row suits it better
   own->sampled = true;
   own->last_row = row_index;
 }
@@ -148,7 +150,7 @@ void ledger_add_exact(ledger *self, recording *window, const meter_readings *now
 void ledger_share_stacks(const ledger *self, recording *window, const meter_readings *now, uint32_t origin) {
   for (time_kind kind = 0; kind < TIME_KIND_COUNT; kind++) {
     const account *own = &self->accounts[kind];
-    // A thread that was long enough to be sure of a tick is not typical of the unsampled ones.
+    // A thread that lived long enough to be sure of a tick is not typical of the unsampled ones.
     if (max_ns(now->ns[kind], now->ns[TIME_RUNNING]) >= 2 * window->settings.interval_ns) continue;
     int64_t weight_ns = total_weight_ns(own);
     int64_t surplus_ns = weight_ns - owed_ns(self, now, kind);

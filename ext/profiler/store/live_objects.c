@@ -17,7 +17,7 @@ static inline uint32_t home_of(const live_objects *self, uintptr_t address) {
   return (uint32_t)((address * 0x9E3779B97F4A7C15ULL) >> 40U) & (self->capacity - 1);
 }
 
-// The slot that holds the address, or the empty one where it belongs.
+// Returns the slot that holds the address, or the empty slot where it belongs.
 static inline uint32_t slot_for(const live_objects *self, uintptr_t address) {
   uint32_t at = home_of(self, address);
   while (self->slots[at].address && self->slots[at].address != address) at = (at + 1) & (self->capacity - 1);
@@ -32,7 +32,7 @@ static void put(live_objects *self, live_object object) {
   *slot = object;
 }
 
-// Puts each object where its address now belongs, and leaves out those without weight.
+// Rehashes the objects into a new table, and drops those whose weight is 0.
 static bool rebuild(live_objects *self, uint32_t capacity) {
   live_objects rebuilt = {.slots = block_new(bytes_for(capacity)), .capacity = capacity, .random = self->random};
   if (!rebuilt.slots) return false;
@@ -45,8 +45,8 @@ static bool rebuild(live_objects *self, uint32_t capacity) {
   return true;
 }
 
-// An object lighter than `weight` either gets that weight or none, with odds that keep every expected total.
-// Gives how many still have weight.
+// Sets each weight below `weight` to either `weight` or 0, with a probability that keeps its expected value. Returns
+// how many objects still have a weight.
 static uint32_t raise_weights(live_objects *self, uint32_t weight) {
   uint32_t kept = 0;
   for (uint32_t at = 0; at < self->capacity; at++) {
@@ -58,7 +58,7 @@ static uint32_t raise_weights(live_objects *self, uint32_t weight) {
   return kept;
 }
 
-// The lightest go first, since they say least about the totals.
+// Drops the lightest objects first, because they contribute least to the totals.
 static bool thin(live_objects *self) {
   uint64_t total = 0;
   for (uint32_t at = 0; at < self->capacity; at++) total += self->slots[at].address ? self->slots[at].weight : 0;
@@ -78,7 +78,7 @@ bool live_objects_add(live_objects *self, live_object object) {
 }
 
 static void remove_at(live_objects *self, uint32_t hole) {
-  // Objects that were pushed past the hole move back into it, so that every search still ends at an empty slot.
+  // Entries that probed past the hole move back into it, so that a search does not stop early at an empty slot.
   uint32_t mask = self->capacity - 1;
   for (uint32_t at = (hole + 1) & mask; self->slots[at].address; at = (at + 1) & mask) {
     if (((at - home_of(self, self->slots[at].address)) & mask) < ((at - hole) & mask)) continue;

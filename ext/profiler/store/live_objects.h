@@ -1,5 +1,5 @@
-// The sampled objects that have not been freed, by address. It neither marks them nor looks into them.
-// When it is full it thins itself out at random, and those that stay take on the weight of those that go.
+// A hash table of the sampled objects that have not been freed, keyed by address. It neither marks nor reads them.
+// When it is full it drops objects at random, and raises the weights of the rest to make up for them.
 // It never calls Ruby, so it works in VM hooks and during GC. It has no lock.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #include "platform/objects.h"
 
-// A major collection looks at each of them.
+// This limit bounds the work in a major collection, which checks every object in the table.
 enum { LIVE_OBJECT_LIMIT = 1 << 14 };
 
 // A sampled object, or in store/heap.c also a sampled malloc block.
@@ -28,24 +28,24 @@ typedef struct {
 
 static inline int64_t live_object_bytes(const live_object *self) { return self->weight * self->bytes; }
 
-// All zero is empty.
+// A zeroed struct is empty.
 typedef struct {
   live_object *slots; // open addressing; at most half are in use
   uintptr_t *young;   // the addresses that a minor collection could free; in the same block as the slots
   uint32_t young_count;
   uint32_t capacity; // a power of two
   uint32_t count;
-  int64_t live_bytes; // that they all stand for
+  int64_t live_bytes; // the total that all the objects stand for
   uint64_t random;
 } live_objects;
 
-// Leaves it empty and usable.
+// Leaves the table empty and usable.
 void live_objects_clear(live_objects *self);
 size_t live_objects_bytes(const live_objects *self);
 
-// False when out of memory.
+// Returns false when out of memory.
 bool live_objects_add(live_objects *self, live_object object);
-// Asks about the young objects, or about all, and removes the dead. The judge may change an object's `bytes`.
+// Calls `judge` on the young objects, or on all, and removes the dead ones. `judge` may change an object's `bytes`.
 void live_objects_sweep(live_objects *self, bool all, object_fate (*judge)(live_object *, void *), void *data);
-// Gives every object its new address. False, and empty, when out of memory.
+// Updates every address after compaction. When out of memory, it empties the table and returns false.
 bool live_objects_move(live_objects *self, uintptr_t (*new_address)(uintptr_t));

@@ -5,12 +5,12 @@
 
 #include "platform/clock.h"
 
-#undef snprintf // Ruby's headers put their own in its place
+#undef snprintf // Ruby's headers replace it with their own
 
 enum {
   ROW_LIMIT = 1 << 19,          // 40 MB when full
   STACK_ROW_LIMIT = 7 << 16,    // the rest is kept for rows without a stack, so that threads keep their totals
-  CLASS_ROW_LIMIT = 3 << 17,    // allocations leave some of those to time
+  CLASS_ROW_LIMIT = 3 << 17,    // rows of allocations stop here, to leave room for rows of time
   TIMELINE_ROW_LIMIT = 1 << 18, // after these, samples lose their time stamps and are summed
   THREAD_LIMIT = 1 << 16,
   THREAD_NAME_BYTE_LIMIT = 2 << 20,

@@ -1,6 +1,6 @@
-// One window of one session: rows of values, summed by stack, labels, thread and state as they arrive.
-// Every table has a cap, and time that finds no room is kept under a marker frame.
-// Needs the GVL, and calls no Ruby, so it works in the job and in VM hooks.
+// A recording holds one window of one session: rows of values, summed by stack, labels, thread and state as samples
+// arrive. Every table has a limit, and time that does not fit is kept under a marker frame.
+// Everything here needs the GVL and calls no Ruby, so it works in the job and in VM hooks.
 #pragma once
 
 #include <stdbool.h>
@@ -20,7 +20,7 @@ typedef enum {
   VALUE_ALLOC_OBJECTS,
   VALUE_ALLOC_SPACE,
   VALUE_RSS_GROWTH,
-  // These come from the live heap, in the order of heap_value, and have no place in a row.
+  // These come from the live heap and are not stored in rows. They are in the order of heap_value.
   VALUE_INUSE_OBJECTS,
   VALUE_INUSE_SPACE,
   VALUE_PEAK_SPACE,
@@ -28,7 +28,7 @@ typedef enum {
 } value_type;
 enum { ROW_VALUE_COUNT = VALUE_INUSE_OBJECTS };
 
-// Stand-ins for a row's stack, which need no room in the tree.
+// Special values for a row's stack, which need no node in the tree.
 #define STACK_OVERFLOW TABLE_NONE
 #define STACK_BETWEEN_SAMPLES (TABLE_NONE - 2)
 #define STACK_OTHER_THREADS (TABLE_NONE - 3)
@@ -38,7 +38,7 @@ enum { ROW_VALUE_COUNT = VALUE_INUSE_OBJECTS };
 
 typedef struct {
   int64_t end_ns;     // on the wall clock; 0 without a timeline
-  uint32_t stack;     // from `stacks`, or a stand-in
+  uint32_t stack;     // from `stacks`, or a special value
   uint32_t labels;    // from `labels`
   uint32_t thread;    // from `recording_thread`
   uint8_t state;      // a thread_state
@@ -55,7 +55,7 @@ typedef struct {
   int64_t id;      // the key
   VALUE thread;    // until the name is known, then nil
   uint32_t name;   // in `thread_names`, or TABLE_NONE
-  uint32_t origin; // where in the source it was started; 0 if unknown
+  uint32_t origin; // a hash of the line that started it; 0 if unknown
   uint32_t ractor; // 0 for the main one
 } recorded_thread;
 
@@ -76,7 +76,7 @@ typedef struct {
   unsigned value_types; // one bit for each value_type that is recorded
   int max_depth;
   bool timeline;
-  bool gc;        // whether GC time is told apart
+  bool gc;        // whether GC time is reported separately
   bool gvl_waits; // likewise for waiting for the GVL
   int64_t interval_ns;
 } recording_settings;
@@ -87,9 +87,9 @@ typedef struct {
   int64_t started_epoch_ns;  // the same moment
   int64_t session_epoch_ns;  // when the session's first window began
   int64_t ended_ns;          // on the wall clock
-  int64_t interval_ns;       // that the sampler runs at; 0 until it is told
+  int64_t interval_ns;       // the sampler's current interval; 0 until it is noted
   int64_t interval_noted_ns; // on the wall clock
-  double intervals;          // how many had passed by then
+  double intervals;          // how many intervals had passed by then
   stack_tree stacks;
   label_sets labels;
   counts counts;
@@ -101,8 +101,8 @@ typedef struct {
   heap_snapshot *live_heap;          // the live heap at its end, or NULL
   table sampled_stacks;              // see store/short_threads.h
   table leaves;                      // each sampled stack once, and whether it had a trace
-  uint32_t traced_stacks;            // how many of those had one
-  bool has_ractors;                  // whether some thread is not the main Ractor's
+  uint32_t traced_stacks;            // how many of those had a trace
+  bool has_ractors;                  // whether some thread is outside the main Ractor
   uint64_t dropped;                  // samples that lost their stack or their labels
   int64_t cpu_ns;                    // the sum over all rows
   int64_t unplaced[ROW_VALUE_COUNT]; // values that found no row at all
@@ -110,37 +110,37 @@ typedef struct {
   int64_t placed_growth;        // the sum of VALUE_RSS_GROWTH over all rows
   sampling_error objects_error; // of VALUE_ALLOC_OBJECTS
   sampling_error space_error;   // of VALUE_ALLOC_SPACE
-  bool lacks_blocks;            // malloc was to be followed, and could not be
+  bool lacks_blocks;            // malloc blocks were wanted, but the hooks were off
 } recording;
 
-// NULL when out of memory.
+// Returns NULL when out of memory.
 recording *recording_new(recording_settings settings, int64_t now_ns);
 void recording_free(recording *self);
 void recording_mark(const recording *self);
 size_t recording_bytes(const recording *self);
 
-// The sampler runs at this interval from now on.
+// Notes that the sampler runs at this interval from now on.
 void recording_note_interval(recording *self, int64_t interval_ns, int64_t now_ns);
-// The mean interval, which is not the one asked for if the governor or another session changed it.
+// Returns the mean interval. It differs from the requested one if the governor or another session changed that.
 int64_t recording_period_ns(const recording *self);
 
 uint32_t recording_thread(recording *self, int64_t id, VALUE thread, uint32_t origin);
-// A thread of another Ractor, which cannot be asked for its name, and gets the Ractor's.
+// Adds a thread of another Ractor. We cannot ask such a thread for its name, so it is named after its Ractor.
 uint32_t recording_ractor_thread(recording *self, int64_t id, uint32_t ractor);
-// Lets go of the Thread. `name` is a String in UTF-8, or nil.
+// Sets the name, and drops the reference to the Thread. `name` is a String in UTF-8, or nil.
 void recording_name_thread(recording *self, uint32_t thread, VALUE name);
 
-// One more than its place in `classes`, or 0 when that is full.
+// Returns the class's index in `classes` plus one, or 0 if that table is full.
 uint16_t recording_class(recording *self, VALUE klass);
 
-// Always gives a number that `recording_add` takes: past a cap, that of a coarser row.
+// Always returns an index that `recording_add` accepts. Past a limit, it is the index of a less detailed row.
 uint32_t recording_row(recording *self, row_key key);
 void recording_add(recording *self, uint32_t row_index, value_type type, int64_t amount);
 
 void recording_add_collection(recording *self, uint32_t thread, recorded_collection collection);
 
 void recording_start_rss(recording *self, rss_reading first);
-// How far RSS has risen above the window's first reading, less what the rows have.
+// Returns how far RSS has risen above the window's first reading, minus the growth that rows already have.
 static inline int64_t recording_unplaced_growth(const recording *self) {
   return self->rss.peak_bytes - self->rss.first.bytes - self->placed_growth;
 }

@@ -1,5 +1,5 @@
-// The process's resident set size (RSS) during one window. Time is cut into slices, and each keeps its highest reading.
-// When the slices run out, they are joined in pairs. Pure arithmetic.
+// Records the process's resident set size (RSS) during one window. Time is divided into slices, and each keeps its
+// highest reading. When the slices run out, they are merged in pairs. This module only does arithmetic.
 #pragma once
 
 #include <stdint.h>
@@ -20,9 +20,9 @@ typedef struct {
   rss_reading slices[RSS_SLICE_LIMIT];
 } rss_series;
 
-// `slice_count` is even, and at most RSS_SLICE_LIMIT.
+// `slice_count` must be even, and at most RSS_SLICE_LIMIT.
 void rss_series_start(rss_series *self, int slice_count, rss_reading first);
-// `peak_bytes` is the most that RSS has been since the reading before.
+// `peak_bytes` is the highest RSS since the previous reading.
 void rss_series_add(rss_series *self, rss_reading reading, int64_t peak_bytes);
 // Adds the readings of a later series.
 void rss_series_merge(rss_series *self, const rss_series *later);

@@ -30,7 +30,7 @@ static int by_group(const void *left, const void *right) {
   return (left_group > right_group) - (left_group < right_group);
 }
 
-// The first entry that comes after this group and surplus.
+// Returns the index of the first entry that sorts after this group and surplus.
 static size_t first_after(const sampled_stack *sampled_stacks, size_t count, uint64_t group, int64_t surplus_ns) {
   size_t low = 0;
   while (low < count) {
@@ -55,7 +55,7 @@ void short_threads_estimate(recording *self) {
       sampled_stacks[index].surplus_ns += sampled_stacks[index - 1].surplus_ns;
   }
 
-  uint32_t turn = 0; // steps of the golden ratio spread the picks more evenly than chance would
+  uint32_t turn = 0; // steps of the golden ratio spread the picks more evenly than random numbers would
   for (uint32_t index = 0; index < self->rows.count; index++) {
     row_key *key = &((row *)table_at(&self->rows, index))->key;
     if (key->stack != STACK_BETWEEN_SAMPLES || key->thread == THREAD_OTHER) continue;

@@ -1,4 +1,4 @@
-// A stack as it was walked, leaf first. It borrows its array.
+// A stack as it was walked, leaf first. It does not own its array.
 #pragma once
 
 #include "platform/frame.h"
@@ -6,7 +6,7 @@
 // A frame's handle is one of:
 // - a method entry or instruction sequence, as from rb_profile_frames;
 // - a marker, which is a small Fixnum;
-// - an address in native code, which is a large one, and whose line is its offset in its function.
+// - an address in native code, which is a large Fixnum. The frame's line is then the offset in its function.
 typedef struct {
   const frame *frames;
   int depth;
@@ -17,7 +17,7 @@ typedef enum {
   MARKER_TRUNCATED,       // the middle of a stack deeper than max_depth
   MARKER_OVERFLOW,        // time whose stack found no room
   MARKER_BETWEEN_SAMPLES, // time that the clocks measured and no sample saw
-  MARKER_OTHER_THREADS,   // CPU of the process that none of the profiled threads burnt
+  MARKER_OTHER_THREADS,   // CPU time of the process that no profiled thread used
   MARKER_REQUEST,         // a count of requests
   MARKER_RAISING,         // building an exception's backtrace
   MARKER_GC,

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-// 20 MB when full: room for 100,000 stacks that each differ in their last ten frames.
+// A full tree takes 20 MB, and has room for 100,000 stacks that each differ in their innermost ten frames.
 enum { NODE_LIMIT = 1 << 20, FRAME_LIMIT = 1 << 18 };
 
 void stack_tree_init(stack_tree *self) {

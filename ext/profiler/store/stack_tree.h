@@ -1,5 +1,5 @@
-// Interns stacks as a prefix tree: a stack is the number of its leaf node. It pins the frames that it holds.
-// Needs the GVL, and calls no Ruby, so it works in the job and in VM hooks.
+// Interns stacks in a prefix tree, so that a stack's id is the index of its leaf node. The tree pins its frames.
+// Everything here needs the GVL and calls no Ruby, so it works in the job and in VM hooks.
 #pragma once
 
 #include "base/table.h"
@@ -8,7 +8,7 @@
 // The parent of a stack's outermost node.
 #define STACK_ROOT (TABLE_NONE - 1)
 
-// Most samples share all but their last few frames with the one before, and those levels need no lookup.
+// Most samples share all but their innermost frames with the previous sample. Those levels are cached, to save lookups.
 enum { STACK_TREE_REMEMBERED_LEVELS = 256 };
 
 typedef struct {
@@ -32,7 +32,7 @@ void stack_tree_clear(stack_tree *self);
 void stack_tree_mark(const stack_tree *self);
 size_t stack_tree_bytes(const stack_tree *self);
 
-// These give TABLE_NONE when the tree is full, and pass on a parent of TABLE_NONE.
+// These return TABLE_NONE when the tree is full, or if the parent is TABLE_NONE.
 // A stack deeper than `max_depth` keeps both ends, with a marker between them.
 uint32_t stack_tree_intern(stack_tree *self, const stack *walked, int max_depth);
 uint32_t stack_tree_child(stack_tree *self, uint32_t parent, frame child);
