@@ -15,7 +15,7 @@
 // The time slice of a busy thread while Native.hurrying runs.
 #define HURRIED_SLICE_NS MILLISECOND_NS
 
-// Lives on the machine stack of its thread, where the GC finds and pins the Thread.
+// It lives on the machine stack of its thread, where the GC finds and pins the Thread.
 typedef struct yielder {
   VALUE thread;
   struct yielder *next;
@@ -33,14 +33,15 @@ void gvl_yield_request(void) {
 
 void gvl_yield_cancel(void) { wanted = false; }
 
-// Without the GVL. Ruby 3.3 hands it straight to the next in line. Before that, the next needs time to wake up.
+// Runs without the GVL. From Ruby 3.3, the GVL goes straight to the next thread in the queue. On older versions that
+// thread needs time to wake up.
 static void *let_next_thread_run(void *unused) {
   if (RUBY_API_VERSION_CODE < 30300) nanosleep(&(struct timespec){.tv_nsec = 250 * MICROSECOND_NS}, NULL);
   return unused;
 }
 
-// The job, in any Ractor. rb_thread_schedule would also run a pending Thread#raise, which Ruby drops inside a job.
-// This way of releasing the GVL runs no interrupts.
+// Runs in the job, in any Ractor. It avoids rb_thread_schedule, which would also deliver a pending Thread#raise, and
+// Ruby drops an exception inside a job. rb_thread_call_without_gvl2 handles no interrupts.
 static void yield_if_wanted(void) {
   if (!wanted || !atomic_exchange(&wanted, false) || helper_thread_is(rb_thread_current())) return;
   pthread_mutex_lock(&lock);
@@ -65,7 +66,7 @@ bool gvl_yield_includes(VALUE thread) {
   return found != NULL;
 }
 
-// One native thread serves all callers of Native.hurrying. The GVL guards these.
+// One native thread serves all callers of Native.hurrying. The GVL guards these fields.
 static struct {
   int callers;
   bool started;
@@ -73,7 +74,7 @@ static struct {
   wakeup done;
 } hurry;
 
-// On that native thread.
+// Runs on that native thread.
 static void *keep_requesting(void *unused) {
   while (!wakeup_wait(&hurry.done, clock_wall_ns() + HURRIED_SLICE_NS)) gvl_yield_request();
   return unused;
@@ -87,7 +88,7 @@ static void stop_requesting(void) {
   gvl_yield_cancel();
 }
 
-// The block may have forked, and the child then has no caller to take off.
+// The block may have forked. The child's count of callers was reset, so it must not be decremented.
 static VALUE leave(VALUE pid) {
   if (NUM2PIDT(pid) == getpid() && --hurry.callers == 0) stop_requesting();
   return Qnil;
@@ -109,7 +110,8 @@ void gvl_yield_after_fork(void) {
   hurry.started = false;
 }
 
-// Ruby frees this object as it shuts down. A fiber that waits inside the block never runs its `ensure`.
+// Ruby frees this object at shutdown. The thread must stop here too, because a fiber that is suspended inside the block
+// never runs its `ensure`.
 static void shut_down(RB_UNUSED_VAR(void *data)) { stop_requesting(); }
 
 void gvl_yield_define(VALUE native) {

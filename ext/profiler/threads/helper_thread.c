@@ -29,7 +29,7 @@ typedef struct {
   int64_t latest_ns;
 } wait_call;
 
-// Without the GVL.
+// Runs without the GVL.
 static void *wait_blocking(void *argument) {
   wait_call *call = argument;
   int64_t step_ns = call->deadline_ns - clock_wall_ns();
@@ -48,7 +48,8 @@ bool helper_thread_wait(wakeup *waker, int64_t deadline_ns, int64_t latest_ns) {
   return rb_thread_call_without_gvl(wait_blocking, &call, unblock, waker) != NULL;
 }
 
-// The mutex and condition are not destroyed: in a forked child, that could wait for a thread that is gone.
+// The mutex and condition variable are never destroyed, because in a forked child that could wait for a thread that no
+// longer exists.
 static const rb_data_type_t wakeup_type = {
     .wrap_struct_name = "Profiler::Native::Wakeup",
     .function = {.dfree = RUBY_TYPED_DEFAULT_FREE},
@@ -77,7 +78,7 @@ static VALUE wait_until_woken(VALUE self, VALUE seconds, VALUE most_seconds) {
   return helper_thread_wait(wakeup_of(self), time_after(seconds), latest_ns) ? Qtrue : Qfalse;
 }
 
-// Sleeps in the one way that Ruby's deadlock check counts.
+// Sleeps in the only way that Ruby's deadlock check treats as blocked for ever.
 static VALUE park(VALUE self) {
   if (wakeup_of(self)->woken) return Qnil;
   rb_ary_push(parked, rb_thread_current());

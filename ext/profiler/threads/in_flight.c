@@ -11,7 +11,7 @@ typedef struct {
   _Atomic uint32_t version; // odd while `request` is being written
   _Atomic bool is_watched;
   _Atomic int64_t started_ns; // 0 once it has ended
-  const trace *owner;         // only for comparing
+  const trace *owner;         // only compared
   in_flight_request request;
 } entry;
 
@@ -25,7 +25,7 @@ static _Atomic vm_thread *server_of(vm_thread thread) {
   return &servers[((uintptr_t)thread * UINT64_C(0x9E3779B97F4A7C15)) >> (64U - SERVER_BITS)];
 }
 
-// The lowest free slot, so that only the pages in use take memory. -1 if there is none.
+// Takes the lowest free slot, so that few pages are touched. Returns -1 if there is none.
 static int take_slot(void) {
   for (int word = 0; word < WORD_COUNT; word++) {
     for (uint64_t bits = taken[word]; ~bits;) {
@@ -37,7 +37,7 @@ static int take_slot(void) {
   return -1;
 }
 
-// A slot that the parent of a fork handed out may be another trace's by now.
+// A slot that was assigned before a fork may belong to another trace in the child.
 static entry *entry_of(const trace *listed) {
   entry *found = listed->in_flight_slot ? &entries[listed->in_flight_slot - 1] : NULL;
   return found && found->owner == listed ? found : NULL;
@@ -108,7 +108,7 @@ void in_flight_forget_parent(void) {
   }
 }
 
-// The writer may be at work. That race is by design: the version tells.
+// This is the reader of a seqlock. It races with the writer on purpose, and the version shows whether the copy is torn.
 __attribute__((no_sanitize("thread"))) static bool copy_request(const entry *self, in_flight_request *copy) {
   for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
     uint32_t version = self->version;

@@ -1,5 +1,5 @@
-// The requests and jobs that are running now, in plain memory that a thread without the GVL can read.
-// Keeping the table costs a request a few stores. Writers need the GVL of their own Ractor, and call no Ruby.
+// Lists the requests and background jobs that are running now, in plain memory that a thread without the GVL can read.
+// This costs each request a few stores. Writers need the GVL of their own Ractor, and call no Ruby.
 #pragma once
 
 #include <stdatomic.h>
@@ -7,7 +7,7 @@
 #include "platform/vm_layout.h"
 #include "store/context.h"
 
-// Further requests are counted when they end, as always, but are not listed while they run.
+// Requests beyond this limit are still counted when they end, but are not listed while they run.
 enum { IN_FLIGHT_LIMIT = 4096, IN_FLIGHT_ENDPOINT_BYTES = 160 };
 
 typedef struct {
@@ -18,29 +18,33 @@ typedef struct {
   char endpoint[IN_FLIGHT_ENDPOINT_BYTES];
 } in_flight_request;
 
-// Called after a request begins while `wants_beginnings`, and after a watched one ends.
+// `on_begin` is called after a request begins, while `wants_beginnings` is set. `on_end` is called after a watched
+// request ends.
 extern struct in_flight_listener {
   _Atomic bool wants_beginnings;
   void (*on_begin)(void);
   void (*on_end)(void);
 } in_flight_listener;
 
-// False if the trace is no request, is listed already, or finds no room.
+// Returns false if the trace is not a request, is already listed, or does not fit.
 bool in_flight_enter(trace *entered);
 void in_flight_leave(trace *left);
 void in_flight_rename(const trace *renamed);
-// Inside fork. The child serves none of its parent's requests.
+// Runs in the child, inside fork. The child serves none of its parent's requests.
 void in_flight_forget_parent(void);
 
-// The rest may run anywhere.
+// The remaining functions may run anywhere.
 
-// Copies the first request from slot `*slot` on that has an endpoint, and sets `*slot` to its place. False at the end.
+// Copies the first request at or after `*slot` that has an endpoint, and sets `*slot` to its slot. Returns false if
+// there is none.
 bool in_flight_next(int *slot, in_flight_request *copy);
 bool in_flight_any(void);
-// Whether that request still runs. If so, `on_end` will be called when it ends.
+// Returns whether that request is still running. If so, `on_end` will be called when it ends.
 bool in_flight_watch(int slot, int64_t started_ns);
-// Whether the thread has begun a request since the last call of `in_flight_forget_servers`. It can miss one.
+// Returns whether the thread has begun a request since the last `in_flight_forget_servers`. Two threads can hash to one
+// slot, so it can wrongly return false.
 bool in_flight_is_server(vm_thread thread);
 void in_flight_forget_servers(void);
-// The same start as a time since the epoch. It is the same at every call, so it also identifies the request.
+// Converts a start time to a time since the epoch. Every call returns the same result, so it also identifies the
+// request.
 int64_t in_flight_epoch_ns(int64_t started_ns);

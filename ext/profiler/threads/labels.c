@@ -15,7 +15,7 @@ static _Atomic bool ever_used; // until then, a fiber switch need not look for l
 static _Atomic int64_t fiber_count;
 static size_t reserved_lengths[KEY_RESERVED_COUNT];
 
-// The program can write to any fiber-local variable.
+// The program can write anything to a fiber-local variable, so the value must be checked.
 static VALUE checked(VALUE context) {
   return RB_TYPE_P(context, T_ARRAY) && RBASIC_CLASS(context) == context_class ? context : Qnil;
 }
@@ -52,7 +52,7 @@ VALUE labels_restore(VALUE context) {
 
 enum { DRAFT_FIELDS = CONTEXT_FIRST_LABEL + (2 * CONTEXT_LABEL_LIMIT) };
 
-// A context while it is put together. It lives on the machine stack, where the garbage collector sees it.
+// A context that is being built. It lives on the machine stack, where the GC finds its objects.
 typedef struct {
   VALUE fields[DRAFT_FIELDS];
   long count;
@@ -107,7 +107,7 @@ static int set_label(VALUE key_object, VALUE value, VALUE argument) {
 
 static VALUE yield_nothing(RB_UNUSED_VAR(VALUE unused)) { return rb_yield_values(0); }
 
-// Not inlined, so that the draft is off the machine stack while the block runs.
+// It is not inlined, so that the draft does not take up machine stack while the block runs.
 __attribute__((noinline)) static void enter_labels(VALUE outer, VALUE labels) {
   draft inner;
   copy(&inner, outer);
@@ -143,7 +143,7 @@ static VALUE count_query(RB_UNUSED_VAR(VALUE self), VALUE statement) {
   return Qnil;
 }
 
-// The program did not ask for this label, so it is left out where it would be one too many.
+// The program did not ask for this label, so at the limit it is left out instead of raising.
 static VALUE enter_query(VALUE self, VALUE statement) {
   VALUE outer = own_context();
   draft inner;

@@ -17,7 +17,8 @@ void meters_check(thread_meters *self, int64_t now_ns, int64_t cpu_clock_ns) {
   self->cpu_ns += cpu_ns;
   self->cpu_lead_ns = max_ns(0, self->cpu_lead_ns + cpu_ns - wall_ns);
 
-  // Time off the CPU goes to the open waits first, and any that is left is a stall. Open time that is left was CPU.
+  // Time off the CPU goes to the waits first, and the rest is a stall. Time without the GVL that was neither blocked
+  // nor waiting for it was CPU time, as in a C call.
   int64_t off_cpu_ns = max_ns(0, wall_ns - cpu_ns);
   int64_t gvl_wait_ns = min_ns(off_cpu_ns, self->open_ready_ns);
   int64_t blocked_ns = min_ns(off_cpu_ns - gvl_wait_ns, self->open_released_ns);

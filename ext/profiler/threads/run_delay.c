@@ -4,10 +4,10 @@
 
 // Less time off the CPU than this is not worth a reading.
 #define NOTABLE_NS (200 * MICROSECOND_NS)
-// Between readings for waits, over all threads. The first holds their cost to about 0.3%.
+// The shortest gaps between readings for waits, across all threads. The first keeps their cost to about 0.3%.
 #define CROWDED_GAP_NS (5 * MILLISECOND_NS)
 #define QUIET_GAP_NS (100 * MILLISECOND_NS)
-// The machine counts as crowded for a second after some thread has lost 2% of its time.
+// The machine counts as crowded for a second after some thread has spent 2% of its time waiting for a core.
 enum { CROWDED_DIVISOR = 50 };
 
 static int64_t last_read_ns;
@@ -52,7 +52,7 @@ void run_delay_review(run_delay *self, thread_meters *meters, cpu_handle thread)
   int64_t gap_ns = run_delay_is_crowded(meters->checked_ns) ? CROWDED_GAP_NS : QUIET_GAP_NS;
   if (stalled_ns < NOTABLE_NS && (waited_ns < NOTABLE_NS || meters->checked_ns - last_read_ns < gap_ns)) return;
 
-  // A thread seldom sleeps while it holds the GVL, so its stalls explain the delay first.
+  // A thread seldom sleeps while it holds the GVL, so run delay is assigned to its stalls first.
   int64_t delay_ns = run_delay_take_ns(self, meters, thread);
   int64_t preempted_ns = min_ns(delay_ns, stalled_ns);
   meters->preempted_ns += preempted_ns;

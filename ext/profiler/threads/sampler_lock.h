@@ -1,19 +1,20 @@
-// Ractors run in parallel, so once their threads are tracked, the GVL no longer guards the sampler. This lock then
-// does. Wherever a header says "needs the GVL" of thread records, walks or sessions, it needs this lock too.
+// Ractors run in parallel, so once their threads are tracked, this lock guards the sampler in place of the GVL.
+// Wherever a header says that thread records, walks or sessions need the GVL, they need this lock too.
 //
-// Its holder must not call Ruby, allocate an object, or add or remove a hook. Each of those can wait for another Ractor
-// that is waiting for the lock. Nor may it mark outside a collection: for `ObjectSpace.dump_all` and its kind, marking
-// runs their code. It is recursive, and is taken before platform/gc_lock.h.
+// The holder must not call Ruby, allocate an object, or add or remove a hook, because each of those can wait for
+// another Ractor that is waiting for the lock. It must not mark objects outside a collection either, because marking
+// then runs the callbacks of methods such as `ObjectSpace.dump_all`.
+// The lock is recursive, and must be taken before platform/gc_lock.h.
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 
-// Only a thread with the main Ractor's GVL changes it. It turns it on outside any SAMPLER_LOCK, before a thread of
-// another Ractor is tracked, and off once none is.
+// Only a thread with the main Ractor's GVL changes this flag. That thread sets it outside any SAMPLER_LOCK, before a
+// thread of another Ractor is tracked, and clears it once none is tracked.
 extern _Atomic bool sampler_lock_is_on;
 
-// At load, and in a forked child, which has one Ractor.
+// Call it at load, and in a forked child, which has only one Ractor.
 void sampler_lock_reset(void);
 void sampler_lock_acquire(void);
 void sampler_lock_release(void);

@@ -1,5 +1,6 @@
-// What the modules of collect/ keep for each thread. Each member belongs to the module that it names, and starts
-// zeroed, so a VALUE is Qfalse. A field that is not atomic needs the GVL, unless its struct says otherwise.
+// Holds the state that the modules of collect/ keep for each thread. Each member of `thread_states` belongs to the
+// module named beside it, and starts zeroed, so a VALUE is Qfalse. A field that is not atomic needs the GVL, unless its
+// struct says otherwise.
 #pragma once
 
 #include "platform/quick_clock.h"
@@ -9,19 +10,19 @@
 // The time that some ticks stand for. See collect/tick_weights.h.
 typedef struct {
   int64_t running_ns;
-  int64_t stopped_ns; // the part of that for which the ticker found the thread without a core
+  int64_t stopped_ns; // the part of that for which the ticker found the thread preempted
   int64_t gc_ns;
   int64_t asleep_ns; // in a C call that holds the GVL or, on Ruby 3.1, in any wait
   int64_t stayed_ns; // on Ruby 3.1: measured time for which the thread stayed in the wait of its last snapshot
   double ticks;      // what they add to the `samples` value
 } tick_weights;
 
-// platform/gc_lock.h guards it.
+// The lock in platform/gc_lock.h guards this struct.
 typedef struct {
   tick_weights weights; // the sum over the thread's snapshots
   uint32_t count;
   uint32_t drain;  // the last drain that checked the thread's meters
-  int64_t open_ns; // what they then had of a wait that no snapshot covers yet
+  int64_t open_ns; // the part of a wait that was on the meters then, and that no snapshot covers yet
 } queued_snapshots;
 
 // Ticks that took no snapshot, and wait for the job.
@@ -50,7 +51,7 @@ typedef struct {
 
 typedef struct {
   vm_fiber fiber;
-  VALUE object;               // marked, so that it can still be read once it has been left
+  VALUE object;               // marked, so that it can still be read after the thread switches away
   bool may_wait;              // it is a non-blocking fiber under a scheduler
   struct parked_fiber *entry; // from an earlier wait, or NULL
 } running_fiber;
@@ -61,20 +62,20 @@ typedef struct {
   _Atomic int64_t suspended_ns;     // when it released the GVL
   _Atomic int64_t suspended_cpu_ns; // its CPU clock then, if that was read
   _Atomic int64_t ready_ns;         // when it asked for the GVL again; 0 if it has not, or it was free
-  int64_t until_tick_ns;            // short waits still to pass before one is sampled
-  int64_t after_tick_ns;            // what is left of that tick's slot
+  int64_t until_tick_ns;            // how much more time in short waits must pass before one is sampled
+  int64_t after_tick_ns;            // the rest of the interval that this sample falls in
   int64_t stalled_at_job_ns;        // its time off the CPU with the GVL, as of its last late ticks
   quick_clock clock;                // read by the thread itself
 } wait_state;
 #else
-// platform/gc_lock.h guards the fields up to `place_cpu_ns`.
+// The lock in platform/gc_lock.h guards the fields up to `place_cpu_ns`.
 typedef struct {
   bool wants_gvl;              // as of `waits_note_gvl_queue`
-  int64_t looked_ns;           // its time up to here is in snapshots or in `stayed_ns`
+  int64_t looked_ns;           // its time up to this moment is in snapshots or in `stayed_ns`
   int64_t stayed_ns;           // how long it has gone on waiting since its last snapshot
   int64_t place_cpu_ns;        // its CPU clock at that snapshot; CPU_UNKNOWN if it is known to have left that wait
-  _Atomic int64_t due_ns;      // when the ticker looks next
-  _Atomic int quiet_looks;     // looks in a row that found it in the same wait
+  _Atomic int64_t due_ns;      // when the ticker checks it next
+  _Atomic int quiet_looks;     // consecutive checks that found it in the same wait
   _Atomic bool needs_copy;     // some window has yet to get the stack of that wait
   _Atomic int64_t lost_ns;     // time off the CPU between ticks that found it holding the GVL, not yet explained
   int64_t sleeps;              // its voluntary context switches at the last check, or -1
@@ -84,7 +85,7 @@ typedef struct {
 #endif
 
 typedef struct {
-  _Atomic int64_t ticked_ns; // what its ticks in the collector stand for, since its last claim
+  _Atomic int64_t ticked_ns; // the weight of its ticks in the GC since it last claimed GC time
   int claims_left;
 } gc_claims;
 
@@ -93,13 +94,13 @@ typedef struct {
   _Atomic bool is_profiling; // it is in the profiler's own code, whose allocations do not count
 } thread_allocations;
 
-// platform/gc_lock.h guards it.
+// The lock in platform/gc_lock.h guards this struct.
 typedef struct {
-  VALUE receiver;               // of its top frame at the last tick; only for comparing
+  VALUE receiver;               // of its top frame at the last tick; only compared
   bool is_at_lock;              // whether that is a Mutex or a Monitor
   bool is_counted;              // the last tick found that it may be waiting for a holder
   int64_t owed_ns;              // how long it has done so since a holder was last charged
-  _Atomic int64_t gvl_delay_ns; // what it caused at ticks that got no snapshot
+  _Atomic int64_t gvl_delay_ns; // the delay that it caused at ticks that got no snapshot
 } delay_state;
 
 typedef struct {

@@ -12,12 +12,13 @@ static uint32_t free_slots[THREAD_LIMIT];
 static _Atomic uint32_t free_count;
 static _Atomic uint32_t unbound_count;
 static _Atomic bool any_exited[2]; // in other Ractors, and in the main one
-// Not a thread-local variable, whose first use can call malloc, in a signal handler too.
+// We avoid a thread-local variable, because its first use can call malloc, even in a signal handler.
 static pthread_key_t native_key;
 static bool shared_native_threads;
 static _Atomic int64_t process_cpu_at_tick_ns;
 
-// By the Thread's address, which marking pins. Ruby's own slots for this are reached through the Thread object.
+// The key is the Thread's address, which marking pins. Ruby's own per-thread slots will not do, because they are
+// reached through the Thread object.
 static tracked_thread *_Atomic buckets[1 << BUCKET_BITS];
 
 static tracked_thread *_Atomic *bucket_of(VALUE thread) {
@@ -63,7 +64,7 @@ static tracked_thread *take_free_record(void) {
   return record;
 }
 
-// A handler or a hook may be using either record, so no word may be torn.
+// A signal handler or a hook may be using either record, so each word is copied atomically.
 static void overwrite(tracked_thread *self, const tracked_thread *source) {
   for (size_t at = 0; at < sizeof *self; at += sizeof(uintptr_t)) {
     uintptr_t word = atomic_load_explicit((const _Atomic uintptr_t *)((const char *)source + at), memory_order_relaxed);
@@ -118,7 +119,7 @@ void threads_remove(tracked_thread *self) {
   free_slots[free_count++] = self->slot;
 }
 
-// Highest first, so that the next run reuses the lowest slots: only those get CPU timers.
+// Frees the highest slots first, so that the next run reuses the lowest ones. Only low slots get CPU timers.
 void threads_clear(void) {
   for (uint32_t slot = slot_count; slot > 0; slot--) {
     if (threads_at(slot - 1)) threads_remove(records[slot - 1]);
@@ -171,7 +172,7 @@ void threads_bind(tracked_thread *self) {
     self->handle = self->native_clock;
     cpu_timer_add_thread(self->slot, self->native_clock);
   }
-  // This native thread's clock has counted other threads' work, or could not be read from outside.
+  // This native thread's clock has counted other threads' work, or could not be read from another thread.
   if (self->migrates || self->meters.checked_cpu_ns == CPU_UNKNOWN) {
     self->meters.checked_cpu_ns = threads_own_cpu_ns(self);
   }
@@ -191,7 +192,7 @@ tracked_thread *threads_current(void) {
 
 void threads_note_exit(tracked_thread *self) {
   threads_own_cpu_ns(self);
-  bool in_main_ractor = !self->ractor; // once it has exited, the record may be taken for another
+  bool in_main_ractor = !self->ractor; // once it has exited, the record may be reused
   self->exited = true;
   any_exited[in_main_ractor] = true;
 }

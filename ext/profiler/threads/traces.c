@@ -13,7 +13,7 @@ static void mark_trace(void *data) {
   rb_gc_mark(((trace *)data)->trace_id);
 }
 
-// A fiber that is abandoned inside a request never leaves it.
+// A fiber that is abandoned inside a request never ends that request, so it is removed here.
 static void free_trace(void *data) {
   in_flight_leave(data);
   ruby_xfree(data);
@@ -52,8 +52,8 @@ static bool will_count(VALUE object) {
   return !NIL_P(object);
 }
 
-// What is left out comes from the enclosing trace. The endpoint is shared with it too, unless this trace has a root
-// span of another request, or an endpoint of its own and no root span to share it through.
+// A nil argument takes its value from the enclosing trace. The two traces also share their endpoint, unless the new one
+// has the root span of another request, or has its own endpoint while the enclosing one has no root span.
 static VALUE new_trace(VALUE outer_object, VALUE root_span_id, VALUE span_id, VALUE endpoint) {
   trace outer = NIL_P(outer_object) ? (trace){.endpoint = Qnil, .trace_id = Qnil} : *trace_of(outer_object);
   uint64_t root = NIL_P(root_span_id) ? outer.owner.root_span_id : span_id_of(root_span_id, "root_span_id");
@@ -85,7 +85,7 @@ static VALUE use_trace(VALUE self, VALUE object) {
 static VALUE enter_trace(RB_UNUSED_VAR(VALUE self), VALUE root_span_id, VALUE span_id, VALUE trace_id) {
   VALUE outer = labels_current_trace();
   VALUE object = new_trace(outer, root_span_id, span_id, Qnil);
-  trace_of(object)->started_ns = 0; // nothing finishes it, so a trace inside it has to count
+  trace_of(object)->started_ns = 0; // it is never finished, so a trace inside it must count as the request
   if (!NIL_P(trace_id)) RB_OBJ_WRITE(object, &trace_of(object)->trace_id, labels_text_of(trace_id));
   labels_use_trace(object);
   return outer;
@@ -100,7 +100,7 @@ static VALUE yield_within(VALUE object) {
   return rb_ensure(rb_yield, object, labels_restore, labels_use_trace(object));
 }
 
-// The body of a response is read within its request again, perhaps on another thread.
+// A response's body is read inside its request's trace again, perhaps on another thread.
 static VALUE within(RB_UNUSED_VAR(VALUE self), VALUE object) {
   return in_flight_enter(trace_of(object)) ? rb_ensure(yield_within, object, leave_flight, object)
                                            : yield_within(object);
@@ -115,13 +115,13 @@ static VALUE start_request(RB_UNUSED_VAR(VALUE self), VALUE endpoint, VALUE queu
   return started;
 }
 
-// Any of the traces that share its endpoint may be the one that counts.
+// Any of the traces that share the endpoint may be the one that counts as the request, so all are marked.
 static VALUE fail_request(RB_UNUSED_VAR(VALUE self), VALUE failed) {
   for (VALUE object = failed; !NIL_P(object); object = trace_of(object)->named_by) trace_of(object)->failed = true;
   return Qnil;
 }
 
-// Of the traces that share an endpoint, the outermost one that is finished here counts.
+// Of the traces that share an endpoint, the outermost one that is finished here counts as the request.
 static VALUE finish_request(RB_UNUSED_VAR(VALUE self), VALUE object) {
   trace *finished = trace_of(object);
   if (finished->started_ns == 0 || NIL_P(finished->endpoint)) return Qnil;
@@ -130,7 +130,7 @@ static VALUE finish_request(RB_UNUSED_VAR(VALUE self), VALUE object) {
   return Qnil;
 }
 
-// It lives on the machine stack, where the garbage collector sees it.
+// It lives on the machine stack, where the GC finds its objects.
 typedef struct {
   VALUE trace;
   VALUE outer_context;

@@ -1,4 +1,4 @@
-// `with_trace` and Profiler::Trace. A trace that brings its own endpoint counts as a request when it ends.
+// Implements `with_trace` and Profiler::Trace. A trace that has its own endpoint counts as a request when it ends.
 #pragma once
 
 #include <ruby.h>

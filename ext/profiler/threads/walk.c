@@ -3,7 +3,7 @@
 #include "platform/vm.h"
 #include "platform/vm_frames.h"
 
-// Ruby's default stack holds about 12,000 frames. Past the limit a stack loses its root end.
+// Ruby's default stack holds about 12,000 frames. A stack deeper than DEPTH_LIMIT loses its outermost frames.
 enum { FIRST_CAPACITY = 512, DEPTH_LIMIT = 1 << 18 };
 
 static frame *frames;
@@ -26,7 +26,8 @@ static stack finish(int depth) {
   return (stack){.frames = frames, .depth = depth};
 }
 
-// The depth is -1 if the stack does not fit. Nothing holds a running thread still, so each of its words is checked.
+// Returns a depth of -1 if the stack does not fit. A running thread's stack can change during the copy, so each of its
+// words is checked.
 static stack read_vm_stack(vm_fiber fiber, stack_state state) {
   int count = 0;
   do {
@@ -38,7 +39,7 @@ static stack read_vm_stack(vm_fiber fiber, stack_state state) {
 
 static stack or_empty(stack walked) { return walked.depth < 0 ? (stack){0} : walked; }
 
-// `thread` is nil for the calling one.
+// `thread` is nil for the calling thread.
 static stack ask_ruby(VALUE thread) {
   if (capacity == 0 && !grow()) return (stack){0};
   int depth = 0;
