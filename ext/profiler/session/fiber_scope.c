@@ -1,6 +1,6 @@
 #include "session/fiber_scope.h"
 
-// Ruby reuses the addresses of dead fibers, so this is about as many as can be alive at once.
+// Ruby reuses the addresses of dead fibers, so this is roughly a limit on the fibers that are alive at once.
 enum { FIBER_LIMIT = 1 << 20 };
 
 typedef struct {

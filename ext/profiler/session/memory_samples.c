@@ -37,7 +37,8 @@ void memory_samples_record_block(session *target, uint32_t thread, const sample 
   if (target->heap) heap_place_block(target->heap, seen->block_id, block, &seen->stack, row_index);
 }
 
-// The sampler's high-water mark is the lowest of all windows', so this window may have been that high before.
+// The sampler's high-water mark is the lowest of all windows' marks, so this window may already have counted some of
+// the growth.
 void memory_samples_record_growth(session *target, uint32_t thread, const sample *seen) {
   recording *window = target->window;
   int64_t bytes = min_ns(seen->ticks, recording_unplaced_growth(window));

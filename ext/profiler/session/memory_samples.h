@@ -1,5 +1,5 @@
-// Puts samples of objects, malloc blocks and RSS growth into a session's window and live heap.
-// Needs the GVL, and calls no Ruby. `thread` is a number in the window.
+// Records samples of objects, malloc blocks and RSS growth in a session's window and live heap.
+// Everything here needs the GVL and calls no Ruby. `thread` is an index in the window's table of threads.
 #pragma once
 
 #include "session/sample.h"

@@ -8,14 +8,14 @@
 #include "trigger/cpu_timer.h"
 
 enum {
-  SURE_SIGNALS = 3,   // CPU time of this many periods is all but sure to draw a signal
+  SURE_SIGNALS = 3,   // CPU time of this many periods is almost sure to get a signal
   ASLEEP_FACTOR = 10, // a wait this many times longer than its CPU time was a sleep
 };
 
-// More than it costs to sleep and wake. A call that burnt this much was not asleep, but kept from a core.
+// This is more CPU time than sleeping and waking cost. A call that used this much was preempted, not asleep.
 #define SLEEP_CPU_NS (200 * MICROSECOND_NS)
 
-// CPU time to be shared out.
+// CPU time that is still to be divided.
 typedef struct {
   time_kind kind;
   int64_t ns;
@@ -35,8 +35,8 @@ static int64_t weight_of(const capture *first) {
   return weight_ns;
 }
 
-// Calls without the GVL are sampled by their wall time, and a brief one seldom draws a signal too. So the CPU time of
-// those is placed by the signals alone.
+// Calls without the GVL are sampled by their wall time, and a brief one seldom gets a signal too. So only the signals
+// decide where the CPU time of brief calls goes.
 static bool is_brief_call(const sample *seen) {
   if (!seen->is_wait || !cpu_timer_running()) return false;
   int64_t cpu_ns = seen->ns[TIME_RELEASED];
@@ -45,7 +45,7 @@ static bool is_brief_call(const sample *seen) {
   return !slept && cpu_ns < SURE_SIGNALS * cpu_timer_period_ns();
 }
 
-// The newest capture comes first, so on a timeline each part ends where the one before it began.
+// The newest capture comes first, so on a timeline each part ends where the previously recorded one begins.
 static int64_t record_parts(session *target, const sample *seen, portion left) {
   int64_t counted = 0;
   int64_t weight_left_ns = weight_of(seen->captures);

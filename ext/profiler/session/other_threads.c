@@ -1,7 +1,7 @@
 #include "session/other_threads.h"
 
-// A thread that blocks SIGPROF is never seen, and its time must not go to those that are.
-// The slack is for threads that end between two signals.
+// A thread that blocks SIGPROF is never sampled, and its time must not go to the threads that are. So C stacks get at
+// most their weight, plus some slack for threads that end between two signals.
 enum { SLACK_DIVISOR = 2 };
 
 static uint32_t intern(recording *window, const c_stack *seen) {
@@ -14,7 +14,7 @@ static uint32_t intern(recording *window, const c_stack *seen) {
   return stack_tree_intern(&window->stacks, &(stack){frames, depth}, window->settings.max_depth);
 }
 
-// Until the window ends, a row's wall time is its weight.
+// Until the window ends, a row's wall time holds its weight.
 void other_threads_record(session *target, const sample *seen) {
   recording *window = target->window;
   if (!target->native) return;
@@ -37,7 +37,7 @@ static int64_t weight_of(const recording *window, uint32_t row_index) {
   return noted ? each->values[VALUE_WALL] : 0;
 }
 
-// Shares the time among the rows with C stacks, and gives how much they took.
+// Divides the time among the rows with C stacks, and returns how much they took.
 static int64_t charge_stacks(recording *window, int64_t cpu_ns) {
   int64_t weight_left_ns = 0;
   for (uint32_t index = 0; index < window->rows.count; index++) weight_left_ns += weight_of(window, index);

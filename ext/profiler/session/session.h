@@ -1,5 +1,6 @@
-// One profile in the making: the threads and times that it wants, its current window, and a ledger for each thread.
-// Needs the GVL, and calls no Ruby.
+// A session is one profile that is being recorded. It holds its settings, its current window, and a ledger for each of
+// its threads.
+// Everything here needs the GVL and calls no Ruby.
 #pragma once
 
 #include "session/fiber_scope.h"
@@ -13,9 +14,9 @@ typedef struct {
   uint64_t dropped_samples;
   uint64_t inexact_samples;
   double skipped_samples;
-  uint64_t signals_before; // the process's count when these figures began
+  uint64_t signals_before; // the process's signal count when these figures began
   uint64_t signals;        // set when they end
-  uint64_t timed;          // how many samplings the next three cover
+  uint64_t timed;          // how many samples the next three cover
   int64_t time_min_ns;
   int64_t time_max_ns;
   int64_t time_total_ns;
@@ -27,7 +28,7 @@ typedef struct {
 typedef enum { SIGNALS_AUTO, SIGNALS_ON, SIGNALS_OFF } signal_choice;
 
 typedef struct session {
-  struct session *next; // among those that run
+  struct session *next; // in the list of running sessions
   VALUE object;         // the Ruby object that owns it
   VALUE threads;        // an Array, or nil for all
   recording_settings settings;
@@ -43,9 +44,9 @@ typedef struct session {
   recording *window;        // NULL unless it runs
   ledger **ledgers;         // by thread slot; NULL for a thread that it does not cover
   uint32_t ledger_slots;    // the length of that array
-  int64_t last_window_ns;   // the length of the one before, or 0
+  int64_t last_window_ns;   // the length of the previous window, or 0
   int64_t process_cpu_ns;   // the process's CPU clock when the window began
-  int64_t unexplained_ns;   // CPU of the process that no profiled thread accounts for
+  int64_t unexplained_ns;   // CPU time of the process that no profiled thread accounts for
   heap *heap;               // while it runs with `heap: true`
   int64_t allocations_seen; // by the sampler, since the session began
   fiber_scope scope;
@@ -56,31 +57,31 @@ static inline ledger *session_ledger(const session *self, const tracked_thread *
   return thread_slot(thread) < self->ledger_slots ? self->ledgers[thread_slot(thread)] : NULL;
 }
 
-// Whether it samples objects and malloc blocks.
+// Returns whether it samples objects and malloc blocks.
 static inline bool session_wants_memory(const session *self) {
   return self->heap || recording_has(self->window, VALUE_ALLOC_OBJECTS);
 }
 
-// False when out of memory.
+// Returns false when out of memory.
 bool session_open(session *self, int64_t now_ns);
-// Drops the window and the ledgers.
+// Frees the window, the ledgers and the live heap.
 void session_close(session *self);
 void session_mark(const session *self);
 size_t session_bytes(const session *self);
 
-// Starts to cover the thread, if it is one of the session's. Its time counts from the meters given.
+// Opens a ledger for the thread, if the session covers it. Its time counts from the meters in `now`.
 void session_add_thread(session *self, tracked_thread *thread, const thread_meters *now);
 // See `ledger_end_batch`.
 void session_end_batch(session *self, const tracked_thread *thread);
-// The thread has ended, and its meters are final. `name` is a String in UTF-8, or nil.
+// Call it when the thread has ended and its meters are final. `name` is a String in UTF-8, or nil.
 void session_end_thread(session *self, tracked_thread *thread, VALUE name);
 
-// The thread of its fiber scope enters a fiber outside that scope, or inside it. Its meters are up to date.
+// Call it when the thread enters or leaves the session's fiber scope. Its meters must be up to date.
 void session_cross_scope(session *self, const tracked_thread *thread, bool is_outside);
 
 meter_readings session_read_meters(const session *self, const thread_meters *meters);
 
-// A window ends in two steps. The first charges all time on a thread's meters, and comes for each thread. The second
-// swaps in `next`, which may be NULL. The caller owns the window that it gets.
+// A cut has two steps. Call the first for each thread, to charge all the time on its meters. The second swaps in
+// `next`, which may be NULL, and returns the finished window, which the caller then owns.
 void session_cut_thread(session *self, const tracked_thread *thread, recording *next, int64_t now_ns);
 recording *session_cut(session *self, recording *next, int64_t now_ns);

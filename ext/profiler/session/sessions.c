@@ -80,7 +80,7 @@ static void record_delay(recording *window, uint32_t thread, const sample *seen)
   recording_add(window, recording_row(window, key), VALUE_DELAY, seen->delay_ns);
 }
 
-// These two give false if some detail was lost.
+// These two return false if some detail was lost.
 static bool record_request(recording *window, const sample *seen) {
   uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request->endpoint);
   int64_t duration_ns = seen->end_ns - seen->request->started_ns;
@@ -101,7 +101,7 @@ static bool is_in_scope(const fiber_scope *scope, const sample *seen) {
   return seen->fiber ? fiber_scope_started(scope, seen->fiber) : !scope->is_outside;
 }
 
-// Gives the number of ticks that it counted.
+// Returns the number of ticks that it counted.
 static int64_t record_in(session *target, const sample *seen) {
   if (seen->kind == SAMPLE_OTHER_THREADS) other_threads_record(target, seen);
   bool is_native_block = seen->kind == SAMPLE_BLOCK && !seen->thread;
@@ -192,7 +192,7 @@ sampling_stats sessions_stats(const session *only) {
   take_tick_counts();
   sampling_stats stats = only ? only->stats : overall;
   if (!only || only->window) stats.signals = sessions_signal_count - stats.signals_before;
-  // The list ends with the oldest session, whose window therefore describes the sampler.
+  // The list ends with the oldest session, so its window's figures are the ones reported for the sampler.
   for (const session *each = first; each; each = each->next) {
     if (!only || each == only) describe_window(&stats, each->window);
   }

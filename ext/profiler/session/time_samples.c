@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-// A sample on its way into one ledger.
+// A sample that is being added to one ledger.
 typedef struct {
   recording *window;
   ledger *thread_ledger;
@@ -17,7 +17,7 @@ static void post(posting *self, time_kind kind, marker phase, int64_t amount_ns)
   if (amount_ns <= 0) return;
   row_key key = self->key;
   key.state = time_state(kind);
-  // A wait ends by getting a core, and then the GVL.
+  // On a timeline, a wait ends with waiting for a core and then waiting for the GVL.
   if (self->seen->exact && kind != TIME_GVL_WAIT) key.end_ns -= self->seen->ns[TIME_GVL_WAIT];
   if (self->seen->exact && kind != TIME_GVL_WAIT && kind != TIME_QUEUED) key.end_ns -= self->seen->ns[TIME_QUEUED];
   if (phase != MARKER_NONE) {
@@ -114,7 +114,7 @@ int64_t time_samples_record_fiber_wait(session *self, const sample *seen) {
                  .thread = session_ledger(self, seen->thread)->thread,
                  .state = STATE_FIBER_WAIT};
   uint32_t row_index = recording_row(window, key);
-  // A dump counts the fibers that wait at its end.
+  // A thread dump counts the fibers that are waiting at its cut.
   if (self->is_dump) {
     recording_add(window, row_index, VALUE_SAMPLES, 1);
     return 0;

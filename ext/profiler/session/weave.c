@@ -52,15 +52,15 @@ static int leading_c_methods(const plan *self) {
   return count;
 }
 
-// Passes any C methods, then the Ruby code that called them.
+// Skips any C methods, and then the Ruby frames that called them.
 static int past_ruby_code(const plan *self, int at) {
   while (at < self->depth && methods[at]) at++;
   while (at < self->depth && !methods[at]) at++;
   return at;
 }
 
-// No Ruby code was running above the C frames up to `last`. What Ruby's stack has above their method came later,
-// unless it is C methods that they called through the interpreter.
+// No Ruby code was running above the C frames up to `last`. So any Ruby frames above their method were pushed later and
+// are removed, unless they are C methods that those C frames called through the interpreter.
 static void trim(plan *self, int last, int owner) {
   const c_frame *native = self->native->frames;
   int leaf_end = 0;
@@ -75,7 +75,8 @@ static void trim(plan *self, int last, int owner) {
   }
 }
 
-// Goes outwards through both stacks. A run of C frames ends at a method's own function, or else where Ruby code was.
+// Walks both stacks from the leaf outwards. A run of C frames ends at a method's own function, or else where Ruby code
+// was running.
 static void assign_owners(plan *self, int later_calls) {
   const c_stack *native = self->native;
   int depth = (int)native->depth;
@@ -91,7 +92,8 @@ static void assign_owners(plan *self, int later_calls) {
     if (owner == NOWHERE && !ends_run) continue;
 
     bool innermost = run_start == 0 && native->leaf_gap < GAP_RUBY;
-    // JIT code reaches no safepoint as a C method returns, so that method may be gone, and another must not stand in.
+    // JIT code has no safepoint where a C method returns, so that method may be gone from the Ruby stack. An outer
+    // method must not be taken for it.
     int until = innermost && each->gap == GAP_JIT ? leading_c_methods(self) : self->depth;
     if (owner == NOWHERE) owner = method_in_library(next_method, until, each->address);
     while (run_start <= at) self->owners[run_start++] = owner == NOWHERE && innermost ? 0 : owner;
