@@ -3,11 +3,11 @@
 #include "platform/scheduler.h"
 #include "session/sessions.h"
 
-// More than the ticker itself takes from a thread whose core it shares.
+// This is more than the time that the ticker itself takes from a thread on the same core.
 #define SLACK_NS (100 * MICROSECOND_NS)
 
-// A clock that moves between two readings means a thread on another core. The scheduler is slow to ask, so a thread
-// without the GVL is taken to be asleep unless it has used much of a core.
+// If the CPU clock moves between two readings, the thread is running on another core. Asking the scheduler is slow, so
+// a thread without the GVL is assumed to be asleep unless it has used much of a core.
 static activity_kind kind_of(cpu_handle clock, int64_t cpu_ns, int64_t burnt_ns, int64_t elapsed_ns, bool may_run) {
   if (cpu_handle_probe_ns(clock) > cpu_ns) return ACTIVITY_ON_CORE;
   if (4 * burnt_ns > 3 * elapsed_ns && burnt_ns > elapsed_ns - SLACK_NS) return ACTIVITY_RUNNABLE;
@@ -35,7 +35,7 @@ activity activity_of(tracked_thread *thread, int64_t slot_ns, bool holds_gvl) {
 
   found.kind = has_stayed ? ACTIVITY_ASLEEP : kind_of(clock, cpu_ns, burnt_ns, elapsed_ns, may_run);
   if (found.kind == ACTIVITY_ASLEEP) return found;
-  // A thread that has had no core since the last tick has no new CPU time to place.
+  // A thread that has not run since the last tick has no new CPU time to sample.
   found.cpu_ns = burnt_ns == 0 ? 0 : min_ns(slot_ns, max_ns(sessions_interval_ns, burnt_ns));
   if (holds_gvl && held_gvl && burnt_ns != CPU_UNKNOWN) found.lost_ns = max_ns(0, elapsed_ns - burnt_ns);
   return found;

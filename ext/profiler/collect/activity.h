@@ -15,7 +15,7 @@ typedef struct {
   activity_kind kind;
   int64_t clock_ns; // its CPU clock, or CPU_UNKNOWN if that cannot show whether it has run
   int64_t cpu_ns;   // unless it is asleep: the CPU time that this tick stands for
-  int64_t lost_ns;  // its time off the CPU since the last tick, if both found it runnable and holding the GVL
+  int64_t lost_ns;  // its time off the CPU since the last tick, if both ticks found it runnable with the GVL
 } activity;
 
 activity activity_of(tracked_thread *thread, int64_t slot_ns, bool holds_gvl);

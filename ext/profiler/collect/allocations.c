@@ -1,6 +1,6 @@
-// A source of allocation samples: Ruby's NEWOBJ and GC_END_MARK hooks, which are on only while a session wants
-// allocations or the live heap. trigger/allocation_duty.h says when the first is on. Every allocation that it sees is
-// counted for its thread, and trigger/allocation_pacer.h picks those to sample.
+// Samples allocations with Ruby's NEWOBJ and GC_END_MARK hooks, which are on only while a session wants allocations or
+// the live heap. trigger/allocation_duty.h decides when the NEWOBJ hook is on. The hook counts every allocation for its
+// thread, and trigger/allocation_pacer.h picks the ones to sample.
 #include "collect/allocations.h"
 
 #include <ruby.h>
@@ -18,15 +18,16 @@
 #include "trigger/allocation_duty.h"
 #include "trigger/allocation_pacer.h"
 
-// A longer window is sampled as closely as this one.
+// A longer window is sampled at the same rate as a window of this length.
 #define WINDOW_LIMIT_NS (60 * SECOND_NS)
-// For the hook itself. Its samples have a share of their own.
+// The share of the overhead target that the hook itself may use. Its samples have a separate share.
 static const double SHARE_OF_TARGET = 0.25;
 
 typedef void raw_hook(VALUE data, rb_trace_arg_t *event);
 
 static allocation_pacer pacer;
-// The pacer's clock runs only while the hook is on, and then for all the stretches that this one stands for.
+// The pacer's clock runs only while the NEWOBJ hook is on. It then runs faster, to cover the stretches without the hook
+// that the current stretch stands for (see trigger/allocation_duty.h).
 static struct {
   int64_t set_at_ns; // on the wall clock
   int64_t set_to_ns;
@@ -34,7 +35,7 @@ static struct {
 } pacer_clock;
 static allocation_duty duty;
 static uint32_t stretch_began_at; // Ruby's count of collections
-static bool is_resting;           // the duty keeps the hook off
+static bool is_resting;           // the duty cycle is keeping the hook off
 static bool is_read;              // the program reads `allocation_count`, so the hook has to stay on
 static bool new_hooked, sweep_hooked;
 static _Atomic bool counted; // whether some session has `allocations: true`
@@ -62,7 +63,7 @@ static int64_t pacer_now_ns(void) {
 
 static object_counts counts_now(void) { return (object_counts){objects_allocated(), objects_marked()}; }
 
-// NEWOBJ hook.
+// Runs in the NEWOBJ hook.
 static void take_sample(tracked_thread *thread, VALUE object) {
   SAMPLER_LOCK();
   if (!is_wanted(thread)) return;
@@ -155,7 +156,7 @@ static void start(const session *added) {
   allocation_pacer_restart(&pacer, pacer_now_ns());
 }
 
-// A session without an overhead target asks for every allocation to be seen.
+// A session without an overhead target needs the hook to see every allocation.
 static duty_limits limits_now(int64_t now_ns) {
   double target = is_read ? 0 : 1;
   int64_t window_ns = WINDOW_LIMIT_NS;
@@ -170,7 +171,7 @@ static duty_limits limits_now(int64_t now_ns) {
 
 static bool is_sampling(void) { return new_hooked || is_resting; }
 
-// A stretch ends at the first safepoint of a collection, where a hook can be changed.
+// A collection ends the current stretch. Hooks cannot be changed during GC, so the job does that afterwards.
 static void mark(void) {
   if (sweep_hooked) transient_heap_on_mark();
   if (sessions_active && is_sampling() && limits_now(clock_wall_ns()).share > 0) job_request();
@@ -185,9 +186,9 @@ static void follow_duty(bool in_job) {
   follow_sessions(NULL);
 }
 
-// Ruby 3.x turns the hooks off when it frees a Ractor. This turns them on again if allocations went unseen.
+// Ruby 3.x turns the hooks off when it frees a Ractor. This turns them on again if allocations were missed.
 static void repair_hooks(void) {
-  // The unseen objects may have been another Ractor's. Allocating one here tests whether the hook still fires.
+  // The missed objects may have been another Ractor's. Allocating one here tests whether the hook still fires.
   if (!fired && allocated != objects_allocated()) {
     allocations_ignore(true);
     rb_ary_new();
@@ -200,7 +201,7 @@ static void repair_hooks(void) {
   allocated = objects_allocated();
 }
 
-// Keeps the pace in step with the program.
+// Adjusts the pacer and the duty cycle to the program's rate of allocation.
 static void review(bool in_job) {
   if (new_hooked) allocation_pacer_review(&pacer, pacer_now_ns());
   if (new_hooked && in_job) repair_hooks();
@@ -209,7 +210,7 @@ static void review(bool in_job) {
 
 static void settle(void) { review(true); }
 
-// In any Ractor.
+// May run in any Ractor.
 static VALUE allocation_count(RB_UNUSED_VAR(VALUE self)) {
   tracked_thread *thread = sessions_active && counted ? threads_current() : NULL;
   if (!thread || thread_ractor(thread)) return Qnil;
@@ -226,7 +227,7 @@ static VALUE set_profiling(VALUE wanted) {
   return was ? Qtrue : Qfalse;
 }
 
-// What this thread allocates in the block is the profiler's, and is neither counted nor sampled.
+// Objects that this thread allocates in the block are the profiler's own, and are neither counted nor sampled.
 static VALUE unseen(RB_UNUSED_VAR(VALUE self)) {
   return rb_ensure(rb_yield, Qnil, set_profiling, set_profiling(Qtrue));
 }

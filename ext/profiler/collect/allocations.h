@@ -3,6 +3,6 @@
 
 #include <stdbool.h>
 
-// With the main Ractor's GVL. While this is on, what is allocated is the profiler's, and is neither counted nor
-// sampled.
+// Needs the main Ractor's GVL. While this is on, allocations are taken to be the profiler's own, and are neither
+// counted nor sampled.
 void allocations_ignore(bool on);

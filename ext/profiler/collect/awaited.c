@@ -9,7 +9,7 @@ enum { SCHEDULER_DEPTH = 12 };
 static awaited_entry entries[AWAITED_LIMIT];
 static _Atomic uint32_t fiber_count;
 
-// A fiber that is in a lock's method, and does not own the lock, waits for it.
+// A fiber that is inside a lock's method without owning the lock is waiting for it.
 static resource awaited_by(vm_fiber fiber, int depth) {
   lock_frame found = vm_locks_innermost(fiber, depth);
   if (!found.lock) return (resource){0};

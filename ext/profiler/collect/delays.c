@@ -11,20 +11,20 @@
 #include "threads/labels.h"
 
 enum {
-  THREADS_PER_TICK = 128, // with more, ticks are skipped, and the next one stands for them
-  FIBERS_PER_TICK = 2048, // likewise, of those that wait for a lock
-  HOLDERS_SAMPLED = 4,    // of a pool, in turn
+  THREADS_PER_TICK = 128, // with more threads, ticks are skipped, and the next one stands for them
+  FIBERS_PER_TICK = 2048, // likewise, for fibers that wait for a lock or a pool
+  HOLDERS_SAMPLED = 4,    // how many of a pool's holders are sampled at once; they take turns
   HARMLESS_COUNT = 251,
 };
 
-// platform/gc_lock.h guards these, and each thread's `delay_state`.
+// The lock in platform/gc_lock.h guards these, and each thread's `delay_state`.
 static int64_t counted_ns;     // the wall clock up to which waits have been counted
-static int64_t skipped_ns;     // what the next tick stands for besides its own slot
+static int64_t skipped_ns;     // the time of skipped ticks, which the next tick stands for too
 static int64_t fibers_owed_ns; // how long each waiting fiber has waited since its holder was last charged
 static bool is_parked;         // nothing has run since the last tick
 static uint32_t skips;
-// Places where a thread sleeps on a condition variable that is no pool's. Idle threads do that, and must not cost a
-// job.
+// Code locations where a thread sleeps on a condition variable that does not belong to a pool. Idle threads do that,
+// and they must not cause a job at every tick.
 static uint64_t harmless[HARMLESS_COUNT];
 
 static _Atomic bool is_wanted; // by some session
@@ -45,7 +45,7 @@ static void record(sample seen, held_kind held, int64_t delay_ns) {
 
 static void record_gvl_holder(const sample *seen, int64_t delay_ns) { record(*seen, HELD_GVL, delay_ns); }
 
-// Ticker.
+// Runs on the ticker.
 static bool may_wait_for_holder(const tracked_thread *thread) {
   delay_state *state = state_of(thread);
   vm_fiber fiber = vm_fiber_of(thread_vm(thread));
@@ -56,7 +56,7 @@ static bool may_wait_for_holder(const tracked_thread *thread) {
   return state->is_at_lock && harmless[place % HARMLESS_COUNT] != place;
 }
 
-// Ticker. Gives the number of threads that wait for the GVL.
+// Runs on the ticker. Returns the number of threads that wait for the GVL.
 static int count_waiters(int64_t weight_ns) {
   int for_gvl = 0;
   bool any = awaited_fiber_count() > 0;
@@ -75,8 +75,8 @@ static int count_waiters(int64_t weight_ns) {
   return for_gvl;
 }
 
-// While the ticker is parked nothing runs, so that time goes to the waits that its last tick found. The thread that
-// wakes the ticker and the ticker itself race to get here first.
+// Nothing runs while the ticker is parked, so that time goes to the waits that its last tick found. Either the ticker
+// or the thread that wakes it may get here first.
 static void count_parked_time(int64_t until_ns) {
   int64_t parked_ns = is_parked ? until_ns - counted_ns : 0;
   if (parked_ns <= 0) return;
@@ -85,7 +85,7 @@ static void count_parked_time(int64_t until_ns) {
   THREADS_EACH(thread) state_of(thread)->owed_ns += state_of(thread)->is_counted ? parked_ns : 0;
 }
 
-// Ticker. Ruby 3.1 has no RESUMED hook, so whichever thread wakes first has to run the job.
+// Runs on the ticker. Ruby 3.1 has no RESUMED hook, so whichever thread wakes first has to run the job.
 static void request_job(bool gvl_is_held) {
   if (gvl_is_held) job_request();
   if (VM_HAS_GVL_HOOKS) return;
@@ -128,7 +128,7 @@ bool delays_on_wall_tick(int64_t from_ns, int64_t until_ns, bool is_busy) {
   return is_busy;
 }
 
-// All the waiting for one resource.
+// The total time spent waiting for one resource.
 typedef struct {
   resource wanted;
   int64_t waited_ns;

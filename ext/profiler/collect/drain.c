@@ -11,9 +11,9 @@
 #define HOOK_BUDGET_NS (150 * MICROSECOND_NS)
 #define JOB_BUDGET_NS (500 * MICROSECOND_NS)
 #define NO_BUDGET INT64_MAX
-// So few are not worth giving up the GVL for, which can take a whole time slice to get back.
+// With no more than this many snapshots left we keep the GVL, because getting it back can take a whole time slice.
 enum { SHORT_DRAIN_SNAPSHOTS = 1024 };
-// A crowded core can withhold SIGPROF. After this many intervals without one, we stop counting on it.
+// On a crowded core SIGPROF may stop arriving. After this many intervals without a signal, we stop relying on it.
 enum { SIGNAL_PATIENCE_INTERVALS = 32 };
 
 static uint32_t drain_number;
@@ -27,14 +27,14 @@ static void check_meters(tracked_thread *thread) {
   gc_time_claim(thread);
 }
 
-// On a crowded machine the scheduler mostly stops a thread inside certain system calls, so ticks that find it without a
-// core overcount those calls. They are dropped while SIGPROF supplies unbiased ones.
+// On a crowded machine the scheduler mostly preempts a thread inside certain system calls, so ticks that find it
+// preempted overcount those calls. They are dropped while SIGPROF supplies unbiased ticks.
 static bool drops_stopped_ticks(const tracked_thread *thread, int64_t at_ns) {
   return run_delay_is_crowded(at_ns) && tick_weights_use_signals(thread) &&
          at_ns - snapshots_last_signal_ns() < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
 }
 
-// The meters already hold the time of the thread's later snapshots, so the sample says how much to keep back for them.
+// The meters already include the thread's later snapshots, so the sample says how much time to hold back for them.
 static void weigh(sample *seen, const snapshot *taken) {
   check_meters(taken->thread);
   const queued_snapshots *later = &taken->thread->state.queued;
@@ -72,7 +72,7 @@ static void record(snapshot *taken) {
   }
 }
 
-// Needs both locks. Gives the number of snapshots that it took.
+// Needs threads/sampler_lock.h and platform/gc_lock.h. Returns the number of snapshots that it drained.
 static uint32_t drain(const tracked_thread *only, snapshot_listener *listener, int64_t budget_ns) {
   if (only ? only->state.queued.count == 0 : snapshot_queue_length() == 0) return 0;
   drain_number++;
@@ -88,7 +88,7 @@ static uint32_t drain(const tracked_thread *only, snapshot_listener *listener, i
     record(each);
     now_ns = clock_wall_ns();
     count++;
-    // Other sources than time keep budgets of their own.
+    // Sources with a listener have their own budgets, so their cost is left out.
     spent_ns += each->listener ? before_ns - now_ns : each->copying_ns;
     copies += each->listener ? 0 : each->copies;
   }
@@ -103,7 +103,7 @@ static uint32_t drain_with_locks(const tracked_thread *only, int64_t budget_ns) 
   return drain(only, NULL, budget_ns);
 }
 
-// Near the end of the machine stack, an overflow would leave the lock held.
+// This does nothing near the end of the machine stack, where a stack overflow would leave the lock held.
 void drain_in_hook(void) {
   if (ruby_stack_check() || !gc_lock_try()) return;
   drain(NULL, NULL, HOOK_BUDGET_NS);
@@ -114,7 +114,7 @@ void drain_in_job(void) {
   if (snapshot_queue_length() > 0) drain_with_locks(NULL, JOB_BUDGET_NS);
 }
 
-// The first step mostly empties the queue, which otherwise would be searched again at every call.
+// The first drain usually empties the queue. Without it, every call would search the other snapshots again.
 void drain_listener(snapshot_listener *listener) {
   SAMPLER_LOCK();
   GC_LOCK();
@@ -122,7 +122,7 @@ void drain_listener(snapshot_listener *listener) {
   drain(NULL, listener, NO_BUDGET);
 }
 
-// Its record may be another thread's after a switch. Draining that one does no harm.
+// After a thread switch, the record in `only` may belong to another thread. Draining that thread is harmless.
 void drain_gently(tracked_thread *only) {
   int64_t left = snapshot_queue_length();
   while (left > 0 && !ruby_stack_check()) {

@@ -11,11 +11,11 @@
 #include "platform/vm_fibers.h"
 #include "threads/labels.h"
 
-// A scheduler that starts a task by `resume` calls that itself, or through `tap` and the like.
+// A scheduler that starts a task with `resume` calls it directly, or through a few frames such as `tap`.
 enum { RESUME_DEPTH = 3 };
 
 static bool is_following;
-static int scope_count; // of the sessions that have a fiber scope
+static int scope_count; // how many sessions have a fiber scope
 
 static running_fiber *running(tracked_thread *thread) { return &thread->state.fiber; }
 
@@ -28,7 +28,8 @@ static void note_running(tracked_thread *thread) {
                                      .may_wait = !NIL_P(rb_fiber_scheduler_current_for_thread(thread_object(thread)))};
 }
 
-// A scope's time is read from the clocks at each crossing, so it is exact however often the thread switches.
+// The clocks are read whenever the thread enters or leaves a scope, so the scope's time is exact however often it
+// switches.
 static void follow_scopes(tracked_thread *thread, vm_fiber entered) {
   SAMPLER_LOCK();
   bool is_settled = false;
@@ -43,7 +44,7 @@ static void follow_scopes(tracked_thread *thread, vm_fiber entered) {
   }
 }
 
-// Any other fiber, such as an Enumerator's, borrows the labels of whichever fiber resumes it.
+// Only a new task inherits labels. Any other fiber, such as an Enumerator's, uses those of whichever fiber resumes it.
 static bool is_new_task(const running_fiber *entered, VALUE scheduler) {
   if (!vm_fiber_is_empty(entered->fiber)) return false;
   vm_fiber resumer = vm_fiber_resumer(entered->fiber);
@@ -57,7 +58,7 @@ static void switch_under_scheduler(tracked_thread *thread, running_fiber left, V
   VALUE inherited = is_new_task(entered, scheduler) ? labels_of_fiber(left.fiber) : Qnil;
   if (!NIL_P(inherited) && !RB_OBJ_FROZEN(thread_object(thread))) labels_restore(inherited);
 
-  // A fiber that resumes another is on that one's stack, and does not wait by itself.
+  // A fiber that resumes another is shown as part of that one's stack, so it has no wait of its own.
   bool parks = left.may_wait && vm_fiber_resumer(entered->fiber) != left.fiber &&
                parked_fibers_is_waiting(left.fiber, scheduler);
   if (parks) parked_fibers_leave(left.entry, left.fiber, thread, clock_wall_ns());
@@ -77,10 +78,10 @@ static void follow(tracked_thread *thread) {
   RB_GC_GUARD(left.object);
 }
 
-// FIBER_SWITCH hook, on the fiber that is entered. Ruby calls it only in the Ractor that added it.
+// Runs in the FIBER_SWITCH hook, on the fiber that is entered. Ruby calls it only in the Ractor that added it.
 static void on_switch(VM_HOOK_PARAMETERS) {
   tracked_thread *thread = sessions_active && vm_stacks_are_read() ? threads_current() : NULL;
-  // A stack overflow would leave a lock held. The job catches up.
+  // Near the end of the machine stack, an overflow would leave a lock held. The job handles a skipped switch later.
   if (thread && !((sampler_lock_is_on || scope_count > 0) && ruby_stack_check())) follow(thread);
 }
 
@@ -92,7 +93,7 @@ void fibers_start_following(void) {
   THREADS_EACH(thread) note_running(thread);
 }
 
-// A scheduler is mostly announced by the patch on Fiber.set_scheduler, but C code can set one too.
+// Our wrapper of Fiber.set_scheduler reports most schedulers, but C code can set one without it.
 void fibers_on_job(tracked_thread *thread) {
   if (!vm_stacks_are_read()) return;
   if (thread->state.labels.spans_fibers || !NIL_P(rb_fiber_scheduler_get())) fibers_start_following();
@@ -113,7 +114,7 @@ static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
   rb_remove_event_hook(on_switch);
 }
 
-// A session with `exact: false` stops the reading of fibers while it runs. A scope then has its whole thread.
+// Fibers are not read while a session with `exact: false` runs. A fiber scope then covers its whole thread.
 static void change_mode(void) {
   THREADS_EACH(thread) {
     note_running(thread);

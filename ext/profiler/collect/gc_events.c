@@ -1,8 +1,8 @@
-// A source of the timeline's GC events. It needs the GC hook, so it is on only for sessions with a timeline.
+// Records GC events for the timeline. That needs the GC hook, so it is on only for sessions with a timeline.
 #include "collect/gc_pauses.h"
 #include "collect/source.h"
 
-// GC hook.
+// Runs in the GC hook.
 static void record(const gc_collection *ended) {
   SAMPLER_LOCK();
   tracked_thread *thread = sessions_active ? threads_of_this_native_thread() : NULL;

@@ -23,7 +23,7 @@ static gc_pause_listener *pause_listener;
 static gc_collection_listener *collection_listener;
 
 static struct {
-  size_t gc_count;          // what rb_gc_count says if no collection went unseen
+  size_t gc_count;          // what rb_gc_count returns if no collection was missed
   int64_t entered_ns;       // when the pause began, or 0 outside one
   int64_t charged_ns;       // up to when the pause has been added to a collection
   gc_pause pause;           // the pause under way
@@ -31,7 +31,7 @@ static struct {
   bool swept;               // that collection ends with this pause
 } seen;
 
-// GC hook.
+// Runs in the GC hook.
 static const char *latest_reason(void) {
   VALUE symbol = rb_gc_latest_gc_info(gc_by_symbol);
   for (int index = 0; index < REASON_COUNT; index++) {
@@ -40,7 +40,7 @@ static const char *latest_reason(void) {
   return "unknown";
 }
 
-// GC hook. Adds the pause so far to the collection, and reports the collection if it is over.
+// Runs in the GC hook. Adds the pause so far to the collection, and reports the collection if it is over.
 static void charge_collection(int64_t now_ns) {
   seen.collection.duration_ns += now_ns - seen.charged_ns;
   seen.charged_ns = now_ns;
@@ -51,7 +51,7 @@ static void charge_collection(int64_t now_ns) {
   seen.swept = false;
 }
 
-// GC hook.
+// Runs in the GC hook.
 static void start_collection(void) {
   if (seen.swept) charge_collection(clock_wall_ns());
   bool major = objects_collection_is_major();
@@ -61,7 +61,7 @@ static void start_collection(void) {
   seen.gc_count++;
 }
 
-// GC hook.
+// Runs in the GC hook.
 static void end_pause(void) {
   int64_t now_ns = clock_wall_ns();
   charge_collection(now_ns);

@@ -1,8 +1,8 @@
-// The process's one GC hook, which is on only while someone holds it: any GC hook slows allocation on 3.1 and 3.2.
-// A pause is one stop of the program. A collection spreads its marking and sweeping over one pause or many.
+// Manages the process's one GC hook. It is on only while acquired, because any GC hook slows allocation on Ruby 3.1 and
+// 3.2. A pause is one stop of the program. A collection spreads its marking and sweeping over one or more pauses.
 //
 // Call every function with the GVL, in the main Ractor, outside VM hooks.
-// Listeners run inside the GC hook, on the thread that paused: no Ruby allocation, no xmalloc, no raising.
+// Listeners run in the GC hook, on the thread that paused. They must not allocate an object, call xmalloc or raise.
 #pragma once
 
 #include <stdbool.h>
@@ -30,14 +30,14 @@ void gc_pauses_init(void);
 void gc_pauses_acquire(void);
 void gc_pauses_release(void);
 
-// One listener of each kind, or NULL. They are called whoever holds the hook.
+// There is one listener of each kind, or NULL. They are called no matter who acquired the hook.
 // A collection that began before the hook was on is not reported.
 void gc_pauses_on_pause(gc_pause_listener *listener);
 void gc_pauses_on_collection(gc_collection_listener *listener);
 
-// Ruby 3.x turns the hook off when it frees a Ractor. This turns it on again if a collection went unseen.
+// Ruby 3.x turns the hook off when it frees a Ractor. This turns it on again if a collection was missed.
 void gc_pauses_repair(void);
 
-// Takes the hook off for good, whoever holds it. For the Rubies that crash when a GC hook meets a Ractor.
+// Removes the hook permanently, even if it is acquired. Some Rubies crash when a GC hook is used with Ractors.
 void gc_pauses_retire(void);
 bool gc_pauses_retired(void);

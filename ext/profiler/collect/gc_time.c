@@ -4,7 +4,7 @@
 
 #include "collect/source.h"
 
-// A thread goes on claiming GC time for this many samples after a tick found it collecting.
+// A thread keeps claiming GC time for this many samples after a tick found it in the GC.
 enum { CLAIMS_PER_TICK = 64 };
 // GC time of this many intervals almost always gets a tick.
 enum { UNSEEN_INTERVALS = 4 };
@@ -12,7 +12,7 @@ enum { UNSEEN_INTERVALS = 4 };
 static VALUE time_symbol;
 static rb_ractor_local_key_t main_ractor_key;
 static _Atomic bool cycle_is_foreign; // another Ractor began the latest collection
-static _Atomic bool total_is_shared;  // that has been so at some time since the last reading
+static _Atomic bool total_is_shared;  // another Ractor has collected since the last reading
 static _Atomic bool is_measured;
 static int64_t total_read_ns;
 static int64_t unclaimed_ns;
@@ -31,7 +31,7 @@ static int64_t total_ns(void) { return (int64_t)rb_gc_stat(time_symbol) * MILLIS
 
 static void init(void) {
   time_symbol = ID2SYM(rb_intern("time"));
-  total_ns(); // the first call makes symbols, which the job must not
+  total_ns(); // the first call interns symbols, which the job must not do
   main_ractor_key = rb_ractor_local_storage_value_newkey();
   rb_ractor_local_storage_value_set(main_ractor_key, Qtrue);
 }
@@ -74,13 +74,15 @@ static void end_thread(tracked_thread *thread) { take_ticked_ns(thread); }
 const source gc_time_source = {
     .init = init, .prepare = prepare, .start = start, .end_thread = end_thread, .mark = note_marking};
 
-// The most GC time that profiled threads can still claim. Any more was spent by the profiler's own, and is dropped.
+// Returns the most GC time that profiled threads can still claim. Any more was spent by the profiler's own threads, and
+// is dropped.
 static int64_t claimable_ns(void) {
-  int64_t most_ns = 2 * clock_kernel_tick_ns(); // Ruby's figure moves in such steps
+  int64_t most_ns = 2 * clock_kernel_tick_ns(); // Ruby's total advances in kernel ticks
   return threads_count() == 1 ? most_ns : most_ns + (UNSEEN_INTERVALS * sessions_interval_ns);
 }
 
-// GC time that needs no tick to say whose it is, since the thread has kept the GVL from its last reading to this one.
+// Returns the GC time that must be this thread's even without a tick, because it has held the GVL since its last
+// reading.
 static int64_t surely_own_ns(const tracked_thread *thread, int64_t now_ns) {
   if (thread != threads_of_this_native_thread()) return 0;
   meter_readings meters = meters_read(thread_meters_of(thread));
@@ -92,7 +94,7 @@ static int64_t surely_own_ns(const tracked_thread *thread, int64_t now_ns) {
   return earlier.thread == latest.thread && earlier.waited_ns == latest.waited_ns ? now_ns - earlier.total_ns : 0;
 }
 
-// Only CPU that no ledger has charged yet can still become GC time.
+// Only CPU time that no ledger has charged yet can still become GC time.
 static int64_t take_room_ns(tracked_thread *thread) {
   int64_t room_ns = meters_unsampled_cpu_ns(thread_meters_of(thread));
   thread_meters_of(thread)->sampled_cpu_ns += room_ns;
@@ -101,7 +103,8 @@ static int64_t take_room_ns(tracked_thread *thread) {
 
 void gc_time_claim(tracked_thread *thread) {
   int64_t ticked_ns = take_ticked_ns(thread);
-  // All other Ractors stand still during a collection, so a tick that finds this one running in it is its own.
+  // All other Ractors are stopped during a collection, so if a tick finds this one running in the GC, the time is its
+  // own.
   if (thread_ractor(thread)) {
     thread_meters_of(thread)->gc_ns += min_ns(ticked_ns, take_room_ns(thread));
     if (ticked_ns > 0) total_is_shared = true;
@@ -119,7 +122,7 @@ void gc_time_claim(tracked_thread *thread) {
   int64_t others_ns = is_measured && !shared ? all_ticked_ns : 0;
   bool claims_all = others_ns <= 0 && (*claims_left > 0 || threads_count() == 1);
   if (*claims_left > 0) --*claims_left;
-  // Threads whose ticks are drained together share the time by those ticks.
+  // Threads whose ticks are drained together share the time in proportion to those ticks.
   owed_ns = claims_all ? unclaimed_ns : max_ns(owed_ns, share_ns(unclaimed_ns, ticked_ns, ticked_ns + others_ns));
 
   int64_t claimed_ns = min_ns(owed_ns, room_ns);

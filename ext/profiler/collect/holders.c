@@ -19,7 +19,7 @@ static bool can_hold(const tracked_thread *thread) {
   return thread && !thread_ractor(thread) && !thread_has_exited(thread) && vm_thread_has_stack(thread_vm(thread));
 }
 
-// A fiber that has resumed another is a part of that one's stack.
+// A fiber that has resumed another counts as part of that one's stack.
 static bool runs(const tracked_thread *thread, uintptr_t id) {
   vm_fiber fiber = vm_fiber_of(thread_vm(thread));
   for (int steps = 0; fiber && steps <= RESUMER_LIMIT; steps++, fiber = vm_fiber_resumer(fiber)) {

@@ -1,5 +1,5 @@
 // Finds the threads and fibers that hold a lock, or the connections of a pool.
-// Needs the GVL of the main Ractor and the sampler's lock, and calls no Ruby.
+// Everything here needs the main Ractor's GVL and the sampler's lock, and calls no Ruby.
 #pragma once
 
 #include "collect/awaited.h"
@@ -13,11 +13,12 @@ typedef struct {
   const parked_fiber *parked; // NULL if the holder is on the thread's stack
 } holder;
 
-// At load.
+// Call it once, at load.
 void holders_init(void);
-// Fills in at most HOLDER_LIMIT, and gives their number. A holder that is not tracked is left out.
+// Fills in at most HOLDER_LIMIT holders, and returns their number. A holder that is not tracked is left out.
 int holders_find(resource held, holder *found);
-// Its thread, stack and labels. The stack lasts until the next walk.
+// Returns a sample with the holder's thread, stack and labels. The stack is valid until the next walk.
 sample holders_sample(holder self);
-// Whether it is a thread without labels that waits for work. A pool's threads may take turns at that under a lock.
+// Returns whether the holder is a thread without labels that waits for work. The threads of a thread pool may take
+// turns to do that under a lock.
 bool holders_is_idle(holder self);

@@ -16,7 +16,7 @@ static tracked_thread *profiled_thread(bool holds_lock) {
   return thread && SAMPLER_LOCK_GUARDS(thread) ? thread : NULL;
 }
 
-// Gives whether the thread's labels now depend on which fiber it runs.
+// Returns whether the thread's labels now depend on which fiber it runs.
 static bool note_change(VALUE context) {
   SAMPLER_LOCK();
   tracked_thread *thread = vm_stacks_are_read() ? profiled_thread(holds_lock) : NULL;

@@ -1,5 +1,5 @@
-// Passes on what threads/labels.h reports: changes of labels, endpoints, finished requests and queries.
+// Passes the events of threads/labels.h on to the sampler: label changes, endpoints, finished requests and queries.
 #pragma once
 
-// At load.
+// Call it once, at load.
 void label_events_init(void);

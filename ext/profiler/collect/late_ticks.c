@@ -42,7 +42,7 @@ static taken_ticks take(pending_ticks *pending) {
   return taken;
 }
 
-// How much of the ticker's ticks found the thread asleep in a C call, or without a core.
+// Returns how much of the ticks' weight was time that the thread spent asleep in a C call, or preempted.
 static int64_t asleep_share_ns(taken_ticks ticked, int64_t now_ns, int64_t off_cpu_ns) {
   int64_t delay_ns = now_ns - ticked.since_ns;
   if (ticked.total_ns == 0 || delay_ns < PROMPT_NS) return 0;
@@ -51,7 +51,7 @@ static int64_t asleep_share_ns(taken_ticks ticked, int64_t now_ns, int64_t off_c
   return share_ns(ticked.total_ns, min_ns(off_cpu_ns, delay_ns), delay_ns);
 }
 
-// Splits `cpu_ns` by how many of the ticks landed in the garbage collector. Gives the part that was sweeping.
+// Splits `cpu_ns` by how many of the ticks landed in the garbage collector. Returns the part that was sweeping.
 static int64_t add_cpu(tick_weights *sum, const tracked_thread *thread, taken_ticks ticks, int64_t cpu_ns,
                        bool by_signal) {
   int64_t sweeping_ns = min_ns(cpu_ns, ticks.sweeping_ns);
@@ -82,10 +82,10 @@ void late_ticks_sample(tracked_thread *thread, bool just_bound) {
   taken_ticks signalled = take(&thread->state.late_signals);
   taken_ticks ticked = take(&thread->state.late_wall_ticks);
   bool is_unclaimed = ticked.total_ns == 0 && (ticked = take(&unclaimed)).total_ns > 0;
-  // Without GVL hooks, a thread whose job was run by another has moved on by the time it runs one.
+  // Without GVL hooks, if another thread ran this thread's job, this one has moved on by the time it runs a job itself.
   bool is_in_place = signalled.total_ns == 0 || VM_HAS_GVL_HOOKS || signalled.since_ns >= last_job_ns - PROMPT_NS;
   last_job_ns = now_ns;
-  // The signal that requested this job came before the thread was bound, so the handler could not count it.
+  // The signal that requested this job came before the thread was bound, so the signal handler could not count it.
   if (just_bound && cpu_timer_running() && !cpu_timer_is_per_thread() && !vm_stacks_are_read() &&
       ticked.total_ns == 0) {
     signalled.total_ns += sessions_interval_ns;
@@ -98,7 +98,7 @@ void late_ticks_sample(tracked_thread *thread, bool just_bound) {
   int64_t off_cpu_ns = waits_check_at_late_ticks(thread);
   if (is_unclaimed) off_cpu_ns = (now_ns - ticked.since_ns) - (cpu_clock_process_ns() - unclaimed_cpu_ns);
   int64_t asleep_ns = asleep_share_ns(ticked, now_ns, off_cpu_ns);
-  // A late tick stands for all the slots that the ticker missed, of which the thread may have run for few.
+  // A late tick also stands for the intervals that the ticker missed, but the thread may have run for few of them.
   int64_t ticked_cpu_ns = min_ns(ticked.total_ns - asleep_ns, meters_unsampled_cpu_ns(meters) + sessions_interval_ns);
   if (2 * (meters->preempted_ns - preempted_ns) > asleep_ns) asleep_ns = 0;
 
@@ -114,7 +114,7 @@ void late_ticks_sample(tracked_thread *thread, bool just_bound) {
   if (thread_session_count(thread) > 0) walk_and_record(&seen, is_in_place);
 }
 
-// The next thread to run would take the unclaimed ticks for a sleep of its own.
+// Otherwise the next thread to run would count the unclaimed ticks as its own sleep.
 static void drop_unclaimed(RB_UNUSED_VAR(tracked_thread *thread)) { take(&unclaimed); }
 
 const source late_ticks_source = {.begin_thread = drop_unclaimed, .end_thread = drop_unclaimed};

@@ -17,8 +17,8 @@ static VALUE describe(VALUE thread) { return vm_ask(thread, "to_s"); }
 
 static VALUE undescribed(VALUE unused, RB_UNUSED_VAR(VALUE error)) { return unused; }
 
-// Where the thread's block is written, as "path:line", or nil. Thread#to_s is the only way to learn that. It gives
-// "#<Thread:0x... path:line status>".
+// Returns the location of the thread's block as "path:line", or nil. The only source for that is Thread#to_s, which
+// returns "#<Thread:0x... path:line status>".
 static VALUE start_of(VALUE thread) {
   VALUE description = rb_rescue2(describe, thread, undescribed, Qnil, rb_eEncodingError, (VALUE)0);
   if (!RB_TYPE_P(description, T_STRING)) return Qnil;
@@ -32,7 +32,7 @@ static VALUE start_of(VALUE thread) {
 
 VALUE lifetimes_name_of(VALUE thread) {
   VALUE name = vm_ask(thread, "name");
-  // Old programs give Thread a `name` attribute of their own.
+  // Some older programs define their own `name` attribute on Thread.
   if (NIL_P(name) && rb_obj_class(thread) == rb_cThread) name = rb_attr_get(thread, rb_intern("@name"));
   if (RB_SYMBOL_P(name)) name = rb_sym2str(name);
   if (RB_TYPE_P(name, T_STRING)) return vm_utf8(name);
@@ -74,7 +74,7 @@ static void finish(tracked_thread *thread, VALUE name) {
   retire(thread, name);
 }
 
-// Gives the Thread if it is the main Ractor's, which alone can be asked whether it lives.
+// Returns the Thread if it is in the main Ractor, because only those can be asked `alive?`. Otherwise it returns 0.
 static VALUE reap_if_in_ractor(tracked_thread *thread) {
   SAMPLER_LOCK();
   if (!thread_ractor(thread)) return thread_object(thread);
@@ -121,11 +121,11 @@ static void track_current(uint32_t origin) {
 }
 
 static cpu_handle handle_of(VALUE thread) {
-  // A hook that recognised such a thread by its clock would walk a stack that is not there.
+  // If the thread has not begun, a hook that recognised it by its clock would walk a stack that does not exist yet.
   if (vm_thread_has_yet_to_begin(thread)) return CPU_HANDLE_NONE;
   VALUE native_id = vm_ask(thread, "native_thread_id");
   cpu_handle handle = RB_FIXNUM_P(native_id) ? cpu_handle_of(FIX2LONG(native_id)) : CPU_HANDLE_NONE;
-  // After a fork, Ruby 3.1 and 3.2 still give the parent's id for the main thread.
+  // After a fork, Ruby 3.1 and 3.2 still return the parent's id for the main thread.
   return handle == CPU_HANDLE_NONE && thread == rb_thread_main() ? cpu_handle_of(getpid()) : handle;
 }
 
@@ -141,7 +141,7 @@ static void track_other(VALUE other) {
   if (thread) begin_tracking(thread, wants_gvl ? GVL_WANTED : GVL_RELEASED);
 }
 
-// Asking for an object_id could allocate. Those are all even, so these ids are odd.
+// Asking for an object_id could allocate, so these threads get our own ids. They are odd, because object ids are even.
 void lifetimes_track_in_ractor(VALUE thread, gvl_state gvl) {
   static int64_t last_id = -1;
   SAMPLER_LOCK();
@@ -149,7 +149,7 @@ void lifetimes_track_in_ractor(VALUE thread, gvl_state gvl) {
   tracked_thread *added =
       sessions_active && !threads_find(thread) ? threads_add(thread, last_id += 2, 0, CPU_HANDLE_NONE) : NULL;
   if (!added) return;
-  // A thread gives up its stack before its EXITED hook, which may have come too early to find the record.
+  // A thread releases its stack before its EXITED hook, and that hook may have run before the record existed.
   if (gvl == GVL_RELEASED && !vm_thread_has_stack(thread_vm(added))) {
     threads_remove(added);
   } else {
@@ -164,12 +164,12 @@ void lifetimes_discover(void) {
   RB_GC_GUARD(all);
 }
 
-// THREAD_BEGIN hook, on the new thread, with the GVL.
+// Runs in the THREAD_BEGIN hook, on the new thread, with the GVL.
 static void begin(VALUE current) {
   // Ruby reuses native threads, and the last Ruby thread on this one may have ended without an event.
   tracked_thread *earlier = threads_of_this_native_thread();
   if (earlier && thread_object(earlier) != current) lifetimes_reap(earlier);
-  // On Ruby 3.1 no hook notes such an end at all, so every thread is asked each time that their number has doubled.
+  // On Ruby 3.1 no hook reports such an end, so all threads are checked whenever their number has doubled.
   static uint32_t count_to_ask_at;
   bool asks_all = !VM_HAS_GVL_HOOKS && threads_count() >= count_to_ask_at;
   if (threads_take_exits(true) || asks_all) {
@@ -181,9 +181,9 @@ static void begin(VALUE current) {
   if (!helper_thread_is(current)) track_current(origin_of(current));
 }
 
-// THREAD_END hook, on the ending thread, with the GVL.
+// Runs in the THREAD_END hook, on the ending thread, with the GVL.
 static void end(VALUE current) {
-  // Ruby already calls this thread dead, so one that gets the GVL while the name is asked may reap it.
+  // Ruby already reports this thread as dead, so another thread may reap it while we ask for its name.
   tracked_thread *thread = threads_current();
   if (thread && !VM_HAS_GVL_HOOKS) lifetimes_settle(thread);
   if (thread) drain_gently(thread);
@@ -193,7 +193,7 @@ static void end(VALUE current) {
   if (!thread) return;
   GC_LOCK();
   lifetimes_settle(thread);
-  // The CPU clock was read last, and there will be no later reading to give the wall clock time to catch up.
+  // The CPU clock was read after the wall clock, and no later check will let wall time catch up, so this one does.
   if (VM_HAS_GVL_HOOKS) meters_check(thread_meters_of(thread), clock_wall_ns(), CPU_UNKNOWN);
   retire(thread, name);
 }

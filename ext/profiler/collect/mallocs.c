@@ -13,28 +13,28 @@
 #include "threads/labels.h"
 #include "threads/walk.h"
 
-// A line with 50 MB has a standard error of 3.6% at the first usual stride, and of 5% at the second.
+// For a line that allocates 50 MB, the standard error is 3.6% with the first `usual_stride`, and 5% with the second.
 static const byte_pace WITHOUT_TARGET = {.first_stride = 2 << 10, .usual_stride = 64 << 10, .time_per_cost = 20};
 static const byte_pace WITH_TARGET = {.first_stride = 128 << 10, .usual_stride = 128 << 10, .time_per_cost = 150};
 
-// Another thread holds the snapshots for less than this, unless it has lost its core.
+// Another thread holds platform/gc_lock.h for less than this, unless it is preempted.
 #define SNAPSHOT_PATIENCE_NS MILLISECOND_NS
 
-// Blocks must be recorded in step with objects, so a drain cannot stop halfway. Small batches keep it short instead.
+// Blocks must be recorded in order with objects, so a drain cannot stop halfway. Small batches keep it short instead.
 enum { BATCH_BLOCKS = 128 };
 
 static const byte_pace *pace;      // NULL while the hooks are off
 static _Atomic int waiting_blocks; // sampled since the last drain
 
-// Inside the hooks. A native thread can outlive its Ruby thread. With M:N threads it can also go on to run one that is
-// not tracked, such as an exporter's, and the record then has no clock.
+// Runs in the malloc hooks. A native thread can outlive its Ruby thread. With M:N threads it can also go on to run an
+// untracked one, such as an exporter's, and the record then has no clock.
 static tracked_thread *calling_thread(void) {
   tracked_thread *thread = sessions_active && ruby_native_thread_p() ? threads_of_this_native_thread() : NULL;
   if (!thread || thread_has_exited(thread)) return NULL;
   return thread_migrates(thread) && thread_native_clock(thread) == CPU_HANDLE_NONE ? NULL : thread;
 }
 
-// Inside malloc.
+// Runs inside malloc.
 static bool is_wanted(void) {
   if (!sessions_active || transient_heap_is_moving()) return false;
   const tracked_thread *thread = calling_thread();
@@ -54,7 +54,7 @@ static void record(const sample *seen, int64_t id) {
   byte_sampler_charge(clock_wall_ns() - started_ns);
 }
 
-// Inside malloc. Ruby answers a stack overflow by jumping out of it, which would leave the snapshots' lock held.
+// Runs inside malloc. Ruby handles a stack overflow with a longjmp, which would leave platform/gc_lock.h held.
 static bool take_snapshot(tracked_thread *thread, uint32_t id, int64_t started_ns) {
   if (waits_holds_gvl(thread) && ruby_stack_check()) return false;
   for (;;) {
@@ -65,14 +65,14 @@ static bool take_snapshot(tracked_thread *thread, uint32_t id, int64_t started_n
   }
 }
 
-// Inside malloc.
+// Runs inside malloc.
 static void on_sample(uint32_t id) {
   tracked_thread *thread = calling_thread();
   if (!thread) return;
   sampled_block *block = sampled_blocks_at(id);
   block->thread = thread;
   block->born = objects_collections_begun();
-  // The collector's own memory, such as its mark stack, has little to do with the line that set it off.
+  // The GC's own memory, such as its mark stack, has little to do with the line that triggered the collection.
   block->is_collectors = rb_during_gc() && (waits_holds_gvl(thread) || !vm_stacks_are_read());
   if (block->is_collectors) return;
   int64_t started_ns = clock_wall_ns();
@@ -80,15 +80,15 @@ static void on_sample(uint32_t id) {
   byte_sampler_charge(clock_wall_ns() - started_ns);
 }
 
-// Inside free.
+// Runs inside free.
 static void on_free(uint32_t id) { sampled_blocks_at(id)->was_collected = calling_thread() && rb_during_gc(); }
 
-// Inside dlopen.
+// Runs inside dlopen.
 static void on_load(void) {
   if (calling_thread()) job_request();
 }
 
-// A block without a snapshot gets its thread's stack as it is now, which is most often at its first safepoint since.
+// A block without a snapshot gets its thread's current stack, which is usually at the first safepoint after the malloc.
 static void record_late(uint32_t id, const sampled_block *block) {
   tracked_thread *thread = block->thread && thread_object(block->thread) ? block->thread : NULL;
   frame collector = marker_frame(MARKER_GC);
@@ -111,7 +111,8 @@ static void on_event(uint32_t id, block_event event) {
   }
 }
 
-// The log is taken first, since each of its blocks had its snapshot taken before it was logged.
+// The log is taken before the drain. A block's snapshot is taken before the block is logged, so the drain then finds
+// the snapshot of every block in the log.
 void mallocs_drain(void) {
   SAMPLER_LOCK();
   if (sampled_blocks_have_events() && !ruby_stack_check()) {

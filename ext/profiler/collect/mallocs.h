@@ -1,11 +1,11 @@
-// A source of samples of malloc blocks, for sessions with `allocations` or `heap`. A hook takes a snapshot of its own
-// thread's stack. The blocks' allocations and frees then reach the sessions in their order, when the log is read.
+// Samples malloc blocks, for sessions with `allocations` or `heap`. A malloc hook takes a snapshot of its own thread's
+// stack. The allocations and frees reach the sessions later, in order, when the log is replayed.
 // Everything here needs the GVL, and calls no Ruby.
 #pragma once
 
 #include <stdbool.h>
 
-// Starts the hooks, changes their pace or stops them, as the sessions ask. They are off unless `allowed`.
+// Starts or stops the hooks, or changes their sampling rate, to suit the sessions. They are off unless `allowed`.
 void mallocs_follow_sessions(bool allowed);
-// Hands the sessions all that the hooks have seen so far. Not during a collection.
+// Hands the sessions everything that the hooks have seen so far. It must not run during a collection.
 void mallocs_drain(void);

@@ -13,13 +13,13 @@ static _Atomic int64_t lost;
 
 #ifdef HAVE_NATIVE_FRAMES
 
-// Ruby handles a stack overflow there, and it is too small to share.
+// Ruby handles stack overflows on the alternate signal stack, which is too small for the unwinder as well.
 static bool on_alternate_stack(const ucontext_t *context) {
   return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
 }
 
-// On a busy machine signals come at uneven gaps, so a tick weighs the CPU that its thread has burnt since the last.
-// Threads that share a slot spoil each other's readings, and then a tick weighs one period.
+// On a crowded machine signals arrive at uneven gaps, so a tick's weight is the CPU time that its thread has used since
+// the previous tick. Two threads can hash to one slot and spoil each other's readings. The weight is then one period.
 static int64_t weigh_tick(void) {
   static _Atomic int64_t last_cpu_ns[CLOCK_SLOTS];
   pthread_t self = pthread_self();
@@ -29,7 +29,7 @@ static int64_t weigh_tick(void) {
   return gap_ns > 0 && gap_ns <= LONGEST_GAP_PERIODS * period_ns ? gap_ns : period_ns;
 }
 
-// Not inlined, so that a signal needs the stack for it only while native frames are wanted.
+// It is not inlined, so that the signal handler needs stack space for `seen` only while native frames are wanted.
 __attribute__((noinline)) static void capture_into(capture_list *list, bool on_ruby_thread, const void *context) {
   c_stack seen;
   seen.depth = seen.leaf_gap = 0;
@@ -41,11 +41,12 @@ __attribute__((noinline)) static void capture_into(capture_list *list, bool on_r
 bool native_ticks_capture(const tracked_thread *thread, capture_list *list, const void *context) {
   if (!wanted || thread_session_count(thread) == 0 || on_alternate_stack(context)) return false;
   capture_into(list, true, context);
-  if (!thread_object(thread)) captures_release(captures_take(list)); // the sampler let go of it meanwhile
+  if (!thread_object(thread)) captures_release(captures_take(list)); // the record was freed meanwhile
   return true;
 }
 
-// Helper threads and other untracked ones have no Ruby stack to weave into, but must count for their share.
+// Helpers and other untracked threads have no Ruby stack to merge with, but must still count for their share of CPU
+// time.
 void native_ticks_capture_other(bool on_ruby_thread, const void *context) {
   if (wanted && !on_alternate_stack(context)) capture_into(&others, false, on_ruby_thread ? NULL : context);
 }
@@ -78,7 +79,7 @@ static void record_others(void) {
 
 static void poll_others(RB_UNUSED_VAR(bool in_job)) { record_others(); }
 
-// Handlers on the parent's other threads held captures that nobody will give back.
+// Signal handlers on the parent's other threads may have held captures, which the child would never release.
 static void after_fork(void) {
   wanted = false;
   others = NULL;

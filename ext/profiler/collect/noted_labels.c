@@ -60,7 +60,7 @@ static void begin_thread(tracked_thread *thread) {
   thread->state.labels.context = Qfalse;
   if (!vm_stacks_are_read() || thread_origin(thread) || thread_is_parallel(thread)) return;
   noted_labels_refresh(thread);
-  // Those labels may be borrowed from a resumer.
+  // Those labels may belong to a fiber that resumed this one.
   bool is_resumed = vm_fiber_resumer(vm_fiber_of(thread_vm(thread))) != NULL;
   if (is_resumed && RTEST(thread->state.labels.context)) thread->state.labels.spans_fibers = true;
 }

@@ -30,7 +30,7 @@ const char *pacing_timer_name(void) {
   return cpu_timer_is_per_thread() ? "thread" : "process";
 }
 
-// `signals: false` is a promise, so it wins over every other session's wish.
+// `signals: false` is a guarantee, so it overrides every other session's setting.
 static bool wants_signals(void) {
   bool insisted = false;
   bool prefers_ticker = CPU_TIMER_IS_BIASED;
@@ -61,7 +61,7 @@ void pacing_retune(void) {
   bool had_signals = cpu_timer_running();
   sessions_set_interval(interval_ns);
   if (wants_signals()) {
-    // Native frames are wanted of threads that Ruby does not know, too.
+    // Native frames are wanted for threads that Ruby does not know too, which needs the process-wide timer.
     cpu_timer_start(interval_ns, native_ticks_wanted() || !cpu_clock_is_per_thread());
   } else {
     cpu_timer_stop();

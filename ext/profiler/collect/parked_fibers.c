@@ -13,30 +13,30 @@
 
 enum {
   SCHEDULER_DEPTH = 12, // a scheduler may call a selector, which calls others, before it switches
-  SAVES_PER_LOOK = 64,  // between two readings of the clock
+  SAVES_PER_LOOK = 64,  // stacks saved between two readings of the clock
   FREED_DIVISOR = 8,    // the list is searched for freed fibers once they are this share of it
 };
-// Before a cut, other threads get a turn this often.
+// While stacks are saved before a cut, the GVL is yielded this often.
 #define GVL_SLICE_NS (3 * MILLISECOND_NS)
 
 struct parked_fiber {
-  parked_fiber *next; // in the ring of those that wait, oldest first; otherwise NULL
+  parked_fiber *next; // in the ring of waiting fibers, oldest first; NULL outside it
   parked_fiber *previous;
   vm_fiber fiber;
   tracked_thread *thread;
   int64_t left_ns;
   _Atomic int64_t freed_ns; // 0 while the Fiber lives
-  _Atomic int holders;      // the Fiber and the ring; any Ractor can free the Fiber
+  _Atomic int holders;      // a reference count, of the Fiber and the ring; any Ractor can free the Fiber
   bool is_saved;
-  uint32_t stack; // these two once it is saved
+  uint32_t stack; // these two are set once it is saved
   VALUE context;
   double phase;           // for the pacer
-  uintptr_t id;           // by which a lock knows its owner
+  uintptr_t id;           // identifies it as the owner of a lock
   awaited_entry *awaited; // the lock or pool that it waits for, or NULL
 };
 
 static parked_fiber ring = {.next = &ring, .previous = &ring};
-static parked_fiber *first_unsaved = &ring; // none after it is saved either
+static parked_fiber *first_unsaved = &ring; // no entry after it is saved either
 static stack_tree *saved_stacks;
 static uint32_t waiting_count;
 static _Atomic uint32_t freed_count;
@@ -62,7 +62,7 @@ static void on_fiber_freed(void *data) {
   if (!release(self)) freed_count++;
 }
 
-// A hidden object that only its Fiber points to, and so is freed with it.
+// Only its Fiber points to this hidden object, so the two are freed together.
 static const rb_data_type_t entry_type = {
     .wrap_struct_name = "Profiler::ParkedFiber",
     .function = {.dfree = on_fiber_freed},
@@ -130,7 +130,7 @@ static void end_wait(parked_fiber *self, int64_t now_ns) {
     sample seen = sample_of(self, end_ns, weight_ns);
     seen.stack = stack_of(self);
     sessions_record(&seen);
-    // Reading the CPU clock would cost as much as the sample. The cap keeps a preemption from counting.
+    // Reading the CPU clock would cost as much as the sample, so this uses wall time. The cap leaves out preemption.
     sessions_note_sampling(min_ns(clock_wall_ns() - started_ns, 50 * MICROSECOND_NS), 1);
   }
   take_out(self);
@@ -172,7 +172,7 @@ void parked_fibers_leave(parked_fiber *entry, vm_fiber fiber, tracked_thread *th
   thread->state.waiting_fibers++;
 }
 
-// A lock's owner has mostly run later than those that wait for it.
+// The search starts at the newest wait, because a lock's owner has usually run more recently than its waiters.
 const parked_fiber *parked_fibers_find(uintptr_t id) {
   for (const parked_fiber *each = ring.previous; each != &ring; each = each->previous) {
     if (each->id == id && !each->freed_ns) return each;
@@ -205,7 +205,7 @@ static void save(uint32_t most) {
   }
 }
 
-// Fibers that begin to wait meanwhile are left to `cut`, or this might never end.
+// Fibers that begin to wait meanwhile are left to `cut`. Otherwise this loop might never end.
 static void prepare_cut(void) {
   int64_t slice_ends_ns = clock_wall_ns() + GVL_SLICE_NS;
   for (int64_t left = waiting_count; left > 0 && first_unsaved != &ring; left -= SAVES_PER_LOOK) {
@@ -216,14 +216,14 @@ static void prepare_cut(void) {
   }
 }
 
-// Where a saved stack has gone during a cut. Each holds a number plus one.
+// Caches the new ids of a saved stack during a cut. Each field holds an id plus one, or 0.
 typedef struct {
   uint32_t in_window;
   uint32_t in_next_tree;
 } stack_places;
 
-// Thousands of fibers share a few stacks, so each stack is read once. Those still in use move to the other tree, which
-// lets go of the rest.
+// Thousands of fibers share a few stacks, so each stack is read only once. The stacks that are still in use move to the
+// other tree, and the rest are freed with the old one.
 static void cut(session *cut_session, int64_t now_ns) {
   static stack_tree spare;
   static stack_tree *next_tree = &spare;
@@ -235,7 +235,7 @@ static void cut(session *cut_session, int64_t now_ns) {
   stack_tree_init(next_tree);
   RING_EACH(each) {
     stack_places *places = &all_places[each->stack < node_count ? each->stack : node_count];
-    // On a timeline, waits that ended at the same moment would be summed, and read as one long one.
+    // On a timeline, waits that ended at the same moment would be summed and look like one long wait.
     if (cut_session->settings.timeline) now_ns--;
     sample seen = sample_of(each, now_ns, now_ns - each->left_ns);
     seen.only = cut_session;
@@ -277,8 +277,8 @@ static void discover_fiber(VALUE object, int64_t since_ns) {
     parked_fibers_leave(NULL, fiber, thread, since_ns);
 }
 
-// Only the heap knows the fibers that were waiting before the sampler began. A fiber scope has none of them.
-// The heap cannot be searched while another Ractor adds to it.
+// Fibers that were waiting before the sampler began can be found only by searching the heap. A fiber scope contains
+// none of them. The heap cannot be searched while another Ractor may be allocating.
 static void discover(const session *added) {
   if (is_discovered || !added->window || added->limits_fibers || !vm_fibers_are_read()) return;
   is_discovered = true;

@@ -1,9 +1,9 @@
-// A source of RSS readings, and of samples of RSS growth. The kernel says how far RSS has passed its high-water mark,
-// and the threads' page faults say where.
+// Reads RSS, and samples its growth. The kernel says how far RSS has passed its high-water mark, and the threads' page
+// faults say where.
 //
-// Growth is found after the fact, when the thread may have moved on. So the ticker then probes: it looks again at
-// short intervals, and charges a stack only if its thread faulted both just before and just after the snapshot. What no
-// probe catches stays without a stack.
+// Growth is noticed after the fact, when the thread may have moved on. So the ticker then probes: it takes snapshots at
+// short intervals, and charges a stack only if its thread had page faults both just before and just after the snapshot.
+// Growth that no probe catches gets no stack.
 #include <sched.h>
 #include <unistd.h>
 
@@ -16,25 +16,25 @@
 // Page faults are counted this often at most, whatever the interval, and RSS is read this often at least.
 #define POLL_SPACING_NS (4 * MILLISECOND_NS)
 #define READING_SPACING_NS (200 * MILLISECOND_NS)
-// The first probe, and those that follow it.
+// The delay before the first probe, and between later ones.
 #define PROBE_NS (150 * MICROSECOND_NS)
 #define LATER_PROBE_NS MILLISECOND_NS
-// Faults are close to a snapshot if they fell within this much of the thread's CPU time before it, or after it. Where
-// they came steeply, the third will do for both.
+// Page faults count as close to a snapshot if they came within this much of the thread's CPU time before or after it.
+// If their rate was at least STEEP_BYTES_PER_MS, the third limit applies on both sides.
 #define CLOSE_BEFORE_NS (400 * MICROSECOND_NS)
 #define CLOSE_AFTER_NS (1500 * MICROSECOND_NS)
 #define CLOSE_IF_STEEP_NS (5 * MILLISECOND_NS)
-// Growth that no probe has caught for this long is given up.
+// Growth that no probe has caught within this time gets no stack.
 #define PATIENCE_NS (50 * MILLISECOND_NS)
 
 enum {
-  STEP_BYTES = 512 << 10,         // less growth than this waits for more
+  STEP_BYTES = 512 << 10,         // smaller growth is not handled until it adds up to this
   STEEP_BYTES_PER_MS = 256 << 10, // an eighth of what memset can do
   LARGE_BYTES = 4 << 20,          // this much growth is worth a probe every millisecond
   UNREAD_BYTES_LIMIT = 16 << 20,  // see `unread_bytes`
   WATCHED_THREAD_LIMIT = 1 << 16, // as many as are tracked
-  REST_PER_COST = 8,              // with thousands of threads, probes are this many times their cost apart
-  CLAIM_LIMIT = 4096,             // of snapshots that await a drain
+  REST_PER_COST = 8,              // with thousands of threads, the gap between probes is this many times their cost
+  CLAIM_LIMIT = 4096,             // snapshots that can await a drain
   CLAIM_OPEN = -1,
 };
 
@@ -45,23 +45,23 @@ typedef struct {
   _Atomic int64_t *claim; // that of a snapshot at the last reading, or NULL
 } thread_reading;
 
-// The growth that each snapshot gets, which is known only at the next probe. The drain sets it back to 0.
+// The growth that each snapshot is charged, which is known only at the next probe. The drain resets it to 0.
 static _Atomic int64_t claims[CLAIM_LIMIT];
 
-// The ticker only tries this lock. It guards `shared`.
+// This lock guards `shared`. The ticker never waits for it.
 static _Atomic bool locked;
 static struct {
   rss_series series;     // since the sessions last took the readings
   resident_usage usage;  // at the latest reading
-  int64_t mark_bytes;    // growth is what passes this
-  int64_t unread_bytes;  // of page faults that it takes to read RSS again; it doubles while they only reuse memory
+  int64_t mark_bytes;    // the high-water mark; only RSS above it is growth
+  int64_t unread_bytes;  // bytes of page faults before RSS is read again; it doubles while they only reuse memory
   int64_t pending_bytes; // growth that has no stack yet
   int64_t pending_since_ns;
   int64_t grown_at_ns;
   int64_t bytes_per_fault; // more than a page where the kernel maps several at once
 } shared;
 
-// The ticker's own.
+// Only the ticker uses these.
 static thread_reading thread_readings[WATCHED_THREAD_LIMIT];
 static int64_t polled_at_ns, polled_faults, probe_due_ns;
 static bool is_faulting;
@@ -73,7 +73,7 @@ static void lock(void) {
   while (!try_lock()) sched_yield();
 }
 
-// Gives the most that RSS has been since the last reading. The kernel's peak tells of a burst that is already over.
+// Returns the highest RSS since the last reading. The kernel's peak reveals a burst that is already over.
 static int64_t take_reading(resident_usage usage, int64_t now_ns) {
   int64_t bytes = resident_bytes();
   if (bytes == RESIDENT_UNKNOWN) return 0;
@@ -120,7 +120,7 @@ static void record_growth(const sample *seen, int64_t claim) {
   sessions_record(&growth);
 }
 
-// NULL if no snapshot could be taken.
+// Returns NULL if no snapshot could be taken.
 static _Atomic int64_t *open_claim(tracked_thread *thread) {
   static uint32_t serial;
   uint32_t index = serial++ % CLAIM_LIMIT;
@@ -134,7 +134,8 @@ static thread_reading *reading_of(const tracked_thread *thread) {
   return &thread_readings[thread_slot(thread) % WATCHED_THREAD_LIMIT];
 }
 
-// What the thread has done since its last reading. Only one that has run can have faulted.
+// Returns the thread's CPU time and page faults since its last reading. A thread that has not run cannot have had a
+// page fault, so its count is not read.
 static thread_reading advance(const tracked_thread *thread) {
   thread_reading *last = reading_of(thread);
   thread_reading now = {.clock = thread_native_clock(thread)};
@@ -149,8 +150,8 @@ static thread_reading advance(const tracked_thread *thread) {
   return follows ? change : (thread_reading){0};
 }
 
-// A thread gets its share of the faults, but no more than twice what its pace could have taken by now. A stray fault
-// therefore cannot claim the growth of code that has finished.
+// A thread gets growth in proportion to its share of the page faults, but at most twice what its rate of faults could
+// have caused by now. So a stray page fault cannot claim the growth of code that has finished.
 static void settle_claim(const tracked_thread *thread, thread_reading change, int64_t all_faults, int64_t now_ns) {
   int64_t at_pace = share_ns(change.faults * shared.bytes_per_fault, now_ns - shared.pending_since_ns,
                              max_ns(change.cpu_ns, PROBE_NS));
@@ -161,7 +162,7 @@ static void settle_claim(const tracked_thread *thread, thread_reading change, in
   }
 }
 
-// Gives whether some snapshot awaits the next probe.
+// Returns whether some snapshot awaits the next probe.
 static bool probe(int64_t all_faults, int64_t now_ns) {
   bool is_any_open = false;
   THREADS_EACH(thread) {
@@ -178,7 +179,7 @@ static bool probe(int64_t all_faults, int64_t now_ns) {
   return is_any_open;
 }
 
-// Gives the time until the next probe, or 0.
+// Returns the time until the next probe, or 0.
 static int64_t poll(bool is_probe, int64_t now_ns) {
   resident_usage usage = resident_usage_now();
   int64_t faults = usage.faults - polled_faults;
@@ -213,13 +214,13 @@ static void poll_if_due(int64_t now_ns) {
   probe_due_ns = ended_ns + max_ns(delay_ns, rest_ns);
 }
 
-// A thread can take pages without the GVL, so the ticker must not park while any does.
+// A thread can cause page faults without the GVL, so the ticker must not park while any thread does.
 static ticker_wish watch(int64_t now_ns) {
   poll_if_due(now_ns);
   return (ticker_wish){.due_ns = probe_due_ns, .is_busy = is_faulting || probe_due_ns != 0};
 }
 
-// Each window's growth is measured from its own start, so the mark comes down to the present.
+// Each window's growth is measured from its own start, so the high-water mark is lowered to the current RSS.
 static void lower_mark(void) {
   shared.mark_bytes = shared.series.last.bytes;
   shared.unread_bytes = STEP_BYTES;

@@ -36,8 +36,8 @@ size_t sampler_bytes(void) {
   return bytes;
 }
 
-// All that the job does in another Ractor, and the start of it in the main one. Gives the thread if there is more to
-// do.
+// Does the part of the job that runs in every Ractor. Returns the thread if it is in the main Ractor, where the job has
+// more to do.
 static tracked_thread *begin_job(void) {
   bool just_bound = threads_of_this_native_thread() == NULL;
   SAMPLER_LOCK();
@@ -60,8 +60,8 @@ static void run_job(void) {
   if (pacing_review()) pacing_retune();
 }
 
-// RESUMED hook. The job seldom runs in a program that mostly waits, or under a JIT. So this does the part of the job
-// that is safe in a hook, and requests the job only for the rest.
+// Runs in the RESUMED hook. The job seldom runs in a program that mostly waits, or under a JIT. So this does the part
+// of the job that is safe in a hook, and requests the job only for the rest.
 static void on_resume(void) {
   if (snapshots_are_due()) drain_in_hook();
   if (threads_current_ractor()) return;
@@ -69,7 +69,7 @@ static void on_resume(void) {
   if (pacing_review() || helper_threads_parked()) job_request();
 }
 
-// `exact: false` is a promise, so it wins over every other session's wish.
+// `exact: false` is a guarantee, so it overrides every other session's setting.
 static void choose_mode(bool is_new_run) {
   SAMPLER_LOCK();
   bool reads_stacks = vm_layout.has_stacks;
@@ -92,7 +92,7 @@ static void close_session(session *closed) {
   threads_clear();
 }
 
-// Outside the sampler's lock, since sources remove their hooks.
+// Call it outside the sampler's lock, because sources remove their hooks.
 static void stop_sources(const session *closed) {
   if (sessions_active) choose_mode(false);
   SOURCES_CALL(stop, closed);
@@ -115,7 +115,7 @@ void sampler_drop(session *dropped) {
   if (dropped->window) remove_session(dropped);
 }
 
-// Threads that another session tracks may be in the middle of a wait, which counts for this one only from now on.
+// A thread that another session tracks may be in the middle of a wait. The new session counts that wait only from now.
 static void cover_tracked_threads(session *added, int64_t now_ns) {
   THREADS_EACH(thread) {
     thread_meters meters = waits_peek(thread, now_ns);
@@ -148,7 +148,7 @@ static void open_scope(session *added) {
 
 void sampler_catch_up(void) { drain_gently(NULL); }
 
-// What follows holds a lock that the GC needs, and a stack overflow would leave it held.
+// Starting and cutting hold a lock that the GC needs, and a stack overflow would leave it held.
 static void check_stack(void) {
   if (ruby_stack_check()) rb_raise(rb_eSysStackError, "stack level too deep");
 }
@@ -182,10 +182,10 @@ static void prepare_cut(const session *cut) {
   }
 }
 
-// Brings a thread up to now, and gives the record that has the result. If other sessions cover the thread, that is a
-// copy, so that they are not each handed a sample of every thread whenever one of them is cut.
+// Brings a thread's meters up to now, and returns the record that has the result. If other sessions cover the thread,
+// that is a copy, so that cutting one session does not hand all the others a sample of every thread.
 static tracked_thread *settle_for(session *cut, tracked_thread *thread, tracked_thread *copy, int64_t now_ns) {
-  // It may have ended since it was last asked, and then has no stack to walk.
+  // The thread may have ended since `prepare_cut` checked it, and then has no stack to walk.
   if (thread_has_exited(thread)) {
     waits_finish(thread);
     return thread;
@@ -253,13 +253,14 @@ static void mark(RB_UNUSED_VAR(void *data)) {
   vm_frames_mark();
 }
 
-// Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to silence the triggers.
+// Ruby frees this object at shutdown, before it destroys the VM. That is the last chance to stop the triggers.
 static void shut_down(RB_UNUSED_VAR(void *data)) {
   sessions_active = false;
   pacing_stop();
 }
 
-// The ticker or another Ractor may be reading the VM stack of a thread that has just ended, which is about to go.
+// Runs as a native thread ends. The ticker or another Ractor may still be reading its VM stack, which is about to be
+// freed, so this waits for their locks.
 static void await_readers(RB_UNUSED_VAR(void *record)) {
   SAMPLER_LOCK();
   GC_LOCK();

@@ -14,10 +14,10 @@ enum {
   SNAPSHOT_BUCKET_BITS = 9,
 };
 
-// A frame's place in `frames`. 0 is not used, so that it can end a list.
+// A frame's index in `frames`. Index 0 is not used, so that it can end a list.
 typedef uint16_t frame_id;
 
-// Labels are kept as one more frame, at the root, whose `method` is the context. So they too are marked only once.
+// Labels are stored as one more frame at the root, whose `method` is the context. So they too are marked only once.
 typedef struct {
   VALUE code;
   uintptr_t pc;
@@ -26,7 +26,7 @@ typedef struct {
   frame_id next; // in its bucket
 } stored_frame;
 
-// Only the pages that get used are ever touched.
+// This is large, but a page takes memory only once it is used.
 typedef struct {
   struct {
     frame_id frames[1 << FRAME_BUCKET_BITS];
@@ -41,7 +41,7 @@ typedef struct {
 
 static storage *held;
 static _Atomic uint32_t count, oldest, id_count, frame_count = 1;
-static const snapshot *latest; // most of its stack is in the next one too
+static const snapshot *latest; // the next snapshot usually shares most of its stack
 static _Atomic size_t most_bytes;
 
 bool snapshot_queue_reserve(void) {

@@ -14,9 +14,10 @@
 // A batch is due at this age or size.
 #define BATCH_NS (100 * MILLISECOND_NS)
 enum { BATCH_SNAPSHOTS = 128 };
-// C stacks are large, so they wait for fewer ticks than Ruby's do.
+// C stacks are large, so they are drained after fewer ticks than Ruby stacks are.
 enum { CAPTURES_BEFORE_JOB = 256 };
-// A copy is timed by the wall clock, which needs no system call. One that took longer than this was preempted.
+// A copy is timed by the wall clock, which needs no system call. We assume that a copy which exceeds these limits was
+// preempted, and cap its cost.
 enum { MOST_COPY_NS = 50000, MOST_FRAME_NS = 200 };
 
 static _Atomic bool keeps_times; // with a timeline, equal stacks are kept apart, each with its own time stamp
@@ -30,7 +31,7 @@ int64_t snapshots_last_signal_ns(void) { return last_signal_ns; }
 
 bool snapshots_need_job(const tracked_thread *thread) {
   if (snapshot_queue_is_half_full() || capture_count >= CAPTURES_BEFORE_JOB) return true;
-  // On Ruby 3.1 no hook drains them either, and threads that take turns are interrupted anyway.
+  // On Ruby 3.1 no hook drains snapshots, and threads that take turns are interrupted anyway.
   bool may_interrupt = !vm_stack_has_seen_jit() || (!VM_HAS_GVL_HOOKS && threads_count() > 1);
   if (may_interrupt && is_due) return true;
   if (!thread) return false;
@@ -47,7 +48,8 @@ void snapshots_trim(void) {
   capture_count = 0;
 }
 
-// Gives the depth, or 0. The ticker tries again if the labels changed meanwhile, since they may not fit the stack.
+// Returns the depth, or 0 on failure. It tries again if the labels changed during the copy, because they may not match
+// the stack.
 static int copy(const tracked_thread *thread, stack_state state, VALUE *context) {
   enum { TRIES = 3 };
   for (int tries = 0; tries < TRIES; tries++) {
@@ -60,7 +62,7 @@ static int copy(const tracked_thread *thread, stack_state state, VALUE *context)
   return 0;
 }
 
-// Needs the lock. NULL if it is impossible.
+// Needs platform/gc_lock.h. Returns NULL if no snapshot can be taken.
 static snapshot *add(snapshot wanted, stack_state state, bool copies) {
   int64_t now_ns = clock_wall_ns();
   VALUE context = Qnil;
@@ -136,7 +138,7 @@ static void mark(void) {
   }
 }
 
-// The captures are given up with the rest of the parent's.
+// The snapshots' C stacks need no release, because collect/native_ticks.c discards all of the parent's captures.
 static void after_fork(void) {
   snapshot_queue_clear();
   snapshots_trim();

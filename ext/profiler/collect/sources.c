@@ -1,4 +1,4 @@
-// Every source of samples. None may depend on the order in which they are called.
+// Lists every source of samples. No source may depend on the order in which they are called.
 #include "collect/source.h"
 
 // clang-format off

@@ -1,6 +1,6 @@
-// Where every thread is as a window ends, for `profiler attach --snapshot`. The rows of time cannot say that: a thread
-// gets none if its meters have gained nothing, and may have moved since its last one. So each thread gets one more
-// row, which has no state.
+// Records where every thread is at a cut, for `profiler attach --snapshot`. The rows of time cannot show that, because
+// a thread gets no row if its meters have gained nothing, and may have moved since its last row. So each thread gets
+// one more row, which has no state.
 #include "collect/noted_labels.h"
 #include "collect/source.h"
 #include "threads/walk.h"

@@ -9,8 +9,8 @@ bool tick_weights_use_signals(const tracked_thread *thread) { return cpu_timer_r
 
 static double ticks_in(int64_t ns) { return (double)ns / (double)sessions_interval_ns; }
 
-// Each trigger estimates the thread's CPU by itself, and their mean has half the variance. But only signals have C
-// stacks, and only one trigger's ticks are counted.
+// Each trigger estimates the thread's CPU time independently, and their mean has half the variance. But only signals
+// have C stacks, so with native frames they get all the weight. Only one trigger's ticks count as `samples`.
 tick_weights tick_weights_of_cpu(const tracked_thread *thread, int64_t cpu_ns, bool by_signal, gc_phase phase) {
   bool has_both = tick_weights_use_signals(thread);
   tick_weights weights = {.ticks = by_signal == has_both ? ticks_in(cpu_ns) : 0};

@@ -17,9 +17,9 @@
 #include "trigger/conflicts.h"
 #include "trigger/cpu_timer.h"
 
-// False if the tick has to be a late one.
+// Returns false if the tick has to be a late one.
 static bool take_snapshot(snapshot wanted, const void *signal, bool holds_gvl) {
-  // Ruby answers a stack overflow by jumping out of the handler, which would leave the lock held.
+  // Ruby handles a stack overflow with a longjmp out of the signal handler, which would leave platform/gc_lock.h held.
   bool may_overflow = signal && !cpu_timer_is_per_thread() && !peek_stack_has_room();
   bool skips = may_overflow || clock_wall_ns() < sessions_rest_until_ns;
   wanted.may_merge = VM_HAS_GVL_HOOKS || wanted.weights.asleep_ns == 0; // see collect/waits_by_ticker.c
@@ -29,11 +29,11 @@ static bool take_snapshot(snapshot wanted, const void *signal, bool holds_gvl) {
   return outcome != SNAPSHOT_IMPOSSIBLE;
 }
 
-// Gives whether the thread needs the job.
+// Returns whether the thread needs the job.
 static bool sample_signalled(tracked_thread *thread, const void *context) {
   bool holds_gvl = waits_holds_gvl(thread);
   if (VM_HAS_GVL_HOOKS && !holds_gvl) {
-    native_ticks_capture(thread, thread_wait_captures(thread), context); // that CPU is sampled with the wait
+    native_ticks_capture(thread, thread_wait_captures(thread), context); // this CPU time is sampled with the wait
     return false;
   }
   gc_phase phase = holds_gvl || !vm_stacks_are_read() ? objects_gc_phase() : GC_NONE;
@@ -60,7 +60,7 @@ void ticks_on_signal(void *context) {
   if (needs_job) job_request();
 }
 
-// For a thread that holds a GVL. False if the tick has to be a late one.
+// `thread` holds a GVL. Returns false if the tick has to be a late one.
 static bool take_snapshot_of_holder(tracked_thread *thread, int64_t slot_ns) {
   activity found = activity_of(thread, slot_ns, true);
   if (found.kind == ACTIVITY_UNKNOWN) return false;
@@ -87,9 +87,10 @@ static bool is_in_other_ractor(const tracked_thread *thread) {
   return thread_ractor(thread) && !thread_has_exited(thread);
 }
 
-// A wait can end without a RESUMED hook, which leaves that to the job. But all Ractors share one request for the job,
-// and another may have taken it. So a thread that seems to wait, and yet has passed a safepoint, is asked again.
-// Needs platform/gc_lock.h. Gives whether it asked any.
+// A wait can end without a RESUMED hook, and the job must then end it. But all Ractors share one request for the job,
+// and another Ractor may have taken it. So the job is requested again for a thread that seems to wait but has passed a
+// safepoint.
+// Needs platform/gc_lock.h. Returns whether it requested any job.
 static bool request_jobs_in_ractors(void) {
   bool any_asked = false;
   THREADS_EACH(thread) {
@@ -125,7 +126,7 @@ static bool sample_time(int64_t from_ns, int64_t until_ns) {
   bool is_busy = (has_ractors && sample_ractors(slot_ns)) || holder;
   waits_tick_outcome waits = waits_on_wall_tick(holder, slot_ns);
 
-  // Jobs are requested last, since one that has begun holds the lock and makes the snapshots after it fail.
+  // Jobs are requested last, because a running job holds platform/gc_lock.h, which would make later snapshots fail.
   bool needs_job = is_unclaimed || waits.needs_job || (holder && holder_needs_job(holder));
   if (!needs_job && !has_ractors) return is_busy || waits.is_busy;
   if (!gc_lock_try()) return true;

@@ -1,4 +1,4 @@
-// Notes the requests that are still running as a window ends, so that their samples say so.
+// Notes the requests that are still running at a cut, so that their samples can be labelled as unfinished.
 #include "collect/source.h"
 #include "threads/in_flight.h"
 

@@ -1,7 +1,7 @@
-// Waits on Ruby 3.2 and later. They need no timer, so a parked thread costs nothing.
-// The GVL hooks take time stamps. When a thread resumes, its stack is still the one that waited: a wait of an interval
-// or more is always sampled, a shorter one with a chance in proportion to its length. The CPU clock then tells how much
-// of the wait was work, such as a C call without the GVL or the kernel putting the thread to sleep.
+// Samples waits on Ruby 3.2 and later. This needs no timer, so a waiting thread costs nothing.
+// The GVL hooks store time stamps. When a thread resumes, its stack is still the one that waited. A wait of an interval
+// or more is always sampled, and a shorter one with a probability in proportion to its length. The CPU clock then tells
+// how much of the wait was CPU time, as in a C call without the GVL, or in the kernel as it puts the thread to sleep.
 #include "platform/vm.h"
 
 #if VM_HAS_GVL_HOOKS
@@ -18,7 +18,7 @@
 #include "threads/walk.h"
 #include "trigger/ticker.h"
 
-// The hooks run at every GVL switch, where even a fence shows.
+// The hooks run at every GVL switch, where even a memory fence has a measurable cost.
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_acquire)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_release)
 
@@ -36,7 +36,7 @@ static _Atomic bool resumed_lately;
 static _Atomic bool ticked_lately;
 static uint64_t random_state;
 
-// The stretch of a wait that no meter has counted yet.
+// The part of a wait that no meter has counted yet.
 typedef struct {
   int64_t released_ns;
   int64_t ready_ns;
@@ -61,13 +61,13 @@ static inline stretch open_stretch(const wait_state *wait, thread_meters *meters
   return waited;
 }
 
-// While a migrating thread waits, the delay of its last native thread is that of others.
+// While a migrating thread waits, its last native thread runs other threads, so that run delay is not its own.
 static void review_delay(tracked_thread *thread) {
   if (thread_migrates(thread) && state_of(thread)->waiting) return;
   run_delay_review(thread_run_delay(thread), thread_meters_of(thread), thread_native_clock(thread));
 }
 
-// Checks the meters, and splits the stretch as that check split all the open waits.
+// Checks the meters, and splits `waited` in the proportions in which that check split all the open waits.
 static sample weigh(tracked_thread *thread, stretch waited, int64_t now_ns, int64_t cpu_clock_ns) {
   thread_meters before = *thread_meters_of(thread);
   meters_check(thread_meters_of(thread), now_ns, cpu_clock_ns);
@@ -91,7 +91,8 @@ static sample weigh(tracked_thread *thread, stretch waited, int64_t now_ns, int6
   return seen;
 }
 
-// One tick in each interval of short waits, at a random offset: a loop can keep step with a fixed grid.
+// Picks one tick in each interval of short waits. Its offset is random, because a loop could stay in phase with a fixed
+// one.
 static void draw_tick(wait_state *wait) {
   int64_t interval_ns = sessions_interval_ns;
   int64_t offset_ns = random_below(&random_state, interval_ns);
@@ -178,11 +179,11 @@ void waits_on_held_tick(RB_UNUSED_VAR(tracked_thread *thread), RB_UNUSED_VAR(int
 waits_tick_outcome waits_on_wall_tick(const tracked_thread *running, RB_UNUSED_VAR(int64_t slot_ns)) {
   ticked_lately = true;
   bool is_busy = !running && atomic_exchange(&resumed_lately, false);
-  // See `subject_of` for the job.
+  // `subject_of` explains why the job is needed.
   return (waits_tick_outcome){is_busy, .needs_job = is_busy && !VM_NAMES_EVENT_THREADS && threads_any_unbound()};
 }
 
-// GVL hook, on the thread itself, without the GVL. It can repeat.
+// Runs in a GVL hook, on the thread itself, without the GVL. It can be called twice for one wait.
 static inline void suspend(tracked_thread *thread) {
   wait_state *wait = state_of(thread);
   if (LOAD(wait->waiting)) return;
@@ -197,7 +198,7 @@ static inline void suspend(tracked_thread *thread) {
   if (LOAD(holder) == thread) STORE(holder, NULL);
 }
 
-// GVL hook, without the GVL; from Ruby 3.3 on, often on the thread that woke this one.
+// Runs in the READY hook, without the GVL. From Ruby 3.3 on, it often runs on the thread that woke this one.
 static inline void ready(tracked_thread *thread) {
   bool contended = LOAD(last_to_ask) != thread;
   STORE(last_to_ask, thread);
@@ -211,12 +212,13 @@ static inline void ready(tracked_thread *thread) {
   if (contended && !LOAD(state_of(thread)->ready_ns)) STORE(state_of(thread)->ready_ns, clock_wall_ns());
 }
 
-// RESUMED hook. A migrating thread burnt its CPU on the native thread where it last ran.
+// Runs in the RESUMED hook. A migrating thread's CPU time is on the clock of the native thread where it last ran.
 static int64_t resumed_cpu_ns(tracked_thread *thread) {
   return thread_migrates(thread) ? thread_published_cpu_ns(thread) : threads_own_cpu_ns(thread);
 }
 
-// RESUMED hook. A short wait is scaled up to a whole interval, to stand for the short waits that were skipped.
+// Runs in the RESUMED hook. A short wait is scaled up to a whole interval, to stand for the short waits that were
+// skipped.
 __attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretch waited, int64_t now_ns,
                                                   bool short_wait) {
   sample seen = weigh(thread, waited, now_ns, resumed_cpu_ns(thread));
@@ -239,7 +241,8 @@ __attribute__((noinline)) static void sample_wait(tracked_thread *thread, stretc
   STORE(ticked_lately, true);
 }
 
-// GVL hook, on the thread itself, with the GVL and under the scheduler's lock: no Ruby allocation.
+// Runs in the RESUMED hook or the job, on the thread itself, with the GVL. The hook holds the lock of Ruby's scheduler,
+// so this must not allocate an object.
 static inline void resume(tracked_thread *thread) {
   wait_state *wait = state_of(thread);
   if (LOAD(wait->waiting)) {
@@ -283,7 +286,7 @@ static inline tracked_thread *subject_of(rb_event_flag_t event, VALUE named) {
   if (event == RUBY_INTERNAL_THREAD_EVENT_SUSPENDED || !threads_any_unbound()) return NULL;
   thread = threads_unbound_on_this_native_thread();
   if (!thread && event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
-    // Its clock may be unknown. Then the ticker has the job find out who this is.
+    // The thread's clock may be unknown. The ticker then requests the job, which finds out which thread this is.
     STORE(resumed_lately, true);
     ticker_note_activity();
   }
@@ -302,7 +305,8 @@ static void on_resumed(VALUE named) {
   }
 }
 
-// A thread of the main Ractor has mostly lost its record by now, and its native thread may point to another's.
+// A thread of the main Ractor has usually lost its record by now, and its native thread may point to another thread's
+// record.
 static void on_exited(VALUE named) {
   tracked_thread *thread = VM_NAMES_EVENT_THREADS && LOAD(sampler_lock_is_on) ? find(named) : NULL;
   if (!thread || !thread_ractor(thread)) {
@@ -333,11 +337,11 @@ static void on_gvl_event(rb_event_flag_t event, const rb_internal_thread_event_d
 }
 
 // Ruby fires no RESUMED for a wait that was over before the thread released the GVL, which is common for M:N threads.
-// Where RESUMED can run beside a collection, it also leaves the wait to the job.
+// On Rubies where RESUMED can run during a collection, the hook also leaves the wait to the job.
 void waits_on_job(tracked_thread *thread, bool just_bound) {
   if (!state_of(thread)->waiting) return;
   if (just_bound && !VM_NAMES_EVENT_THREADS) {
-    // It resumed some time ago, before the hook knew it, and may have moved on.
+    // The thread resumed some time ago, before the hook could identify it, and may have moved on.
     sample_open_wait(thread, clock_wall_ns(), vm_stacks_are_read());
     waits_begin(thread, GVL_HELD);
   } else {
@@ -361,7 +365,7 @@ static void stop(RB_UNUSED_VAR(const session *removed)) {
   hook = NULL;
 }
 
-// A thread that was inside a hook at the fork holds the hooks' lock for ever, so the child leaves them as they are.
+// A thread that was inside a hook at the fork holds Ruby's lock on the hooks for ever, so the child never removes ours.
 static void after_fork(void) { hook_is_inherited = hook != NULL; }
 
 const source waits_source = {.start = start, .stop = stop, .after_fork = after_fork};

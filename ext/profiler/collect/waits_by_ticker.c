@@ -1,7 +1,7 @@
-// Waits on Ruby 3.1, which has no GVL hooks. At each tick, the ticker takes a snapshot of each thread that does not
-// hold the GVL, unless that thread's CPU clock has stood still since its last one. Such a thread has stayed in the same
-// wait, for a time that is known exactly. A stay follows its snapshot through the queue, so those snapshots are never
-// merged.
+// Samples waits on Ruby 3.1, which has no GVL hooks. At each tick, the ticker takes a snapshot of each thread that does
+// not hold the GVL, unless that thread's CPU clock has not moved since its last snapshot. Such a thread has stayed in
+// the same wait, for a time that is known exactly. That time is queued as a SAMPLE_SAME_WAIT, which refers to the
+// thread's previous snapshot, so snapshots of waits are never merged.
 #include "platform/vm.h"
 
 #if !VM_HAS_GVL_HOOKS
@@ -18,15 +18,15 @@
 #include "trigger/ticker.h"
 
 enum {
-  QUIET_LOOKS = 16,    // a thread that has stayed for this many looks is quiet
-  LOOKS_PER_TICK = 32, // at most: of quiet threads, of threads that have moved, and of those that a window asks for
+  QUIET_LOOKS = 16,    // a thread that this many checks have found in the same wait is quiet
+  LOOKS_PER_TICK = 32, // a tick's limit for each of: quiet threads, threads that moved, and stacks that a window needs
   IDLE_STRETCH = 10,   // see `waits_on_wall_tick`
 };
 // Less time off the CPU than this is not worth asking the kernel about.
 #define NOTABLE_LOSS_NS MILLISECOND_NS
 
 struct waits_listener waits_listener;
-static _Atomic bool all_have_targets; // of overhead
+static _Atomic bool all_have_targets; // every session has an overhead target
 
 static wait_state *state_of(const tracked_thread *thread) { return (wait_state *)&thread->state.wait; }
 
@@ -37,7 +37,7 @@ bool waits_holds_gvl(const tracked_thread *thread) {
   return vm_stacks_are_read() && vm_gvl_holder() == thread_vm(thread);
 }
 
-// A link is a few words into the struct of its thread.
+// Each link of the GVL's queue lies a few words into the struct of its thread, so we search backwards from it.
 void waits_note_gvl_queue(void) {
   enum { LINK_LIMIT = 256, LINK_WORDS = 24 };
   uintptr_t links[LINK_LIMIT];
@@ -75,7 +75,7 @@ static snapshot same_wait(tracked_thread *thread, int64_t stayed_ns) {
                     .weights = {.stayed_ns = stayed_ns, .ticks = tick_weights_of_sleep(stayed_ns).ticks}};
 }
 
-// These three run on the ticker, with the lock.
+// These three run on the ticker, with platform/gc_lock.h held.
 
 static void leave_wait(tracked_thread *thread) {
   wait_state *wait = state_of(thread);
@@ -96,7 +96,7 @@ static void stay(tracked_thread *thread, int64_t now_ns) {
   if (wait->needs_copy && snapshots_add(same_wait(thread, 0), true) != SNAPSHOT_BUSY) wait->needs_copy = false;
 }
 
-// A look that comes late, or fails, stands for the slots that were missed too.
+// After a late or failed check, the snapshot also stands for the intervals that were missed.
 static void move(tracked_thread *thread, activity found, int64_t now_ns, int64_t slot_ns) {
   wait_state *wait = state_of(thread);
   leave_wait(thread);
@@ -112,13 +112,13 @@ static void move(tracked_thread *thread, activity found, int64_t now_ns, int64_t
   if (!runs) wait->place_cpu_ns = found.clock_ns;
 }
 
-// Gives whether it has copied the stack.
+// Returns whether it has copied the stack.
 static bool look_at(tracked_thread *thread, int64_t slot_ns) {
   vm_thread subject = thread_vm(thread);
   activity found = activity_of(thread, slot_ns, false);
   if (!gc_lock_try()) return false;
   wait_state *wait = state_of(thread);
-  // The thread may have taken the GVL or ended meanwhile, and the record may be another's.
+  // The thread may have taken the GVL or ended meanwhile, and the record may have been reused.
   bool waits = subject && thread_vm(thread) == subject && wait->looked_ns && !waits_holds_gvl(thread) &&
                vm_thread_has_stack(subject);
   bool stayed = waits && has_stayed(wait, found.clock_ns);
@@ -140,10 +140,11 @@ void waits_on_held_tick(tracked_thread *holder, int64_t lost_ns) {
   gc_lock_release();
 }
 
-// No hook would wake a parked ticker, so in an idle process it only slows down. The length of a slot is settled before
-// it begins, so the first waits after that are sampled coarsely but without bias. An overhead target allows that.
+// No hook would wake a parked ticker, so in an idle process the ticker only slows down. The length of an interval is
+// fixed before it begins, so the first waits after an idle period are sampled coarsely but without bias. This happens
+// only if every session has an overhead target.
 waits_tick_outcome waits_on_wall_tick(const tracked_thread *holder, int64_t slot_ns) {
-  static uint32_t first_slot; // the first that the last tick had no time for
+  static uint32_t first_slot; // the first thread slot that the last tick did not reach
   int64_t now_ns = clock_wall_ns();
   uint32_t slot_count = vm_stacks_are_read() && now_ns >= sessions_rest_until_ns ? threads_slot_count() : 0;
   bool is_idle = !holder && all_have_targets && slot_count > 0 && threads_count() < LOOKS_PER_TICK;
@@ -166,7 +167,8 @@ waits_tick_outcome waits_on_wall_tick(const tracked_thread *holder, int64_t slot
 
 void waits_on_job(RB_UNUSED_VAR(tracked_thread *thread), RB_UNUSED_VAR(bool just_bound)) {}
 
-// Ruby 3.1 does not say when a thread ended. The estimate is its last sign of life, plus the CPU that it burnt since.
+// Ruby 3.1 does not report when a thread ended. We estimate that as the last time it was seen alive, plus the CPU time
+// that it used afterwards.
 static void check_until_end(tracked_thread *thread) {
   thread_meters *meters = thread_meters_of(thread);
   int64_t alive_ns = max_ns(state_of(thread)->looked_ns, meters->checked_ns + meters->cpu_lead_ns);
@@ -174,8 +176,9 @@ static void check_until_end(tracked_thread *thread) {
   meters_check(meters, min_ns(alive_ns + meters_unchecked_cpu_ns(meters, cpu_ns), clock_wall_ns()), cpu_ns);
 }
 
-// The meters take all time off the CPU for blocked time. But a thread that has never slept was waiting for a core, and
-// so was one that lost time between ticks which found it running, as far as the kernel confirms that.
+// The meters count all time off the CPU as blocked. But a thread with no voluntary context switch since the last check
+// was waiting for a core. So was a thread that lost time between ticks which found it running, as far as its run delay
+// confirms that.
 static void check(tracked_thread *thread, int64_t now_ns) {
   wait_state *wait = state_of(thread);
   thread_meters *meters = thread_meters_of(thread);
@@ -227,8 +230,8 @@ static sample wait_of(tracked_thread *thread, int64_t waited_ns, int64_t end_ns)
                   .exact = true};
 }
 
-// Without snapshots, ticks only reach the thread that ran last. So they place the waits of a lone thread, and other
-// blocked time gets no stack rather than a wrong one.
+// Without snapshots, ticks reach only the thread that ran last. So they give stacks to waits only if there is a single
+// thread. Other blocked time gets no stack rather than a wrong one.
 int64_t waits_place_late_sleep(tracked_thread *thread, int64_t asleep_ns) {
   if (vm_stacks_are_read()) return asleep_ns;
   int64_t unrecorded_ns = max_ns(0, blocked_ns(thread) - state_of(thread)->recorded_blocked_ns);
@@ -244,7 +247,7 @@ int64_t waits_place_late_sleep(tracked_thread *thread, int64_t asleep_ns) {
   return 0;
 }
 
-// The new session needs the stack of the wait, and must not get one that the thread has left.
+// The new session needs the stack of the current wait, and must not get that of a wait which has ended.
 thread_meters waits_peek(tracked_thread *thread, int64_t now_ns) {
   thread_meters meters = *thread_meters_of(thread);
   meters_check(&meters, now_ns, threads_cpu_ns(thread));
