@@ -23,14 +23,15 @@
 enum { MAX_CLIENTS = 8, MAX_REQUEST_BYTES = 1024, MAX_TEXT_BYTES = 128 };
 #define ACCEPT_GAP_NS (20 * MILLISECOND_NS)
 #define FLUSH_GAP_NS (100 * MILLISECOND_NS)
-#define PATIENCE_NS (10 * SECOND_NS) // with a client that says nothing, or reads nothing
+#define PATIENCE_NS (10 * SECOND_NS) // the timeout for a client that sends nothing, or reads nothing
 
-// Hurrying cuts the turns of the program's threads short, so a flush first waits this long for the responder's turn.
+// Hurrying (threads/gvl_yield.h) shortens the time slices of the program's threads, so a flush first waits this long
+// for the responder to get the GVL normally.
 #define FLUSH_DELAY_NS (1500 * MILLISECOND_NS)
 #define RETRY_GAP_NS (50 * MILLISECOND_NS)
-// For the first second of hurrying. After that the GVL is most likely stuck.
+// The gap between requests during the first second of hurrying. After that, the GVL is most likely stuck.
 #define HURRY_GAP_NS (2 * MILLISECOND_NS)
-// A snapshot that has waited this long for the GVL is taken without it.
+// A thread dump that has waited this long for the GVL is taken without it.
 #define STUCK_NS SECOND_NS
 
 typedef enum { CLIENT_NONE, CLIENT_TALKING, CLIENT_ASKING, CLIENT_TAKEN } client_state;
@@ -46,9 +47,9 @@ typedef struct {
   char request[MAX_REQUEST_BYTES + 1];
 } client;
 
-// Guards everything below, but for what a client's thread alone uses while it is CLIENT_TALKING. It is held across
-// fork, so that a child knows every socket. Never call into the VM with it: Ruby 4.0 can fork while it holds the lock
-// of its scheduler, and the two threads would wait for each other.
+// This lock guards everything below, except the fields that only a client's thread uses while it is CLIENT_TALKING. It
+// is held across fork, so that the child knows every socket. Never call into the VM while holding it: Ruby 4.0 can fork
+// while it holds its scheduler's lock, and the two threads would deadlock.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_open;
 static descriptor listening;
@@ -68,14 +69,14 @@ static int spawn(void *(*run)(void *), void *argument) {
   return error ? error : pthread_detach(thread);
 }
 
-// It does not wait: these short messages come before any that could fill the socket's buffer.
+// It never blocks, because these short messages come before any that could fill the socket's buffer.
 static void say(const descriptor *socket, const char *kind, const char *text) {
   char message[3 * MAX_TEXT_BYTES];
   int size = snprintf(message, sizeof message, "%s %zu\n%s", kind, strlen(text), text);
   descriptor_write(socket, message, (size_t)size, 0);
 }
 
-// A client's thread.
+// Runs on a client's thread.
 static bool read_request(client *self) {
   int64_t deadline_ns = clock_wall_ns() + PATIENCE_NS;
   for (int size = 0; size <= MAX_REQUEST_BYTES; size++) {
@@ -88,12 +89,12 @@ static bool read_request(client *self) {
   return false;
 }
 
-// A client's thread, with the lock. Clients that give up on a stuck process must not keep their places.
+// Runs on a client's thread, with the lock. A client that gives up on a stuck process must not keep its slot.
 static bool has_left_before_start(const client *self) {
   return self->state == CLIENT_ASKING && !self->in_session && descriptor_await(&self->socket, 0, 0);
 }
 
-// A client's thread. Whether the client has been sent where the threads are.
+// Runs on a client's thread. Returns whether a thread dump was sent to the client.
 static bool send_stuck_dump(const client *self) {
   buffer pprof = {0};
   char header[32];
@@ -106,7 +107,7 @@ static bool send_stuck_dump(const client *self) {
   return sent;
 }
 
-// A client's thread. Whether the responder has answered.
+// Runs on a client's thread. Returns whether the responder has answered.
 static bool ask(client *self, listener_step step) {
   int64_t hurry_from_ns = clock_wall_ns() + (step == LISTENER_FLUSH ? FLUSH_DELAY_NS : 0);
   bool may_dump = step == LISTENER_START && strncmp(self->request, "snapshot", strlen("snapshot")) == 0;
@@ -131,18 +132,18 @@ static bool ask(client *self, listener_step step) {
   return answered;
 }
 
-// A client's thread. Whether the client has been sent the answer.
+// Runs on a client's thread. Returns whether the client has been sent the answer.
 static bool relay(client *self, listener_step step) {
   if (!ask(self, step)) return false;
   int64_t deadline_ns = clock_wall_ns() + PATIENCE_NS;
   bool sent = self->answer && descriptor_write(&self->socket, self->answer, self->answer_size, deadline_ns);
   free(self->answer);
-  // Nothing may follow half a message.
+  // After a partial message, the client could not parse anything that follows.
   if (!sent) descriptor_shut_down(&self->socket, SHUT_RDWR);
   return sent;
 }
 
-// A client's thread.
+// Runs on a client's thread.
 static listener_step await_step(const client *self) {
   int64_t from_ns = clock_wall_ns();
   if (descriptor_read_byte(&self->socket, from_ns + PATIENCE_NS) < 0) {
@@ -165,7 +166,7 @@ static void *serve(void *argument) {
   return NULL;
 }
 
-// The accepting thread, with the lock. Why the client cannot be served, or NULL if it now has a thread.
+// Runs on the accepting thread, with the lock. Returns why the client cannot be served, or NULL if it now has a thread.
 static const char *admit(descriptor socket) {
   if (!descriptor_peer_is_trusted(&socket)) return "belongs to another user";
   char greeting[2 * MAX_TEXT_BYTES];
@@ -184,7 +185,7 @@ static const char *admit(descriptor socket) {
   return "has too many clients";
 }
 
-// The accepting thread. False once the listener is closed.
+// Runs on the accepting thread. Returns false once the listener is closed.
 static bool accept_client(void) {
   pthread_mutex_lock(&lock);
   bool accepting = is_open;
@@ -280,7 +281,7 @@ void listener_answer(int number, const char *bytes, size_t size, bool last) {
 void listener_before_fork(void) { pthread_mutex_lock(&lock); }
 void listener_after_fork_in_parent(void) { pthread_mutex_unlock(&lock); }
 
-// The child has none of the threads, and must not keep the parent's sockets open.
+// The child has none of the listener's threads, and must not keep the parent's sockets open.
 void listener_after_fork_in_child(void) {
   is_open = false;
   descriptor_close(&listening);

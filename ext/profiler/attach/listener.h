@@ -1,8 +1,8 @@
-// The socket through which a process is profiled on request. lib/profiler/attach/protocol.rb describes what is said.
+// Serves the socket through which a process is profiled on request. lib/profiler/attach/protocol.rb lists the messages.
 //
-// One native thread accepts, checks the peer and greets it, so a process answers `profiler ps` even while its GVL is
-// stuck. Each client then has a native thread, which does all of its waiting, reading and writing, and keeps it within
-// the limits. That thread asks the responder only for what needs Ruby.
+// One native thread accepts connections, checks each peer and greets it, so a process answers `profiler ps` even while
+// its GVL is stuck. Each client then gets a native thread, which does all of its waiting, reading and writing, and
+// enforces the limits. That thread asks the responder (attach/responder.h) only for work that needs Ruby.
 #pragma once
 
 #include <stdbool.h>
@@ -18,16 +18,16 @@ typedef struct {
 
 // These need the GVL, and call no Ruby.
 
-// Once in a process. `about` goes into each greeting. Gives 0 or an errno.
+// Call it once in each process. `about` goes into each greeting. Returns 0 or an errno.
 int listener_open(const char *path, const char *about);
-// Drops all clients. After it, no native thread touches the VM.
+// Disconnects all clients. Afterwards, none of the listener's threads touches the VM.
 void listener_close(void);
 // Acts as if every client had asked to stop.
 void listener_stop_clients(void);
-// How many clients have yet to be sent their last answer.
+// Returns how many clients have yet to be sent their last answer.
 int listener_client_count(void);
 
-// False if there is none. Each question must get its answer.
+// Takes the next question for the responder, or returns false if there is none. Each question must be answered.
 bool listener_take(listener_question *question);
 void listener_answer(int client, const char *bytes, size_t size, bool last);
 

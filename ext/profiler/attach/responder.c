@@ -12,7 +12,7 @@ static bool asleep;
 // A copy of the responder's Thread object, which is only a pointer to the VM's struct. The object itself cannot be read
 // without the GVL, because compaction makes the heap's pages unreadable.
 static struct RTypedData sleeper_copy;
-// That copy or, on a Ruby whose objects we do not know, the Thread itself.
+// This is that copy or, on a Ruby whose object layout we do not know, the Thread itself.
 static VALUE sleeper;
 
 static void set_asleep(bool value) {
@@ -37,9 +37,9 @@ static VALUE note_awake(VALUE unused) {
 
 void responder_sleep(void) { rb_ensure(sleep_deadly, Qnil, note_awake, Qnil); }
 
-// Ruby documents rb_thread_wakeup_alive for threads that hold the GVL. It interrupts the sleeper, under the locks with
-// which Ruby's own timer thread does that, and then marks it as runnable. A quick sleeper can look at its mark between
-// the two and sleep on, so the second call interrupts it again.
+// Ruby documents rb_thread_wakeup_alive only for callers that hold the GVL. It interrupts the sleeper, under the same
+// locks that Ruby's timer thread uses for that, and then marks it as runnable. The sleeper can check its status between
+// those two steps and go back to sleep, so the second call interrupts it again.
 static void wake_sleeper(void) {
   for (int call = 0; call < 2; call++) rb_thread_wakeup_alive(sleeper);
 }

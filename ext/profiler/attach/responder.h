@@ -7,14 +7,14 @@
 #include <ruby.h>
 #include <stdbool.h>
 
-// On the responder. Sleeps until `responder_wake`. It may raise, and may return for no reason.
+// Runs on the responder, and sleeps until `responder_wake`. It may raise, and may wake spuriously.
 void responder_sleep(void);
 
-// On a native thread, which may have to wait for the VM's locks. With `hurry`, the thread that holds the GVL passes it
-// on, once. Both effects can be lost, so repeat the call until the work is done.
+// Runs on a native thread, which may have to wait for the VM's locks. With `hurry`, the thread that holds the GVL is
+// also asked to yield it once. Both effects can be lost, so repeat the call until the work is done.
 void responder_wake(bool hurry);
-// Makes `responder_wake` do nothing for the rest of this process, so that the VM can be taken apart.
+// Makes `responder_wake` do nothing for the rest of this process, so that the VM can safely shut down.
 void responder_retire(void);
 
-// Inside fork, in the child.
+// Runs in the child, inside fork.
 void responder_forget_parent(void);

@@ -1,4 +1,4 @@
-// Native::Listener: the C side of lib/profiler/attach/responder.rb.
+// Defines Native::Listener, which is the C side of lib/profiler/attach/responder.rb.
 #include "attach/listener.h"
 #include "attach/responder.h"
 #include "base/buffer.h"
@@ -8,7 +8,7 @@
 #include "platform/vm_threads.h"
 #include "threads/gvl_yield.h"
 
-// Ruby frees this object as it shuts down, before it takes the VM apart: the last moment to stop waking its threads.
+// Ruby frees this object at shutdown, before it destroys the VM. That is the last chance to stop waking Ruby threads.
 static void shut_down(RB_UNUSED_VAR(void *data)) { listener_close(); }
 
 static void prepare(void) {
@@ -42,7 +42,7 @@ static VALUE stop_clients(VALUE self) {
 
 static VALUE client_count(RB_UNUSED_VAR(VALUE self)) { return INT2FIX(listener_client_count()); }
 
-// Sleeps until there is one. Gives [client, step, request].
+// Sleeps until a client has a question. Returns [client, step, request].
 static VALUE next_question(RB_UNUSED_VAR(VALUE self)) {
   static const char *const steps[] = {[LISTENER_START] = "start",
                                       [LISTENER_FLUSH] = "flush",
@@ -69,7 +69,7 @@ static void note_wait(const tracked_thread *waiter, const tracked_thread *holdin
   buffer_append(pairs, pair, sizeof pair);
 }
 
-// While a session runs. Gives packed pairs of thread ids: a waiter, and a holder or 0 for the GVL.
+// Needs a running session. Returns packed pairs of thread ids: a waiter, and then its holder or 0 for the GVL.
 static VALUE waits(RB_UNUSED_VAR(VALUE self)) {
   buffer pairs = {0};
   delays_each_wait(note_wait, &pairs);
@@ -78,8 +78,8 @@ static VALUE waits(RB_UNUSED_VAR(VALUE self)) {
   return packed;
 }
 
-// A thread that has just released the GVL may not have had a core since. It gets a moment to finish its system call and
-// join the GVL's queue, which no thread leaves while this one holds the GVL.
+// A thread that has just released the GVL may not have run since. This waits briefly for it to finish its system call
+// and join the GVL's queue. No thread can leave that queue while the caller holds the GVL.
 static VALUE await_runnable(RB_UNUSED_VAR(VALUE self)) {
   int64_t until_ns = clock_wall_ns() + (20 * MILLISECOND_NS);
   THREADS_EACH(thread) {
@@ -91,7 +91,7 @@ static VALUE await_runnable(RB_UNUSED_VAR(VALUE self)) {
   return Qnil;
 }
 
-// Ruby says that such a thread sleeps, if it comes back from a system call.
+// Ruby reports a thread as sleeping while it waits for the GVL after a system call, so this reads the GVL's queue.
 static VALUE awaits_gvl(RB_UNUSED_VAR(VALUE self), VALUE thread) {
   vm_thread waiters[256];
   for (int at = vm_threads_gvl_waiters(waiters, sizeof waiters / sizeof *waiters) - 1; at >= 0; at--) {

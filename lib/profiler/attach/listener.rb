@@ -18,7 +18,7 @@ module Profiler
       @responder = nil
 
       class << self
-        # What PROFILER_ATTACHABLE says. A word that we do not know opens no socket.
+        # Returns the value of PROFILER_ATTACHABLE. An unrecognised value counts as false, so it opens no socket.
         def wanted?(default:)
           name = "PROFILER_ATTACHABLE"
           Settings.text(ENV, name) ? Settings.read(ENV, name, :boolean) || false : default
@@ -45,7 +45,7 @@ module Profiler
           responder = @responder = Responder.new
           thread = HelperThread.spawn("profiler attach") { serve(responder, directory) }
           Native::Flight.prepare(thread, thread.name, true)
-          # Left to wait for its first turn, it would interrupt a busy thread later, and throw it out of YJIT's code.
+          # Let the thread run now, or it would later interrupt a busy thread and force that one out of YJIT's code.
           Real::Thread.pass until thread.stop?
         rescue Error, SystemCallError, ThreadError => e
           close(directory) if directory && responder

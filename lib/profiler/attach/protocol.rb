@@ -5,13 +5,13 @@ require_relative "../runtime/settings"
 require_relative "../version"
 
 module Profiler
-  # Profiling a running process on request: the process's side, and what it shares with the `attach` command.
+  # Profiles a running process on request. This is the process's side, and the code that the client shares with it.
   module Attach
-    # What a process and a client say to each other. ext/profiler/attach/listener.c does the process's talking.
+    # The messages between a process and a client. ext/profiler/attach/listener.c does the I/O on the process's side.
     #
     # The client sends one line: "profile" or "snapshot", then session options such as "interval_ms=5". After that, each
-    # byte asks for a window, and the end of its input asks for the last one. Or the line is "retained", then
-    # limits such as "max_pause=5", and has one answer.
+    # byte asks for a window, and the end of its input asks for the last one. The line can also be "retained", followed
+    # by limits such as "max_pause=5". That request has a single answer.
     #
     # The process sends messages, each a line "KIND SIZE" and then SIZE bytes:
     #
@@ -30,12 +30,12 @@ module Profiler
       class << self
         def message(kind, body = "") = "#{kind} #{body.bytesize}\n".b << body.b
 
-        # One word of the message "running".
+        # Returns one word of the message "running".
         def wait(waiter, holder) = ">#{waiter}>#{holder}"
 
         def request(verb, options) = "#{[verb, *options.compact.map { |pair| pair.join("=") }].join(" ")}\n"
 
-        # The verb, and the options as Options takes them. Raises ArgumentError.
+        # Returns the verb, and the options in the form that Options takes. Raises ArgumentError.
         def parse_request(line)
           verb, *pairs = line.scrub.split
           raise ArgumentError, "a request must begin with #{VERBS.join(" or ")}" unless verb && VERBS.include?(verb)

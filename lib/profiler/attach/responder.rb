@@ -9,11 +9,11 @@ module Profiler
   module Attach
     # Runs a session for each client, all on one helper thread. It never waits for a client: native threads do that.
     class Responder
-      # Before Ruby 3.3, waking this thread can wake a sleeping one too, which may then yield the GVL as if it ran.
-      # A snapshot gives it this long to go back to sleep.
+      # Before Ruby 3.3, waking this thread can also wake a sleeping one, which may then yield the GVL as if it were
+      # running. A thread dump waits this long for it to go back to sleep.
       SETTLE_SECONDS = 0.02
-      # After a walk of the heap, the process runs this many times as long as it paused, and at least a second, before
-      # it walks again. So clients can take a tenth of its time at most.
+      # After a heap walk, the process runs for this many times the length of the pause, and at least a second, before
+      # the next walk. So clients can take at most a tenth of its time.
       REST_PER_PAUSE = 9
 
       def initialize
@@ -57,7 +57,7 @@ module Profiler
         AtExit.hook
         raise Error, "there is no memory to start a session" unless session.start.running?
 
-        # Threads that yielded the GVL to this one count as blocked until their next turn, so give them that now.
+        # Threads that yielded the GVL to this one count as blocked until they run again, so let them run now.
         Real::Thread.pass
         Protocol.message("started")
       end
@@ -82,7 +82,7 @@ module Profiler
         (queued.include?(thread.__id__) || Native::Listener.awaits_gvl?(thread)) && !woken_by_mistake?(thread)
       end
 
-      # Such a thread wants the GVL only to find that it must sleep on. See SETTLE_SECONDS.
+      # Such a thread wants the GVL only to find that it must go back to sleep. See SETTLE_SECONDS.
       def woken_by_mistake?(thread) = RUBY_VERSION < "3.3" && thread.to_s.end_with?("sleep_forever>")
 
       def retained(limits)

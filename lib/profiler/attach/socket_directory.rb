@@ -7,14 +7,14 @@ module Profiler
   module Attach
     # The directory with the sockets of one user's processes, such as /tmp/profiler-sockets-1000/4321.sock.
     class SocketDirectory
-      # Not TMPDIR, which a service and the shell of whoever attaches to it seldom share.
+      # We avoid TMPDIR, because a service and the shell of whoever attaches to it seldom have the same one.
       DEFAULT_PARENT = "/tmp"
       NAME = /\Aprofiler-sockets-(0|[1-9]\d{0,9})\z/
       SOCKET_NAME = /\A([1-9]\d{0,8})\.sock\z/
 
       def self.parent = Real::File.absolute_path(Settings.text(ENV, "PROFILER_SOCKET_DIRECTORY") || DEFAULT_PARENT)
 
-      # Those that exist and that this user may enter: its own, or everyone's for root.
+      # Returns the existing directories that this user may enter: its own, or everyone's for root.
       def self.visible
         return [new(parent)].select(&:exist?) unless Real::Process.euid.zero?
 
@@ -34,7 +34,7 @@ module Profiler
       def socket_path(pid) = Real::File.join(path, "#{pid}.sock")
       def pids = Real::Dir.children(path).filter_map { |name| name.b[SOCKET_NAME, 1]&.to_i }.select { socket?(_1) }
 
-      # Why the directory cannot be trusted, or nil.
+      # Returns why the directory cannot be trusted, or nil.
       def fault
         status = Real::File.lstat(path)
         return "#{path} is a symbolic link" if status.symlink?
@@ -44,7 +44,8 @@ module Profiler
         "#{path} is open to other users; its mode must be 700" if status.mode.anybits?(0o077)
       end
 
-      # Makes room for this process's socket, and gives its path. Raises Error or SystemCallError.
+      # Creates the directory, removes stale sockets, and returns the path for this process's socket.
+      # Raises Error or SystemCallError.
       def prepare
         create
         fault&.then { |reason| raise Error, reason }
@@ -56,7 +57,7 @@ module Profiler
       def remove(pid)
         Real::File.delete(socket_path(pid)) if !fault && socket?(pid)
       rescue SystemCallError
-        nil # Another process was first, or this one has changed its user.
+        nil # Another process removed it first, or this one has changed its user.
       end
 
       private

@@ -8,10 +8,10 @@ module Profiler
     # A session in one other process, and the thread that fetches a window from it each second.
     class Attachment
       WINDOW_SECONDS = 1.0
-      # Busy threads let a request through within milliseconds, so this much silence means that the GVL is stuck.
+      # Busy threads yield the GVL to a request within milliseconds, so this much silence means that the GVL is stuck.
       ANSWER_SECONDS = 3
 
-      # Sampling has begun when this returns. Windows go to `parts`, and what the user should know to `notes`.
+      # Sampling has begun when this returns. Windows go to `parts`, and messages for the user go to `notes`.
       def initialize(target, options, parts, notes)
         @target = target
         @parts = parts

@@ -33,7 +33,7 @@ module Profiler
         failures.each { |failure| @notes << failure }
       end
 
-      # Call often. It takes in children that have started since.
+      # Call it often. It attaches to children that have started since the last search.
       def poll
         return unless @next_search.passed?
 
@@ -52,17 +52,17 @@ module Profiler
         @attachments.each(&:request_stop).each { |attachment| attachment.finish(deadline) }.clear
       end
 
-      # The parts that came since the last call, oldest first.
+      # Returns the parts that have arrived since the last call, oldest first.
       def take = drain(@parts)
 
-      # Likewise, what the user should be told.
+      # Returns the messages for the user that have arrived since the last call.
       def take_notes = drain(@notes)
 
       private
 
       def drain(queue) = queue.size.times.filter_map { queue.pop }
 
-      # Gives the failures' messages.
+      # Returns the failures' messages.
       def attach(targets)
         attached, errors = Target.ask_all(targets) { |target| Attachment.new(target, @options, @parts, @notes) }
         @attachments += attached.values

@@ -52,14 +52,14 @@ module Profiler
         raise Error, "cannot connect to process #{@pid}: #{e.message}"
       end
 
-      # If the process has gone, `read` says so.
+      # Errors are ignored, because `read` reports that the process has gone.
       def write(text)
         @socket.write_nonblock(text, exception: false)
       rescue Errno::EPIPE, Errno::ECONNRESET, Errno::ENOTCONN
         nil
       end
 
-      # The next message as [kind, body], or nil if it is not complete in time. Raises Error for an error message.
+      # Returns the next message as [kind, body], or nil on a timeout. Raises Error for an error message.
       def read(seconds)
         deadline = Deadline.new(seconds)
         until (message = take_message)

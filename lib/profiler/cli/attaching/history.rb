@@ -4,7 +4,7 @@ require_relative "../recording/parts"
 
 module Profiler
   class CLI
-    # Keeps all the parts of a source. They are merged as they come, so that memory does not grow with time alone.
+    # Keeps all the parts of a source. They are merged as they arrive, so that memory does not grow with time alone.
     class History
       PARTS_PER_MERGE = 30
 
@@ -13,7 +13,7 @@ module Profiler
         @parts = {}
       end
 
-      # Hands the source's new parts on, so that a Window can follow them too.
+      # Returns the source's new parts, so that a Window can follow them too.
       def take = @source.take.each { |part| keep(part) }
 
       def parts = @parts.values.flatten(1)

@@ -14,7 +14,7 @@ module Profiler
         @known = []
       end
 
-      # Raises Error if there are none. A parent need not be attachable itself: Puma's may never load the application.
+      # Raises Error if there are no targets. The parent need not be attachable: Puma's may never load the application.
       def first_targets
         ProcessTable.check(@pid)
         descendants = new_targets
@@ -23,7 +23,7 @@ module Profiler
         descendants&.any? ? descendants : raise
       end
 
-      # The descendants that earlier calls have not given.
+      # Returns the descendants that earlier calls have not returned.
       def new_targets
         return [] unless @children
 

@@ -2,7 +2,7 @@
 
 module Profiler
   class CLI
-    # What the system says about other processes. On Linux it reads /proc, since many containers have no `ps`.
+    # Asks the system about other processes. On Linux it reads /proc, because many containers have no `ps`.
     module ProcessTable
       LINUX = RUBY_PLATFORM.include?("linux")
 
@@ -22,10 +22,10 @@ module Profiler
 
         def stopped?(pid) = state_and_parent(pid).fetch(0, "").start_with?("T", "t")
 
-        # The paths to which Unix sockets are bound, whether or not the files are still there.
+        # Returns the paths to which Unix sockets are bound, whether or not the files still exist.
         def socket_paths = LINUX ? read("net", "unix").scan(%r{^(?:\S+ +){7}(/.*)$}).flatten.uniq : []
 
-        # A path that leads to a deleted file which the process holds open, or nil.
+        # Returns a path in /proc that leads to a deleted file which the process holds open, or nil.
         def deleted_file(pid, path)
           Dir.glob("/proc/#{pid}/fd/*").find do |link|
             File.readlink(link).end_with?("#{path[%r{(/[^/]*){2}\z}]} (deleted)")
@@ -34,7 +34,7 @@ module Profiler
           end
         end
 
-        # Nil if the process has gone.
+        # Returns nil if the process has gone.
         def parent(pid) = state_and_parent(pid)[1]&.to_i
 
         def command(pid) = (LINUX ? read(pid, "cmdline").tr("\0", " ") : ps(pid, "args")).strip
@@ -46,7 +46,7 @@ module Profiler
 
         private
 
-        # In `stat` they follow the process's name, which may hold anything.
+        # In `stat` these fields follow the process's name, which may contain any character.
         def state_and_parent(pid)
           LINUX ? read(pid, "stat").rpartition(")").last.split : [ps(pid, "state"), ps(pid, "ppid")].join(" ").split
         end

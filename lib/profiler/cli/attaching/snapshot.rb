@@ -6,16 +6,16 @@ require_relative "attachment"
 
 module Profiler
   class CLI
-    # Where each thread and waiting fiber of one process is, as text. Those that are alike are shown once.
+    # Shows where each thread and waiting fiber of one process is, as text. Identical ones are shown once.
     class Snapshot
-      # One stack, with the threads that are at it. For fibers, those are their threads, and `number` counts fibers.
+      # One stack, with the threads that are in it. For fibers, `threads` are their threads, and `number` counts fibers.
       Entry = Struct.new(:state, :labels, :frames, :threads, :number, :notes)
 
       OWN_LABELS = [Labels::THREAD_ID, Labels::THREAD_NAME, Labels::STATE, Labels::RACTOR_ID, "gvl"].freeze
       RUNNING = "running or waiting for the GVL"
-      # Ruby tells us the state of no such thread.
+      # Ruby does not report the state of a thread in another Ractor.
       PARALLEL = "in another Ractor"
-      # By the label "gvl", which the threads of a stuck process have.
+      # The keys are the values of the label "gvl", which the threads of a stuck process have.
       GVL = { "held" => "holding the GVL", "awaited" => "waiting for the GVL" }.freeze
       ORDER = [*GVL.values, RUNNING, PARALLEL, States::BLOCKED, States::FIBER_WAIT].freeze
       NO_STACK = "Its stack is not known. Before Ruby 3.3 that needs exact samples, which are off in this process."
@@ -35,7 +35,8 @@ module Profiler
         connection&.close
       end
 
-      # `profile` is a dump (see ext/profiler/collect/thread_dump.c), and `running` is that message of Attach::Protocol.
+      # `profile` is a thread dump (see ext/profiler/collect/thread_dump.c), and `running` is the body of the message
+      # "running" of Attach::Protocol.
       def initialize(pid, profile, running)
         @pid = pid
         @profile = profile
@@ -50,7 +51,8 @@ module Profiler
 
       private
 
-      # A thread's own sample has no state. Those that have one hold the moment of time that the session lasted.
+      # The dump's sample of a thread has no state. Other samples of threads only hold the brief time that the session
+      # ran, so they are left out.
       def samples
         @profile.samples.select do |sample|
           next state(sample) == States::FIBER_WAIT if sample.labels.key?(Labels::STATE)
@@ -64,7 +66,7 @@ module Profiler
         groups.map { |alike| entry(alike) }.sort_by { |entry| [*rank(entry), entry.number, entry.threads] }
       end
 
-      # What others wait for comes early, and idle threads last.
+      # Idle threads come last. Within a state, threads that hold what others wait for come first.
       def rank(entry) = [idle?(entry) ? 1 : 0, ORDER.index(entry.state), entry.notes.any?(/\Aholds/) ? 0 : 1]
 
       def idle?(entry)

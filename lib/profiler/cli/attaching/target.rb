@@ -9,7 +9,7 @@ module Profiler
     # A process that has a socket.
     class Target
       class << self
-        # By pid. It yields why a directory was passed over.
+        # Returns all targets, sorted by pid. It yields the reason for each directory that it skips.
         def all
           trusted = Attach::SocketDirectory.visible.reject do |directory|
             directory.fault&.tap { |fault| yield fault if block_given? }
@@ -20,7 +20,7 @@ module Profiler
           (listed + unlisted).sort_by(&:pid)
         end
 
-        # By pid, the sockets that still listen although something has deleted them, as a job that cleans /tmp does.
+        # Returns, by pid, the sockets that still listen after their files were deleted, as by a cleanup of /tmp.
         def deleted_sockets
           own = %r{\A#{Regexp.escape(File.join(Attach::SocketDirectory.parent, ""))}profiler-sockets-\d+/(\d+)\.sock\z}
           ProcessTable.socket_paths.grep(own).reject { File.exist?(_1) }.to_h { |path| [path[own, 1].to_i, path] }
@@ -36,7 +36,8 @@ module Profiler
             raise Error, "process #{pid} is not attachable: #{[*faults.first(1), advice(pid)].join(", or else ")}"
         end
 
-        # By target, the block's values and the Errors that it raised. The calls run at once, since any can be slow.
+        # Returns two Hashes by target: the block's values, and the Errors that it raised. The calls run concurrently,
+        # because any of them can be slow.
         def ask_all(targets)
           threads = targets.map do |target|
             Thread.new do
@@ -66,10 +67,10 @@ module Profiler
 
       def listening_since = File.stat(@path).mtime
 
-      # This needs nothing of the process's Ruby.
+      # A native thread sends the greeting, so this works even while the process's GVL is stuck.
       def greeting = Connection.open(pid, @path).tap(&:close).greeting
 
-      # A connection on which the request has been sent.
+      # Sends the request, and returns its connection.
       def request(verb, options)
         connection = Connection.open(pid, @path)
         version = connection.greeting.version
@@ -80,7 +81,7 @@ module Profiler
                      "use the application's own, as in `bundle exec profiler`"
       end
 
-      # Why a request has had no answer. A process that greets at once is not stopped, so its Ruby cannot get to work.
+      # Returns why a request got no answer. A process that greets us at once is not stopped, so its GVL must be stuck.
       def silence
         return "process #{pid} does not answer: it is stopped" if ProcessTable.stopped?(pid)
 

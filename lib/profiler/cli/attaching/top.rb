@@ -12,14 +12,14 @@ module Profiler
     class Top
       SECONDS = 5.0
       THREAD_ROWS = 5
-      # The lines of a screen that are not methods.
+      # The number of lines on a screen that are not rows of methods.
       OTHER_LINES = THREAD_ROWS + 7
-      # A screen of its own, with no cursor, on which long lines are cut and not wrapped.
+      # Switches to the terminal's alternate screen, hides the cursor, and turns off line wrapping.
       ENTER = "\e[?1049h\e[?25l\e[?7l"
       LEAVE = "\e[?7h\e[?25h\e[?1049l"
       CLEAR = "\e[H\e[J"
 
-      # `limit` is the number of methods where the output is not a terminal.
+      # `limit` is the number of methods to show if the output is not a terminal.
       def initialize(console, limit)
         @console = console
         @limit = limit
@@ -37,7 +37,7 @@ module Profiler
         @console.print(LEAVE) if terminal?
       end
 
-      # `profile` is nil until samples have come, and `note` until there is one.
+      # `profile` is nil until samples have arrived, and `note` is nil until there is a message for the user.
       def show(profile, subject, note)
         return if @shown == [profile, note] || !(profile || terminal?)
 
@@ -58,7 +58,7 @@ module Profiler
          *method_table(profile, metric).lines(style)]
       end
 
-      # As in top(1), 100% is one core, or one thread, all the time.
+      # As in top(1), 100% means one core, or one thread, for the whole time.
       def method_table(profile, metric)
         table = Report::Table.new(numbers: ["Self #{metric.title}", "Total"], texts: %w[Method Where])
         Report::Tally.by_method(Report::Selection.of(profile), [metric]).hottest(method_rows).each do |row|

@@ -6,8 +6,8 @@ require_relative "top"
 
 module Profiler
   class CLI
-    # Lets the sessions run until the time is up, Ctrl-C, or the end of their processes, and shows how it goes.
-    # Each of the three ways to show that returns the parts of the profile.
+    # Lets the sessions run until the time is up, the user presses Ctrl-C, or their processes end, and shows the
+    # progress. `with_progress`, `in_browser` and `in_terminal` each return the parts of the profile.
     class Watch
       STOP_SIGNALS = %w[INT TERM HUP].freeze
       TICK_SECONDS = 0.1
@@ -23,7 +23,7 @@ module Profiler
         @notes = []
       end
 
-      # The block should write the profile too, so that a second Ctrl-C cannot cost it. Under nohup, HUP stays ignored.
+      # The block should also write the profile, so that a second Ctrl-C cannot lose it. Under nohup, HUP stays ignored.
       def catching_stop_signals
         previous = STOP_SIGNALS.to_h { |name| [name, Signal.trap(name) { @interrupted = true }] }
         Signal.trap("HUP", "IGNORE") if "IGNORE".eql?(previous["HUP"])
@@ -45,7 +45,7 @@ module Profiler
         history.tap(&:take).parts
       end
 
-      # Drops the parts, and gives the value of the block, which runs at the end while the sessions still do.
+      # Discards the parts. At the end it runs the block, before the sessions stop, and returns the block's value.
       def ending_with
         until over?
           @attachments.take
@@ -69,7 +69,7 @@ module Profiler
 
       private
 
-      # The block takes about one tick.
+      # The block should take about TICK_SECONDS.
       def follow(screen = nil)
         screen&.open
         until over?
@@ -89,7 +89,7 @@ module Profiler
         @console.progress("Profiling #{status}") { tick }
       end
 
-      # What is written to a terminal now would be lost with the table's screen, so the notes are kept for later.
+      # Anything written to the terminal now would vanish with the alternate screen, so the notes are kept for later.
       def show_top(top, window)
         top.terminal? ? @notes.concat(@attachments.take_notes) : say_notes
         top.show(window.profile, subject, @notes.last)
