@@ -32,7 +32,7 @@ typedef struct {
 // Runs without the GVL.
 static void *wait_blocking(void *argument) {
   wait_call *call = argument;
-  int64_t step_ns = call->deadline_ns - clock_wall_ns();
+  int64_t step_ns = max_ns(MILLISECOND_NS, call->deadline_ns - clock_wall_ns()); // the deadline may have passed
   while (!wakeup_wait(call->waker, call->deadline_ns)) {
     helper_threads_on_timeout();
     if (call->deadline_ns >= call->latest_ns || progress_ns < call->deadline_ns - (step_ns / 2)) return NULL;
