@@ -37,16 +37,22 @@ bool waits_holds_gvl(const tracked_thread *thread) {
   return vm_stacks_are_read() && vm_gvl_holder() == thread_vm(thread);
 }
 
-// Each link of the GVL's queue lies a few words into the struct of its thread, so we search backwards from it.
+// A link of the GVL's queue lies a few words into the struct of its thread. The distance is searched for only once.
+static tracked_thread *thread_of_link(uintptr_t link) {
+  enum { MOST_WORDS = 24 };
+  static _Atomic int distance;
+  for (int words = 1; !distance && words <= MOST_WORDS; words++) {
+    if (threads_find_by_vm_thread((vm_thread)link - words)) distance = words;
+  }
+  return distance ? threads_find_by_vm_thread((vm_thread)link - distance) : NULL;
+}
+
 void waits_note_gvl_queue(void) {
-  enum { LINK_LIMIT = 256, LINK_WORDS = 24 };
+  enum { LINK_LIMIT = 256 };
   uintptr_t links[LINK_LIMIT];
   THREADS_EACH(thread) state_of(thread)->wants_gvl = false;
   for (int left = vm_locks_gvl_queue(links, LINK_LIMIT); left > 0; left--) {
-    tracked_thread *thread = NULL;
-    for (int back = 1; !thread && back <= LINK_WORDS; back++) {
-      thread = threads_find_by_vm_thread((vm_thread)links[left - 1] - back);
-    }
+    tracked_thread *thread = thread_of_link(links[left - 1]);
     if (thread) state_of(thread)->wants_gvl = true;
   }
 }
