@@ -64,6 +64,12 @@ static VALUE is_yielding(RB_UNUSED_VAR(VALUE self), VALUE thread) {
   return gvl_yield_includes(thread) ? Qtrue : Qfalse;
 }
 
+static VALUE take_string(buffer *bytes) {
+  VALUE packed = rb_str_new((const char *)bytes->bytes, (long)bytes->length);
+  buffer_clear(bytes);
+  return packed;
+}
+
 static void note_wait(const tracked_thread *waiter, const tracked_thread *holding, void *pairs) {
   int64_t pair[] = {thread_id(waiter), holding ? thread_id(holding) : 0};
   buffer_append(pairs, pair, sizeof pair);
@@ -73,22 +79,27 @@ static void note_wait(const tracked_thread *waiter, const tracked_thread *holdin
 static VALUE waits(RB_UNUSED_VAR(VALUE self)) {
   buffer pairs = {0};
   delays_each_wait(note_wait, &pairs);
-  VALUE packed = rb_str_new((const char *)pairs.bytes, (long)pairs.length);
-  buffer_clear(&pairs);
-  return packed;
+  return take_string(&pairs);
 }
 
-// A thread that has just released the GVL may not have run since. This waits briefly for it to finish its system call
-// and join the GVL's queue. No thread can leave that queue while the caller holds the GVL.
-static VALUE await_runnable(RB_UNUSED_VAR(VALUE self)) {
+static bool is_runnable(const tracked_thread *thread) {
+  return thread_object(thread) != rb_thread_current() && !thread_is_parallel(thread) &&
+         scheduler_state_of(thread_native_clock(thread)) == SCHEDULER_RUNNABLE;
+}
+
+// Returns the packed ids of the threads that are running without the GVL. A thread that has only just released it gets
+// a moment to fall asleep or to join the GVL's queue, which no thread can leave while the caller holds the GVL.
+static VALUE running_without_gvl(RB_UNUSED_VAR(VALUE self)) {
   int64_t until_ns = clock_wall_ns() + (20 * MILLISECOND_NS);
+  buffer ids = {0};
   THREADS_EACH(thread) {
-    if (thread_object(thread) == rb_thread_current() || thread_is_parallel(thread)) continue;
-    while (clock_wall_ns() < until_ns && scheduler_state_of(thread_native_clock(thread)) == SCHEDULER_RUNNABLE) {
+    bool runs = is_runnable(thread);
+    for (; runs && clock_wall_ns() < until_ns; runs = is_runnable(thread)) {
       nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND_NS}, NULL);
     }
+    if (runs) buffer_append(&ids, &(int64_t){thread_id(thread)}, sizeof(int64_t));
   }
-  return Qnil;
+  return take_string(&ids);
 }
 
 // Ruby reports a thread as sleeping while it waits for the GVL after a system call, so this reads the GVL's queue.
@@ -108,7 +119,7 @@ void listener_object_define(VALUE native) {
   rb_define_singleton_method(listener, "client_count", client_count, 0);
   rb_define_singleton_method(listener, "next_question", next_question, 0);
   rb_define_singleton_method(listener, "answer", answer, 3);
-  rb_define_singleton_method(listener, "await_runnable", await_runnable, 0);
+  rb_define_singleton_method(listener, "running_without_gvl", running_without_gvl, 0);
   rb_define_singleton_method(listener, "awaits_gvl?", awaits_gvl, 1);
   rb_define_singleton_method(listener, "yielding?", is_yielding, 1);
   rb_define_singleton_method(listener, "waits", waits, 0);

@@ -66,20 +66,20 @@ module Profiler
         session.start
         threads = Real::Thread.list.grep_v(HelperThread)
         Real.sleep(SETTLE_SECONDS) if threads.any? { |thread| Native::Listener.yielding?(thread) }
-        Native::Listener.await_runnable
         Protocol.message("running", states(threads).join(" ")) + window("last", stop(client))
       end
 
       def states(threads)
+        active = Native::Listener.running_without_gvl.unpack("q*")
         for_gvl, for_locks = Native::Listener.waits.unpack("q*").each_slice(2).partition { |pair| pair[1].zero? }
-        queued = for_gvl.map(&:first)
-        threads.select { running?(_1, queued) }.map(&:__id__) + for_locks.map { Protocol.wait(_1[0], _1[1]) }
+        active += for_gvl.map(&:first)
+        threads.select { running?(_1, active) }.map(&:__id__) + for_locks.map { Protocol.wait(_1[0], _1[1]) }
       end
 
-      def running?(thread, queued)
+      def running?(thread, active)
         return true if thread.status == "run"
 
-        (queued.include?(thread.__id__) || Native::Listener.awaits_gvl?(thread)) && !woken_by_mistake?(thread)
+        (active.include?(thread.__id__) || Native::Listener.awaits_gvl?(thread)) && !woken_by_mistake?(thread)
       end
 
       # Such a thread wants the GVL only to find that it must go back to sleep. See SETTLE_SECONDS.

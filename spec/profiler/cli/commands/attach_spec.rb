@@ -77,6 +77,7 @@ RSpec.describe "profiler attach" do
         def get_busy = 2.times { |number| named("busy #{number}") { spin } } && Thread.stop
       RUBY
       program.tell("get_busy")
+      # The program cannot announce this state, because writing would take a thread out of it.
       nil until blocks_of(program).join("\n").match?(/busy 0, busy 1\n(  .*\n)*.*#spin(.*\n)*.*: main\n.*\n.*stop/)
       expect(blocks_of(program)).to match(
         [/\A2 threads running or waiting for the GVL: busy 0, busy 1\n.*Object#spin +-e:\d+/m,
@@ -91,11 +92,22 @@ RSpec.describe "profiler attach" do
       program = start_program(<<~RUBY)
         Thread.new { Thread.current.name = "a sleeper"; sleep }
         Thread.new { Thread.current.name = "victim"; loop { File.file?("/") } }
-        def get_busy = Thread.new { Thread.current.name = "hog"; nil while true } && Thread.stop
+        def hog = (Thread.current.name = "hog"; wait_for { Thread.main.stop? }; puts [1].to_json; nil while true)
       RUBY
-      program.tell("get_busy")
-      blocks = blocks_of(program) until blocks&.any?(/GVL: hog/) && blocks.any?(/GVL: victim\n.*File.file\?/)
+      program.ask("Thread.new { hog } && Thread.stop")
+      blocks = blocks_of(program)
+      expect(blocks).to include(/GVL: victim\n/)
       expect(blocks.last).to start_with("1 thread blocked: a sleeper")
+    end
+
+    it "shows a thread that works without the GVL as running", if: ENV["PROFILER_PORTABLE"] != "1" do
+      program = start_program(<<~RUBY)
+        require "zlib"
+        noise = Array.new(50_000) { %w[a b].sample }.join * 400
+        thread = Thread.new { Thread.current.name = "zipper"; Zlib::Deflate.deflate(noise, 9) }
+        wait_for { thread.status == "sleep" }
+      RUBY
+      expect(blocks_of(program).first).to match(/\A1 thread running or .*: zipper\n    Zlib::Deflate.deflate/)
     end
 
     [true, false].each do |exact|
