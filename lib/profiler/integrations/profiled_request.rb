@@ -99,16 +99,27 @@ module Profiler
 
     def record
       capture = Capture.new(**@options, format: @format)
-      result = @stages[capture] = Queue.new
+      @stages[capture] = result = Queue.new
       capture.start
       yield
     ensure
-      result&.push(capture&.stop)
+      finish(capture, result) if capture && result
+    end
+
+    # Closes the queue even if `stop` raises, or `answer` would wait on it for ever.
+    def finish(capture, result)
+      result.push(capture.stop)
+    ensure
+      result.close
     end
 
     # Renders the merged profile, after waiting for the stages on other threads.
     def answer
       profiles = @stages.values.filter_map(&:pop)
+      error = @error
+      # Without a profile there is no page to show the exception on.
+      raise error if error && profiles.empty?
+
       Log.contain("cannot write the profile") { render(Profile.merge(profiles)) } || ""
     end
 

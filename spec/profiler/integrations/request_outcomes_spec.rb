@@ -30,6 +30,19 @@ RSpec.describe "errors and time in the queue" do
     expect(by_endpoint(report_of(profile), :errors)).to eq("thrown" => 0, "raised" => 1, "broken off" => 0)
   end
 
+  it "passes on an exception that interrupts the export of a request's own profile" do
+    expect(run_ruby(<<~RUBY)).to eq("[IOError, false]\n")
+      require "profiler/rack"
+      middleware = Profiler::RackMiddleware.new(->(_) { [200, {}, []] }, permit: proc { true })
+      timeout = TracePoint.new(:c_call) { Thread.current.raise(IOError) if _1.method_id == :to_document }
+      begin
+        timeout.enable { middleware.call({ "QUERY_STRING" => "profiler" }) }
+      rescue IOError => e
+        p [e.class, Profiler.running?]
+      end
+    RUBY
+  end
+
   it "reads X-Request-Start in the units of each proxy, and ignores what cannot be true" do
     now = Time.at(1_800_000_000)
     headers = { "/s" => "t=1799999999.750", "/ms" => "1799999999750", "/us" => "t=1799999999750000",
