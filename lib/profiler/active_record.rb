@@ -40,12 +40,9 @@ module Profiler
     private
 
     def statement_of(payload)
-      return if payload[:cached] || !Calls.counted?
-
-      @statements.call(payload[:sql], payload[:connection]&.adapter_name)
-    rescue NoMethodError, TypeError, ArgumentError => e # Anyone can publish this event, with any payload.
-      Log.failure("cannot read a query: #{e.class}")
-      nil
+      Calls.name_of("a query") do
+        @statements.call(payload[:sql], payload[:connection]&.adapter_name) unless payload[:cached]
+      end
     end
 
     ActiveSupport::Notifications.subscribe("sql.active_record", new)

@@ -14,7 +14,7 @@ module Profiler
     private
 
     def transport_request(request, &block)
-      Calls.around(Calls.counted? ? HttpNames.of(self, request) : nil) { super(request, &block) }
+      Calls.around(Calls.name_of("an HTTP request") { HttpNames.of(self, request) }) { super(request, &block) }
     end
 
     # WebMock replaces Net::HTTP with a subclass, so we look for the class that defines the method.

@@ -24,13 +24,15 @@ module Profiler
     end
 
     def call(command, _config)
-      name = RedisLabels.name_of(command) if Calls.counted?
+      name = Calls.name_of("a Redis command") { RedisLabels.name_of(command) }
       name = nil if name && BLOCKING.match?(name) && !Context.current_trace
       Calls.around(name) { super }
     end
 
     def call_pipelined(commands, _config)
-      name = PIPELINES.fetch(RedisLabels.name_of(commands.first), "Redis (pipeline)") if Calls.counted?
+      name = Calls.name_of("a Redis pipeline") do
+        PIPELINES.fetch(RedisLabels.name_of(commands.first), "Redis (pipeline)")
+      end
       Calls.around(name) { super }
     end
 

@@ -24,9 +24,6 @@ module Profiler
         NAMES.of(http.address, "#{verb} #{http.port} #{path}") do
           "HTTP #{VERB.match?(verb) ? verb : "OTHER"} #{host(http)}#{pattern(path[PATH].to_s)}".force_encoding(Encoding::UTF_8)
         end
-      rescue NoMethodError, TypeError, ArgumentError, EncodingError => e # Net::HTTP takes any object for a request.
-        Log.failure("cannot name an HTTP request: #{e.class}")
-        nil
       end
 
       private

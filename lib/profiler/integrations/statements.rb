@@ -28,12 +28,15 @@ module Profiler
     def without_values(sql, dialects)
       text = sql.byteslice(0, READ_BYTES).to_s
       # In encodings such as Shift JIS, the second byte of a character can look like a backslash.
-      unless BYTE_ENCODINGS.include?(text.encoding)
-        text = text.encode(Encoding::UTF_8, invalid: :replace,
-                                            undef: :replace)
-      end
+      text = utf8(text) unless BYTE_ENCODINGS.include?(text.encoding)
       text = SqlDialect.mask(text.b, dialects, whole: sql.bytesize <= READ_BYTES)
       shorten(text.squeeze("?").gsub(LIST, "(?)").gsub(ROWS, "(?)"))
+    end
+
+    def utf8(text)
+      text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace)
+    rescue Encoding::ConverterNotFoundError
+      text.each_char.map { |character| character.ascii_only? ? character : "\uFFFD" }.join
     end
 
     # Cuts out the middle, because the end of a statement says more than its list of columns.

@@ -69,6 +69,20 @@ RSpec.describe "counting calls" do
   end
 
   describe "profiler/redis", :tools do
+    it "sends a command that it cannot name" do
+      Dir.mktmpdir do |folder|
+        with_redis(folder) do |url|
+          expect(run_ruby(<<~RUBY)).to eq("PONG\nPONG\n")
+            #{BundledGems.activate("redis-client")}
+            require "profiler/redis"
+            redis = RedisClient.config(url: "#{url}").new_client
+            ping = "PING".dup.force_encoding("UTF-16LE")
+            Profiler.profile { puts redis.call(ping), redis.pipelined { _1.call(ping) } }
+          RUBY
+        end
+      end
+    end
+
     it "counts round trips by command and line, through the application's middleware, and stores no key or value" do
       Dir.mktmpdir do |folder|
         with_redis(folder) do |url|

@@ -53,6 +53,24 @@ RSpec.describe "profiler/active_record", :tools do
     expect(counts(profile)).to include("(other statements)")
   end
 
+  it "counts a query in an encoding that Ruby cannot convert" do
+    profile = profile_of(announcing, <<~'RUBY')
+      query("SELECT a FROM b WHERE c = 'secr\xEAt'".dup.force_encoding("Windows-1258")) { nil }
+    RUBY
+    expect(counts(profile)).to eq("SELECT a FROM b WHERE c = ?" => 1)
+  end
+
+  it "runs a query that it cannot name, but lets the application's timeout through" do
+    expect(run_ruby(<<~RUBY)).to eq(":ran\nIOError\n")
+      #{announcing}
+      broken = Class.new { def adapter_name = raise("closed") }.new
+      slow = Class.new { def adapter_name = Thread.new(Thread.current) { _1.raise(IOError) }.join && "SQLite" }.new
+      Profiler.profile do
+        [broken, slow].each { |connection| p((query("SELECT 1", connection:) { :ran } rescue $!.class)) }
+      end
+    RUBY
+  end
+
   # The Gemfile has Active Record for newer Rubies only.
   if Gem.loaded_specs.key?("activerecord")
     it "counts what SQLite runs, by calling line, also for load_async" do
