@@ -126,11 +126,13 @@ module Profiler
 
       def signed(metric, change) = "#{"+" if change.delta.positive?}#{metric.show(change.delta)}"
 
+      # An endpoint is never new or gone, because it is compared only if both sides served it.
       def relative(change)
         percent = change.percent
-        return "new" unless percent
+        endpoint = change.subject.is_a?(String)
+        return endpoint ? "" : "new" unless percent
 
-        change.after.zero? ? "gone" : format("%+.1f%%", percent)
+        change.after.zero? && !endpoint ? "gone" : format("%+.1f%%", percent)
       end
 
       def look(change)

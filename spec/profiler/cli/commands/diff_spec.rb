@@ -133,6 +133,22 @@ RSpec.describe "profiler diff" do
     expect(profiler_here("diff", "--per-request", "before.pb.gz", "after.pb.gz")).to match(["", /needs requests/, 1])
   end
 
+  it "calls no endpoint new or gone, because both sides served it" do
+    { "a.pb.gz" => [0, 0, 90], "b.pb.gz" => [0, 45, 0] }.each do |name, times|
+      write_profile(name, sample_types: %i[samples cpu wall requests]) do |builder|
+        %w[/never /later /earlier].zip(times) do |endpoint, time|
+          labels = { "trace endpoint" => endpoint }
+          builder.sample(["show app.rb:1"], cpu: ms(time), labels:) if time.positive?
+          builder.sample(["(request)"], samples: 0, requests: 1, labels: labels.merge("request duration_ns" => 1))
+        end
+      end
+    end
+    arguments = %w[diff --per-request --metric cpu a.pb.gz b.pb.gz]
+    expect(output_of(*arguments).lines.grep(%r{ /}).map { (_1.split - ["~noise"]).join(" ") })
+      .to eq ["90 ms 0 -90 ms -100.0% /earlier", "0 45 ms +45 ms /later", "0 0 0 /never"]
+    expect(json_of(*arguments).dig(:cpu, :endpoints).map { _1[:percent] }).to eq [-100.0, nil, nil]
+  end
+
   it "refuses profiles that measure different things" do
     write_profile("heap.pb.gz", sample_types: %i[inuse_space]) { |builder| builder.sample(["a"], inuse_space: 1) }
     expect(profiler_here("diff", "before.pb.gz", "heap.pb.gz")).to match(["", /different things.*inuse_space/, 1])
