@@ -146,17 +146,22 @@ module Profiler
         @thread&.rouse
       end
 
+      # A window that the ancestor does not get is kept, for this process to export.
       def handed_over?
-        Log.contain("handing the last window to the parent") do
-          window = @session.flush
-          @refused << window unless window.nil? || @children.hand_over(window)
+        Thread.handle_interrupt(Log::DEFER_ERRORS) do
+          window = take_window
+          @refused << window unless Log.contain("handing the last window to the parent") { @children.hand_over(window) }
+        rescue StandardError, NoMemoryError => e
+          @tally.lose(:dropped_windows, "a window could not be collected", e)
         end
         @refused.empty?
       end
 
+      def take_window = @session.flush || raise(Error, "the session gave no profile")
+
       def flush(last:)
         @flushed = true
-        push(@session.flush || raise(Error, "the session gave no profile"), last:)
+        push(take_window, last:)
         @records.note_saved(last:)
         @failed_flushes = 0
       rescue StandardError, NoMemoryError => e

@@ -52,6 +52,22 @@ RSpec.describe Profiler::Worker, "in the life of a process" do
       expect(saved_profiles.map(&:sample_types).uniq.size).to eq(1)
     end
 
+    def run_child_that_fails_in(method) = run_worker(<<~RUBY)
+      Process.wait(fork do
+        Profiler.with_trace(endpoint: "Job") { nil }
+        TracePoint.new(:c_call) { |point| (point.disable; raise IOError) if point.method_id == :#{method} }.enable
+        exit!
+      end)
+    RUBY
+
+    it "lets a child export for itself if handing over its window raises" do
+      expect([run_child_that_fails_in(:post).err, jobs]).to match [include("handing the last window"), 1]
+    end
+
+    it "counts a child's last window as dropped if it cannot be collected" do
+      expect(run_child_that_fails_in(:to_document).err).to include("a profile was lost", "dropped_windows")
+    end
+
     it "lets a child that outlives the parent, or the parent's worker, export for itself" do
       ["", "worker.stop", "Process.kill(:KILL, $$)"].each do |ending|
         run_worker(<<~RUBY)
