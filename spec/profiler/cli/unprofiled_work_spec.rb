@@ -17,6 +17,12 @@ RSpec.describe "work that `profiler run` cannot see" do
     expect(summary("sleep 0.01")).not_to include("The command used")
   end
 
+  it "gives it with --threads all, but not when threads are left out" do
+    code = 'system("sh", "-c", "while :; do :; done", rlimit_cpu: 1)'
+    expect(summary(code, "--threads", "all")).to include("The command used")
+    expect(summary(code, "--threads", "current")).not_to include("The command used")
+  end
+
   it "keeps Spring's binstubs from handing the work to its server, and says so when its client ran anyway" do
     expect(profiler("run", "-q", "--", ruby, "-e", 'print ENV["DISABLE_SPRING"]').first).to eq "1"
     write_profile("a.pb.gz") { _1.sample(["IO#gets", "Spring::Client::Run#call run.rb:3"], wall: ms(900)) }

@@ -65,8 +65,8 @@ module Profiler
       def default_options(outputs) = outputs.any? { |output| output.format == :firefox } ? { timeline: true } : {}
 
       # The profile lacks some CPU time by design under `serve`, which keeps only the last minutes, and with
-      # --threads or --retained.
-      def covers_all_cpu?(options) = !(flush_seconds || options[:threads] || @retained.limits)
+      # --threads current or --retained.
+      def covers_all_cpu?(options) = !(flush_seconds || options[:threads].to_s == "current" || @retained.limits)
 
       def record(child, command, options, spool, outputs)
         injection = Injection.new(spool.directory, options, flush_seconds, @retained.limits)
