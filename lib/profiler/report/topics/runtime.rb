@@ -81,7 +81,8 @@ module Profiler
 
         def cpu_wait
           note(States::CPU_WAIT, :wall, states.keys - [States::FIBER_WAIT]) do |share, whole|
-            "Threads wait for a core for #{share} of their #{whole} of busy time: the machine is crowded."
+            "Threads wait for a core for #{share} of their #{whole} of busy time. " \
+              "The cores that they may use are busy, or their CPU quota is used up."
           end
         end
 

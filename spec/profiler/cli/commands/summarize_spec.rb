@@ -75,6 +75,11 @@ RSpec.describe "profiler report" do
     expect(output_of("report", "a.pb.gz")).to match(/CPU wait +Blocked +Thread\n.* 30 ns +30.0% +70 ns +70.0%/)
   end
 
+  it "names both causes of a long wait for a core" do
+    write_profile("a.pb.gz") { _1.sample(["work"], wall: ms(900), labels: { "state" => "waiting for cpu" }) }
+    expect(json_of("report", "a.pb.gz")[:notes]).to include(/wait for a core.*are busy, or their CPU quota/)
+  end
+
   it "takes --method to cover the method's blocks, and a view by its path" do
     write_profile("a.pb.gz") do |builder|
       builder.sample([{ name: "Cart#total (block at line 12)", file: "cart.rb" }], wall: 30)
