@@ -42,16 +42,28 @@ static void append(name_buffer *name, VALUE part) {
   RB_GC_GUARD(text);
 }
 
-// Removes the id of a compiled template, which also differs between processes. Examples are Action View's
-// "_html_erb___123456_7890" and Tilt's "__tilt_1234". Returns true if the name had one.
+// Returns where the "_123" that ends at `end` begins, or `end` if there is none.
+static size_t number_start(const char *text, size_t end) {
+  size_t at = end;
+  while (at > 0 && rb_isdigit(text[at - 1])) at--;
+  return at > 0 && at < end && text[at - 1] == '_' ? at - 1 : end;
+}
+
+// Removes the id of a compiled template, which also differs between processes. Returns true if the name had one.
+// Action View's methods look like "_show_html_erb__123456_7890", and Tilt's like "__tilt_1234".
 static bool drop_template_id(name_buffer *name) {
-  size_t end = name->length;
-  while (end > 0 && (rb_isdigit(name->bytes[end - 1]) || name->bytes[end - 1] == '_')) end--;
-  size_t id_length = name->length - end;
-  bool action_view = id_length >= 10 && memcmp(name->bytes + end, "__", 2) == 0;
-  bool tilt = end >= 6 && id_length >= 2 && memcmp(name->bytes + end - 6, "__tilt", 6) == 0;
-  if (action_view || tilt) name->length = end;
-  return action_view || tilt;
+  size_t start = name->length;
+  while (start > 0 && !strchr("#. ", name->bytes[start - 1])) start--;
+  const char *method = name->bytes + start;
+  size_t length = name->length - start;
+  size_t last = number_start(method, length);
+  size_t end = number_start(method, last);
+  bool action_view = end < last && end > 0 && method[0] == '_' && method[end - 1] == '_';
+  bool tilt = last < length && last == 6 && memcmp(method, "__tilt", 6) == 0;
+  if (!action_view && !tilt) return false;
+  while (end > 0 && method[end - 1] == '_') end--;
+  name->length = start + end;
+  return true;
 }
 
 static uint32_t path_string(document *target, VALUE path) {

@@ -40,6 +40,26 @@ RSpec.describe "The names of frames", :collector do
     puts JSON.generate(rows.uniq)
   RUBY
 
+  # Returns the names of all frames of `script`, in which `pause` waits until it has been sampled.
+  def names_in(setup, script)
+    profile = profile_of(<<~RUBY, script)
+      require "profiler"
+      def pause = Profiler.stats[:samples].then { |seen| nil until Profiler.stats[:samples] > seen + 5 }
+      #{setup}
+    RUBY
+    profile.samples.flat_map(&:frames).map(&:name).uniq
+  end
+
+  it "takes only the names that Action View and Tilt generate for templates" do
+    methods = %w[backfill__20240101 backfill__20240101_120000 _backfill__20240101 camera__tilt_45]
+    templates = { "_a_html_erb__1234567_890" => "a.html.erb", "_b_json_rb___1234567_890" => "b.json.rb",
+                  "__tilt_1234" => "inline.rb" }
+    files = methods.to_h { [_1, "jobs.rb"] }.merge(templates)
+    names = names_in(%(#{files}.each { |name, file| Object.class_eval("def \#{name} = pause", file) }),
+                     files.keys.join("\n"))
+    expect(names).to include(*methods.map { "Object##{_1}" }, *templates.values)
+  end
+
   it "tells each kind of code apart, whether it runs or waits" do
     rows = Dir.mktmpdir do |folder|
       File.write(File.join(folder, "names.rb"), program)
