@@ -1,6 +1,7 @@
 #include "export/frame_names.h"
 
 #include <ruby/debug.h>
+#include <ruby/version.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -119,6 +120,15 @@ static VALUE refinement_part(frame subject, const char *part) {
   return RB_TYPE_P(found, T_CLASS) || RB_TYPE_P(found, T_MODULE) ? rb_class_path(found) : Qnil;
 }
 
+// Ruby 3.2 and 3.3 report a module's methods as singleton methods once a module is prepended to it. The method's owner
+// corrects that. A plain frame has only the owner's name, so there we assume that Kernel's are instance methods.
+static bool is_singleton_method(frame subject, const name_buffer *owner) {
+  if (!RTEST(rb_profile_frame_singleton_method_p(subject.handle))) return false;
+  if (RUBY_API_VERSION_CODE < 30200 || RUBY_API_VERSION_CODE >= 30400) return true;
+  if (subject.kind != FRAME_PLAIN) return !RB_TYPE_P(vm_frames_owner(subject.handle), T_MODULE);
+  return owner->length != 6 || memcmp(owner->bytes, "Kernel", 6) != 0;
+}
+
 // Appends "Class#method", or Ruby's label for code outside any method. We join the parts ourselves, because they may be
 // in encodings that Ruby would refuse to join.
 static void append_method(name_buffer *name, frame subject) {
@@ -131,10 +141,7 @@ static void append_method(name_buffer *name, frame subject) {
   }
   VALUE refined = refinement_part(subject, "__refined_class__");
   append(name, NIL_P(refined) ? owner : refined);
-  // Ruby 3.2 and 3.3 report a module's methods as singleton methods once a module is prepended to it. This corrects
-  // that for Kernel.
-  bool in_kernel = name->length == 6 && memcmp(name->bytes, "Kernel", 6) == 0;
-  append_text(name, !in_kernel && RTEST(rb_profile_frame_singleton_method_p(subject.handle)) ? "." : "#");
+  append_text(name, is_singleton_method(subject, name) ? "." : "#");
   append(name, method);
   if (NIL_P(refined)) return;
   append_text(name, " (refined in ");

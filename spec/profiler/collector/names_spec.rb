@@ -60,6 +60,16 @@ RSpec.describe "The names of frames", :collector do
     expect(names).to include(*methods.map { "Object##{_1}" }, *templates.values)
   end
 
+  it "tells a module's singleton methods from its instance methods, even once a module is prepended to it" do
+    names = names_in(<<~RUBY, "shared; Kernel.own; mixed_in; Tools.own")
+      module Kernel; def shared = pause; def self.own = pause; end
+      module Tools; def mixed_in = pause; def self.own = pause; end
+      include Tools
+      [Kernel, Tools].each { _1.prepend(Module.new) }
+    RUBY
+    expect(names).to include("Kernel#shared", "Kernel.own", "Tools#mixed_in", "Tools.own")
+  end
+
   it "tells each kind of code apart, whether it runs or waits" do
     rows = Dir.mktmpdir do |folder|
       File.write(File.join(folder, "names.rb"), program)

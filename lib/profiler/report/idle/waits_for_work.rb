@@ -13,7 +13,7 @@ module Profiler
         FOR_CHILDREN = /(?:\A|\AProcess(?:::Status)?\.)wait(?:2|pid2?)\z|\AProcess(?:::Status)?\.wait\z/
         ON_A_CONDITION = /ConditionVariable#wait|Mutex#sleep|wait_for_cond/
         SLEEPS = /(?:\A|[#.])sleep\z/
-        LOOP = /\A(?:Kernel#)?loop\z/
+        LOOP = /\A(?:Kernel[#.])?loop\z/
         # A thread that is on a CPU for less than this share of its life counts as quiet.
         QUIET_SHARE = 0.01
 
