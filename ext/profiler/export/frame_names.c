@@ -1,6 +1,7 @@
 #include "export/frame_names.h"
 
 #include <ruby/debug.h>
+#include <ruby/version.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -42,16 +43,28 @@ static void append(name_buffer *name, VALUE part) {
   RB_GC_GUARD(text);
 }
 
-// Removes the id of a compiled template, which also differs between processes. Examples are Action View's
-// "_html_erb___123456_7890" and Tilt's "__tilt_1234". Returns true if the name had one.
+// Returns where the "_123" that ends at `end` begins, or `end` if there is none.
+static size_t number_start(const char *text, size_t end) {
+  size_t at = end;
+  while (at > 0 && rb_isdigit(text[at - 1])) at--;
+  return at > 0 && at < end && text[at - 1] == '_' ? at - 1 : end;
+}
+
+// Removes the id of a compiled template, which also differs between processes. Returns true if the name had one.
+// Action View's methods look like "_show_html_erb__123456_7890", and Tilt's like "__tilt_1234".
 static bool drop_template_id(name_buffer *name) {
-  size_t end = name->length;
-  while (end > 0 && (rb_isdigit(name->bytes[end - 1]) || name->bytes[end - 1] == '_')) end--;
-  size_t id_length = name->length - end;
-  bool action_view = id_length >= 10 && memcmp(name->bytes + end, "__", 2) == 0;
-  bool tilt = end >= 6 && id_length >= 2 && memcmp(name->bytes + end - 6, "__tilt", 6) == 0;
-  if (action_view || tilt) name->length = end;
-  return action_view || tilt;
+  size_t start = name->length;
+  while (start > 0 && !strchr("#. ", name->bytes[start - 1])) start--;
+  const char *method = name->bytes + start;
+  size_t length = name->length - start;
+  size_t last = number_start(method, length);
+  size_t end = number_start(method, last);
+  bool action_view = end < last && end > 0 && method[0] == '_' && method[end - 1] == '_';
+  bool tilt = last < length && last == 6 && memcmp(method, "__tilt", 6) == 0;
+  if (!action_view && !tilt) return false;
+  while (end > 0 && method[end - 1] == '_') end--;
+  name->length = start + end;
+  return true;
 }
 
 static uint32_t path_string(document *target, VALUE path) {
@@ -107,6 +120,15 @@ static VALUE refinement_part(frame subject, const char *part) {
   return RB_TYPE_P(found, T_CLASS) || RB_TYPE_P(found, T_MODULE) ? rb_class_path(found) : Qnil;
 }
 
+// Ruby 3.2 and 3.3 report a module's methods as singleton methods once a module is prepended to it. The method's owner
+// corrects that. A plain frame has only the owner's name, so there we assume that Kernel's are instance methods.
+static bool is_singleton_method(frame subject, const name_buffer *owner) {
+  if (!RTEST(rb_profile_frame_singleton_method_p(subject.handle))) return false;
+  if (RUBY_API_VERSION_CODE < 30200 || RUBY_API_VERSION_CODE >= 30400) return true;
+  if (subject.kind != FRAME_PLAIN) return !RB_TYPE_P(vm_frames_owner(subject.handle), T_MODULE);
+  return owner->length != 6 || memcmp(owner->bytes, "Kernel", 6) != 0;
+}
+
 // Appends "Class#method", or Ruby's label for code outside any method. We join the parts ourselves, because they may be
 // in encodings that Ruby would refuse to join.
 static void append_method(name_buffer *name, frame subject) {
@@ -119,10 +141,7 @@ static void append_method(name_buffer *name, frame subject) {
   }
   VALUE refined = refinement_part(subject, "__refined_class__");
   append(name, NIL_P(refined) ? owner : refined);
-  // Ruby 3.2 and 3.3 report a module's methods as singleton methods once a module is prepended to it. This corrects
-  // that for Kernel.
-  bool in_kernel = name->length == 6 && memcmp(name->bytes, "Kernel", 6) == 0;
-  append_text(name, !in_kernel && RTEST(rb_profile_frame_singleton_method_p(subject.handle)) ? "." : "#");
+  append_text(name, is_singleton_method(subject, name) ? "." : "#");
   append(name, method);
   if (NIL_P(refined)) return;
   append_text(name, " (refined in ");

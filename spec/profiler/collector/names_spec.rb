@@ -40,6 +40,36 @@ RSpec.describe "The names of frames", :collector do
     puts JSON.generate(rows.uniq)
   RUBY
 
+  # Returns the names of all frames of `script`, in which `pause` waits until it has been sampled.
+  def names_in(setup, script)
+    profile = profile_of(<<~RUBY, script)
+      require "profiler"
+      def pause = Profiler.stats[:samples].then { |seen| nil until Profiler.stats[:samples] > seen + 5 }
+      #{setup}
+    RUBY
+    profile.samples.flat_map(&:frames).map(&:name).uniq
+  end
+
+  it "takes only the names that Action View and Tilt generate for templates" do
+    methods = %w[backfill__20240101 backfill__20240101_120000 _backfill__20240101 camera__tilt_45]
+    templates = { "_a_html_erb__1234567_890" => "a.html.erb", "_b_json_rb___1234567_890" => "b.json.rb",
+                  "__tilt_1234" => "inline.rb" }
+    files = methods.to_h { [_1, "jobs.rb"] }.merge(templates)
+    names = names_in(%(#{files}.each { |name, file| Object.class_eval("def \#{name} = pause", file) }),
+                     files.keys.join("\n"))
+    expect(names).to include(*methods.map { "Object##{_1}" }, *templates.values)
+  end
+
+  it "tells a module's singleton methods from its instance methods, even once a module is prepended to it" do
+    names = names_in(<<~RUBY, "shared; Kernel.own; mixed_in; Tools.own")
+      module Kernel; def shared = pause; def self.own = pause; end
+      module Tools; def mixed_in = pause; def self.own = pause; end
+      include Tools
+      [Kernel, Tools].each { _1.prepend(Module.new) }
+    RUBY
+    expect(names).to include("Kernel#shared", "Kernel.own", "Tools#mixed_in", "Tools.own")
+  end
+
   it "tells each kind of code apart, whether it runs or waits" do
     rows = Dir.mktmpdir do |folder|
       File.write(File.join(folder, "names.rb"), program)
