@@ -11,6 +11,7 @@ module Contenders
       DD_INSTRUMENTATION_TELEMETRY_ENABLED DD_REMOTE_CONFIGURATION_ENABLED DD_CRASHTRACKING_ENABLED DD_TRACE_ENABLED
       DD_TRACE_STARTUP_LOGS DD_RUNTIME_METRICS_ENABLED DD_HEALTH_METRICS_ENABLED
     ].freeze
+    DEFAULT_INTERVAL_MS = 10
 
     def initialize
       @agent = IO.popen([RbConfig.ruby, File.expand_path("../support/agent_stub.rb", __dir__)], "r+")
@@ -29,20 +30,26 @@ module Contenders
       @worker.wait_until_running
     end
 
+    def start_heap
+      ENV.update("DD_PROFILING_ALLOCATION_ENABLED" => "true", "DD_PROFILING_EXPERIMENTAL_HEAP_ENABLED" => "true")
+      start(interval_ms: DEFAULT_INTERVAL_MS)
+    end
+
     def stop
       @worker.stop
       @bytes = @worker.prepare_serialize.serialize!._native_bytes
     end
 
-    def each_sample
-      require_relative "../../lib/profiler"
-      pprof, = Open3.capture2("zstd", "--decompress", stdin_data: @bytes, binmode: true)
-      Profiler::Profile.parse(pprof).samples.each do |sample|
-        yield sample.frames.map(&:name), *sample.values.values_at(:"cpu-time", :"wall-time")
-      end
-    end
+    def each_sample = samples.each { yield _1.frames.map(&:name), *_1.values.values_at(:"cpu-time", :"wall-time") }
+    def each_live_stack = samples.each { yield _1.frames.map(&:name), _1.values.fetch(:"heap-live-size") }
 
     private
+
+    def samples
+      require_relative "../../lib/profiler"
+      pprof, = Open3.capture2("zstd", "--decompress", stdin_data: @bytes, binmode: true)
+      Profiler::Profile.parse(pprof).samples
+    end
 
     def build_worker(interval_ms)
       ::Datadog.configure do |settings|

@@ -7,6 +7,7 @@ module Contenders
   class Ours
     def modes = [:both]
     def start(mode: :both, **options) = Profiler.start(time_mode: mode, **options)
+    def start_heap(**options) = Profiler.start(heap: true, **options)
     def stop = @profile = Profiler.stop
     def write(path) = @profile.write(path, format: :pprof)
 
@@ -18,6 +19,8 @@ module Contenders
     def each_cpu_stack
       @profile.samples.each { yield ruby_frames(_1), _1.values[:cpu] unless _1.labels["thread id"].to_i.zero? }
     end
+
+    def each_live_stack = @profile.samples.each { yield _1.frames.map(&:name), _1.values[:inuse_space] }
 
     # With a timeline: yields the time stamp and the frames of each tick that found a thread running.
     def each_tick

@@ -8,6 +8,7 @@ module Contenders
     RUNNING = 0
 
     def modes = [:both]
+    def start_heap = ::Vernier.start_profile(mode: :retained)
     def stop = @result = ::Vernier.stop_profile
     def write(path) = @result.write(out: path)
 
@@ -31,6 +32,13 @@ module Contenders
           yield @result.stack(stack).frames.map { [_1.label, _1.filename, _1.line] }, weight if category == RUNNING
         end
       end
+    end
+
+    # There is a sample for each live object, so they are summed before their frames are looked up.
+    def each_live_stack
+      bytes = Hash.new(0)
+      @result.threads.each_value { _1[:samples].zip(_1[:weights]) { |stack, size| bytes[stack] += size } }
+      bytes.each { |stack, sum| yield @result.stack(stack).frames.map(&:label), sum }
     end
   end
 end

@@ -7,6 +7,8 @@
 #   write(path)                      what was last recorded, in the profiler's usual format
 #   each_sample                      yields the frames' names from the leaf, then CPU and wall nanoseconds
 #   each_cpu_stack                   yields [name, file, line] of each frame from the leaf, then a weight; only some
+#   start_heap(**options)            starts in the mode that measures live memory; only some
+#   each_live_stack                  after that, yields the frames' names from the leaf, then live bytes
 #   modes                            the runs that it takes to get both kinds of time
 module Contenders
   TITLES = {
