@@ -79,14 +79,36 @@ RSpec.describe "The malloc hooks" do
     RUBY
   end
 
-  it "do not wait for a library whose constructor needs the GVL" do
-    skip "needs glibc 2.35" unless `getconf GNU_LIBC_VERSION`[/2\.(\d+)/, 1].to_i >= 35
-    expect(result_of(<<~RUBY)).to be true
-      Profiler.start(heap: true)
-      loading = Thread.new { require #{Hazard.extension("slow_to_load").dump} }
-      Profiler.flush until loading.join(0.01)
-      loading.value
-    RUBY
+  { "this C library" => nil, "a glibc before 2.35" => "old_glibc" }.each do |name, preload|
+    context "with #{name}" do
+      let(:env) { preload ? { "LD_PRELOAD" => Hazard.extension(preload) } : {} }
+
+      before do
+        skip "needs glibc, and no sanitizer" if preload && (RUBY_PLATFORM.include?("musl") || ENV["PROFILER_SANITIZE"])
+      end
+
+      it "do not wait for a library whose constructor needs the GVL" do
+        expect(result_of(<<~RUBY, env:)).to be true
+          ENTERED, FLUSHED = Queue.new, Queue.new
+          def while_loading = (ENTERED << true) && FLUSHED.pop
+          Profiler.start(heap: true)
+          loading = Thread.new { require #{Hazard.extension("slow_to_load").dump} }
+          ENTERED.pop
+          FLUSHED << Profiler.flush
+          loading.value
+        RUBY
+      end
+
+      it "leave a library alone until the loader has relocated it" do
+        skip "musl has no indirect functions" if RUBY_PLATFORM.include?("musl")
+        expect(result_of(<<~RUBY, env:)).to eq [false, true, false]
+          def while_relocating = Profiler.flush
+          Profiler.start(heap: true)
+          require #{Hazard.extension("slow_to_relocate").dump}
+          [SlowToRelocate::HOOKED_EARLY, Profiler.flush && SlowToRelocate.hooked?, Profiler.stop && SlowToRelocate.hooked?]
+        RUBY
+      end
+    end
   end
 
   it "do not give an exporter's blocks to a thread that shares its native thread" do

@@ -19,7 +19,6 @@ enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, GOT_ENTRY = R_AARCH64_GLOB_DAT, POINTER 
 
 // These are in linux/futex.h, which musl systems often lack.
 enum { PRIVATE_WAKE_OP = 128 | 5, ADD_ZERO = 1 << 28 };
-enum { ATTEMPT_LIMIT = 8 };
 
 typedef struct {
   const Elf64_Rela *entries;
@@ -49,7 +48,6 @@ typedef struct {
   const import *imports;
   size_t count;
   uintptr_t witness;
-  uint64_t generation;
   uint32_t redirected; // a bit for each import, in the witness's library
   bool restores;
 } pass;
@@ -201,16 +199,24 @@ static void restore_library(const library *self, const pass *job) {
   }
 }
 
+// glibc lists a library before it has relocated it, and a write at that time could fault as the loader makes the RELRO
+// pages read-only. Do not wait for the load with `dladdr` or `dlsym`: the loader holds their lock while it runs the
+// library's constructors, and a constructor that needs the GVL would deadlock with us.
 static bool is_relocated(const library *self) {
   enum { RESULT_WORDS = 16 }; // struct dl_find_object has 12
-  return !find_object || find_object((void *)self->start, (uint64_t[RESULT_WORDS]){0}) == 0;
+  if (find_object) return find_object((void *)self->start, (uint64_t[RESULT_WORDS]){0}) == 0;
+#ifdef __GLIBC__
+  // Protecting RELRO is the last step of relocation. A library without RELRO has no page that could fault.
+  return self->relro_start == self->relro_end || !is_writable((uintptr_t *)self->relro_start);
+#else
+  return true; // musl's dl_iterate_phdr does not reach a library until it has been relocated.
+#endif
 }
 
 // The loader unmaps no library while this runs.
 static int visit(struct dl_phdr_info *info, size_t size, void *data) {
   (void)size;
   pass *job = data;
-  if (info->dlpi_adds != job->generation) return 1;
   library self = library_of(info);
   if (!is_relocated(&self)) {
     libraries_put_off += self.tables[0].count + self.tables[1].count > 0;
@@ -237,16 +243,9 @@ static uint64_t count_loads(void) {
 void imports_init(void) { find_object = (int (*)(void *, void *))dlsym(RTLD_DEFAULT, "_dl_find_object"); }
 uint64_t imports_generation(void) { return count_loads() + libraries_put_off; }
 
-// glibc lists a library before it has relocated it. Where it cannot say which those are, `dladdr` waits until the load
-// is over. That is the last resort, as it also waits for the library's constructors, which may need the GVL.
-// The pass begins again if another load has begun since.
 static void run(pass *job) {
   int saved_errno = errno;
-  for (int attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
-    job->generation = count_loads();
-    if (!find_object) dladdr((void *)imports_redirect, &(Dl_info){0});
-    if (dl_iterate_phdr(visit, job) == 0) break;
-  }
+  dl_iterate_phdr(visit, job);
   errno = saved_errno;
 }
 
