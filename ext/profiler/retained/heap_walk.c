@@ -8,6 +8,8 @@
 #include "retained/heap_layout.h"
 #include "retained/objspace.h"
 #include "retained/references.h"
+#include "session/sessions.h"
+#include "threads/helper_thread.h"
 
 enum { STEPS_BETWEEN_CHECKS = 1024 };
 
@@ -15,7 +17,8 @@ static const char *const ROOT_NAMES[ROOT_COUNT] = {
     [ROOT_CODE] = "(loaded code)",      [ROOT_METHODS] = "(methods)",
     [ROOT_STACKS] = "(thread stacks)",  [ROOT_FIBER_LOCALS] = "", // the edges say it all
     [ROOT_GLOBALS] = "(other globals)", [ROOT_AT_EXIT] = "(at_exit blocks)",
-    [ROOT_FINALIZERS] = "(finalizers)", [ROOT_VM] = "(VM and C extensions)"};
+    [ROOT_FINALIZERS] = "(finalizers)", [ROOT_VM] = "(VM and C extensions)",
+    [ROOT_PROFILER] = "(profiler)"};
 
 void heap_walk_init(heap_walk *self, int64_t deadline_ns, size_t byte_limit) {
   *self = (heap_walk){.deadline_ns = deadline_ns, .byte_limit = byte_limit};
@@ -194,14 +197,39 @@ static void start_from_modules(heap_walk *self) {
   for (size_t at = 0; at < self->names.modules.length / sizeof *modules; at++) push_code(self, modules[at]);
   const module_variable *variables = (const module_variable *)self->names.variables.bytes;
   for (size_t at = 0; at < self->names.variables.length / sizeof *variables; at++) {
+    if (variables[at].is_profilers) continue;
     self->holder = root(self, variables[at].in_singleton ? PATH_SINGLETON : PATH_MODULE, variables[at].module);
     found_by_data(self, variables[at].value, variables[at].how);
   }
 }
 
-// Pools and locks point to threads and their fibers, and are not what keeps their stacks alive.
-static void set_aside(heap_walk *self, VALUE owner) {
-  if (claim(self, owner)) push(self, QUEUE_THREADS, owner, ROOT_STACKS, (edge){EDGE_PART, 0});
+// The object goes under the profiler's root. It is visited after the program's roots and stacks, so that whatever both
+// refer to counts as the program's.
+static void set_aside_for_profiler(heap_walk *self, VALUE object, edge how) {
+  if (claim(self, object)) push(self, QUEUE_PROFILER, object, ROOT_PROFILER, how);
+}
+
+// A session's tables are the profiler's memory, even when the program holds the Worker that leads to them.
+static void set_sessions_aside(heap_walk *self) {
+  for (const session *each = sessions_first(); each; each = each->next) {
+    set_aside_for_profiler(self, each->object, (edge){0});
+  }
+}
+
+static void set_profiler_variables_aside(heap_walk *self) {
+  const module_variable *variables = (const module_variable *)self->names.variables.bytes;
+  for (size_t at = 0; at < self->names.variables.length / sizeof *variables; at++) {
+    if (variables[at].is_profilers) set_aside_for_profiler(self, variables[at].value, variables[at].how);
+  }
+}
+
+// `owner` is the thread or one of its fibers. Pools and locks point to those, but are not what keeps a stack alive.
+static void set_stack_aside(heap_walk *self, VALUE thread, VALUE owner) {
+  if (helper_thread_is(thread)) {
+    set_aside_for_profiler(self, owner, (edge){EDGE_PART, 0});
+  } else if (claim(self, owner)) {
+    push(self, QUEUE_THREADS, owner, ROOT_STACKS, (edge){EDGE_PART, 0});
+  }
 }
 
 typedef struct {
@@ -222,9 +250,10 @@ static thread_fibers fibers_of(VALUE thread) {
 
 static void set_threads_aside(heap_walk *self, VALUE threads) {
   for (long at = 0; at < RARRAY_LEN(threads); at++) {
-    set_aside(self, RARRAY_AREF(threads, at));
-    thread_fibers found = fibers_of(RARRAY_AREF(threads, at));
-    for (int fiber = 0; fiber < found.count; fiber++) set_aside(self, found.fibers[fiber]);
+    VALUE thread = RARRAY_AREF(threads, at);
+    set_stack_aside(self, thread, thread);
+    thread_fibers found = fibers_of(thread);
+    for (int fiber = 0; fiber < found.count; fiber++) set_stack_aside(self, thread, found.fibers[fiber]);
   }
 }
 
@@ -245,9 +274,11 @@ void heap_walk_run(heap_walk *self, VALUE roots, VALUE threads) {
   if (self->outcome != WALK_COMPLETE) return;
   allocation_sites_init(&self->sites);
   set_threads_aside(self, threads);
+  set_sessions_aside(self);
   start_from_modules(self);
   start_from_locals(self, roots, threads);
   drain(self, QUEUE_DATA);
+  set_profiler_variables_aside(self);
   rb_objspace_reachable_objects_from_root(found_by_root, self);
   self->holder = ROOT_FINALIZERS;
   if (goes_on(self) && !finalizers_each(found_by_data, self)) self->outcome = WALK_OUT_OF_MEMORY;

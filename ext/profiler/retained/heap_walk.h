@@ -15,7 +15,15 @@
 typedef enum { WALK_COMPLETE, WALK_OUT_OF_TIME, WALK_OUT_OF_MEMORY } walk_outcome;
 
 // In the order in which they are served.
-typedef enum { QUEUE_DATA, QUEUE_CODE, QUEUE_FIBERS, QUEUE_THREADS, QUEUE_LEFTOVERS, QUEUE_COUNT } queue_name;
+typedef enum {
+  QUEUE_DATA,
+  QUEUE_CODE,
+  QUEUE_FIBERS,
+  QUEUE_THREADS,
+  QUEUE_PROFILER,
+  QUEUE_LEFTOVERS,
+  QUEUE_COUNT
+} queue_name;
 
 typedef enum {
   ROOT_CODE,
@@ -26,6 +34,7 @@ typedef enum {
   ROOT_AT_EXIT,
   ROOT_FINALIZERS,
   ROOT_VM,
+  ROOT_PROFILER,
   ROOT_COUNT
 } fixed_root; // their indexes in the tree
 

@@ -30,8 +30,16 @@ static void note_variable(void *data, VALUE value, edge how) {
   self->failed |= !buffer_append(&self->found->variables, &self->next, sizeof self->next);
 }
 
+static bool is_in_profiler(VALUE name) {
+  static const char outermost[] = "Profiler";
+  long length = sizeof outermost - 1;
+  if (NIL_P(name) || RSTRING_LEN(name) < length || memcmp(RSTRING_PTR(name), outermost, length) != 0) return false;
+  return RSTRING_LEN(name) == length || RSTRING_PTR(name)[length] == ':';
+}
+
 static void read_module(reading *self, VALUE module) {
-  self->next = (module_variable){.module = module, .module_name = rb_mod_name(module)};
+  VALUE name = rb_mod_name(module);
+  self->next = (module_variable){.module = module, .module_name = name, .is_profilers = is_in_profiler(name)};
   references_each_named(module, note_variable, self);
   // A singleton class that Ruby still counts as internal has never been opened, so it has no variables.
   VALUE singleton = RBASIC_CLASS(module);

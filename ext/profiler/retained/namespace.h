@@ -9,6 +9,7 @@
 typedef struct {
   VALUE module;
   bool in_singleton; // the variable belongs to the module's singleton class
+  bool is_profilers; // the module is Profiler, or is inside it
   edge how;
   VALUE value;
   VALUE module_name; // these two are Strings or nil, for sorting

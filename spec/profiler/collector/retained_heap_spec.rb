@@ -113,6 +113,28 @@ RSpec.describe "Profiler.retained_heap" do
     expect(profile.samples.flat_map(&:frames).map(&:name).grep(/imemo|iclass|internal/i).grep_v(/Proc \(|::/)).to eq []
   end
 
+  it "puts the profiler's own tables, threads and constants under one root, whoever refers to them" do
+    profile, = heap_after(<<~RUBY)
+      Profiler.start
+      WORKER = Profiler::Worker.new(exporter: ->(_) {}).start.tap(&:wait_until_running)
+    RUBY
+    others = profile.samples - samples_under(profile, "(profiler)")
+    expect(others.map { path_of(_1) }.grep(/\AProfiler|Native::Session/)).to eq []
+    expect(objects_under(profile, "(profiler) → Profiler::Native::Session")).to eq 2
+    expect(bytes_under(profile, "(thread stacks)")).to be < 500_000
+  end
+
+  it "leaves the program its own objects, even those that the profiler also refers to" do
+    profile, = heap_after(<<~RUBY)
+      Sink = Struct.new(:rows) { def call(_) = nil }
+      module ProfilerTools; SINK = Sink.new("x" * 1_000_000); end
+      $sink = Sink.new("y" * 1_000_000)
+      Profiler.const_set(:SINK, $sink)
+      Profiler::Worker.new(exporter: $sink).start.wait_until_running
+    RUBY
+    expect(["ProfilerTools::SINK", "$sink"].map { bytes_under(profile, _1) }).to all(be > 1_000_000)
+  end
+
   it "holds no content, key, id or address" do
     profile, = heap_after(<<~'RUBY')
       secret = ["hunter", 2].join
