@@ -22,14 +22,15 @@ typedef struct {
   VALUE probes; // the arguments of heap_layout_survey
   int64_t pause_limit_ns;
   size_t byte_limit;
-  bool gc_is_ours; // we have disabled the GC, and owe it to the program to enable it
+  bool gc_is_ours; // we disabled the GC, so we must enable it again
   heap_walk walk;
   path_export export;
   document *target;
 } walk_job;
 
-// Counting Ractors is a method call, at whose end another thread could run and start one. That would allocate, so the
-// count is trusted once it has allocated just as much as the one before.
+// Returns true if this is the only Ractor. Counting Ractors is a method call, and as it returns another thread could
+// run and start one. That would allocate objects, so we repeat the count until two calls in a row allocate equally
+// many.
 static bool is_alone(void) {
   for (uint64_t last = UINT64_MAX;;) {
     uint64_t before = objects_allocated();
@@ -67,7 +68,7 @@ static VALUE run(VALUE data) {
   int64_t start_epoch_ns = clock_epoch_ns();
   int64_t start_ns = clock_wall_ns();
   heap_walk_init(&job->walk, start_ns + job->pause_limit_ns, job->byte_limit);
-  // This also finishes the collection that is under way, so that every object that a root points to is whole.
+  // Disabling the GC also finishes any collection in progress, so the walk cannot meet a half-swept heap.
   job->gc_is_ours = !RTEST(rb_gc_disable());
   if (sessions_first()) mallocs_drain();
   heap_layout_survey(rb_ary_entry(job->probes, 0), rb_ary_entry(job->probes, 1), rb_ary_entry(job->probes, 2));
@@ -96,7 +97,7 @@ static VALUE clean_up(VALUE data) {
   return Qnil;
 }
 
-// A Native::Document, or nil if there is another Ractor.
+// Returns a Native::Document, or nil if there is another Ractor.
 static VALUE walk(RB_UNUSED_VAR(VALUE self), VALUE roots, VALUE threads, VALUE probes, VALUE pause_ns, VALUE bytes) {
   Check_Type(roots, T_ARRAY);
   Check_Type(threads, T_ARRAY);
@@ -108,10 +109,10 @@ static VALUE walk(RB_UNUSED_VAR(VALUE self), VALUE roots, VALUE threads, VALUE p
 
 static VALUE restore_warnings(VALUE verbose) { return ruby_verbose = verbose; }
 static VALUE get_global(VALUE name) { return rb_gv_get(StringValueCStr(name)); }
-// An extension's getter may refuse. The walk then finds what the variable holds without its name.
+// An extension's getter can raise. The walk then finds the variable's value without its name.
 static VALUE read_global(VALUE name) { return rb_rescue(get_global, name, NULL, Qnil); }
 
-// Reading a variable that is deprecated, or was never set, would print a warning.
+// Reads a global with warnings off, because Ruby warns about one that is deprecated or was never set.
 static VALUE global(RB_UNUSED_VAR(VALUE self), VALUE name) {
   VALUE verbose = ruby_verbose;
   ruby_verbose = Qnil;

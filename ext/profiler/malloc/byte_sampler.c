@@ -3,14 +3,14 @@
 #include "base/random.h"
 #include "platform/clock.h"
 
-// While strides grow to their usual length, each is this part of all the bytes so far.
+// Until strides reach their usual length, each one is about 1/512 of all the bytes allocated so far.
 enum { RAMP_SAMPLES = 512 };
-// Strides double each time that samples have run this far ahead of their budget, and shrink as time catches up.
+// Strides double each time that sampling gets this much further ahead of its budget, and shrink as time catches up.
 #define DOUBLING_NS (500 * MILLISECOND_NS)
-// A sample that took longer was preempted.
+// A sample that took longer than this was preempted, so it is charged only this much.
 #define COST_LIMIT_NS (50 * MICROSECOND_NS)
 enum { DOUBLING_LIMIT = 20 };
-// So that the pace never makes an estimate of a block of 4 MB.
+// The budget cannot stretch a stride beyond this, so that a block of 4 MB is always sampled at its exact size.
 enum { PACED_STRIDE_LIMIT = 2 << 20 };
 
 byte_countdown byte_countdowns[1U << COUNTDOWN_BITS];
@@ -47,7 +47,7 @@ static int64_t next_stride(int crowding) {
 int64_t byte_sampler_weigh(byte_countdown *self, int64_t size, int crowding) {
   int64_t stride = next_stride(crowding);
   if (size >= atomic_exchange(&self->large, stride)) return size;
-  // The block can hold the pending point and, as the new strides are no shorter than it, two more.
+  // The block can contain the pending sample point and at most two more, because no new stride is shorter than it.
   int64_t weight = 0;
   self->left -= size;
   for (int points = 0; points < 3 && self->left <= 0; points++) {

@@ -29,7 +29,7 @@ typedef struct {
   uintptr_t bias; // what the loader added to the file's addresses
   uintptr_t start;
   uintptr_t end;
-  uintptr_t relro_start; // the pages that the loader made read-only once it had relocated them
+  uintptr_t relro_start; // RELRO: the pages that the loader makes read-only after relocation
   uintptr_t relro_end;
   const Elf64_Sym *symbols;
   const char *names;
@@ -48,11 +48,11 @@ typedef struct {
   const import *imports;
   size_t count;
   uintptr_t witness;
-  uint32_t redirected; // a bit for each import, in the witness's library
+  uint32_t redirected; // a bit for each import that is hooked in the library that contains `witness`
   bool restores;
 } pass;
 
-// From glibc 2.35 on. It takes no lock, and finds a library only once that has been relocated.
+// _dl_find_object, or NULL before glibc 2.35. It takes no lock, and finds a library only after its relocation.
 static int (*find_object)(void *address, void *result);
 static uint64_t libraries_put_off;
 
@@ -99,7 +99,8 @@ static library library_of(const struct dl_phdr_info *info) {
   return self;
 }
 
-// Finds the first reference from the relocation `*index` on, counting through both tables, and moves the index past it.
+// Finds the next reference to an import, starting at relocation `*index`, and advances the index past it. The index
+// runs through both tables.
 static bool next_reference(const library *self, const pass *job, size_t *index, reference *found) {
   size_t first_count = self->tables[0].count;
   while (self->symbols && self->names && *index < first_count + self->tables[1].count) {
@@ -122,18 +123,19 @@ static bool next_reference(const library *self, const pass *job, size_t *index, 
   return false;
 }
 
-// The word is another library's, and its code does not know that we read it.
+// Sanitizers are off because the word belongs to another library, which does not synchronize with this read.
 __attribute__((no_sanitize("address", "thread"))) static uintptr_t value_of(const reference *self) {
   return __atomic_load_n(self->word, __ATOMIC_RELAXED);
 }
 
-// With lazy binding, an entry leads into the library's own stubs until its first call.
+// With lazy binding, a GOT entry points to the library's own PLT stub until the first call.
 static bool is_unbound(const library *owner, const reference *self) {
   uintptr_t value = value_of(self);
   return self->type == JUMP_SLOT && holds(owner, value) && value != owner->bias + self->symbol->st_value;
 }
 
-// A pointer in data is the library's to change, so any value is fine there.
+// Returns true if the reference points to some other implementation. A library may change a function pointer in its
+// data, so those never count.
 static bool is_foreign(const library *owner, const reference *self) {
   uintptr_t value = value_of(self);
   if (self->type == POINTER || value == (uintptr_t)self->target->hook) return false;
@@ -143,7 +145,8 @@ static bool is_foreign(const library *owner, const reference *self) {
   return value != (uintptr_t)self->target->original && !is_unbound(owner, self);
 }
 
-// The kernel adds zero to the word, or fails. Another tool may have made the page writable, and count on it staying so.
+// Tests the page without risking a fault: the kernel atomically adds zero to the word, or fails. We cannot assume that
+// RELRO is read-only, because another tool may have made it writable and rely on it staying so.
 static bool is_writable(uintptr_t *word) {
   uint32_t unused = 0;
   return syscall(SYS_futex, &unused, PRIVATE_WAKE_OP, 0, NULL, word, ADD_ZERO) >= 0;
@@ -161,8 +164,9 @@ __attribute__((no_sanitize("address", "thread"))) static void rewrite(const libr
   if (is_protected) mprotect(page, page_bytes, PROT_READ);
 }
 
-// Before glibc 2.32 the loader imports malloc, and calls it halfway through changing a thread's thread-local storage. A
-// hook that read such a variable, as Ruby's functions do, would corrupt that. musl's loader is also its C library.
+// The loader must not be hooked. Before glibc 2.32 it imports malloc, and calls it while a thread's thread-local
+// storage is half updated. A hook that read a thread-local, as Ruby's functions do, would corrupt that storage. musl's
+// loader is also its C library, so it does not count here.
 static bool is_loader(const library *self) {
   return holds(self, getauxval(AT_BASE)) && !holds(self, (uintptr_t)getpagesize);
 }

@@ -1,8 +1,9 @@
-// Redirects the calls that loaded libraries make to a function of another library, by rewriting the words in which the
-// dynamic loader put its address: entries of the global offset table (GOT), and function pointers in their data.
-// It works with ELF on x86-64 and 64-bit Arm, and finds nothing to rewrite elsewhere.
+// Redirects the calls that loaded libraries make to an imported function. It rewrites the words in which the dynamic
+// loader stored the function's address: entries of the global offset table (GOT), and function pointers in data. It
+// supports ELF on x86-64 and 64-bit Arm, and does nothing elsewhere.
 //
-// It takes the loader's locks, which a forked child would inherit, so it needs the GVL. Never call it inside malloc.
+// These functions take a lock of the loader. Callers must hold the GVL, so that Ruby cannot fork while that lock is
+// held. Never call them inside malloc.
 #pragma once
 
 #include <stdbool.h>
@@ -12,18 +13,19 @@
 typedef struct {
   const char *name;
   void *hook;
-  void *original;  // what the name resolves to; NULL leaves it alone
+  void *original;  // the address that the name resolves to, or NULL to skip this import
   bool in_own_too; // whether the profiler's own calls are redirected as well
 } import;
 
-// At load.
+// Call this once, when the extension loads.
 void imports_init(void);
-// Changes whenever a library is loaded, and when `imports_redirect` has left out one that is still being loaded.
+// Returns a number that changes when a library is loaded, and when a library was skipped because it was still loading.
 uint64_t imports_generation(void);
 
-// A library in which one of the names leads to neither function is left alone: it has an allocator of its own, or
-// another tool's hooks. Gives how many of the first `needed` imports lead to their hooks in the library that holds the
-// address `witness`.
+// Points the imports of every library at their hooks. It skips a library in which an import points to neither the
+// original nor the hook, because that library has its own allocator or another tool's hooks. Returns how many of the
+// first `needed` imports are now hooked in the library that contains the address `witness`.
 size_t imports_redirect(const import *imports, size_t count, size_t needed, const void *witness);
-// Words that another tool has changed since are left alone. That tool may go on calling the hooks.
+// Undoes `imports_redirect`, except for words that another tool has changed since. That tool may keep calling the
+// hooks.
 void imports_restore(const import *imports, size_t count);

@@ -5,12 +5,12 @@
 
 #include "malloc/imports.h"
 
-// Once half of the records are in use, strides double for each further this many, so that the records never run out.
+// Once half of the records are in use, strides double each time this many more are taken, so that some stay free.
 enum { RECORDS_PER_DOUBLING = SAMPLED_BLOCK_LIMIT / 32 };
 // A large block keeps its sample while realloc changes its size by less than one part in this many.
 enum { RESIZE_TOLERANCE = 128 };
 
-// Ruby cannot be followed without the first few.
+// Sampling starts only if Ruby's own calls to the first NEEDED_COUNT of these can be hooked.
 // clang-format off
 enum { MALLOC, FREE, REALLOC, NEEDED_COUNT, CALLOC = NEEDED_COUNT, POSIX_MEMALIGN, ALIGNED_ALLOC, MEMALIGN, FREE_SIZED,
        FREE_ALIGNED_SIZED, USABLE_SIZE, DLOPEN, IMPORT_COUNT };
@@ -26,9 +26,9 @@ static _Atomic bool is_on;
 static _Atomic uint32_t run;
 static _Atomic uint64_t dropped;
 static bool is_installed;
-static uint64_t generation; // of the libraries that were last hooked
-// A thread of the parent may have held the loader's lock at the fork, and glibc does not reset that one. So a child
-// leaves the hooks that it inherits in place, and asks the loader nothing until the program has done so itself.
+static uint64_t generation; // `imports_generation` when the libraries were last hooked
+// Another thread may have held the loader's lock at the fork, and glibc does not reset that lock in the child. So a
+// child keeps the hooks that it inherits, and does not call the loader until the program itself calls dlopen.
 static _Atomic bool avoids_loader;
 
 static void log_free(uint32_t id) {
@@ -70,8 +70,8 @@ __attribute__((noinline)) static void sample(byte_countdown *countdown, const vo
   errno = saved_errno;
 }
 
-// A new block is at the address of a sampled one. Either that was freed through a pointer that is not hooked, or it is
-// the same block, seen twice because one of the allocator's functions calls another, as musl's calloc does.
+// Handles a new block at the address of a sampled one. Either the old block was freed by a call that is not hooked, or
+// we are seeing one block twice because one allocator function calls another, as musl's calloc does.
 __attribute__((noinline)) static void forget_stale(const void *address) {
   uint32_t id = sampled_blocks_remove(address);
   if (id == NO_BLOCK) return;
@@ -87,7 +87,7 @@ static inline void *allocated(void *address, size_t size, size_t old_size) {
   return address;
 }
 
-// It must come before the allocator is told, which may give the address to another thread at once.
+// Call this before the real free or realloc, after which another thread can get the same address at once.
 static inline uint32_t take_sample_at(const void *address) {
   return sampled_blocks_may_hold(address) && address ? sampled_blocks_remove(address) : NO_BLOCK;
 }
@@ -158,8 +158,8 @@ static void *hook_realloc(void *address, size_t size) {
   return allocated(moved, size, old_size);
 }
 
-// dlopen finds its caller by the return address, and searches that library's paths. So this hook is used only if the
-// compiler has made its last call a jump, which leaves the return address as it was.
+// dlopen identifies its caller by the return address, and searches that library's paths. So this hook is installed only
+// if the compiler has made its last call a tail call, which keeps the return address.
 __attribute__((noinline)) static void *hook_dlopen(const char *path, int mode) {
   avoids_loader = false;
   if (is_on) listener->on_load();
@@ -199,14 +199,14 @@ void malloc_hooks_init(const malloc_listener *new_listener, const void *in_ruby)
   define(MEMALIGN, "memalign", (void *)hook_memalign);
   define(FREE_SIZED, "free_sized", (void *)hook_free_sized);
   define(FREE_ALIGNED_SIZED, "free_aligned_sized", (void *)hook_free_aligned_sized);
-  // It needs no hook, but a library that is not yet bound must get it from the allocator that the hooks call.
+  // This function needs no hook, but a lazily bound library must get it from the same allocator that the hooks call.
   define(USABLE_SIZE, "malloc_usable_size", dlsym(RTLD_DEFAULT, "malloc_usable_size"));
   bool jumps = dlopen_hook_jumps();
   define(DLOPEN, "dlopen", (void *)hook_dlopen);
   if (!jumps) imports[DLOPEN].original = NULL;
-  // The profiler frees what libc has allocated for it.
+  // The profiler's own frees are hooked too, because it frees blocks that libc allocated through the hooks.
   imports[FREE].in_own_too = true;
-  dlerror(); // some of the names are missing, which the program's next call should not be told
+  dlerror(); // clears the error from any missing name, so that the program does not see it
 }
 
 static void uninstall(void) {

@@ -2,17 +2,17 @@
 
 #include "base/block.h"
 
-// With 32,768 blocks, one in 100,000 finds its bucket full.
+// With 32,768 live blocks, about one insertion in 100,000 finds its bucket full.
 enum { BUCKET_COUNT = 1U << BLOCK_BUCKET_BITS, BUCKET_SLOTS = 8 };
 
 typedef struct {
   sampled_block block;
   _Atomic uintptr_t address;
   _Atomic uint32_t next_unused;
-  uint32_t next_event[2]; // by block_event. An event's number is twice its record's, plus its kind.
+  uint32_t next_event[2]; // indexed by block_event; an event's number is 2 * id + block_event
 } record;
 
-// Only the pages that get used are ever touched.
+// This is large, but a page takes no memory until it is used.
 typedef struct {
   record records[SAMPLED_BLOCK_LIMIT];
   _Atomic uint16_t buckets[BUCKET_COUNT][BUCKET_SLOTS];
@@ -23,7 +23,7 @@ _Atomic uint8_t sampled_blocks_filter[BUCKET_COUNT];
 static storage *held;
 static _Atomic uint32_t ever_used;
 static _Atomic uint32_t in_use;
-// The first record that can be used again, under a count of changes that tells a stale reading from a current one.
+// The head of the free list. The low half is a record's id, and the high half is a version, to avoid the ABA problem.
 static _Atomic uint64_t unused;
 static _Atomic uint32_t latest_event;
 
@@ -74,7 +74,7 @@ bool sampled_blocks_insert(uint32_t id, const void *address) {
   return false;
 }
 
-// False if `sampled_blocks_remove_all` and the block's owner race, for the one that comes second.
+// `sampled_blocks_remove_all` can race with the block's owner. This returns false to the one that loses.
 static bool empty_slot(uint32_t bucket, uint32_t slot, uint16_t id) {
   if (!atomic_compare_exchange_strong(&held->buckets[bucket][slot], &id, NO_BLOCK)) return false;
   atomic_fetch_and(&sampled_blocks_filter[bucket], ~(1U << slot));

@@ -1,5 +1,5 @@
-// A set of object addresses, as one bit for each word of the memory that they lie in. That is under two bytes an
-// object. It never calls Ruby, and has no lock.
+// A set of object addresses, stored as a bitmap with one bit for each word of memory. That takes under two bytes for
+// each object. It never calls Ruby, and is not thread-safe.
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
   table regions;
-  uint32_t recent[ADDRESS_RECENT_COUNT]; // by the low bits of its number, a region that was looked up
+  uint32_t recent[ADDRESS_RECENT_COUNT]; // a cache of indexes into `regions`, by the low bits of the number
   bool failed;                           // memory ran out, so an address is missing
 } address_set;
 
@@ -25,6 +25,6 @@ void address_set_init(address_set *self);
 void address_set_clear(address_set *self);
 size_t address_set_bytes(const address_set *self);
 
-// True if the address is new. False if it was there, or if memory ran out.
+// Returns true if the address was added, and false if it was already there or memory ran out.
 bool address_set_add(address_set *self, uintptr_t address);
 bool address_set_has(address_set *self, uintptr_t address);

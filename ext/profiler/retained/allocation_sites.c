@@ -7,7 +7,7 @@
 #include "pprof/document.internal.h"
 #include "session/sessions.h"
 
-// Strings this large are too few to be sampled by count. Their malloc blocks are sampled by size.
+// Strings this large are too rare for sampling by count to find, so we use the samples of their malloc blocks.
 enum { LARGE_STRING_BYTES = 1 << 16, SITE_LIMIT_BYTES = 1024, TEXT_LIMIT_BYTES = 4 << 20 };
 
 typedef struct {
@@ -66,7 +66,7 @@ void allocation_sites_clear(allocation_sites *self) {
 
 static bool contains(place where, const char *part) { return memmem(where.file, where.length, part, strlen(part)); }
 
-// As in the reports, it goes by the shape of the path. An executable is most often a gem's binstub.
+// Decides from the file's path alone, as the reports do. A file under bin/ is usually a gem's binstub.
 static bool is_in_application(allocation_sites *self, place where) {
   static const char *const libraries[] = {"/gems/", "/lib/ruby/", "/share/ruby", "/lib/profiler/", "/bin/"};
   uint32_t index = table_intern(&self->files, &(uint64_t){(uintptr_t)where.file});
@@ -79,8 +79,8 @@ static bool is_in_application(allocation_sites *self, place where) {
   return file->is_application;
 }
 
-// Frames are offered from the leaf on. The application's innermost line is chosen, or failing that the innermost of
-// all. True once the choice is final.
+// Call this for each frame, starting at the leaf. It chooses the application's innermost line, or else the innermost
+// line of all. Returns true once the choice is final.
 static bool offer(allocation_sites *self, place *chosen, place where) {
   if (where.length == 0 || where.line <= 0) return false;
   bool is_final = is_in_application(self, where);
@@ -88,7 +88,7 @@ static bool offer(allocation_sites *self, place *chosen, place where) {
   return is_final;
 }
 
-// For what was allocated since the last flush.
+// Finds the site of an object that was allocated since the last flush.
 static place place_in_window(allocation_sites *self, uint32_t row_index) {
   const recording *window = self->source->window;
   place chosen = {0};

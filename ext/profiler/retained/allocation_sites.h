@@ -1,5 +1,5 @@
-// Joins a walk with the live heap of a running session: for each path, the lines that allocated its objects.
-// The session has only a sample of them, so the amounts are estimates. The rules of retained/references.h apply.
+// Finds the lines that allocated each path's objects, by joining the walk with the live heap of a running session. The
+// session has only a sample of the objects, so the amounts are estimates. The rules of retained/references.h apply.
 #pragma once
 
 #include "base/pool.h"
@@ -7,7 +7,7 @@
 #include "session/session.h"
 
 typedef struct {
-  uint32_t node; // of the path tree. These two are the key.
+  uint32_t node; // an index in the path tree; `node` and `site` form the key
   uint32_t site;
   int64_t objects;
   int64_t bytes;
@@ -15,18 +15,18 @@ typedef struct {
 
 typedef struct {
   table shares; // site_share
-  pool texts;   // of the sites, as "app/models/order.rb:12"
+  pool texts;   // the sites' names, such as "app/models/order.rb:12"
 
   const session *source; // NULL without a live heap
   bool has_blocks;       // false where malloc is not sampled
-  address_set addresses; // of the sampled objects, which is quicker to ask than the next
+  address_set addresses; // the keys of `sampled`, which are faster to test here
   table sampled;
   table files;
 } allocation_sites;
 
-// Takes the sampled objects of the session that has followed the most.
+// Copies the sampled objects of the session with the largest live heap.
 void allocation_sites_init(allocation_sites *self);
-// For each object of the walk. When memory runs out, some objects get no site.
+// Call this for each object that the walk counts. When memory runs out, some objects get no site.
 void allocation_sites_note(allocation_sites *self, VALUE object, uint32_t node, int64_t objects, int64_t bytes);
-// Takes one that is all zero too.
+// This is also safe on a zeroed struct.
 void allocation_sites_clear(allocation_sites *self);

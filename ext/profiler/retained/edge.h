@@ -1,4 +1,4 @@
-// How one object refers to another.
+// An edge describes how one object, the holder, refers to another, the target.
 #pragma once
 
 #include <ruby.h>
@@ -11,7 +11,7 @@ typedef enum {
   EDGE_ITEM,
   EDGE_KEY,
   EDGE_VALUE,
-  EDGE_SELF,          // of a Proc
+  EDGE_SELF,          // a Proc's self
   EDGE_VARIABLE,      // a variable of any kind, a constant or a Struct's member. The name is an ID.
   EDGE_FIBER_STORAGE, // Fiber[key]. The name is an ID.
   EDGE_FIBER_LOCAL,   // Thread.current[key]. The name is as in heap_layout_serial_of.
@@ -22,8 +22,8 @@ typedef struct {
   uint32_t name; // 0 for the kinds that have none
 } edge;
 
-// It may be called from inside a mark function, so it must not allocate Ruby objects, raise, or list references itself.
-// The target can be an immediate value.
+// A visitor can be called from inside a GC mark function, so it must not allocate Ruby objects, raise, or list
+// references itself. The target can be an immediate value.
 typedef void edge_visitor(void *data, VALUE target, edge how);
 
 static inline edge edge_named(edge_kind kind, ID name) {

@@ -2,7 +2,7 @@
 
 #include "base/block.h"
 
-// A visit waits mostly for the object to arrive from memory, so objects are fetched this far ahead.
+// Most of a visit's time goes to cache misses, so objects are prefetched PREFETCH_DISTANCE entries ahead.
 enum { CHUNK_ENTRIES = (1 << 14) - 1, PREFETCH_DISTANCE = 8, CACHE_LINE_BYTES = 64 };
 
 typedef struct edge_chunk {

@@ -1,5 +1,5 @@
-// The objects that a walk has found and not yet visited, first in, first out. It gives memory back as it empties.
-// All zero is empty. It never calls Ruby, and has no lock.
+// A FIFO queue of the objects that the walk has found but not yet visited. It frees memory as it empties. A zeroed
+// struct is an empty queue. It never calls Ruby, and is not thread-safe.
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 typedef struct {
   VALUE object;
   uint32_t holder : 24; // a node of the path tree
-  uint32_t kind : 8;    // of the edge from the holder
+  uint32_t kind : 8;    // the edge_kind of the reference from the holder
   uint32_t name;
 } queued_edge;
 
@@ -20,7 +20,7 @@ typedef struct {
 } edge_queue;
 
 void edge_queue_clear(edge_queue *self);
-// False when out of memory.
+// Returns false when out of memory.
 bool edge_queue_push(edge_queue *self, queued_edge entry);
-// False when it is empty.
+// Returns false when the queue is empty.
 bool edge_queue_pop(edge_queue *self, queued_edge *entry);

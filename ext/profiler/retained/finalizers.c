@@ -18,7 +18,7 @@ static bool has_finalizer(VALUE object) {
   return RB_FL_TEST_RAW(object, RUBY_FL_FINALIZE) && !rb_objspace_internal_object_p(object);
 }
 
-// Where the lists have ids, defining the finalizer gave the object one, so asking for it changes nothing.
+// Since Ruby 4.0, defining a finalizer assigns the object an id, so `rb_obj_id` has no side effect here.
 static int note_objects(void *start, void *end, size_t stride, void *data) {
   search *self = data;
   for (VALUE object = (VALUE)start; object < (VALUE)end; object += stride) {
@@ -36,7 +36,7 @@ static void check_self_and_locals(VALUE target, void *found) {
 }
 
 // A list whose finalizers have run is garbage, and must not match. Since Ruby 4.0 a list begins with its object's id.
-// On 3.4 nothing ties it to its object, but a block that captures an object with a finalizer is known by that.
+// On 3.4 nothing links a list to its object, so we match only a block that captures an object with a finalizer.
 static bool is_live_list(const search *self, VALUE list) {
   VALUE first = RARRAY_AREF(list, 0);
   if (LISTS_HAVE_IDS) {

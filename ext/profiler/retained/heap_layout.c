@@ -31,14 +31,14 @@ typedef struct {
   const id_slot *slots;
 } id_table;
 
-// What the survey has found. Each stays 0 where it failed.
+// The results of the survey. A field stays 0 if its layout could not be confirmed.
 static struct {
   bool constants;
   bool internal_types;
-  int local_names;   // a word of the body
-  int local_count;   // a 32-bit half of a word of the body
-  int fiber_locals;  // a word of the Fiber's struct
-  int fiber_storage; // likewise
+  int local_names;   // an offset in an instruction sequence's body, in words
+  int local_count;   // an offset in the same body, in 32-bit units
+  int fiber_locals;  // an offset in the Fiber's struct, in words
+  int fiber_storage; // an offset in the Fiber's struct, in words
 } found;
 
 static inline uintptr_t word_of(uintptr_t base, int index) { return ((const uintptr_t *)base)[index]; }
@@ -81,7 +81,7 @@ void heap_layout_each_captured_local(VALUE internal, edge_visitor *visit, void *
   const environment *captured = (const environment *)internal;
   if (!captured->end || type_of(captured->code) != TYPE_CODE) return;
   uintptr_t body = word_of(captured->code, CODE_BODY);
-  // Proc#binding can give an environment another instruction sequence than its own.
+  // Proc#binding can attach a different instruction sequence to an environment, and its names would then be wrong.
   if (!body || ((const uint32_t *)body)[found.local_count] != local_count_of(captured)) return;
   const ID *names = (const ID *)word_of(body, found.local_names);
   for (long at = 0; at < local_count_of(captured); at++) {
@@ -126,7 +126,7 @@ static void note_closure_part(VALUE target, void *data) {
   if (type_of(target) == TYPE_CODE) parts->code = target;
 }
 
-// Whether that word of the body points to the names of the locals, each of which holds its own name.
+// Returns true if the body's word at `index` points to the names of the locals. Each local holds its own name.
 static bool has_names_at(const environment *captured, int index) {
   uintptr_t names = peek_word(peek_word(captured->code, CODE_BODY), index);
   for (int at = 0; at < local_count_of(captured); at++) {
@@ -142,7 +142,7 @@ static bool has_count_at(const environment *captured, int index) {
   return peek(word, halves, sizeof halves) && halves[index % 2] == local_count_of(captured);
 }
 
-// The only index at which both environments pass the test, or 0.
+// Returns the index at which both environments pass the test, or 0 unless there is exactly one.
 static int only_index(const environment *const *both, int limit, bool (*passes)(const environment *, int)) {
   int matches = 0;
   int last = 0;

@@ -15,7 +15,7 @@ enum { STEPS_BETWEEN_CHECKS = 1024 };
 
 static const char *const ROOT_NAMES[ROOT_COUNT] = {
     [ROOT_CODE] = "(loaded code)",      [ROOT_METHODS] = "(methods)",
-    [ROOT_STACKS] = "(thread stacks)",  [ROOT_FIBER_LOCALS] = "", // the edges say it all
+    [ROOT_STACKS] = "(thread stacks)",  [ROOT_FIBER_LOCALS] = "", // its edges have the whole name
     [ROOT_GLOBALS] = "(other globals)", [ROOT_AT_EXIT] = "(at_exit blocks)",
     [ROOT_FINALIZERS] = "(finalizers)", [ROOT_VM] = "(VM and C extensions)",
     [ROOT_PROFILER] = "(profiler)"};
@@ -51,17 +51,17 @@ static void push(heap_walk *self, queue_name queue, VALUE object, uint32_t holde
 
 static void push_code(heap_walk *self, VALUE object) { push(self, QUEUE_CODE, object, ROOT_CODE, (edge){0}); }
 
-// True the first time, which settles the object's path.
+// Marks the object as seen. Returns true only the first time, and that caller decides the object's path.
 static inline bool claim(heap_walk *self, VALUE object) {
   return !RB_SPECIAL_CONST_P(object) && goes_on(self) && address_set_add(&self->seen, object);
 }
 
-// The path counts only if the walk finds no other.
+// Queues the object without claiming it, so that this path is used only if the walk finds no other.
 static void leave_for_last(heap_walk *self, VALUE object, fixed_root holder) {
   if (goes_on(self) && !address_set_has(&self->seen, object)) push(self, QUEUE_LEFTOVERS, object, holder, (edge){0});
 }
 
-// When memory runs out the walk is over, and any node will do.
+// Returns the key's node. When memory runs out the walk ends, so it does not matter which node is returned.
 static uint32_t step(heap_walk *self, path_key key) {
   uint32_t node = path_tree_step(&self->paths, key);
   if (node == TABLE_NONE) self->outcome = WALK_OUT_OF_MEMORY;
@@ -82,7 +82,8 @@ static void found_by_data(void *data, VALUE target, edge how) {
   }
 }
 
-// Code holds its literals, but its caches also point to the program's data. A Proc is the body of a method.
+// Code holds its literals, but its caches also point to the program's data, so ordinary objects are left for last. A
+// Proc that code holds is the body of a method from `define_method`.
 static void found_by_code(void *data, VALUE target, RB_UNUSED_VAR(edge how)) {
   heap_walk *self = data;
   if (address_set_has(&self->seen, target)) return;
@@ -95,7 +96,7 @@ static void found_by_code(void *data, VALUE target, RB_UNUSED_VAR(edge how)) {
   }
 }
 
-// Where constants have no names, a module's named references take in its code too.
+// If constants cannot be read by name, a module's named references include its code, which must not count as data.
 static void found_by_module(void *data, VALUE target, edge how) {
   if (RB_SPECIAL_CONST_P(target)) return;
   bool is_code = !how.name && (rb_objspace_internal_object_p(target) || objspace_is_module(target));
@@ -115,8 +116,9 @@ static void found_by_root(const char *category, VALUE target, void *data) {
   found_by_data(self, target, (edge){0});
 }
 
-// An internal object adds its size to its holder's, and is not counted as an object. Those of code and of the VM itself
-// are left out where ObjectSpace.memsize_of_all leaves them out: Ruby 3.1 counts the hidden Strings, Arrays and Hashes.
+// An internal object adds its size to its holder's, and is not counted as an object. Internal objects of code and of
+// the VM go to `code_bytes` instead, so that the total matches ObjectSpace.memsize_of_all. On Ruby 3.1 that method
+// includes hidden Strings, Arrays and Hashes, so we do too.
 static void count(heap_walk *self, uint32_t node, VALUE object, bool is_internal) {
   int64_t bytes = (int64_t)rb_obj_memsize_of(object);
   bool is_left_out = RUBY_API_VERSION_CODE >= 30200 || RB_TYPE_P(object, T_IMEMO) || RB_TYPE_P(object, T_ICLASS);
@@ -142,7 +144,7 @@ static uint32_t node_of(heap_walk *self, queued_edge entry) {
 static void visit_code(heap_walk *self, queued_edge entry) {
   bool is_internal = rb_objspace_internal_object_p(entry.object);
   count(self, is_internal ? ROOT_CODE : node_of(self, entry), entry.object, is_internal);
-  if (!is_internal) { // A module. Those without a constant for a name have yet to give their variables.
+  if (!is_internal) { // It is a module. If no constant leads to it, its variables have not been visited yet.
     self->holder = root(self, PATH_MODULE, entry.object);
     references_each_named(entry.object, found_by_module, self);
   }
@@ -181,7 +183,7 @@ static void visit(heap_walk *self, queue_name queue, queued_edge entry) {
   }
 }
 
-// Serves the queues up to `last`, always the first that is not empty.
+// Empties the queues up to `last`, always taking from the one with the highest priority.
 static void drain(heap_walk *self, queue_name last) {
   for (queue_name queue = 0; queue <= last && goes_on(self);) {
     queued_edge entry;

@@ -1,9 +1,9 @@
 // Walks the heap from the GC's roots, breadth first, and counts each object once, under the first path that reaches it.
-// The shortest path is often a meaningless one, through an inline cache or a stale word on a stack. So the walk starts
-// from what the program has named, and takes code and stacks only when that is exhausted.
+// The shortest path is often meaningless, such as one through an inline cache or a stale word on a stack. So the walk
+// starts from the program's constants and variables, and only then follows code, stacks and the profiler's own objects.
 //
-// Needs the GVL and a single Ractor. The GC must stay disabled for as long as the tree's VALUEs are used. It calls no
-// Ruby method and checks for no interrupt, so no other Ruby code runs meanwhile. It can raise NoMemoryError.
+// The walk needs the GVL and a single Ractor. The GC must stay disabled for as long as the tree's VALUEs are used. The
+// walk calls no Ruby method and checks for no interrupt, so no Ruby code runs meanwhile. It can raise NoMemoryError.
 #pragma once
 
 #include "retained/address_set.h"
@@ -14,7 +14,7 @@
 
 typedef enum { WALK_COMPLETE, WALK_OUT_OF_TIME, WALK_OUT_OF_MEMORY } walk_outcome;
 
-// In the order in which they are served.
+// The queues, from the highest priority to the lowest.
 typedef enum {
   QUEUE_DATA,
   QUEUE_CODE,
@@ -36,17 +36,17 @@ typedef enum {
   ROOT_VM,
   ROOT_PROFILER,
   ROOT_COUNT
-} fixed_root; // their indexes in the tree
+} fixed_root; // each value is also that root's index in the tree
 
 typedef struct {
   path_tree paths;
   allocation_sites sites;
   walk_outcome outcome;
-  int64_t code_bytes; // of the VM's own objects for code, which no path counts
+  int64_t code_bytes; // the size of the VM's internal objects for code, which are in no path
 
   int64_t deadline_ns;
-  size_t byte_limit; // for the walk's own memory
-  uint32_t steps;    // towards the next check of those two
+  size_t byte_limit; // the limit on the walk's own memory
+  uint32_t steps;    // counts up to the next check of the two limits
   uint32_t holder;   // the node whose references are being listed
   address_set seen;
   namespace names;
@@ -54,7 +54,7 @@ typedef struct {
 } heap_walk;
 
 void heap_walk_init(heap_walk *self, int64_t deadline_ns, size_t byte_limit);
-// `roots` is an Array of pairs, each a name and an object. `threads` is an Array of the living Threads.
+// `roots` is an Array of [name, object] pairs. `threads` is an Array of the live Threads.
 void heap_walk_run(heap_walk *self, VALUE roots, VALUE threads);
-// Frees all but the results.
+// Frees everything except the results.
 void heap_walk_end(heap_walk *self);

@@ -1,5 +1,5 @@
-// Finds the modules that constants lead to from Object, and what their constants and variables hold. Searching the heap
-// would also find modules that are garbage. The rules of retained/references.h apply.
+// Finds the modules that are reachable from Object through constants, and the values of their constants and variables.
+// Scanning the heap instead would also find modules that are garbage. The rules of retained/references.h apply.
 #pragma once
 
 #include "base/buffer.h"
@@ -16,13 +16,13 @@ typedef struct {
   VALUE name;
 } module_variable;
 
-// All zero is empty.
+// A zeroed struct is empty.
 typedef struct {
   buffer modules;   // VALUEs
-  buffer variables; // module_variables that hold anything but those modules
+  buffer variables; // module_variables, except the constants that hold those modules
 } namespace;
 
-// Adds the modules to `seen`. The variables are sorted by name, so that an object with two names gets the same one in
-// every process. False when out of memory.
+// Fills the namespace, and adds the modules to `seen`. The variables are sorted by name, so that an object with two
+// names gets the same one in every process. Returns false when out of memory.
 bool namespace_read(namespace *self, address_set *seen);
 void namespace_clear(namespace *self);

@@ -1,11 +1,11 @@
-// What Ruby exports for its objspace library, and declares in no public header. All need the GVL, and no collection may
-// be under way. They take only objects that are alive.
+// Functions that Ruby exports for its objspace library, but declares in no public header. They need the GVL, must not
+// run during a collection, and accept only live objects.
 #pragma once
 
 #include <ruby.h>
 #include <stdbool.h>
 
-// Weak, so that the extension still loads on a later Ruby that drops one.
+// The symbols are weak, so that the extension still loads on a later Ruby that drops one.
 #define OBJSPACE_FUNCTION __attribute__((weak, visibility("default")))
 
 // Runs the object's mark function, with `visit` in place of marking.
@@ -13,10 +13,10 @@ OBJSPACE_FUNCTION void rb_objspace_reachable_objects_from(VALUE object, void (*v
                                                           void *data);
 OBJSPACE_FUNCTION void
 rb_objspace_reachable_objects_from_root(void (*visit)(const char *category, VALUE target, void *data), void *data);
-// Gives every slot of the heap, free ones too, a page at a time, until `visit` returns other than 0.
+// Calls `visit` with each page of the heap, including its free slots, until `visit` returns nonzero.
 OBJSPACE_FUNCTION void rb_objspace_each_objects(int (*visit)(void *start, void *end, size_t stride, void *data),
                                                 void *data);
-// Whether ObjectSpace.each_object hides it.
+// Returns nonzero for an object that ObjectSpace.each_object hides.
 OBJSPACE_FUNCTION int rb_objspace_internal_object_p(VALUE object);
 OBJSPACE_FUNCTION size_t rb_obj_memsize_of(VALUE object);
 // rb_hash_foreach looks each key of a small Hash up again, which can call the program's `eql?`. This does not.

@@ -7,17 +7,17 @@
 #include "retained/path_names.h"
 #include "store/label_names.h"
 
-// docs/retained.md states these. They keep a profile under 20,000 paths.
+// These limits keep a profile under 20,000 paths. docs/retained.md states them.
 enum { SMALLEST_PATH_BYTES = 1024, SMALLEST_PATH_SHARE = 20000 };
-// Two frames for each node of the deepest path, and one for its end.
+// A stack has up to two frames for each node of the deepest path, and one for its leaf.
 enum { STACK_LIMIT = (2 * (PATH_DEPTH_LIMIT + 2)) + 1 };
 enum { OBJECTS, BYTES, SUM_COUNT };
 
 typedef struct exported_node {
-  int64_t total[SUM_COUNT];     // with its descendants
-  int64_t small[SUM_COUNT];     // of the children that are not kept
-  int64_t estimated[SUM_COUNT]; // of its own, by the sites that allocated them
-  int64_t written[SUM_COUNT];   // in the samples that have a site
+  int64_t total[SUM_COUNT];     // the node and all its descendants
+  int64_t small[SUM_COUNT];     // its children that are too small to keep
+  int64_t estimated[SUM_COUNT]; // the sum of its allocation sites' estimates
+  int64_t written[SUM_COUNT];   // what has been written in samples that have a site
   bool is_kept;
   uint32_t texts_at;
   path_frames frames;
@@ -27,7 +27,7 @@ static void add(int64_t *sum, const int64_t *values) {
   for (int at = 0; at < SUM_COUNT; at++) sum[at] += values[at];
 }
 
-// The bytes of the whole tree.
+// Fills in each node's total, and returns the bytes of the whole tree.
 static int64_t sum_up(path_export *self) {
   int64_t bytes = 0;
   for (uint32_t index = self->paths->count; index-- > 0;) {
@@ -66,7 +66,7 @@ static named_node named(const path_export *self, uint32_t index) {
   return (named_node){path_tree_at(self->paths, index), RARRAY_AREF(self->texts, at), RARRAY_AREF(self->texts, at + 1)};
 }
 
-// From the leaf to the root, without the frames that are 0. Gives the depth.
+// Writes the path's frames from the leaf to the root, skipping those that are 0. Returns the depth.
 static size_t stack_of(const path_export *self, uint32_t index, uint32_t *stack) {
   size_t depth = 0;
   if (self->nodes[index].frames.own) stack[depth++] = self->nodes[index].frames.own;

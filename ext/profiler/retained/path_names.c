@@ -56,7 +56,8 @@ static void append(name_buffer *name, VALUE part) {
 }
 
 // Libraries put object ids into the keys of thread-locals, and Ruby puts addresses into the names of classes inside an
-// anonymous module. Both differ between processes. An address is dropped, and in a key a long number becomes a star.
+// anonymous module. Both would keep paths from matching between processes. So this drops a class's address, and
+// replaces a long number in a key with `*`.
 static void drop_ids(name_buffer *name, bool in_key) {
   size_t kept = 0;
   for (size_t at = 0, end = 0; at < name->length; at = end) {
@@ -92,7 +93,7 @@ static uint32_t proc_frame(document *target, named_node self) {
   (void)snprintf(line, sizeof line, ":%d)", self.node->key.line);
   name_buffer name = {.length = 0};
   append_text(&name, "Proc (");
-  // Code that `eval` was given no path for has one like "(eval at /app/x.rb:3)".
+  // If `eval` was not given a path, its code has one like "(eval at /app/x.rb:3)".
   if (RSTRING_LEN(path) > 0 && RSTRING_PTR(path)[0] == '(') {
     append_text(&name, "eval)");
     return location_of(target, &name, 0, 0);
@@ -117,7 +118,7 @@ static uint32_t subject_frame(document *target, named_node self, const char *suf
   return location_of(target, &name, 0, 0);
 }
 
-// "Cart::LIMIT", "Cart.@all", or for a constant of Object only its name.
+// Returns a frame such as "Cart::LIMIT" or "Cart.@all". A constant of Object has no prefix.
 static uint32_t module_variable_frame(document *target, named_node self, named_node module) {
   bool is_named = RB_TYPE_P(self.edge, T_STRING);
   bool is_constant = !is_named || RSTRING_PTR(self.edge)[0] != '@';

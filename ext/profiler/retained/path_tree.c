@@ -1,6 +1,6 @@
 #include "retained/path_tree.h"
 
-// Each node may need a PATH_DEEPER child, and roots are never refused.
+// The table can exceed PATH_NODE_LIMIT, because each node may need a PATH_DEEPER child, and roots are never refused.
 void path_tree_init(path_tree *self) { table_init(self, sizeof(path_key), sizeof(path_node), 4 * PATH_NODE_LIMIT); }
 
 static bool is_same_class(const path_node *left, const path_node *right) {
@@ -8,7 +8,7 @@ static bool is_same_class(const path_node *left, const path_node *right) {
          left->key.line == right->key.line;
 }
 
-// Nested Arrays and Hashes fold only among themselves. Those on either side of another object are unrelated.
+// Directly nested Arrays and Hashes fold into each other. Two with another object between them are unrelated.
 static uint32_t fold_collection(const path_tree *self, const path_node *node) {
   for (uint32_t at = node->key.parent; path_tree_at(self, at)->key.kind == PATH_COLLECTION;) {
     const path_node *earlier = path_tree_at(self, at);
@@ -59,7 +59,7 @@ static uint32_t find_or_add(path_tree *self, path_key key) {
   return index;
 }
 
-// Its outermost superclass below Object, or below one such as Struct, which has no instances of its own.
+// Returns the class's highest superclass below Object, or below a class such as Struct that cannot be instantiated.
 static VALUE family_of(VALUE klass) {
   for (;;) {
     VALUE above = rb_class_superclass(klass);
@@ -68,8 +68,9 @@ static VALUE family_of(VALUE klass) {
   }
 }
 
-// The nodes of a syntax tree have many classes, so its paths would hardly ever repeat. An object that has been reached
-// by the same name as its holder, and whose class is related, belongs beside that holder. Gives the holder, or NULL.
+// The nodes of a syntax tree have many classes, so its paths would rarely repeat and fold. So an object becomes a
+// sibling of its holder if both were reached by the same name and their classes are related. Returns that holder, or
+// NULL.
 static const path_node *related_holder(const path_tree *self, const path_node *node) {
   if (node->key.kind != PATH_OBJECT || !node->last_name) return NULL;
   const path_node *holder = path_tree_at(self, node->key.parent);

@@ -49,7 +49,7 @@ static int visit_pair(VALUE key, VALUE value, VALUE data) {
   return ST_CONTINUE;
 }
 
-// rb_check_id makes no ID for a Symbol that has none, which would keep the Symbol alive for good.
+// Unlike rb_sym2id, rb_check_id does not create an ID, which would keep a dynamic Symbol alive forever.
 static int visit_stored(VALUE key, VALUE value, VALUE data) {
   const listing *self = (const listing *)data;
   if (RB_SYMBOL_P(key)) self->visit(self->data, value, edge_named(EDGE_FIBER_STORAGE, rb_check_id(&key)));
@@ -88,7 +88,7 @@ static void visit_marked(VALUE target, void *data) {
   if (type != T_IMEMO && target == RBASIC_CLASS(self->object)) {
     kind = EDGE_CLASS;
   } else if (type == T_STRING || type == T_ARRAY) {
-    kind = EDGE_PART; // All else that it holds has a name.
+    kind = EDGE_PART; // This is a shared buffer, since all its other references were already visited by name.
   } else if (self->is_block && !RB_TYPE_P(target, T_IMEMO) && !RTEST(rb_obj_is_proc(target))) {
     kind = EDGE_SELF;
   }

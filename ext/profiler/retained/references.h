@@ -1,18 +1,19 @@
-// Lists the references that an object holds, with a name for each where it has one.
-// Needs the GVL, with the GC disabled. It calls no Ruby method, so threads do not switch. It can raise NoMemoryError.
+// Lists the references that an object holds, with their names where they have any.
+// These functions need the GVL, and the GC must be disabled. They call no Ruby method, so threads do not switch. They
+// can raise NoMemoryError.
 #pragma once
 
 #include <stdbool.h>
 
 #include "retained/edge.h"
 
-// At load.
+// Call this once, when the extension loads.
 void references_init(void);
 
-// Variables, members, items, keys and values. For a module, its constants too.
+// Visits the object's variables, members, items, keys and values, and a module's constants.
 void references_each_named(VALUE object, edge_visitor *visit, void *data);
-// All that the GC would mark. The named ones come again, without their names.
+// Visits everything that the GC would mark. That includes the named references, but without their names.
 void references_each(VALUE object, edge_visitor *visit, void *data);
 
-// The file in which a Proc was written, or nil for any other object. `line` is set with it.
+// Returns the file in which a Proc was written, and sets `line`. Returns nil for any other object.
 VALUE references_proc_file(VALUE object, int32_t *line);

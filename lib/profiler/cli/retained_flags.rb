@@ -6,7 +6,7 @@ require_relative "status"
 
 module Profiler
   class CLI
-    # --retained, and the flags that stand for the limits of Profiler.retained_heap.
+    # Parses --retained, and the flags that set the limits of Profiler.retained_heap.
     class RetainedFlags
       LIMITS = {
         max_pause: ["SECONDS", "Stop the walk after this long (default #{RetainedHeap::MAX_PAUSE_SECONDS})"],
@@ -26,7 +26,7 @@ module Profiler
         end
       end
 
-      # Nil without --retained.
+      # Returns nil without --retained.
       def limits
         raise UsageError, "--max-pause and --max-bytes go with --retained" if @limits.any? && !@wanted
 

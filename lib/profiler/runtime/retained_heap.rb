@@ -11,12 +11,12 @@ module Profiler
   module RetainedHeap
     MAX_PAUSE_SECONDS = 10
     MAX_BYTES = 512 << 20
-    # How the text of each limit is read, by Settings::Values.
+    # The method of Settings::Values that parses each limit.
     LIMITS = { max_pause: :seconds, max_bytes: :bytes }.freeze
     RACTORS = "the heap cannot be walked beside another Ractor, which would change it meanwhile"
 
     class << self
-      # The limits in nanoseconds and bytes. Raises ArgumentError.
+      # Returns the limits in nanoseconds and bytes. Raises ArgumentError if one is invalid.
       def check(max_pause: MAX_PAUSE_SECONDS, max_bytes: MAX_BYTES)
         [(Check.seconds(:max_pause, max_pause) * 1e9).to_i,
          Check.count(:max_bytes, max_bytes, min: 1 << 20).clamp(0, 1 << 62)]

@@ -7,7 +7,7 @@ module Profiler
   class CLI
     # Fetches the retained heaps of other processes. It asks one at a time, so that a server's workers pause in turn.
     class RetainedHeaps
-      # A process answers a request that comes too soon with how long to wait. Other clients can get in first.
+      # A process that was walked recently replies with how long to wait. Another client can get in first, so we retry.
       TRIES = 5
 
       def initialize(console, limits, quiet:)
@@ -16,7 +16,7 @@ module Profiler
         @quiet = quiet
       end
 
-      # The sum of those that answer. Raises Error if none does.
+      # Returns the merged heaps of the processes that answer. Raises Error if none does.
       def take(targets)
         failures = [] #: Array[Error]
         profiles = targets.filter_map do |target|
@@ -45,7 +45,7 @@ module Profiler
         raise Error, "process #{target.pid} is being walked by other clients; try again later"
       end
 
-      # Finishing a collection, and writing the profile, come on top of the walk.
+      # The timeout is longer than the pause, since the process must also finish a collection and encode the profile.
       def ask(target)
         connection = target.request("retained", @limits)
         pause = @limits.fetch(:max_pause, RetainedHeap::MAX_PAUSE_SECONDS)

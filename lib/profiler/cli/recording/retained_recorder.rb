@@ -3,7 +3,7 @@
 require_relative "recorder"
 
 module Profiler
-  # Runs inside each process under `profiler run --retained`, and leaves its retained heap as it ends.
+  # Runs inside each process under `profiler run --retained`, and saves its retained heap when it exits.
   class RetainedRecorder < Recorder
     def initialize(directory, options, settings)
       super
@@ -18,7 +18,7 @@ module Profiler
       Real::File.binwrite(unsaved_path, "") if Real::File.directory?(@directory)
     end
 
-    # The program goes on in another image or process, which takes the heap at its own end.
+    # After `exec` or `Process.daemon` the program continues, and its heap is taken when it finally exits.
     def checkpoint = guarded { save_last(nil) }
 
     def finish
@@ -30,7 +30,7 @@ module Profiler
 
     private
 
-    # The profile has no time in it.
+    # A retained heap is taken once, so there is nothing to save periodically.
     def keep_saving = nil
 
     def take

@@ -9,17 +9,17 @@ module Profiler
     module Retained
       # The paths that grew and shrank between two retained heaps, as text or for scripts.
       class Comparison
-        # A profile sums its smallest paths with their siblings, so a change below this share of the heap means nothing.
+        # A profile merges its smallest paths, so a change below this share of the heap is noise.
         LEAST_SHARE = 0.0005
         LEAST = { SPACE => 16 << 10, OBJECTS => 100 }.freeze
         SIGNS = { "Paths that grew" => 1, "Paths that shrank" => -1 }.freeze
 
-        # Nil unless all the profiles are retained heaps.
+        # Returns nil unless all the profiles are retained heaps.
         def self.of(before, after, limit:, metrics:)
           new(before, after, limit:, metrics:) if (before + after).all? { |profile| Retained.only?(profile) }
         end
 
-        # Each side is a list of profiles, of which it takes the mean. `metrics` can ask to rank by objects.
+        # Each side is a list of profiles, which are averaged. `metrics` can select ranking by the number of objects.
         def initialize(before, after, limit:, metrics:)
           @sides = { "before" => before, "after" => after }
           @before = Tree.of(mean(before, 1))
@@ -43,7 +43,7 @@ module Profiler
                         compiled_code_bytes: %i[before after].zip(code_bytes).to_h } }
         end
 
-        # The same for the viewer.
+        # Returns the same tables for the viewer.
         def sections
           SIGNS.map do |title, sign|
             entries = Holders.flatten(holders(sign)).map { { path: _1.node.path, **figures(_1.node.path)[:bytes] } }

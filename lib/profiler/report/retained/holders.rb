@@ -5,27 +5,29 @@ require_relative "tree"
 module Profiler
   module Report
     module Retained
-      # Chooses the few paths that hold most. Each ends where its size spreads out, and its large parts follow it.
+      # Chooses the few paths that hold the most memory. Each path ends where its size splits among several children,
+      # and the large children are listed as its parts.
       class Holders
         CODE = "(loaded code)"
         SMALL = "(small paths)"
-        # A path goes on for as long as it keeps this share of what it began with.
+        # A path is extended while it keeps this share of its starting size.
         KEPT_SHARE = 0.9
-        # Past the first few, a path needs this share of all that the paths hold together.
+        # After the first FEWEST, a path is listed only if it has this share of the total.
         LEAST_SHARE = 0.01
         FEWEST = 3
-        # A part needs the `least` share of that, and either a `large` one or the given share of its holder. The parts
-        # of a part need more, since they mostly spell out a structure whose holder is known by then.
+        # A part must have the `least` share of the total, and also either the `large` share of the total or the
+        # `of_holder` share of its holder. Parts of parts need more, because they mostly add detail about a known
+        # holder.
         PART = { least: 0.02, large: 0.05, of_holder: 0.2 }.freeze
         INNER_PART = { least: 0.05, large: 0.25, of_holder: 0.6 }.freeze
         SITE_SHARE = 0.1
 
-        # `site` is the line that allocated most of it, with those bytes.
+        # `site` is the line that allocated the most bytes under the node, paired with those bytes.
         Holder = Struct.new(:node, :parts, :site)
 
         def self.flatten(holders) = holders.flat_map { |holder| [holder, *flatten(holder.parts)] }
 
-        # With a `sign` of -1 it looks for the most negative sizes, in a difference.
+        # A `sign` of -1 finds the paths that shrank the most, in a tree of differences.
         def initialize(tree, type, sign: 1, least: 1, except: [])
           @type = type
           @sign = sign
@@ -58,7 +60,7 @@ module Profiler
           Holder.new(node, parts, (site(node) if Holders.flatten(parts).none?(&:site)))
         end
 
-        # In a difference, two branches can each be as large as their holder, beside one that shrank.
+        # In a tree of differences, two children can each be as large as their parent if a third one shrank.
         def goes_on?(largest, node, start)
           size(largest) >= KEPT_SHARE * size(start) &&
             branches(node).one? { |child| size(child) >= PART.fetch(:of_holder) * size(node) }

@@ -7,14 +7,14 @@ require_relative "holders"
 module Profiler
   module Report
     module Retained
-      # Holders as a table, each above its parts. A path is never shortened, since any of it can be the answer.
-      # It is wrapped in a terminal, and elsewhere stays on one line, for grep.
+      # Renders holders as a table, each above its parts. A path is never shortened, because any frame can be the one
+      # that matters. It is wrapped in a terminal, and otherwise stays on one line for grep.
       class PathTable
         ARROW = "→"
         INDENT = "  "
 
         class << self
-          # For scripts. The block gives the figures of a node.
+          # Returns the holders as data for JSON. The block returns a node's figures.
           def data(holders, &figures)
             holders.map do |holder|
               { path: holder.node.path, **yield(holder.node), allocated_at: holder.site&.first,
@@ -30,7 +30,7 @@ module Profiler
           end
         end
 
-        # The block gives a node's cells, one for each of `numbers`.
+        # The block returns a node's cells, one for each column title in `numbers`.
         def initialize(numbers, holders, &cells)
           @numbers = numbers
           @holders = holders
@@ -54,7 +54,7 @@ module Profiler
           Text.width(table.lines(Style.new(width: style.width), shorten: false).fetch(0)) - 1
         end
 
-        # `shown` is the number of its frames that the rows above have.
+        # `shown` is the number of leading frames that the rows above already show.
         def add(holder, shown, level)
           indent = INDENT * level
           first, *rest = wrap(holder.node.path, shown, indent)

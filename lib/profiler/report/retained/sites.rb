@@ -5,13 +5,13 @@ require_relative "holders"
 module Profiler
   module Report
     module Retained
-      # The path that holds what a line has allocated, from retained heaps that were taken beside a session.
+      # Finds the path that holds what a line allocated, in retained heaps that were taken during a session.
       class Sites
         def initialize
           @trees = {}
         end
 
-        # Takes any profile.
+        # Ignores a profile that has no retained heap.
         def add(profile)
           return unless Retained.in?(profile)
 
@@ -21,7 +21,7 @@ module Profiler
           end
         end
 
-        # The frames of the path that holds the most of it, or nil.
+        # Returns the frames of the path that holds the most of what the line allocated, or nil.
         def holder_of(file, line)
           tree = @trees["#{file}:#{line}"] or return
           Holders.new(tree, SPACE).first(1).first&.node&.path

@@ -8,7 +8,7 @@ module Profiler
     module Retained
       # The text report of a retained heap. Tables of methods and threads would say nothing about it.
       class Summary
-        # A split by a label is left to the ordinary tables.
+        # Returns true if this report applies. A report that is split by a label uses the ordinary tables instead.
         def self.serves?(profile, by)
           return false unless Retained.only?(profile)
           raise Error, "a retained heap is split by path, and not by #{by}" if %w[gem file thread].include?(by.to_s)

@@ -14,9 +14,9 @@ module Profiler
       def self.in?(profile) = (TYPES - profile.totals.keys).empty?
       def self.only?(profile) = in?(profile) && profile.totals.size == TYPES.size
 
-      # A path, with the sums of all that it leads to. The tree itself is the empty path.
+      # A node of the tree of paths, with the totals of everything under it. The root is the empty path.
       class Tree
-        # Each profile counts with its weight, so a mean or a difference is a tree too.
+        # Takes [profile, weight] pairs. The weights let one tree represent a mean or a difference.
         def self.of(weighted)
           weighted.each_with_object(new([])) do |(profile, weight), tree|
             held = profile.samples.reject { |sample| TYPES.all? { |type| sample.values.fetch(type).zero? } }
@@ -43,10 +43,10 @@ module Profiler
         def name = path.last.to_s
         def children = @children.values
 
-        # An empty tree where there is no such path.
+        # Returns an empty tree if there is no such path.
         def find(path) = path.empty? ? self : @children[path.fetch(0)]&.find(path.drop(1)) || Tree.new([])
 
-        # The bytes that each line has allocated, as far as a session saw.
+        # Returns the estimated bytes that each line allocated. Only allocations during a session are known.
         def sites = @sites.transform_values(&:round)
 
         protected

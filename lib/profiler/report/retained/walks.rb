@@ -5,7 +5,7 @@ require_relative "../units"
 module Profiler
   module Report
     module Retained
-      # What the walks behind a profile say of themselves in its comments.
+      # Parses the comments that heap walks leave in a profile: the process, its compiled code, and any limit reached.
       class Walks
         CODE = /\Aretained heap: process (\d{1,10}) has (\d{1,19}) bytes of compiled code\z/
         PARTIAL = /\Aretained heap: partial, at the (time|memory) limit\z/

@@ -16,8 +16,8 @@ module Profiler
 
         private
 
-        # Only the count of locals may be five in this method and seven in the next. So they are assigned differently,
-        # which gives their stacks other depths.
+        # The survey finds the count of locals by looking for the only field that is 5 in this method and 7 in the next.
+        # The locals are assigned one at a time, so that no other field, such as the stack depth, should match too.
         def five_locals
           one = :one
           two = :two

@@ -13,7 +13,7 @@ module Profiler
       THREAD_VARIABLES = %i[thread_variables thread_variable_get].map { Thread.instance_method(_1) }.freeze
 
       class << self
-        # Pairs of a name and an object. They are sorted, so that an object with two names always gets the same one.
+        # Returns [name, object] pairs. They are sorted, so that an object with two names always gets the same one.
         def of(threads)
           main = variables(TOPLEVEL_BINDING.receiver, INSTANCE_VARIABLES, "main.%s")
           (globals + main + threads.flat_map { |thread| locals(thread) }).sort_by(&:first)
@@ -32,7 +32,7 @@ module Profiler
             variables(thread, INSTANCE_VARIABLES, "Thread.current.%s")
         end
 
-        # Equal names are one String, so that the threads' values share a path.
+        # Names are interned, so that the same variable in several threads has one path.
         def variables(owner, readers, pattern)
           keys = readers.fetch(0).bind_call(owner)
           keys.map { |key| [-format(pattern, utf8(key.name)), readers.fetch(1).bind_call(owner, key)] }
