@@ -84,7 +84,8 @@ RSpec.describe "The malloc hooks" do
       let(:env) { preload ? { "LD_PRELOAD" => Hazard.extension(preload) } : {} }
 
       before do
-        skip "needs glibc, and no sanitizer" if preload && (RUBY_PLATFORM.include?("musl") || ENV["PROFILER_SANITIZE"])
+        skip "needs glibc" if preload && RUBY_PLATFORM.include?("musl")
+        skip "a sanitizer needs the real dlsym" if preload && ENV.key?("PROFILER_SANITIZE")
       end
 
       it "do not wait for a library whose constructor needs the GVL" do
