@@ -53,7 +53,10 @@ module Jobs
     # Returns the number of rounds.
     def repeat(work, seconds)
       deadline = Meter.now + seconds
-      (1..).find { work.call && Meter.now > deadline }
+      (1..).find do
+        work.call
+        Meter.now > deadline
+      end
     end
   end
 end
