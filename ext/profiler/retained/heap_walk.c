@@ -8,14 +8,17 @@
 #include "retained/heap_layout.h"
 #include "retained/objspace.h"
 #include "retained/references.h"
+#include "session/sessions.h"
+#include "threads/helper_thread.h"
 
 enum { STEPS_BETWEEN_CHECKS = 1024 };
 
 static const char *const ROOT_NAMES[ROOT_COUNT] = {
     [ROOT_CODE] = "(loaded code)",      [ROOT_METHODS] = "(methods)",
-    [ROOT_STACKS] = "(thread stacks)",  [ROOT_FIBER_LOCALS] = "", // the edges say it all
+    [ROOT_STACKS] = "(thread stacks)",  [ROOT_FIBER_LOCALS] = "", // its edges have the whole name
     [ROOT_GLOBALS] = "(other globals)", [ROOT_AT_EXIT] = "(at_exit blocks)",
-    [ROOT_FINALIZERS] = "(finalizers)", [ROOT_VM] = "(VM and C extensions)"};
+    [ROOT_FINALIZERS] = "(finalizers)", [ROOT_VM] = "(VM and C extensions)",
+    [ROOT_PROFILER] = "(profiler)"};
 
 void heap_walk_init(heap_walk *self, int64_t deadline_ns, size_t byte_limit) {
   *self = (heap_walk){.deadline_ns = deadline_ns, .byte_limit = byte_limit};
@@ -48,17 +51,17 @@ static void push(heap_walk *self, queue_name queue, VALUE object, uint32_t holde
 
 static void push_code(heap_walk *self, VALUE object) { push(self, QUEUE_CODE, object, ROOT_CODE, (edge){0}); }
 
-// True the first time, which settles the object's path.
+// Marks the object as seen. Returns true only the first time, and that caller decides the object's path.
 static inline bool claim(heap_walk *self, VALUE object) {
   return !RB_SPECIAL_CONST_P(object) && goes_on(self) && address_set_add(&self->seen, object);
 }
 
-// The path counts only if the walk finds no other.
+// Queues the object without claiming it, so that this path is used only if the walk finds no other.
 static void leave_for_last(heap_walk *self, VALUE object, fixed_root holder) {
   if (goes_on(self) && !address_set_has(&self->seen, object)) push(self, QUEUE_LEFTOVERS, object, holder, (edge){0});
 }
 
-// When memory runs out the walk is over, and any node will do.
+// Returns the key's node. When memory runs out the walk ends, so it does not matter which node is returned.
 static uint32_t step(heap_walk *self, path_key key) {
   uint32_t node = path_tree_step(&self->paths, key);
   if (node == TABLE_NONE) self->outcome = WALK_OUT_OF_MEMORY;
@@ -79,7 +82,8 @@ static void found_by_data(void *data, VALUE target, edge how) {
   }
 }
 
-// Code holds its literals, but its caches also point to the program's data. A Proc is the body of a method.
+// Code holds its literals, but its caches also point to the program's data, so ordinary objects are left for last. A
+// Proc that code holds is the body of a method from `define_method`.
 static void found_by_code(void *data, VALUE target, RB_UNUSED_VAR(edge how)) {
   heap_walk *self = data;
   if (address_set_has(&self->seen, target)) return;
@@ -92,7 +96,7 @@ static void found_by_code(void *data, VALUE target, RB_UNUSED_VAR(edge how)) {
   }
 }
 
-// Where constants have no names, a module's named references take in its code too.
+// If constants cannot be read by name, a module's named references include its code, which must not count as data.
 static void found_by_module(void *data, VALUE target, edge how) {
   if (RB_SPECIAL_CONST_P(target)) return;
   bool is_code = !how.name && (rb_objspace_internal_object_p(target) || objspace_is_module(target));
@@ -112,8 +116,9 @@ static void found_by_root(const char *category, VALUE target, void *data) {
   found_by_data(self, target, (edge){0});
 }
 
-// An internal object adds its size to its holder's, and is not counted as an object. Those of code and of the VM itself
-// are left out where ObjectSpace.memsize_of_all leaves them out: Ruby 3.1 counts the hidden Strings, Arrays and Hashes.
+// An internal object adds its size to its holder's, and is not counted as an object. Internal objects of code and of
+// the VM go to `code_bytes` instead, so that the total matches ObjectSpace.memsize_of_all. On Ruby 3.1 that method
+// includes hidden Strings, Arrays and Hashes, so we do too.
 static void count(heap_walk *self, uint32_t node, VALUE object, bool is_internal) {
   int64_t bytes = (int64_t)rb_obj_memsize_of(object);
   bool is_left_out = RUBY_API_VERSION_CODE >= 30200 || RB_TYPE_P(object, T_IMEMO) || RB_TYPE_P(object, T_ICLASS);
@@ -139,7 +144,7 @@ static uint32_t node_of(heap_walk *self, queued_edge entry) {
 static void visit_code(heap_walk *self, queued_edge entry) {
   bool is_internal = rb_objspace_internal_object_p(entry.object);
   count(self, is_internal ? ROOT_CODE : node_of(self, entry), entry.object, is_internal);
-  if (!is_internal) { // A module. Those without a constant for a name have yet to give their variables.
+  if (!is_internal) { // It is a module. If no constant leads to it, its variables have not been visited yet.
     self->holder = root(self, PATH_MODULE, entry.object);
     references_each_named(entry.object, found_by_module, self);
   }
@@ -178,7 +183,7 @@ static void visit(heap_walk *self, queue_name queue, queued_edge entry) {
   }
 }
 
-// Serves the queues up to `last`, always the first that is not empty.
+// Empties the queues up to `last`, always taking from the one with the highest priority.
 static void drain(heap_walk *self, queue_name last) {
   for (queue_name queue = 0; queue <= last && goes_on(self);) {
     queued_edge entry;
@@ -194,14 +199,39 @@ static void start_from_modules(heap_walk *self) {
   for (size_t at = 0; at < self->names.modules.length / sizeof *modules; at++) push_code(self, modules[at]);
   const module_variable *variables = (const module_variable *)self->names.variables.bytes;
   for (size_t at = 0; at < self->names.variables.length / sizeof *variables; at++) {
+    if (variables[at].is_profilers) continue;
     self->holder = root(self, variables[at].in_singleton ? PATH_SINGLETON : PATH_MODULE, variables[at].module);
     found_by_data(self, variables[at].value, variables[at].how);
   }
 }
 
-// Pools and locks point to threads and their fibers, and are not what keeps their stacks alive.
-static void set_aside(heap_walk *self, VALUE owner) {
-  if (claim(self, owner)) push(self, QUEUE_THREADS, owner, ROOT_STACKS, (edge){EDGE_PART, 0});
+// The object goes under the profiler's root. It is visited after the program's roots and stacks, so that whatever both
+// refer to counts as the program's.
+static void set_aside_for_profiler(heap_walk *self, VALUE object, edge how) {
+  if (claim(self, object)) push(self, QUEUE_PROFILER, object, ROOT_PROFILER, how);
+}
+
+// A session's tables are the profiler's memory, even when the program holds the Worker that leads to them.
+static void set_sessions_aside(heap_walk *self) {
+  for (const session *each = sessions_first(); each; each = each->next) {
+    set_aside_for_profiler(self, each->object, (edge){0});
+  }
+}
+
+static void set_profiler_variables_aside(heap_walk *self) {
+  const module_variable *variables = (const module_variable *)self->names.variables.bytes;
+  for (size_t at = 0; at < self->names.variables.length / sizeof *variables; at++) {
+    if (variables[at].is_profilers) set_aside_for_profiler(self, variables[at].value, variables[at].how);
+  }
+}
+
+// `owner` is the thread or one of its fibers. Pools and locks point to those, but are not what keeps a stack alive.
+static void set_stack_aside(heap_walk *self, VALUE thread, VALUE owner) {
+  if (helper_thread_is(thread)) {
+    set_aside_for_profiler(self, owner, (edge){EDGE_PART, 0});
+  } else if (claim(self, owner)) {
+    push(self, QUEUE_THREADS, owner, ROOT_STACKS, (edge){EDGE_PART, 0});
+  }
 }
 
 typedef struct {
@@ -222,9 +252,10 @@ static thread_fibers fibers_of(VALUE thread) {
 
 static void set_threads_aside(heap_walk *self, VALUE threads) {
   for (long at = 0; at < RARRAY_LEN(threads); at++) {
-    set_aside(self, RARRAY_AREF(threads, at));
-    thread_fibers found = fibers_of(RARRAY_AREF(threads, at));
-    for (int fiber = 0; fiber < found.count; fiber++) set_aside(self, found.fibers[fiber]);
+    VALUE thread = RARRAY_AREF(threads, at);
+    set_stack_aside(self, thread, thread);
+    thread_fibers found = fibers_of(thread);
+    for (int fiber = 0; fiber < found.count; fiber++) set_stack_aside(self, thread, found.fibers[fiber]);
   }
 }
 
@@ -245,9 +276,11 @@ void heap_walk_run(heap_walk *self, VALUE roots, VALUE threads) {
   if (self->outcome != WALK_COMPLETE) return;
   allocation_sites_init(&self->sites);
   set_threads_aside(self, threads);
+  set_sessions_aside(self);
   start_from_modules(self);
   start_from_locals(self, roots, threads);
   drain(self, QUEUE_DATA);
+  set_profiler_variables_aside(self);
   rb_objspace_reachable_objects_from_root(found_by_root, self);
   self->holder = ROOT_FINALIZERS;
   if (goes_on(self) && !finalizers_each(found_by_data, self)) self->outcome = WALK_OUT_OF_MEMORY;
