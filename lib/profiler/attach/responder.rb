@@ -70,11 +70,13 @@ module Profiler
       end
 
       def states(threads)
-        active = Native::Listener.running_without_gvl.unpack("q*")
-        for_gvl, for_locks = Native::Listener.waits.unpack("q*").each_slice(2).partition { |pair| pair[1].zero? }
-        active += for_gvl.map(&:first)
+        active = ids(Native::Listener.running_without_gvl)
+        for_gvl, for_locks = ids(Native::Listener.waits).each_slice(2).partition { |pair| pair[1].zero? }
+        active += for_gvl.map { _1[0] }
         threads.select { running?(_1, active) }.map(&:__id__) + for_locks.map { Protocol.wait(_1[0], _1[1]) }
       end
+
+      def ids(packed) = packed.unpack("q*").map(&:to_i)
 
       def running?(thread, active)
         return true if thread.status == "run"
