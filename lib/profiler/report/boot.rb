@@ -14,19 +14,22 @@ module Profiler
 
       class << self
         # Returns an empty selection unless the profile has requests or jobs.
-        def find(busy)
+        def find(busy, idle)
           return busy.none unless busy.profile.totals[:requests].to_i.positive?
 
-          outside = busy.where(*Idle::WORK, Labels::THREAD_NAME) { |labels| labels == { Labels::THREAD_NAME => "main" } }
-          running = programs(busy.where(Labels::ENDPOINT, &:any?))
-          outside.group_by_site(LOADING) { |site| REASON if site.frame && !running.key?(loaded(site)) }
+          running = programs(busy.where(Labels::ENDPOINT, &:any?)).merge(programs(outside_work(idle)))
+          outside_work(busy).group_by_site(LOADING) { |site| REASON if site.frame && !running.key?(loaded(site)) }
         end
 
         private
 
-        # Returns the loaded files that are on the stack of requests. A command's own file is loaded and then runs the
-        # whole program, so its time is not boot.
-        def programs(requests) = requests.sites(LOADING).group_by { |site| loaded(site) }.except(nil)
+        def outside_work(selection)
+          selection.where(*Idle::WORK, Labels::THREAD_NAME) { |labels| labels == { Labels::THREAD_NAME => "main" } }
+        end
+
+        # Returns the loaded files that run these samples. A command's own file is loaded and then runs the whole
+        # program, so a file that serves requests or waits for work is not boot.
+        def programs(selection) = selection.sites(LOADING).group_by { |site| loaded(site) }.except(nil)
 
         # Returns the file that is being loaded, or nil while Ruby is still finding or compiling it.
         def loaded(site)

@@ -18,7 +18,7 @@ module Profiler
         all = Selection.of(profile)
         application = Application.new(all)
         idle = Idle.find(all, application)
-        whole = new(all, application, idle, Boot.find(all - idle))
+        whole = new(all, application, idle, Boot.find(all - idle, idle))
         filter&.active? ? whole.narrow(filter) : whole
       end
 

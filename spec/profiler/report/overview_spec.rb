@@ -169,6 +169,18 @@ RSpec.describe "the first screen of a report" do
     expect(report).not_to have_key(:boot)
   end
 
+  it "does not take a server's own work for boot, though its requests run on other threads" do
+    command = [gem_frame("<top (required)>", "server"), "Kernel#load", "<main> start.rb:1"]
+    record do
+      spend(200, "running", ["<top (required)> config/environment.rb:5", "Kernel#require", *command])
+      spend(300, "running", [gem_frame("Server#check_workers", "server"), *command])
+      spend(9000, "blocked", ["IO.select", gem_frame("Server#run", "server"), *command])
+      spend(100, "running", ["Orders#index app/orders.rb:3"], thread: 2, "trace endpoint" => "a")
+      count(requests: 1, "trace endpoint" => "a", "request duration_ns" => ms(100))
+    end
+    expect(report[:boot][:cpu_ns]).to eq ms(200)
+  end
+
   it "takes a script for the application, and its sleep for no idle wait" do
     record { spend(500, "blocked", ["Kernel#sleep", "<main> bin/backup:3"]) }
     expect(report).to include(application: include(waiting: [include(file: "bin/backup", line: 3)]))
