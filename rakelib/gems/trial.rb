@@ -40,8 +40,8 @@ module Gems
       prepare_root
       ruby "-e", GEM_COMMAND, "--", "install", "--local", "--no-document", "--install-dir=/trial/gems",
            "--bindir=/trial/bin", *forcing, "/trial/#{File.basename(@target.gem)}"
-      puts "", "#{@target.platform}, Ruby #{@version}", ruby("/trial/bin/profiler", "doctor")
-      ruby "/trial/bin/profiler", "run", "-o", "/trial/rdoc.pb.gz", "--", *ruby_command, "/trial/rdoc.rb", "uri"
+      puts "", "#{@target.platform}, Ruby #{@version}", ruby(executable, "doctor")
+      ruby executable, "run", "-o", "/trial/rdoc.pb.gz", "--", *ruby_command, "/trial/rdoc.rb", "uri"
       puts ruby("/trial/check.rb", "/trial/rdoc.pb.gz")
     end
 
@@ -51,8 +51,13 @@ module Gems
     def emulator = ("qemu-#{@target.cpu}-static" unless @target.cpu == host_cpu)
     def conda_ruby = (Cache.ruby(@version) unless DEBIAN_RUBIES.key?(@version))
 
-    # Debian's Ruby 3.1 has an older RubyGems than the gems require.
-    def forcing = @version == "3.1" ? ["--force"] : []
+    # Debian's Ruby 3.1 has an older RubyGems than the gems require. Both its installer and its binstub check that.
+    def old_rubygems? = @version == "3.1"
+    def forcing = old_rubygems? ? ["--force"] : []
+
+    def executable
+      "/#{Dir.glob(old_rubygems? ? "trial/gems/gems/*/exe/profiler" : "trial/bin/profiler", base: @root).fetch(0)}"
+    end
 
     # These packages are only unpacked, because installing qemu would register it with the host's kernel.
     def tools = Cache.debian("tools", "bookworm", host_cpu, %w[busybox-static qemu-user-static])
