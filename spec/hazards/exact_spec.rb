@@ -108,8 +108,10 @@ RSpec.describe "Exact samples", :collector do
       torn = seen.select { |frames, _| stacks.fault(frames) }
       # Only the ticker reads a stack as it changes, but a signal can land while `callcc` writes one back.
       faults |= torn.keys.map { stacks.fault(_1) } if options[:native] && scene != "scene_callcc"
+      # One copy stands for all the ticks that the ticker slept through. On a timeline each copy is a sample of its own.
+      copies = ->(group) { group.values.flatten.sum { _1.values[:samples].clamp(..(1 if options[:timeline])) } }
       { scene:, faults: faults.first(5), stacks: seen.count { |frames, _| frames.any? { _1.file == path } },
-        torn: torn.values.flatten.sum { _1.values[:samples] },
+        torn: copies[torn], copies: copies[seen],
         **Profiler.stats.slice(:samples, :exact_samples, :inexact_samples) }
     end
   RUBY
@@ -128,7 +130,7 @@ RSpec.describe "Exact samples", :collector do
       end
 
       expect(runs.flat_map { |run| run[:faults].map { "#{run[:scene]}: #{_1}" } }.uniq.join("\n")).to eq ""
-      expect(runs.sum { _1[:torn] }).to be <= runs.sum { _1[:samples] } / 200
+      expect(runs.sum { _1[:torn] }).to be <= runs.sum { _1[:copies] } / 200
       expect(by_scene.select { |_, all| all.sum { _1[:stacks] }.zero? }.keys).to eq []
       expect(runs.map { _1[:exact_samples] }.uniq).to eq [true]
       # A stack that is too deep to copy falls back to the next safepoint, and so can one that is just changing.
