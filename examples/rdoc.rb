@@ -21,5 +21,6 @@ $VERBOSE = nil
 Dir.mktmpdir do |directory|
   site = File.join(directory, "doc")
   Dir.chdir(RbConfig::CONFIG["rubylibdir"]) { RDoc::RDoc.new.document(["--quiet", "--op", site, *sources]) }
-  terminal.puts "RDoc made #{Dir.glob("**/*.html", base: site).size} pages from #{sources.size} files"
+  $stdout = terminal
+  puts "RDoc made #{Dir.glob("**/*.html", base: site).size} pages from #{sources.size} files"
 end
