@@ -2,6 +2,7 @@
 
 require "fileutils"
 require "tmpdir"
+require_relative "../support/process_group"
 
 # Runs a script in a Ruby of its own, under a watchdog. fixtures/prelude.rb has what every script can use.
 module Hazard
@@ -70,12 +71,6 @@ module Hazard
     waiter.join(WATCHDOG_SECONDS) or raise "the script hung:\n#{text("output")}#{text("log")}"
     waiter.value
   ensure
-    kill_group(pid)
-  end
-
-  def kill_group(pid)
-    Process.kill("KILL", -pid)
-  rescue Errno::ESRCH
-    nil
+    ProcessGroup.kill(pid)
   end
 end

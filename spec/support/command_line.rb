@@ -49,14 +49,8 @@ module CommandLine
     Open3.popen2e(*executable, *arguments, chdir: directory, pgroup: true) do |input, output, waiter|
       Timeout.timeout(60) { yield input, output, waiter }
     ensure
-      kill_group(waiter.pid) if waiter.alive?
+      ProcessGroup.kill(waiter.pid) if waiter.alive?
     end
-  end
-
-  def kill_group(pid)
-    Process.kill("KILL", -pid)
-  rescue Errno::ESRCH
-    nil # It ended just now.
   end
 
   def write_file(name, text)
