@@ -96,7 +96,7 @@ RSpec.describe "profiler attach" do
       RUBY
       program.ask("Thread.new { hog } && Thread.stop")
       blocks = blocks_of(program)
-      expect(blocks).to include(/GVL: victim\n/)
+      expect(blocks).to include(/GVL: victim\n.*File.file\?/)
       expect(blocks.last).to start_with("1 thread blocked: a sleeper")
     end
 
