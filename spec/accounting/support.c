@@ -640,6 +640,8 @@ uint32_t vm_ractor_of(vm_thread thread) { abort(); }
 
 // Stacks and labels.
 VALUE labels_of(VALUE thread) { return scripted(thread)->context; }
+VALUE labels_checked(VALUE context) { return RB_TYPE_P(context, T_ARRAY) ? context : Qnil; }
+VALUE labels_peek(vm_fiber fiber, VALUE expected) { abort(); }
 stack walk_current_thread(const tracked_thread *thread) { return stack_of(scripted(thread->thread)->stack); }
 stack walk_other_thread(const tracked_thread *thread) {
   return vm_stacks_are_read() || VM_WALKS_OTHER_THREADS ? walk_current_thread(thread) : (stack){0};

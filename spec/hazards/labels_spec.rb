@@ -25,6 +25,24 @@ RSpec.describe "Labels" do
     RUBY
   end
 
+  # The extra variables make Ruby rehash the table that ticks read, and the collections free each copy's labels.
+  it "never cross between the tasks of a pool that copies fiber-local variables" do
+    expect(pairs_under(<<~RUBY)).to never_cross
+      Array.new(3) do
+        Thread.new do
+          #{count(100, 5000)}.times do |number|
+            locals = Profiler.with_labels(task: number % 10) { Thread.current.keys.to_h { [_1, Thread.current[_1]] } }
+            rand(100).times { locals[:"extra_\#{rand(1000)}"] = true }
+            keys = locals.each { |key, value| Thread.current[key] = value }.keys
+            locals.clear
+            send("task_\#{number % 10}") { number % 40 == 7 ? GC.start : sleep(0.0002) }
+            keys.each { Thread.current[_1] = nil }
+          end
+        end
+      end.each(&:join)
+    RUBY
+  end
+
   it "never cross between fibers" do
     expect(pairs_under(<<~RUBY)).to never_cross
       fibers = Array.new(#{count(300, 10_000)}) { |number| Fiber.new { task(number) { Fiber.yield } } }

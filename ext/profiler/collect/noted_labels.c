@@ -6,7 +6,7 @@
 
 static bool has_counted_fibers;
 
-VALUE noted_labels_at(const tracked_thread *thread, vm_fiber running) {
+static VALUE noted_for(const tracked_thread *thread, vm_fiber running) {
   const noted_labels *note = &thread->state.labels;
   vm_fiber noted = note->fiber;
   VALUE context = note->context;
@@ -19,13 +19,17 @@ VALUE noted_labels_at(const tracked_thread *thread, vm_fiber running) {
   return Qnil;
 }
 
+VALUE noted_labels_at(const tracked_thread *thread, vm_fiber running) {
+  VALUE noted = noted_for(thread, running);
+  return thread->state.labels.is_own || !vm_fibers_are_read() ? noted : labels_peek(running, noted);
+}
+
 VALUE noted_labels_resolve(const tracked_thread *thread, VALUE noted) {
-  if (noted == Qfalse) noted = thread->state.labels.first_context;
-  return noted == Qfalse || noted == Qundef ? Qnil : noted;
+  return labels_checked(noted == Qfalse ? thread->state.labels.first_context : noted);
 }
 
 bool noted_labels_are_due(const tracked_thread *thread) {
-  return thread->state.labels.context == Qfalse && labels_fiber_count() > 0;
+  return thread->state.labels.context == Qfalse && !vm_fibers_are_read() && labels_fiber_count() > 0;
 }
 
 VALUE noted_labels_of(const tracked_thread *thread) {
@@ -34,7 +38,7 @@ VALUE noted_labels_of(const tracked_thread *thread) {
 }
 
 // A tick can come between any two of these steps, and must never pair one fiber with another's labels.
-void noted_labels_change(tracked_thread *thread, VALUE context) {
+static void write_note(tracked_thread *thread, VALUE context) {
   noted_labels *note = &thread->state.labels;
   vm_fiber running = vm_fiber_of(thread_vm(thread));
   VALUE earlier = note->context;
@@ -50,14 +54,25 @@ void noted_labels_change(tracked_thread *thread, VALUE context) {
   if (context != earlier) atomic_store_explicit(&note->changes, note->changes + 1, memory_order_release);
 }
 
+void noted_labels_change(tracked_thread *thread, VALUE context) {
+  noted_labels *note = &thread->state.labels;
+  bool is_own = !NIL_P(context) && (note->is_own || NIL_P(labels_of(thread_object(thread))));
+  write_note(thread, context);
+  atomic_store_explicit(&note->is_own, is_own, memory_order_release);
+}
+
 void noted_labels_refresh(tracked_thread *thread) {
   VALUE context = labels_of(thread_object(thread));
-  if (context != noted_labels_at(thread, vm_fiber_of(thread_vm(thread)))) noted_labels_change(thread, context);
+  vm_fiber running = vm_fiber_of(thread_vm(thread));
+  if (context == noted_for(thread, running)) return;
+  if (running == thread->state.labels.fiber) thread->state.labels.is_own = false;
+  write_note(thread, context);
 }
 
 // A new thread, or one that runs in another Ractor, makes its first note itself.
 static void begin_thread(tracked_thread *thread) {
   thread->state.labels.context = Qfalse;
+  thread->state.labels.is_own = false;
   if (!vm_stacks_are_read() || thread_origin(thread) || thread_is_parallel(thread)) return;
   noted_labels_refresh(thread);
   // Those labels may belong to a fiber that resumed this one.

@@ -1,4 +1,6 @@
-// A tick cannot read fiber-local variables, so each thread notes its labels in its record whenever they change.
+// A tick needs a system call to read fiber-local variables, so each thread notes its labels in its record whenever it
+// changes them. But a program can also copy and clear those variables, as ActionController::Live does on the threads of
+// its pool. So ticks do read them in a thread that has not entered labels itself.
 //
 // Usually only one fiber of a thread has labels, and the fibers that it resumes share them. A tick can work that out by
 // itself. Once several fibers have labels, collect/fibers.h must also update the note at each fiber switch.
@@ -9,12 +11,11 @@
 
 // Runs on the thread itself, just before its labels become `context`.
 void noted_labels_change(tracked_thread *thread, VALUE context);
-// Runs on the thread itself, after a fiber switch. It also runs periodically, because a program can copy fiber-local
-// variables itself, as ActionController::Live does for its threads.
+// Runs on the thread itself, after a fiber switch and in the job.
 void noted_labels_refresh(tracked_thread *thread);
 
-// May run anywhere. Returns the labels of the thread's running fiber, or Qundef if they have not been noted yet. Before
-// the thread's first note it returns Qfalse, which `noted_labels_resolve` later turns into labels.
+// Needs only platform/gc_lock.h. Returns the labels of the thread's running fiber, or Qundef if they are not known.
+// Pass the result through `noted_labels_resolve` before use. It can be Qfalse before the thread's first note.
 VALUE noted_labels_at(const tracked_thread *thread, vm_fiber running);
 VALUE noted_labels_resolve(const tracked_thread *thread, VALUE noted);
 // May run anywhere. Returns whether the thread should run the job, in order to make its first note.

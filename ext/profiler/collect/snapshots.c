@@ -57,7 +57,9 @@ static int copy(const tracked_thread *thread, stack_state state, VALUE *context)
     vm_fiber fiber = vm_fiber_of(thread_vm(thread));
     *context = noted_labels_at(thread, fiber);
     int depth = vm_stack_copy(fiber, state, snapshot_queue_scratch(), SNAPSHOT_DEPTH_LIMIT);
-    if (depth < 0 || changes == thread->state.labels.changes) return depth < 0 ? 0 : depth;
+    if (depth < 0) return 0;
+    if (state == STACK_INTERRUPTED) return depth;
+    if (*context == noted_labels_at(thread, fiber) && changes == thread->state.labels.changes) return depth;
   }
   return 0;
 }
@@ -120,8 +122,9 @@ static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
   keeps_times = timeline;
 }
 
-// A tick may copy this thread's frames later in the same pause.
+// A tick may copy this thread's frames and labels later in the same pause.
 static void pin(const tracked_thread *thread) {
+  rb_gc_mark(noted_labels_at(thread, vm_fiber_of(thread_vm(thread))));
   raw_frame *frames = snapshot_queue_scratch();
   int depth = vm_stack_copy(vm_fiber_of(thread_vm(thread)), STACK_INTERRUPTED, frames, SNAPSHOT_DEPTH_LIMIT);
   for (int level = 0; level < depth; level++) {

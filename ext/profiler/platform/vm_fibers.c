@@ -1,5 +1,7 @@
 #include "platform/vm_fibers.h"
 
+#include "platform/peek.h"
+
 vm_fiber vm_fiber_of_object(VALUE fiber) {
   const uintptr_t *data = RTYPEDDATA_DATA(fiber);
   return data ? data + vm_layout.context_word : NULL;
@@ -16,6 +18,30 @@ VALUE vm_fiber_local(vm_fiber fiber, ID key) {
     if (table->items[at].key == key >> VARIABLE_KEY_SHIFT) return table->items[at].value;
   }
   return Qnil;
+}
+
+// The table lives as long as its fiber, but Ruby frees the items whenever it rehashes them. So a read counts only if
+// the table still has those items afterwards, and agrees with them about their number.
+__attribute__((no_sanitize("thread"))) VALUE vm_fiber_peek_local(vm_fiber fiber, ID key) {
+  enum { ITEMS_PER_READ = 64, CAPACITY_LIMIT = 1024 };
+  const volatile fiber_variables *table = (const fiber_variables *)fiber[vm_layout.variables_word];
+  if (!table || table->count == 0) return Qnil;
+  const fiber_variable *items = table->items;
+  int capacity = table->capacity;
+  if (capacity > CAPACITY_LIMIT) return Qundef;
+
+  VALUE value = Qnil;
+  int count = 0;
+  for (int first = 0; first < capacity; first += ITEMS_PER_READ) {
+    fiber_variable copy[ITEMS_PER_READ];
+    int length = capacity - first < ITEMS_PER_READ ? capacity - first : ITEMS_PER_READ;
+    if (!peek((uintptr_t)(items + first), copy, length * sizeof *copy)) return Qundef;
+    for (int at = 0; at < length; at++) {
+      count += copy[at].key != 0;
+      if (copy[at].key == key >> VARIABLE_KEY_SHIFT) value = copy[at].value;
+    }
+  }
+  return table->items == items && table->count == count ? value : Qundef;
 }
 
 static int depth_of(vm_fiber fiber) {

@@ -1,5 +1,6 @@
 // Reads what Ruby's C API does not expose about a suspended fiber: its thread, its variables and why it was suspended.
-// These functions may be used only while `vm_fibers_are_read` is true. They need the GVL, and call no Ruby.
+// These functions may be used only while `vm_fibers_are_read` is true. They call no Ruby, and need the GVL unless
+// marked otherwise.
 #pragma once
 
 #include "platform/vm_stack.h"
@@ -11,6 +12,9 @@ VALUE vm_fiber_object(vm_fiber fiber);
 vm_thread vm_fiber_thread(vm_fiber fiber);
 // Returns the value of a fiber-local variable, or nil.
 VALUE vm_fiber_local(vm_fiber fiber, ID key);
+// Does the same for a fiber that may be running, and needs only platform/gc_lock.h. It costs a guarded read if the
+// fiber has any variables. Returns Qundef if they were being changed, or if there are too many.
+VALUE vm_fiber_peek_local(vm_fiber fiber, ID key);
 // Returns the thread's fiber scheduler, or nil.
 VALUE vm_scheduler_of(vm_thread thread);
 

@@ -37,15 +37,18 @@ typedef struct {
   uintptr_t instructions;
 } code_body;
 
+typedef struct {
+  uint32_t key; // an ID, shifted right; 0 in a free slot
+  int collides;
+  VALUE value;
+} fiber_variable;
+
 // The hash table of a fiber's variables.
 typedef struct {
   int capacity;
-  int counts[2];
-  const struct {
-    uint32_t key; // an ID, shifted right
-    int collides;
-    VALUE value;
-  } * items;
+  int count;
+  int used;
+  const fiber_variable *items;
 } fiber_variables;
 
 enum { VARIABLE_KEY_SHIFT = 4 };

@@ -15,22 +15,29 @@ static _Atomic bool ever_used; // until then, a fiber switch need not look for l
 static _Atomic int64_t fiber_count;
 static size_t reserved_lengths[KEY_RESERVED_COUNT];
 
-// The program can write anything to a fiber-local variable, so the value must be checked.
-static VALUE checked(VALUE context) {
+VALUE labels_checked(VALUE context) {
   return RB_TYPE_P(context, T_ARRAY) && RBASIC_CLASS(context) == context_class ? context : Qnil;
 }
 
-static VALUE own_context(void) { return checked(rb_thread_local_aref(rb_thread_current(), context_key)); }
+static VALUE own_context(void) { return labels_checked(rb_thread_local_aref(rb_thread_current(), context_key)); }
 
 int64_t labels_fiber_count(void) { return fiber_count; }
 
 VALUE labels_of_fiber(vm_fiber fiber) {
   VALUE context = Qnil;
   for (int steps = 0; ever_used && fiber && NIL_P(context) && steps <= RESUMER_LIMIT; steps++) {
-    context = checked(vm_fiber_local(fiber, context_key));
+    context = labels_checked(vm_fiber_local(fiber, context_key));
     fiber = vm_fiber_resumer(fiber);
   }
   return context;
+}
+
+VALUE labels_peek(vm_fiber fiber, VALUE expected) {
+  for (int steps = 0; ever_used && fiber && steps <= RESUMER_LIMIT; steps++, fiber = vm_fiber_resumer(fiber)) {
+    VALUE found = vm_fiber_peek_local(fiber, context_key);
+    if (!NIL_P(found)) return found == Qundef ? expected : found;
+  }
+  return Qnil;
 }
 
 static VALUE or_resumers(VALUE context, VALUE thread) {
@@ -39,7 +46,7 @@ static VALUE or_resumers(VALUE context, VALUE thread) {
 }
 
 VALUE labels_of(VALUE thread) {
-  return ever_used ? or_resumers(checked(rb_thread_local_aref(thread, context_key)), thread) : Qnil;
+  return ever_used ? or_resumers(labels_checked(rb_thread_local_aref(thread, context_key)), thread) : Qnil;
 }
 
 VALUE labels_restore(VALUE context) {
@@ -155,7 +162,7 @@ static VALUE enter_query(VALUE self, VALUE statement) {
 }
 
 static VALUE leave_query(RB_UNUSED_VAR(VALUE self), VALUE outer) {
-  labels_restore(checked(outer));
+  labels_restore(labels_checked(outer));
   return Qnil;
 }
 

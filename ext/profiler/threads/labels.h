@@ -20,6 +20,11 @@ void labels_define(VALUE profiler, VALUE native);
 VALUE labels_of(VALUE thread);
 // Does the same for any fiber, and returns nil for NULL. It needs platform/vm_fibers.h.
 VALUE labels_of_fiber(vm_fiber fiber);
+// Does the same for a fiber that may be running, and needs only platform/gc_lock.h. It returns `expected` if it cannot
+// read the variables. The result has not been through `labels_checked`.
+VALUE labels_peek(vm_fiber fiber, VALUE expected);
+// The program can write anything to a fiber-local variable. This returns nil for whatever is not a context.
+VALUE labels_checked(VALUE context);
 
 // May run anywhere. Returns how many fibers have their own labels, including fibers that ended without removing them.
 int64_t labels_fiber_count(void);

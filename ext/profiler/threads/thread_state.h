@@ -44,6 +44,7 @@ typedef struct {
   _Atomic VALUE context; // Qfalse until it is first noted
   _Atomic vm_fiber fiber;
   _Atomic uint32_t changes;
+  _Atomic bool is_own;       // the thread entered its labels itself, so it notes every change to them
   _Atomic bool spans_fibers; // several of the thread's fibers may have labels of their own
   VALUE object;              // that fiber, marked so that no other gets its address
   VALUE first_context;       // the labels that were in force before the first note

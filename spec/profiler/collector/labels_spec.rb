@@ -42,14 +42,26 @@ RSpec.describe "labels and traces", :collector do
     expect(samples_in(profile, :parse).map { _1.labels["owner"] }.uniq).to eq(["fiber"])
   end
 
-  it "follows labels that are copied to a thread with the other fiber-local variables, as for a streamed action" do
-    profile = Profiler.profile do
-      Profiler.with_labels(tenant: "acme") do
-        locals = Thread.current.keys.to_h { [_1, Thread.current[_1]] }
-        Thread.new { locals.each { |key, value| Thread.current[key] = value } && job.parse(0.06) }.join
-      end
+  # Runs the block with a copy of a labelled fiber's variables, as Rails runs a streamed action on a thread of its pool.
+  def with_copied_locals(tenant)
+    locals = Thread.new { Profiler.with_labels(tenant:) { Thread.current.keys.to_h { [_1, Thread.current[_1]] } } }
+    locals.value.each { |key, value| Thread.current[key] = value }
+    yield
+    locals.value.each_key { |key| Thread.current[key] = nil }
+  end
+
+  it "follows labels that a thread copies and clears with the other fiber-local variables, from the first sample on" do
+    profile = Profiler.profile(interval_ms: 1) do
+      Thread.new do
+        Profiler.with_labels(tenant: "own") { job.descend(1) { Workload.burn(0.02) } }
+        with_copied_locals("acme") { job.parse(0.02) || Profiler.with_labels(step: 2) { nil } }
+        job.render(0.02)
+        with_copied_locals("initech") { job.query(0.04) && job.mixed(0.02) }
+        job.fetch(0.04)
+      end.join
     end
-    expect(labels_of(profile, :parse, "tenant")).to eq(["acme"])
+    tenants = %i[descend parse render query mixed fetch].map { samples_in(profile, _1).map { |s| s.labels["tenant"] } }
+    expect(tenants.map(&:uniq)).to eq([["own"], ["acme"], [nil], ["initech"], ["initech"], [nil]])
   end
 
   it "labels a thread that has waited since before the start" do
