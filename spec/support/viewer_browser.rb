@@ -34,9 +34,12 @@ class ViewerBrowser
   def choose(selector, text) = probe(:choose, selector, text)
   def press(*keys) = keys.each { |key| call(:keyboard, :press, key) }
 
+  # Firefox scrolls to the caret at the next paint after a letter. No user presses Enter before that.
   def enter(selector, text)
     probe(:focus, selector)
-    call(:keyboard, :type, "#{text}\n")
+    call(:keyboard, :type, text)
+    call(:nextPaint)
+    press("Enter")
   end
 
   # Only of what shows.
