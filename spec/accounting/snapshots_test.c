@@ -18,6 +18,24 @@ CASE(drains_in_batches) {
   EXPECT(jobs_run(), 10);
 }
 
+// On a crowded machine, the share of the ticker's ticks that count changes from one moment to the next.
+CASE(does_not_weigh_a_stretch_with_both_triggers_against_one_with_signals_alone) {
+  START(.signals = true);
+  move_to('a');
+  while (jobs_run() == 0) {
+    burn(10);
+    tick();
+    if (jobs_run() == 0) send_sigprof();
+  }
+  move_to('b');
+  for (int ticks = 0; ticks < 20; ticks++) {
+    burn(10);
+    send_sigprof();
+  }
+  cut();
+  EXPECT_TEXT(profile(), "a running 110, b running 200");
+}
+
 CASE(never_interrupts_a_compiled_loop) {
   START(.jit = true);
   for (int round = 0; round < 40000; round++) {

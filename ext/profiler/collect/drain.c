@@ -23,6 +23,7 @@ static void check_meters(tracked_thread *thread) {
   queued_snapshots *queued = &thread->state.queued;
   if (queued->drain == drain_number) return;
   queued->drain = drain_number;
+  queued->fill_batch |= 2 * queued->weights.running_ns >= LEDGER_BATCH * sessions_interval_ns;
   queued->open_ns = waits_check_meters(thread);
   gc_time_claim(thread);
 }
@@ -36,7 +37,6 @@ static bool drops_stopped_ticks(const tracked_thread *thread, int64_t at_ns) {
 
 // The meters already include the thread's later snapshots, so the sample says how much time to hold back for them.
 static void weigh(sample *seen, const snapshot *taken) {
-  check_meters(taken->thread);
   const queued_snapshots *later = &taken->thread->state.queued;
   tick_weights_split(&taken->weights, seen->ns);
   tick_weights_split(&later->weights, seen->later_ns);
@@ -50,6 +50,16 @@ static void weigh(sample *seen, const snapshot *taken) {
   seen->ticks = (int64_t)(taken->weights.ticks + 0.5);
 }
 
+// Equal snapshots merge, so a batch could span many drains. On a crowded machine each of those loses a different share
+// of its ticks, and their weights are not comparable. The time of a late tick must stay on the meter until its sample.
+static void end_full_batch(tracked_thread *thread) {
+  queued_snapshots *queued = &thread->state.queued;
+  if (queued->count > 0 || !queued->fill_batch) return;
+  queued->fill_batch = false;
+  if (thread->state.late_signals.total_ns == 0 && thread->state.late_wall_ticks.total_ns == 0)
+    sessions_end_batch(thread);
+}
+
 static void record(snapshot *taken) {
   tracked_thread *thread = taken->thread;
   sample seen = {.kind = taken->kind,
@@ -57,6 +67,7 @@ static void record(snapshot *taken) {
                  .context = noted_labels_resolve(thread, snapshot_queue_context_of(taken)),
                  .end_ns = taken->at_ns,
                  .captures = captures_take(&taken->captures)};
+  if (!taken->listener) check_meters(thread);
   tick_weights_add(&thread->state.queued.weights, &taken->weights, -1);
   thread->state.queued.count--;
   if (!taken->listener) weigh(&seen, taken);
@@ -70,6 +81,7 @@ static void record(snapshot *taken) {
     sessions_record(&seen);
     sessions_inexact_ticks += is_whole ? 0 : taken->copies;
   }
+  end_full_batch(thread);
 }
 
 // Needs threads/sampler_lock.h and platform/gc_lock.h. Returns the number of snapshots that it drained.

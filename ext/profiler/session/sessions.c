@@ -39,11 +39,13 @@ void sessions_set_interval(int64_t interval_ns) {
   sessions_interval_ns = interval_ns;
 }
 
+void sessions_end_batch(const tracked_thread *thread) {
+  for (session *each = first; each; each = each->next) session_end_batch(each, thread);
+}
+
 void sessions_end_batches(void) {
   SAMPLER_LOCK();
-  for (session *each = first; each; each = each->next) {
-    THREADS_EACH(thread) session_end_batch(each, thread);
-  }
+  THREADS_EACH(thread) sessions_end_batch(thread);
 }
 
 void sessions_add(session *added) {

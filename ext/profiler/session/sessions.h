@@ -23,7 +23,8 @@ extern _Atomic int64_t sessions_rest_until_ns;
 
 session *sessions_first(void);
 void sessions_set_interval(int64_t interval_ns);
-// Ends the batch of CPU samples in every ledger. The snapshots must have been drained.
+// These end the batch of CPU samples in one thread's ledgers, or in all. The snapshots must have been drained.
+void sessions_end_batch(const tracked_thread *thread);
 void sessions_end_batches(void);
 void sessions_add(session *added);
 void sessions_remove(session *removed);

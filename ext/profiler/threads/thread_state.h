@@ -23,6 +23,7 @@ typedef struct {
   uint32_t count;
   uint32_t drain;  // the last drain that checked the thread's meters
   int64_t open_ns; // the part of a wait that was on the meters then, and that no snapshot covers yet
+  bool fill_batch; // whether they stand for at least as many ticks as a ledger's batch has samples
 } queued_snapshots;
 
 // Ticks that took no snapshot, and wait for the job.
