@@ -36,6 +36,35 @@ CASE(does_not_weigh_a_stretch_with_both_triggers_against_one_with_signals_alone)
   EXPECT_TEXT(profile(), "a running 110, b running 200");
 }
 
+static void run_on_a_crowded_machine(char stack, bool is_found_preempted, bool gets_signals) {
+  move_to(stack);
+  for (int ticks = 0; ticks < 20; ticks++) {
+    if (!is_found_preempted) wait_for_core(5);
+    burn(10);
+    if (gets_signals) send_sigprof();
+    if (is_found_preempted) wait_for_core(5);
+    tick();
+  }
+}
+
+static double cpu_share_at(char stack) { return time_at(stack) / totals_of(MAIN).wall; }
+
+CASE(does_not_favour_the_code_that_the_ticker_found_on_a_core_in_one_long_drain) {
+  START(.signals = true, .jit = true);
+  run_on_a_crowded_machine('a', true, true);
+  run_on_a_crowded_machine('b', false, true);
+  cut();
+  EXPECT_BETWEEN(cpu_share_at('a'), 0.49, 0.51);
+}
+
+CASE(keeps_the_tickers_samples_on_a_crowded_machine_when_signals_are_missing) {
+  START(.signals = true, .jit = true);
+  run_on_a_crowded_machine('a', false, false);
+  run_on_a_crowded_machine('b', false, true);
+  cut();
+  EXPECT_BETWEEN(cpu_share_at('a'), 0.3, 0.51);
+}
+
 CASE(never_interrupts_a_compiled_loop) {
   START(.jit = true);
   for (int round = 0; round < 40000; round++) {

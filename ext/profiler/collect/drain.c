@@ -18,16 +18,6 @@ enum { SIGNAL_PATIENCE_INTERVALS = 32 };
 
 static uint32_t drain_number;
 
-// A thread's meters are brought up to date once in each drain.
-static void check_meters(tracked_thread *thread) {
-  queued_snapshots *queued = &thread->state.queued;
-  if (queued->drain == drain_number) return;
-  queued->drain = drain_number;
-  queued->fill_batch |= 2 * queued->weights.running_ns >= LEDGER_BATCH * sessions_interval_ns;
-  queued->open_ns = waits_check_meters(thread);
-  gc_time_claim(thread);
-}
-
 // On a crowded machine the scheduler mostly preempts a thread inside certain system calls, so ticks that find it
 // preempted overcount those calls. They are dropped while SIGPROF supplies unbiased ticks.
 static bool drops_stopped_ticks(const tracked_thread *thread, int64_t at_ns) {
@@ -35,15 +25,43 @@ static bool drops_stopped_ticks(const tracked_thread *thread, int64_t at_ns) {
          at_ns - snapshots_last_signal_ns() < SIGNAL_PATIENCE_INTERVALS * sessions_interval_ns;
 }
 
+// While both triggers count, each has half of the weight.
+static int64_t weight_by_signals_ns(const tick_weights *weights) {
+  return 2 * (weights->running_ns - weights->ticked_ns);
+}
+
+// The ticker's other ticks favour whatever code ran while the thread had a core to itself. So they are dropped too, if
+// signals cover most of the time that the thread ran.
+static bool has_enough_signals(const tick_weights *all, int64_t ran_ns) {
+  return all->ticked_ns > 0 && 4 * weight_by_signals_ns(all) > 3 * ran_ns;
+}
+
+// Runs for a thread's first snapshot in each drain, and brings its meters up to date.
+static void begin_thread(tracked_thread *thread, int64_t at_ns) {
+  queued_snapshots *queued = &thread->state.queued;
+  if (queued->drain == drain_number) return;
+  queued->drain = drain_number;
+  queued->open_ns = waits_check_meters(thread);
+  gc_time_claim(thread);
+  int64_t ran_ns = meters_read(thread_meters_of(thread)).ns[TIME_RUNNING] - queued->running_ns;
+  queued->running_ns += ran_ns;
+  queued->fill_batch |= 2 * queued->weights.running_ns >= LEDGER_BATCH * sessions_interval_ns;
+  queued->uses_signals_alone =
+      queued->fill_batch && run_delay_is_crowded(at_ns) && has_enough_signals(&queued->weights, ran_ns);
+}
+
+static int64_t running_weight_ns(const snapshot *taken, const tick_weights *weights) {
+  if (taken->thread->state.queued.uses_signals_alone) return weight_by_signals_ns(weights);
+  return weights->running_ns - (drops_stopped_ticks(taken->thread, taken->at_ns) ? weights->stopped_ns : 0);
+}
+
 // The meters already include the thread's later snapshots, so the sample says how much time to hold back for them.
 static void weigh(sample *seen, const snapshot *taken) {
   const queued_snapshots *later = &taken->thread->state.queued;
   tick_weights_split(&taken->weights, seen->ns);
   tick_weights_split(&later->weights, seen->later_ns);
-  if (drops_stopped_ticks(taken->thread, taken->at_ns)) {
-    seen->ns[TIME_RUNNING] -= taken->weights.stopped_ns;
-    seen->later_ns[TIME_RUNNING] -= later->weights.stopped_ns;
-  }
+  seen->ns[TIME_RUNNING] = running_weight_ns(taken, &taken->weights);
+  seen->later_ns[TIME_RUNNING] = running_weight_ns(taken, &later->weights);
   seen->ns[TIME_BLOCKED] += taken->weights.stayed_ns;
   seen->unsampled_ns = later->weights.stayed_ns + later->open_ns;
   seen->sweeping_ns = taken->phase == GC_SWEEPING ? seen->ns[TIME_GC] : 0;
@@ -67,7 +85,7 @@ static void record(snapshot *taken) {
                  .context = noted_labels_resolve(thread, snapshot_queue_context_of(taken)),
                  .end_ns = taken->at_ns,
                  .captures = captures_take(&taken->captures)};
-  if (!taken->listener) check_meters(thread);
+  if (!taken->listener) begin_thread(thread, taken->at_ns);
   tick_weights_add(&thread->state.queued.weights, &taken->weights, -1);
   thread->state.queued.count--;
   if (!taken->listener) weigh(&seen, taken);

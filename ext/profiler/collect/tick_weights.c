@@ -17,6 +17,7 @@ tick_weights tick_weights_of_cpu(const tracked_thread *thread, int64_t cpu_ns, b
   if (has_both) cpu_ns = native_ticks_wanted() ? cpu_ns * by_signal : cpu_ns / 2;
   bool collects = phase != GC_NONE && (thread_ractor(thread) || !gc_time_is_foreign());
   *(collects ? &weights.gc_ns : &weights.running_ns) = cpu_ns;
+  if (!by_signal) weights.ticked_ns = weights.running_ns;
   return weights;
 }
 
@@ -26,6 +27,7 @@ tick_weights tick_weights_of_sleep(int64_t asleep_ns) {
 
 void tick_weights_add(tick_weights *sum, const tick_weights *part, int sign) {
   sum->running_ns += sign * part->running_ns;
+  sum->ticked_ns += sign * part->ticked_ns;
   sum->stopped_ns += sign * part->stopped_ns;
   sum->gc_ns += sign * part->gc_ns;
   sum->asleep_ns += sign * part->asleep_ns;

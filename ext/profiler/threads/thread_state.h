@@ -10,6 +10,7 @@
 // The time that some ticks stand for. See collect/tick_weights.h.
 typedef struct {
   int64_t running_ns;
+  int64_t ticked_ns;  // the part of that which comes from the ticker
   int64_t stopped_ns; // the part of that for which the ticker found the thread preempted
   int64_t gc_ns;
   int64_t asleep_ns; // in a C call that holds the GVL or, on Ruby 3.1, in any wait
@@ -21,9 +22,11 @@ typedef struct {
 typedef struct {
   tick_weights weights; // the sum over the thread's snapshots
   uint32_t count;
-  uint32_t drain;  // the last drain that checked the thread's meters
-  int64_t open_ns; // the part of a wait that was on the meters then, and that no snapshot covers yet
-  bool fill_batch; // whether they stand for at least as many ticks as a ledger's batch has samples
+  uint32_t drain;          // the last drain that checked the thread's meters
+  int64_t open_ns;         // the part of a wait that was on the meters then, and that no snapshot covers yet
+  int64_t running_ns;      // the meter of TIME_RUNNING then
+  bool fill_batch;         // whether they stand for at least as many ticks as a ledger's batch has samples
+  bool uses_signals_alone; // in the last drain, for their CPU time
 } queued_snapshots;
 
 // Ticks that took no snapshot, and wait for the job.
