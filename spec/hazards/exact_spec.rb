@@ -111,7 +111,7 @@ RSpec.describe "Exact samples", :collector do
       # One copy stands for all the ticks that the ticker slept through. On a timeline each copy is a sample of its own.
       copies = ->(group) { group.values.flatten.sum { _1.values[:samples].clamp(..(1 if options[:timeline])) } }
       { scene:, faults: faults.first(5), stacks: seen.count { |frames, _| frames.any? { _1.file == path } },
-        torn: copies[torn], copies: copies[seen],
+        torn: copies[torn], copies: copies[seen], signals: options[:signals],
         **Profiler.stats.slice(:samples, :exact_samples, :inexact_samples) }
     end
   RUBY
@@ -134,7 +134,8 @@ RSpec.describe "Exact samples", :collector do
       expect(by_scene.select { |_, all| all.sum { _1[:stacks] }.zero? }.keys).to eq []
       expect(runs.map { _1[:exact_samples] }.uniq).to eq [true]
       # A stack that is too deep to copy falls back to the next safepoint, and so can one that is just changing.
-      copied = runs.reject { _1[:scene] == "scene_recursion" }
+      # With signals, `samples` leaves out the ticker's ticks but `inexact_samples` does not, so they are not compared.
+      copied = runs.reject { _1[:scene] == "scene_recursion" || _1[:signals] }
       expect(copied.sum { _1[:inexact_samples] }).to be <= copied.sum { _1[:samples] } / 5
     end
   end
