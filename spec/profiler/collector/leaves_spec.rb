@@ -39,18 +39,19 @@ RSpec.describe "Self time", :collector do
     PLACES = { match: "Work#match", fetch: "Work#fetch", records: "String#each_line" }.freeze
 
     def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    def repeat(work, program, count) = count.times { work.send(program) }
 
     # On a loaded machine neither time nor ticks alone promise enough samples. The CPU clock is not read, because a
     # crowded core stops threads in that call: see docs/architecture.md.
     def run(program, samples: 60)
       work = Work.new
       deadline = now + (samples * Profiler.stats[:effective_interval_ms] / 1000.0)
-      20.times { work.send(program) } until now > deadline && Profiler.stats[:samples] >= samples
+      repeat(work, program, 20) until now > deadline && Profiler.stats[:samples] >= samples
     end
 
     # The share of this thread's CPU whose Ruby frames the block accepts.
     def share(program, **options)
-      40.times { Work.new.send(program) } # lets YJIT compile it
+      40.times { repeat(Work.new, program, 2) && now } # YJIT must compile the loop too before the profile begins
       samples = Profiler.profile(**options) { run(program) }.samples
       samples = samples.select { _1.labels.values_at("thread name", "state") == %w[main running] }
       samples.sum { yield(_1.frames.reject(&:native?)) ? _1.values[:cpu] : 0 }.fdiv(samples.sum { _1.values[:cpu] })
