@@ -103,7 +103,8 @@ bool delays_on_wall_tick(int64_t from_ns, int64_t until_ns, bool is_busy) {
     return true;
   }
   count_parked_time(from_ns - missed_ns);
-  int64_t weight_ns = skipped_ns + missed_ns + max_ns(0, until_ns - max_ns(from_ns, counted_ns));
+  // The ticker can be late to start or to wake, so its slot may begin long after the time that has been counted.
+  int64_t weight_ns = skipped_ns + max_ns(0, until_ns - counted_ns);
   counted_ns = max_ns(counted_ns, until_ns);
   bool is_skipped =
       is_busy && skips++ < (threads_count() / THREADS_PER_TICK) + (awaited_fiber_count() / FIBERS_PER_TICK);
@@ -210,11 +211,12 @@ static void follow_sessions(RB_UNUSED_VAR(const session *changed)) {
   bool wanted = false;
   for (const session *each = sessions_first(); each; each = each->next)
     wanted |= recording_has(each->window, VALUE_DELAY);
-  is_wanted = wanted;
-  if (wanted) return;
+  wanted &= vm_stacks_are_read();
   GC_LOCK();
+  if (atomic_exchange(&is_wanted, wanted) == wanted) return;
   is_owed = is_parked = false;
   skipped_ns = fibers_owed_ns = 0;
+  counted_ns = clock_wall_ns();
 }
 
 const source delays_source = {.init = holders_init,
