@@ -58,13 +58,17 @@ RSpec.describe "C code that does not retry after EINTR" do
   end
 
   context "when a busy thread blocks the process's timer", if: per_thread && RUBY_PLATFORM.start_with?("x86_64") do
+    # Linux hands the signal to the main thread, but only until it once finds that thread busy with another. From then
+    # on it stays with some other thread. So the script sends the main thread a few signals too.
     def beside_deaf_thread(options)
       survive(<<~RUBY, flags: ["-r", Hazard.extension("careless")])
         Profiler.start(native: true, **#{options})
-        Thread.new { loop { Careless.burn_natively(50, true) } }
+        is_early = true
+        Thread.new { loop { Careless.burn_natively(50, true) && is_early && Careless.send_sigprof_to_main } }
         naps = ->(count) { Array.new(count) { Careless.interrupted?(:poll, 8, false) }.count(true) }
         early = 0
         early += naps.(1) until early >= 10 || Profiler.stats[:trigger] == :signal_free
+        is_early = false
         naps.(2)
         { later: naps.(#{count(40, 1000)}), trigger: Profiler.stats[:trigger], sampling: sampling? }
       RUBY
