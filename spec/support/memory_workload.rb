@@ -17,7 +17,7 @@ module MemoryWorkload
     def text = "y" * 200
     def list = Array.new(2)
     def leak = @kept << ("x" * 200)
-    def kept_bytes = kept.sum { |each| ObjectSpace.memsize_of(each) }
+    def kept_bytes = [kept, *kept].sum { |each| ObjectSpace.memsize_of(each) }
 
     # The lines allocate 1, 2 and 3 objects in turn, a cycle that a fixed stride would keep step with.
     def cycle(count)
