@@ -26,7 +26,7 @@ typedef struct {
   int64_t open_ns;         // the part of a wait that was on the meters then, and that no snapshot covers yet
   int64_t running_ns;      // the meter of TIME_RUNNING then
   bool fill_batch;         // whether they stand for at least as many ticks as a ledger's batch has samples
-  bool uses_signals_alone; // in the last drain, for their CPU time
+  bool uses_signals_alone; // whether that drain ignores the ticker's CPU samples
 } queued_snapshots;
 
 // Ticks that took no snapshot, and wait for the job.
