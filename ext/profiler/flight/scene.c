@@ -54,7 +54,7 @@ static buffer readings; // an array of thread_reading, indexed by the thread's s
 static void find_requests(void) {
   in_flight_request found;
   for (int slot = 0; in_flight_next(&slot, &found); slot++) {
-    if (now.at_ns - found.started_ns < LEAST_AGE_NS) continue;
+    if (!found.endpoint[0] || now.at_ns - found.started_ns < LEAST_AGE_NS) continue;
     subject *place = now.subjects;
     if (now.count < RECORD_REQUEST_LIMIT) {
       place += now.count++;

@@ -82,7 +82,7 @@ static void record_delay(recording *window, uint32_t thread, const sample *seen)
   recording_add(window, recording_row(window, key), VALUE_DELAY, seen->delay_ns);
 }
 
-// These two return false if some detail was lost.
+// These three return false if some detail was lost.
 static bool record_request(recording *window, const sample *seen) {
   uint32_t endpoint = label_sets_intern_text(&window->labels, seen->request->endpoint);
   int64_t duration_ns = seen->end_ns - seen->request->started_ns;
@@ -90,12 +90,26 @@ static bool record_request(recording *window, const sample *seen) {
   return counts_add_request(&window->counts, seen->request, endpoint, start_ns, duration_ns) && endpoint != TABLE_NONE;
 }
 
+static bool sum_queries(recording *window) {
+  table running;
+  table_init(&running, sizeof(uint32_t), sizeof(uint32_t), IN_FLIGHT_LIMIT);
+  in_flight_request found;
+  for (int slot = 0; in_flight_next(&slot, &found); slot++) {
+    uint32_t request = label_sets_find_request(&window->labels, found.request);
+    if (request != TABLE_NONE) table_intern(&running, &request);
+  }
+  bool is_whole = counts_sum_queries(&window->counts, &window->labels, &running);
+  table_clear(&running);
+  return is_whole;
+}
+
 static bool record_query(recording *window, const sample *seen) {
   uint32_t leaf = stack_tree_intern(&window->stacks, &seen->stack, window->settings.max_depth);
   uint32_t statement = label_sets_intern_text(&window->labels, seen->statement);
   uint32_t request = seen->request ? label_sets_intern_request(&window->labels, seen->request) : TABLE_NONE;
-  return counts_add_query(&window->counts, &window->labels, leaf, statement, request) && statement != TABLE_NONE &&
-         (request != TABLE_NONE || !seen->request);
+  bool is_whole = counts_add_query(&window->counts, leaf, statement, request);
+  if (counts_need_summing(&window->counts)) is_whole &= sum_queries(window);
+  return is_whole && statement != TABLE_NONE && (request != TABLE_NONE || !seen->request);
 }
 
 static bool is_in_scope(const fiber_scope *scope, const sample *seen) {

@@ -6,7 +6,7 @@ enum {
   ENTRY_LIMIT = 1 << 17,
   DETAILED_LIMIT = ENTRY_LIMIT - 8192, // the rest has room for every duration without an endpoint
   ENDPOINT_LIMIT = 1024,               // endpoints whose slowest requests are kept
-  RECENT_LIMIT = 1 << 14,
+  RECENT_BATCH = 1 << 14,
   LONG_LIMIT = 1 << 13,
   SLOWEST_KEPT = 3,
   DURATION_BITS = 7, // a rounded duration is then within 0.8%
@@ -25,7 +25,7 @@ typedef struct {
 void counts_init(counts *self) {
   table_init(&self->requests, offsetof(request_count, count), sizeof(request_count), ENTRY_LIMIT);
   table_init(&self->queries, offsetof(query_count, count), sizeof(query_count), ENTRY_LIMIT);
-  table_init(&self->recent_queries, offsetof(query_count, count), sizeof(query_count), RECENT_LIMIT);
+  table_init(&self->recent_queries, offsetof(query_count, count), sizeof(query_count), ENTRY_LIMIT);
   table_init(&self->slowest, sizeof(uint64_t), sizeof(slowest_of_endpoint), ENDPOINT_LIMIT);
   table_init(&self->slow_lengths, sizeof(endpoint_owner), sizeof(slow_request), ENDPOINT_LIMIT * SLOWEST_KEPT);
   table_init(&self->long_requests, sizeof(endpoint_owner), sizeof(long_request), LONG_LIMIT);
@@ -38,6 +38,7 @@ void counts_clear(counts *self) {
   table_clear(&self->slowest);
   table_clear(&self->slow_lengths);
   table_clear(&self->long_requests);
+  self->kept_queries = 0;
   self->has_queue_time = false;
 }
 
@@ -109,27 +110,39 @@ static bool add_queries(counts *self, query_count query) {
   return is_whole;
 }
 
-static bool name_recent_queries(counts *self, const label_sets *labels) {
+static bool add_recent_queries(counts *self, query_count query) {
+  uint32_t index = table_intern(&self->recent_queries, &query);
+  if (index != TABLE_NONE) ((query_count *)table_at(&self->recent_queries, index))->count += query.count;
+  return index != TABLE_NONE;
+}
+
+bool counts_add_query(counts *self, uint32_t stack, uint32_t statement, uint32_t request) {
+  return add_recent_queries(self, (query_count){stack, statement, request, 0, 1});
+}
+
+bool counts_need_summing(const counts *self) { return self->recent_queries.count >= self->kept_queries + RECENT_BATCH; }
+
+bool counts_sum_queries(counts *self, const label_sets *labels, const table *running) {
+  table recent = self->recent_queries;
+  table_init(&self->recent_queries, recent.key_size, recent.entry_size, recent.limit);
   bool is_whole = true;
-  for (uint32_t index = 0; index < self->recent_queries.count; index++) {
-    query_count query = *(query_count *)table_at(&self->recent_queries, index);
+  for (uint32_t index = 0; index < recent.count; index++) {
+    query_count query = *(query_count *)table_at(&recent, index);
+    if (running && table_find(running, &query.endpoint) != TABLE_NONE) {
+      if (self->recent_queries.count < ENTRY_LIMIT - RECENT_BATCH && add_recent_queries(self, query)) continue;
+      is_whole = false;
+    }
     query.endpoint = label_sets_request_endpoint(labels, query.endpoint);
     query.repeats = query.endpoint == TABLE_NONE ? 0 : (uint32_t)query.count;
     is_whole &= add_queries(self, query);
   }
-  table_clear(&self->recent_queries);
+  self->kept_queries = self->recent_queries.count;
+  table_clear(&recent);
   return is_whole;
 }
 
-bool counts_add_query(counts *self, const label_sets *labels, uint32_t stack, uint32_t statement, uint32_t request) {
-  bool is_whole = self->recent_queries.count < RECENT_LIMIT || name_recent_queries(self, labels);
-  uint32_t index = table_intern(&self->recent_queries, &(query_count){stack, statement, request, 0, 0});
-  if (index != TABLE_NONE) ((query_count *)table_at(&self->recent_queries, index))->count++;
-  return is_whole && index != TABLE_NONE;
-}
-
 void counts_finish(counts *self, const label_sets *labels) {
-  name_recent_queries(self, labels);
+  counts_sum_queries(self, labels, NULL);
   for (uint32_t endpoint = 0; endpoint < self->slowest.count; endpoint++) {
     const slow_request *kept = ((slowest_of_endpoint *)table_at(&self->slowest, endpoint))->requests;
     for (int at = 0; at < SLOWEST_KEPT && kept[at].duration_ns > 0; at++) {

@@ -35,12 +35,13 @@ typedef struct {
 } long_request;
 
 typedef struct {
-  table requests;       // request_count
-  table queries;        // query_count
-  table recent_queries; // query_count, by request, because the endpoint and repeats are known only when it ends
-  table slowest;        // the slowest few requests of each endpoint
-  table slow_lengths;   // the same by request, once `counts_finish` has run
-  table long_requests;  // long_request
+  table requests;        // request_count
+  table queries;         // query_count
+  table recent_queries;  // query_count, by request, because the endpoint and repeats are known only when it ends
+  table slowest;         // the slowest few requests of each endpoint
+  table slow_lengths;    // the same by request, once `counts_finish` has run
+  table long_requests;   // long_request
+  uint32_t kept_queries; // the entries of `recent_queries` that the last sum left there
   bool has_queue_time;
 } counts;
 
@@ -48,9 +49,12 @@ void counts_init(counts *self);
 void counts_clear(counts *self);
 size_t counts_bytes(const counts *self);
 
-// These two return false if some detail was lost. `start_ns` is 0 unless the request began before the window.
+// These three return false if some detail was lost. `start_ns` is 0 unless the request began before the window.
 bool counts_add_request(counts *self, const trace *request, uint32_t endpoint, int64_t start_ns, int64_t duration_ns);
-bool counts_add_query(counts *self, const label_sets *labels, uint32_t stack, uint32_t statement, uint32_t request);
+bool counts_add_query(counts *self, uint32_t stack, uint32_t statement, uint32_t request);
+// Sums the recent queries by endpoint, except those of the request ids in `running`, which may still repeat.
+bool counts_sum_queries(counts *self, const label_sets *labels, const table *running);
+bool counts_need_summing(const counts *self);
 // Call it at a cut, for each request that is still running.
 void counts_add_unfinished(counts *self, endpoint_owner request, int64_t start_ns, int64_t age_ns);
 

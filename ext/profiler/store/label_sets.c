@@ -107,8 +107,12 @@ const label_set *label_sets_at(const label_sets *self, uint32_t id, size_t *labe
   return set;
 }
 
+uint32_t label_sets_find_request(const label_sets *self, endpoint_owner owner) {
+  return table_find(&self->endpoints, &owner);
+}
+
 uint32_t label_sets_endpoint(const label_sets *self, endpoint_owner owner) {
-  return label_sets_request_endpoint(self, table_find(&self->endpoints, &owner));
+  return label_sets_request_endpoint(self, label_sets_find_request(self, owner));
 }
 
 uint32_t label_sets_request_endpoint(const label_sets *self, uint32_t request) {

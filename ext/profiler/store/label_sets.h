@@ -44,6 +44,7 @@ void label_sets_name_endpoint(label_sets *self, endpoint_owner owner, VALUE endp
 const label_set *label_sets_at(const label_sets *self, uint32_t id, size_t *label_count);
 // Returns TABLE_NONE if the owner has no endpoint.
 uint32_t label_sets_endpoint(const label_sets *self, endpoint_owner owner);
-// The first returns an id for the trace's request, or TABLE_NONE. The second returns that request's latest endpoint.
+// The first two return an id for a request, or TABLE_NONE. The third returns that request's latest endpoint.
 uint32_t label_sets_intern_request(label_sets *self, const trace *sampled);
+uint32_t label_sets_find_request(const label_sets *self, endpoint_owner owner);
 uint32_t label_sets_request_endpoint(const label_sets *self, uint32_t request);

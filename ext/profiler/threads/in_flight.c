@@ -122,7 +122,7 @@ __attribute__((no_sanitize("thread"))) static bool copy_request(const entry *sel
 bool in_flight_next(int *slot, in_flight_request *copy) {
   for (; *slot < IN_FLIGHT_LIMIT; ++*slot) {
     if (!taken[*slot / SLOTS_PER_WORD]) *slot |= SLOTS_PER_WORD - 1;
-    if (is_taken(*slot) && copy_request(&entries[*slot], copy) && copy->endpoint[0]) return true;
+    if (is_taken(*slot) && copy_request(&entries[*slot], copy)) return true;
   }
   return false;
 }

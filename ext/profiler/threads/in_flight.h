@@ -35,8 +35,8 @@ void in_flight_forget_parent(void);
 
 // The remaining functions may run anywhere.
 
-// Copies the first request at or after `*slot` that has an endpoint, and sets `*slot` to its slot. Returns false if
-// there is none.
+// Copies the first request at or after `*slot`, and sets `*slot` to its slot. Returns false if there is none. The
+// endpoint is empty if the request has none yet.
 bool in_flight_next(int *slot, in_flight_request *copy);
 bool in_flight_any(void);
 // Returns whether that request is still running. If so, `on_end` will be called when it ends.

@@ -40,6 +40,22 @@ RSpec.describe "counting requests", :collector do
     expect(profile.queries.to_h { [_1.labels["trace endpoint"], _1.values[:queries]] }).to eq("GET /a" => 20_000)
   end
 
+  [nil, "GET"].each do |first|
+    it "counts a long request's queries together, beside thousands of others, if it began as #{first.inspect}" do
+      context = Profiler.const_get(:Context)
+      others = -> { 20_000.times { Profiler.with_trace(endpoint: "short") { context.count_query("SELECT 1") } } }
+      profile = Profiler.profile do
+        Profiler.with_trace(endpoint: first) do |trace|
+          3.times { context.count_query("SELECT 2") || Thread.new(&others).join }
+          trace.endpoint = "long"
+        end
+      end
+      keys = ["trace endpoint", "repeats in a request"]
+      counts = profile.queries.map { [_1.values[:queries], *_1.labels.values_at(*keys)] }
+      expect(counts).to contain_exactly([3, "long", 3], [60_000, "short", 1])
+    end
+  end
+
   it "has no such sample type without a request, nor for a thread that the session leaves out" do
     profile = Profiler.profile(threads: :current) { Thread.new { Profiler.with_trace(endpoint: "a") { nil } }.join }
     expect(profile.sample_types.map(&:name)).to eq(%i[samples cpu wall delay rss_growth])
