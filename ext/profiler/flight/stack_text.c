@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <ruby/debug.h>
-#include <ruby/version.h>
 #include <string.h>
 
 #include "base/table.h"
@@ -34,9 +33,7 @@ static struct {
   item head;
   char parts[2][PART_BYTES];
 } draft;
-static ID attached_id;
 
-void stack_text_init(void) { attached_id = rb_intern("__attached__"); }
 void stack_text_forget_parent(void) { pthread_mutex_init(&lock, NULL); }
 
 // The functions from here to `read_all` run in the sandbox.
@@ -75,11 +72,7 @@ static bool is_module(VALUE object) { return RB_TYPE_P(object, T_CLASS) || RB_TY
 static void append_owner(void *subject) {
   VALUE owner = vm_frames_owner(((frame *)subject)->handle);
   bool is_singleton = RB_TYPE_P(owner, T_CLASS) && RB_FL_TEST_RAW(owner, RUBY_FL_SINGLETON);
-#if RUBY_API_VERSION_CODE >= 30200
-  if (is_singleton) owner = rb_class_attached_object(owner);
-#else
-  if (is_singleton) owner = rb_attr_get(owner, attached_id);
-#endif
+  if (is_singleton) owner = vm_frames_attached_object(owner);
   if (is_module(owner) && append_string(0, rb_mod_name(owner))) append_text(0, is_singleton ? "." : "#");
 }
 

@@ -21,8 +21,6 @@ typedef struct {
   size_t start, end;
 } stack_text;
 
-// Call this once, when the extension loads.
-void stack_text_init(void);
 // Runs in the child, inside fork.
 void stack_text_forget_parent(void);
 

@@ -297,7 +297,6 @@ void watchdog_after_fork_in_parent(void) { forks--; }
 
 void watchdog_init(void) {
   wakeup_init(&wake);
-  stack_text_init();
   in_flight_listener.on_begin = watchdog_note_activity;
   in_flight_listener.on_end = wake_up;
   helper_threads_on_timeout = check_for_cpu;

@@ -27,8 +27,26 @@ static unsigned (*line_at)(VALUE code, size_t position);
 static int (*is_garbage)(VALUE object);  // Ruby 3.4 and later
 static int (*is_markable)(VALUE object); // before that
 
+#if RUBY_API_VERSION_CODE >= 30300
+static void find_attached_object(void) {
+  for (int at = CLASS_WORDS - 1; at > 0; at--) {
+    if (((const VALUE *)RBASIC_CLASS(rb_mKernel))[at] == rb_mKernel) vm_layout.attached_word = at;
+  }
+}
+
+VALUE vm_frames_attached_object(VALUE singleton) {
+  return vm_layout.attached_word ? ((const VALUE *)singleton)[vm_layout.attached_word] : Qnil;
+}
+#else
+static ID attached_id;
+
+static void find_attached_object(void) { attached_id = rb_intern("__attached__"); }
+VALUE vm_frames_attached_object(VALUE singleton) { return rb_attr_get(singleton, attached_id); }
+#endif
+
 bool vm_frames_init(void) {
   vm_raising_init();
+  find_attached_object();
   line_at = (unsigned (*)(VALUE, size_t))dlsym(RTLD_DEFAULT, "rb_iseq_line_no");
   is_garbage = (int (*)(VALUE))dlsym(RTLD_DEFAULT, "rb_objspace_garbage_object_p");
   is_markable = (int (*)(VALUE))dlsym(RTLD_DEFAULT, "rb_objspace_markable_object_p");
@@ -173,10 +191,20 @@ static bool resolve(frame_key key, trust trusted, frame *resolved) {
   return true;
 }
 
+// The GC can free or move the code at any moment, and Ruby reports a bug if it is asked about anything else. A copy
+// keeps the type that was checked.
+static bool replace_code_with_copy(frame *resolved) {
+  static uintptr_t copy[CODE_BODY + 1];
+  for (int at = 0; at <= CODE_BODY; at++) copy[at] = ((const volatile uintptr_t *)resolved->code)[at];
+  if (resolved->handle == resolved->code) resolved->handle = (VALUE)copy;
+  resolved->code = (VALUE)copy;
+  return has_type(copy[0], TYPE_CODE);
+}
+
 bool vm_frames_resolve_in_sandbox(const raw_frame *raw, bool is_leaf, frame *resolved) {
   frame_key key = key_of(raw, is_leaf, TRUST_SANDBOX);
   key.method = method_of(key.method, TRUST_SANDBOX);
-  return raw->flags && resolve(key, TRUST_SANDBOX, resolved);
+  return raw->flags && resolve(key, TRUST_SANDBOX, resolved) && (!resolved->code || replace_code_with_copy(resolved));
 }
 
 // Returns NULL if the frame is invalid.

@@ -12,7 +12,8 @@ bool vm_frames_init(void);
 // was still being pushed, and is left out. If another frame fails, only its callers are kept, and `*is_whole` becomes
 // false. Pass NULL for a copy that was made at a safepoint.
 int vm_frames_resolve(const raw_frame *raw, int count, bool *is_whole, frame *frames);
-// Call it inside platform/sandbox.h, where it needs no GVL. Returns false if the frame is invalid.
+// Call it inside platform/sandbox.h, where it needs no GVL. Returns false if the frame is invalid. The frame's
+// `code` is valid until the next call, and only for asking Ruby its name, file and first line.
 bool vm_frames_resolve_in_sandbox(const raw_frame *raw, bool is_leaf, frame *resolved);
 
 // Call it from a mark function. If this word of a copy is an object, it is kept alive.
@@ -26,3 +27,6 @@ void vm_frames_forget(void);
 // that defines that name.
 ID vm_frames_called_id(VALUE method);
 VALUE vm_frames_owner(VALUE method);
+// Returns the object of a singleton class, or nil. Ruby's own function raises if the class has just been freed or
+// moved, which the sandbox must never do.
+VALUE vm_frames_attached_object(VALUE singleton);

@@ -16,6 +16,7 @@ typedef const uintptr_t *vm_fiber;
 enum { THREAD_OBJECT = 2, THREAD_RACTOR, THREAD_VM };
 enum { RACTOR_OBJECT, RACTOR_ID };
 enum { VM_RACTORS = 1 };
+enum { CLASS_WORDS = 20 }; // from Ruby 3.3, a class's slot in the heap is at least this large
 enum { FIBER_STACK, FIBER_STACK_WORDS, FIBER_TOP_FRAME, FIBER_INTERRUPTS = 4, JOB_INTERRUPT = 0x04 };
 enum { CONTROL_PC, CONTROL_SP, CONTROL_CODE, CONTROL_SELF, CONTROL_ENVIRONMENT };
 
@@ -62,6 +63,7 @@ typedef struct {
   int fiber_word;      // in a thread: its running fiber
   int frame_words;     // the size of a control frame
   int gvl_holder_word; // in a Ractor, on Ruby 3.1: the thread that holds its GVL
+  int attached_word;   // in a singleton class, from Ruby 3.3: its object
 
   int context_word; // in a Fiber's struct: where the execution context begins. The next four count from there.
   int object_word;

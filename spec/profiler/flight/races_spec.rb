@@ -15,6 +15,10 @@ RSpec.describe "The flight record, while its thread is held up",
   def release(step) = File.delete(path("hold-#{step}"))
   def start_request(program) = program.ask('Thread.new { request("R") { sleep } }.then { Thread.pass until _1.stop? }')
 
+  def await_thread_end(program)
+    program.await('Dir["/proc/self/task/*/comm"].none? { (File.read(_1) rescue "").start_with?("profiler record") }')
+  end
+
   def start_held_at(step)
     hold(step)
     start_worker.tap { await_held(step) }
@@ -53,7 +57,7 @@ RSpec.describe "The flight record, while its thread is held up",
     program = start_held_at("lock")
     program.ask("$worker.stop; nil")
     release("lock")
-    program.await('Dir["/proc/self/task/*/comm"].none? { (File.read(_1) rescue "").start_with?("profiler record") }')
+    await_thread_end(program)
     expect(records).to be_empty
   end
 
@@ -91,6 +95,19 @@ RSpec.describe "The flight record, while its thread is held up",
     start_request(program)
     kill(program.pid)
     expect(deaths).to match([include("At least 1 other request was in flight.")])
+  end
+
+  it "does not make Ruby report a bug if a frame's code is collected while it is being named" do
+    program = start_worker
+    program.ask('$busy = Thread.new { request("R") { eval("$began = true until $done") } }; nil')
+    program.await("$began")
+    await_record(program.pid, /into `R`/)
+    hold("name")
+    await_held("name")
+    program.ask("$done = true; $busy.join; $worker.stop; $busy = $worker = nil; 3.times { GC.start }")
+    release("name")
+    await_thread_end(program)
+    expect(program_log).to eq("")
   end
 
   def private_descriptors?
