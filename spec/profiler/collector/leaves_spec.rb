@@ -49,9 +49,12 @@ RSpec.describe "Self time", :collector do
       repeat(work, program, 20) until now > deadline && Profiler.stats[:samples] >= samples
     end
 
+    # YJIT must compile the program and its loop before a profile begins.
+    def warm_up(program) = 40.times { repeat(Work.new, program, 2) && now }
+
     # The share of this thread's CPU whose Ruby frames the block accepts.
     def share(program, **options)
-      40.times { repeat(Work.new, program, 2) && now } # YJIT must compile the loop too before the profile begins
+      warm_up(program)
       samples = Profiler.profile(**options) { run(program) }.samples
       samples = samples.select { _1.labels.values_at("thread name", "state") == %w[main running] }
       samples.sum { yield(_1.frames.reject(&:native?)) ? _1.values[:cpu] : 0 }.fdiv(samples.sum { _1.values[:cpu] })
@@ -98,6 +101,7 @@ RSpec.describe "Self time", :collector do
         expect(answer_to(<<~RUBY, flags)).to eq("Work#match": true, "Work#idle": false)
           require "profiler/rspec"
           extend Profiler::RSpec
+          warm_up(:match)
           { "Work#match" => 0.8, "Work#idle" => 0.2 }.to_h do |name, least|
             [name, spend_cpu_in(name, threads: :current).at_least(least).matches?(-> { run(:match) })]
           end
