@@ -40,6 +40,7 @@ RUBY_FUNC_EXPORTED void Init_profiler_native(void) {
   pending_error_define(native);
   pruning_define(native);
   real_define(profiler);
+  record_search_define(native);
   retained_heap_define(native);
   session_object_define(native);
   window_object_define(native);

@@ -16,5 +16,6 @@ void native_support_define(VALUE native);
 void pending_error_define(VALUE native);
 void pruning_define(VALUE native);
 void real_define(VALUE profiler);
+void record_search_define(VALUE native);
 void retained_heap_define(VALUE native);
 void session_object_define(VALUE native);

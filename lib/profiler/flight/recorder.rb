@@ -54,8 +54,11 @@ module Profiler
 
       # Returns the profiles that the application's dead processes left, and logs each death.
       def recover
-        profiles = Record.paths(@directory).filter_map do |path|
-          Real::File.basename(path).start_with?("#{@application}-") ? take(path) : delete_if_forgotten(path)
+        folder = Record.folder(@directory)
+        prefix = "#{@application}-"
+        profiles = Native.dead_records(folder, prefix, Real.time.to_i - FORGOTTEN_SECONDS).sort.filter_map do |name|
+          path = "#{folder}/#{name.force_encoding(folder.encoding)}"
+          name.start_with?(prefix) ? take(path) : delete(path)
         end
         remove_folder if profiles.any?
         profiles
@@ -69,10 +72,10 @@ module Profiler
         Log.warn("skipped #{e.message}")
       end
 
-      def delete_if_forgotten(path)
-        Record.take(path) if Real.time - Real::File.mtime(path) > FORGOTTEN_SECONDS
+      def delete(path)
+        Record.take(path)
         nil
-      rescue Profile::FormatError, SystemCallError
+      rescue Profile::FormatError
         nil
       end
 

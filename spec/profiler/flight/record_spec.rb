@@ -107,6 +107,28 @@ RSpec.describe "The flight record", if: ENV["PROFILER_PORTABLE"] != "1" do
       expect([sent.select(&:first), records]).to eq([[[first.pid, "Hung", "7"]], []])
       expect(program_log).to match(one_line("Process #{first.pid} died at", "into `Hung`, at importer.rb:3"))
     end
+
+    it "is deleted by another application only after a week" do
+      young, old = [6, 8].map do |days|
+        write_file(".profiler-records-#{Process.euid}/other-#{days}-0.record", "")
+          .tap { File.utime(Time.now, Time.now - (days * 86_400), _1) }
+      end
+      program = start_uploader
+      await { !File.exist?(old) }
+      program.ask("$worker.stop")
+      expect([records, program_log]).to eq([[young], ""])
+    end
+
+    # Each release of the GVL costs the worker a time slice here, so one for each file would take minutes.
+    it "is looked for among many files and live records without holding up a busy program's windows" do
+      start_uploader.then { await_record(_1.pid) }
+      live = records.first
+      3000.times { File.link(live, path("#{_1}.txt")) }
+      1000.times { File.link(live, live.sub(/\h+\.record/, "#{_1}.record")) }
+      program = start_worker("flight_record: '.', period: 0.5", exporter: "->(profile) { ($sent ||= []) << profile }")
+      program.ask("Thread.new { loop { nil } }; $sent = []; nil")
+      expect(program.ask("100.times.any? { sleep(0.2) && $sent.size >= 3 }")).to be(true)
+    end
   end
 
   describe "that is damaged" do

@@ -83,6 +83,7 @@ RSpec.describe Profiler::Worker do
           Thread.current.name = "burner"
           before = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
           burn(0.4)
+          wait_for { burn(0.01) || profiles.any? }
           Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond) - before
         end
       end.sum(&:value)
