@@ -47,8 +47,8 @@ module Hazard
   end
 
   def attempt(script, env: {}, flags: [], gems: false)
-    # With M:N threads, Ruby 4.0 often crashes as it exits, with or without a profiler.
-    ending = "exit!(0)" if env["RUBY_MN_THREADS"] && RUBY_VERSION >= "4"
+    # With M:N threads, Ruby can crash as it exits, with or without a profiler.
+    ending = "exit!(0)" if env["RUBY_MN_THREADS"]
     File.write(path("script.rb"), "hand_back(begin; #{script}\nend)\n#{ending}")
     FileUtils.rm_f(path("result"))
     status = watch(spawn(env, *RUBY, *flags, *("--disable-gems" unless gems), "script.rb",
