@@ -127,10 +127,11 @@ RSpec.describe "native frames" do
       end
 
       it "keeps each tick of one long call, and the time that the clock measured" do
-        result = profile { Burner.both(1500) }
+        used = nil
+        result = profile { used = Workload.cpu.then { |from| Burner.both(1500) && (Workload.cpu - from) } }
 
         expect_seventy_thirty(result)
-        expect(cpu_of(under(result, "Burner.both")) / 1e6).to be_within(75).of(1500)
+        expect(cpu_of(under(result, "Burner.both")) / 1e9).to be_within(0.075).of(used)
       end
 
       it "covers a long call without the GVL" do

@@ -17,7 +17,9 @@ module UserProgram
       end
 
       def self.burn(deadline = cpu + 0.06)
-        nil while cpu < deadline
+        while (used = cpu) < deadline || used > deadline + 0.01 # as in Workload.burn
+          deadline = used + 0.02 if used > deadline
+        end
       end
 
       def self.cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)

@@ -14,7 +14,10 @@ module WorkerHelpers
   PRELUDE = <<~RUBY
     def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
     def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
-    def burn(seconds) = (finish = cpu + seconds; 2000.times { } while cpu < finish)
+    def burn(seconds) # as in Workload.burn
+      finish = cpu + seconds
+      2000.times { } while (used = cpu) < finish || (used > finish + 0.01 && finish = used + 0.02)
+    end
     def wait_for = (sleep 0.005 until yield)
     $stdout.sync = true
   RUBY
@@ -30,9 +33,13 @@ module WorkerHelpers
     end
   end
 
+  # As in Workload.burn.
   def burn(seconds)
-    finish = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) + seconds
-    2000.times { nil } while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < finish
+    finish = Workload.cpu + seconds
+    while (used = Workload.cpu) < finish || used > finish + 0.01
+      finish = used + 0.02 if used > finish
+      2000.times { nil }
+    end
   end
 
   def burn_until_sampled(seconds)

@@ -20,9 +20,11 @@ module Workload
   def self.cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
   def self.wall = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
+  # A virtual machine's pause can count as CPU time. If one passes the deadline, burn on so that a tick can see it.
   def self.burn(seconds)
     deadline = cpu + seconds
-    while cpu < deadline
+    while (used = cpu) < deadline || used > deadline + 0.01
+      deadline = used + 0.02 if used > deadline
       count = 0
       count += 1 while count < 5000
     end

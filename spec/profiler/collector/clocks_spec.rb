@@ -13,7 +13,10 @@ RSpec.describe "a system whose CPU clocks answer EINVAL", :collector do
 
     def burn(nanoseconds)
       from = cpu
-      20_000.times { nil } while cpu - from < nanoseconds
+      while (used = cpu - from) < nanoseconds || used > nanoseconds + 1.5e7 # as in Workload.burn
+        nanoseconds = used + 3e7 if used > nanoseconds
+        20_000.times { nil }
+      end
       cpu - from
     end
 

@@ -41,13 +41,13 @@ RSpec.describe "Ractors", :collector do
         own.zip([2, 3]).map do |(parsed, rendered, waited), id|
           working = of_ractor(profile, "work", id)
           { cpu: seconds_of(working, :cpu) / (parsed + rendered),
-            parse: seconds_of(of_ractor(profile, "parse", id), :cpu) / seconds_of(working, :cpu),
+            parse: (seconds_of(of_ractor(profile, "parse", id), :cpu) - parsed) / (parsed + rendered),
             wait: seconds_of(of_ractor(profile, "query", id), :wall) / waited,
             labels: of_ractor(profile, "parse", id).map { _1.labels.slice("step") }.uniq,
             name: working.first.labels["thread name"] }
         end
       RUBY
-      expect(rows).to all include(cpu: be_between(0.9, 1.1), parse: be_between(0.55, 0.95), wait: be_between(0.9, 1.1))
+      expect(rows).to all include(cpu: be_between(0.9, 1.1), parse: be_within(0.2).of(0), wait: be_between(0.9, 1.1))
     end
 
     it "give each window its part of a wait, and of a loop that never waits" do

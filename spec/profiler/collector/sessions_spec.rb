@@ -4,15 +4,15 @@ RSpec.describe "many sessions", :collector do
   include Workload
 
   it "nests, each with its own options" do
-    inner = most_cpu = nil
+    inner = most_cpu = parsed = nil
     outer = Profiler.profile do
-      job.parse(0.1)
+      parsed = clocked { job.parse(0.1) }[:cpu]
       inner, most_cpu = profile_and_most_cpu(interval_ms: 1, time_mode: :cpu) { job.render(0.1) }
-      job.parse(0.1)
+      parsed += clocked { job.parse(0.1) }[:cpu]
     end
     expect([samples_in(inner, :parse), inner.totals.keys]).to eq([[], %i[samples cpu rss_growth]])
     expect(seconds_in(inner, :render, :cpu)).to be_between(0.09, most_cpu)
-    expect(seconds_in(outer, :parse, :cpu)).to be_within(0.05).of(0.2)
+    expect(seconds_in(outer, :parse, :cpu)).to be_within(0.05).of(parsed)
     expect(seconds_in(outer, :render, :cpu)).to be_between(0.06, most_cpu + 0.04)
   end
 
@@ -96,13 +96,13 @@ RSpec.describe "many sessions", :collector do
   end
 
   it "widens the interval to keep a budget, with the totals still right" do
-    stats = nil
+    stats = parsed = nil
     profile = Profiler.profile(interval_ms: 0.2, overhead_target_percentage: 0.5) do
-      job.parse(0.8)
+      parsed = clocked { job.parse(0.8) }[:cpu]
       stats = Profiler.stats
     end
     expect(stats).to include(effective_interval_ms: be > 1, skipped_samples: be_positive)
     expect(profile.period_ns).to be_between(250_000, 1_000_000_000)
-    expect(seconds_in(profile, :parse, :cpu)).to be_within(0.06).of(0.8)
+    expect(seconds_in(profile, :parse, :cpu)).to be_within(0.06).of(parsed)
   end
 end

@@ -10,16 +10,16 @@ RSpec.describe "CPU and wall time", :collector do
   [{}, { clock: :getrusage }, { signals: false }, *([{ exact: false }] if RUBY_VERSION >= "3.3")].each do |options|
     context "with #{options}" do
       it "puts CPU on the code that ran, and waiting on the code that waited" do
-        waited = nil
+        parsed = waited = rendered = nil
         profile = Profiler.profile(**options) do
-          job.parse(0.1)
+          parsed = clocked { job.parse(0.1) }[:cpu]
           waited = clocked { job.query(0.3) }
-          job.render(0.3)
+          rendered = clocked { job.render(0.3) }[:cpu]
         end
-        expect(seconds_in(profile, :parse, :cpu)).to be_within(0.04).of(0.1)
-        expect(seconds_in(profile, :render, :cpu)).to be_within(0.04).of(0.3)
+        expect(seconds_in(profile, :parse, :cpu)).to be_within(0.04).of(parsed)
+        expect(seconds_in(profile, :render, :cpu)).to be_within(0.04).of(rendered)
         expect(seconds_in(profile, :query, :cpu)).to be < 0.02
-        off_cpu = preemption_is_waiting ? (profile.duration_ns / 1e9) - 0.4 : waited[:wall]
+        off_cpu = preemption_is_waiting ? (profile.duration_ns / 1e9) - parsed - rendered : waited[:wall]
         expect(seconds_in(profile, :query, :wall, "state" => "blocked"))
           .to be_between(waited[:wall] - 0.08, off_cpu + 0.08)
       end
@@ -53,11 +53,12 @@ RSpec.describe "CPU and wall time", :collector do
 
   it "keeps a waiting thread's time with exact: false, and gives it no wrong stack", if: RUBY_VERSION < "3.3" do
     with_parked_thread do
-      profile = Profiler.profile(exact: false) { job.parse(0.05) || job.query(0.1) }
+      parsed = nil
+      profile = Profiler.profile(exact: false) { (parsed = clocked { job.parse(0.05) }) && job.query(0.1) }
       parked = profile.samples.select { _1.labels["thread name"] == "parked" }
       expect(parked.map { _1.frames.map(&:name) }.uniq).to eq([["(between samples)"]])
       expect(parked.sum { _1.values[:wall] }).to be_within(10).percent_of(profile.duration_ns)
-      expect(seconds_in(profile, :parse, :cpu)).to be_within(0.02).of(0.05)
+      expect(seconds_in(profile, :parse, :cpu)).to be_within(0.02).of(parsed[:cpu])
     end
   end
 
@@ -87,23 +88,26 @@ RSpec.describe "CPU and wall time", :collector do
   end
 
   it "puts the CPU of threads that end between two ticks on stacks like their own" do
-    profile = Profiler.profile { 300.times { Thread.new { job.parse(0.001) }.join } }
-    expect(seconds_in(profile, :parse, :cpu)).to be_between(0.24, 0.4)
+    parsed = 0
+    profile = Profiler.profile { 300.times { Thread.new { parsed += clocked { job.parse(0.001) }[:cpu] }.join } }
+    expect(seconds_in(profile, :parse, :cpu)).to be_between(parsed - 0.07, parsed + 0.09)
     expect(profile.threads.count { |thread| thread.cpu_ns >= 1_000_000 }).to be >= 300
   end
 
   it "stops the clock of a thread that is killed or raises" do
     lived = nil
+    used = []
+    work = -> { used << clocked { job.parse(0.05) }[:cpu] }
     profile = Profiler.profile do
       lived = clocked do
-        named_thread("killed") { job.parse(0.05) || Thread.current.kill }.join
-        failing = named_thread("failed") { job.parse(0.05) || (Thread.current.report_on_exception = false) || raise }
+        named_thread("killed") { work.call && Thread.current.kill }.join
+        failing = named_thread("failed") { (Thread.current.report_on_exception = false) || (work.call && raise) }
         expect { failing.join }.to raise_error(RuntimeError)
       end
       job.query(0.5)
     end
     ended = profile.threads.select { |thread| %w[killed failed].include?(thread.name) }
-    expect(ended.map { |thread| thread.cpu_ns / 1e9 }).to match([be_within(0.005).of(0.05)] * 2)
+    expect(ended.map { |thread| thread.cpu_ns / 1e9 }).to match(used.map { be_within(0.005).of(_1) })
     expect(ended.map { |thread| thread.wall_ns / 1e9 }).to all(be < lived[:wall] + 0.1)
   end
 

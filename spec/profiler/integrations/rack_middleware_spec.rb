@@ -31,10 +31,7 @@ RSpec.describe Profiler::RackMiddleware, :tools do
     env["profiler.endpoint"]
   end
 
-  def burn(seconds = 0.08)
-    deadline = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) + seconds
-    nil while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < deadline
-  end
+  def burn = Workload.burn(0.08)
 
   it "passes the response through" do
     expect(request("/")).to have_attributes(status: 201, body: "made", content_type: "text/plain")

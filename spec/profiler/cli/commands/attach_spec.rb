@@ -8,13 +8,17 @@ RSpec.describe "profiler attach" do
 
   def cpu_in(profile, name) = samples_in(profile, name).sum { |sample| sample.values[:cpu] } / 1e9
 
+  # The method returns the CPU seconds that it used.
+  def render_source = "def render(from = cpu) = burn(0.3) || (cpu - from)"
+
   it "profiles until Ctrl-C, with the process's own CPU time and labels, and then leaves it alone" do
-    program = start_program("def earlier = burn(0.1)\ndef render = burn(0.3)\nearlier")
+    program = start_program("def earlier = burn(0.1)\n#{render_source}\nearlier")
+    rendered = nil
     output, status = attached_to(program.pid, "--interval-ms", "1") do
-      program.ask('Profiler.with_labels(tenant: "acme") { render }')
+      rendered = program.ask('Profiler.with_labels(tenant: "acme") { render }')
     end
     expect([status.exitstatus, output]).to match([0, include("until Ctrl-C", "Object#burn", "wrote profile.pb.gz")])
-    expect(cpu_in(written, "#render")).to be_within(0.045).of(0.3)
+    expect(cpu_in(written, "#render")).to be_within(0.045).of(rendered)
     expect(samples_in(written, "#earlier")).to be_empty
     expect(samples_in(written, "#render").map(&:labels)).to all(include("tenant" => "acme", "pid" => program.pid))
     expect([program.ask("Profiler.running?"), program_log]).to eq([false, ""])
@@ -34,13 +38,14 @@ RSpec.describe "profiler attach" do
 
   it "works beside a worker and another client, each of which sees all the work" do
     env = { "PROFILER_ATTACHABLE" => "yes", "PROFILER_DIRECTORY" => path("profiles"), "PROFILER_INTERVAL_MS" => "1" }
-    program = start_program("def render = burn(0.3)", library: "profiler/auto", env:)
+    program = start_program(render_source, library: "profiler/auto", env:)
     other = client_of(program).start
-    attached_to(program.pid) { program.ask("render") }
+    rendered = nil
+    attached_to(program.pid) { rendered = program.ask("render") }
     others = Profiler::Profile.parse(other.stop)
     expect(program.ask("Profiler::Auto.worker.running?.tap { Profiler::Auto.worker.stop }")).to be(true)
     expect([written, others, written(Dir.glob("profiles/*", base: directory).first)].map { cpu_in(_1, "#render") })
-      .to all(be_within(0.045).of(0.3))
+      .to all(be_within(0.045).of(rendered))
   end
 
   it "takes children, grandchildren and later ones into one profile, though the parent is not attachable" do

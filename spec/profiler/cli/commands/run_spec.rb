@@ -3,14 +3,16 @@
 RSpec.describe "profiler run" do
   include_context "with the command line"
 
-  # Each of these methods burns 80 ms of CPU.
+  # Each of these methods burns 80 ms of CPU, as Workload.burn does, and writes down what its clock counted.
   let(:work) do
     <<~RUBY
+      def cpu_ns = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
       %w[first second third].each do |name|
         eval <<~METHOD
           def \#{name}
-            finish = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) + 0.08
-            20_000.times { nil } while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < finish
+            finish = (from = cpu_ns) + 8e7
+            20_000.times { nil } while (used = cpu_ns) < finish || (used > finish + 1e7 && finish = used + 2e7)
+            File.write("#{directory}/\#{name}.ns", used - from)
           end
         METHOD
       end
@@ -23,6 +25,7 @@ RSpec.describe "profiler run" do
   def samples_in(name) = profile.samples.select { |sample| sample.frames.any? { _1.name.end_with?("##{name}") } }
   def pids_in(name) = samples_in(name).map { |sample| sample.labels["pid"] }.uniq
   def cpu_in(name) = samples_in(name).sum { |sample| sample.values[:cpu] }
+  def cpu_error_in(name) = cpu_in(name) - Integer(File.read(path("#{name}.ns")))
 
   it "leaves the command its input, output, arguments and status, and prints the hottest methods" do
     file = script("first; sleep 0.1; p [$stdin.read, ARGV]; exit 7")
@@ -30,7 +33,7 @@ RSpec.describe "profiler run" do
     expect([out, status.exitstatus]).to eq([%(["typed", ["-o", "$HOME; *"]]\n), 7])
     expect(err).to match(/CPU +of .* Wall +of .* Method/)
     expect(err).to include("Object#first", "Kernel#sleep", "wrote profile.pb.gz")
-    expect(cpu_in("first")).to be_between(ms(40), ms(120))
+    expect(cpu_error_in("first")).to be_between(ms(-40), ms(40))
   end
 
   it "passes session options on, and writes each output" do
@@ -74,7 +77,7 @@ RSpec.describe "profiler run" do
       script("third", "child.rb")
       out, = run("first; puts $$, Process.wait(fork { second }), Process.wait(spawn(RbConfig.ruby, 'child.rb'))")
       expect(%w[first second third].map { pids_in(_1) }).to eq(out.split.map { [_1.to_i] })
-      expect(cpu_in("first")).to be < ms(130)
+      expect(cpu_error_in("first")).to be < ms(50)
     end
 
     it "saves at each kind of exit!", :forks do
@@ -86,7 +89,7 @@ RSpec.describe "profiler run" do
     it "covers both sides of an exec, and goes on after one that fails" do
       script("third", "next.rb")
       run("first; (exec('./missing') rescue second); exec(RbConfig.ruby, 'next.rb')")
-      expect(%w[first second third].map { cpu_in(_1) }).to all(be_between(ms(40), ms(130)))
+      expect(%w[first second third].map { cpu_error_in(_1) }).to all(be_between(ms(-40), ms(50)))
     end
 
     it "waits for a daemon on request", :forks do
