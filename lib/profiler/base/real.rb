@@ -20,7 +20,7 @@ module Profiler
     File = bind(file, %i[absolute_path basename binread binwrite chmod delete directory? dirname exist? expand_path
                          extname file? join lstat mtime open path realdirpath realpath rename size socket? split stat
                          symlink? writable?])
-    Dir = bind(directory, %i[mkdir new pwd rmdir])
+    Dir = bind(directory, %i[glob mkdir new pwd rmdir])
     IO = bind(io, %i[for_fd pipe])
     Process = bind(::Process, %i[euid kill])
     Random = bind(::Random, %i[new])

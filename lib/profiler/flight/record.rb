@@ -22,7 +22,7 @@ module Profiler
         def folder(directory) = "#{directory}/.profiler-records-#{Real::Process.euid}"
 
         def paths(directory)
-          Dir.glob(".profiler-records-*/*.record", base: directory).map { "#{directory}/#{_1}" }
+          Real::Dir.glob(".profiler-records-*/*.record", base: directory).map { "#{directory}/#{_1}" }
         end
 
         def path?(path) = path.b.end_with?(".record")
