@@ -56,6 +56,17 @@ RSpec.describe "blame for waits" do
       expect(text).not_to include("Too few")
     end
 
+    [{ name: "Kernel#class", file: "<internal:kernel>", line: 20 },
+     { name: "deflate", file: "deflate.c", line: 20, address: 1, library: "libz.so" }].each do |leaf|
+      it "gives #{leaf[:name]} no place, since the viewer has no such line to open" do
+        profile = ProfileBuilder.build(sample_types: { wall: "nanoseconds", delay: "nanoseconds" }) do |builder|
+          builder.sample([leaf, "Pool#run /gems/pool-1.0/lib/pool.rb:2"], delay: 10**9, labels: { "holds" => "gvl" })
+          builder.sample(victim[:frames], wall: 10**9, labels: { **victim[:labels], "state" => "waiting for gvl" })
+        end
+        expect(report_text(profile)).to include("#{leaf[:name]} holds the GVL, which made")
+      end
+    end
+
     it "says what Ruby 3.1 cannot tell" do
       victim[:labels]["state"] = "blocked"
       expect(report_on(comments: ["not measured: waiting for gvl"], **victim)).to include("Hog holds", "Ruby 3.1")

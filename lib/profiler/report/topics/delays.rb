@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../tally"
 require_relative "../topic"
 require_relative "../waits"
 
@@ -66,7 +67,13 @@ module Profiler
           call, = sites.group_by { |site| site.callee&.name if site.frame }.max_by { |_, own| delay(own) }
           fields = Caption.fields(top.frame || top.leaf)
           { holds: top.group[0], endpoint: top.group[1], **fields, name: fields[:name].to_s,
-            file: (fields[:file] unless fields[:file] == ""), value: delay(sites), call: }
+            file: file_of(top), value: delay(sites), call: }
+        end
+
+        # Like a C method, a built-in method or a native frame has no line that a reader could open.
+        def file_of(site)
+          line_key = @line_key ||= Tally.line_key(all)
+          site.frame&.file || site.leaf&.then { |leaf| leaf.file if line_key.call(leaf) }
         end
 
         # A thread that polls for work waits for the GVL each time that it wakes. If most of a delay falls on such idle
