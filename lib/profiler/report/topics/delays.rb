@@ -73,7 +73,8 @@ module Profiler
         # Like a C method, a built-in method or a native frame has no line that a reader could open.
         def file_of(site)
           line_key = @line_key ||= Tally.line_key(all)
-          site.frame&.file || site.leaf&.then { |leaf| leaf.file if line_key.call(leaf) }
+          leaf = site.leaf
+          (site.frame || (leaf if leaf && line_key.call(leaf)))&.file
         end
 
         # A thread that polls for work waits for the GVL each time that it wakes. If most of a delay falls on such idle
