@@ -26,23 +26,23 @@ RSpec.describe "Threads" do
     expect(result_of("Profiler.start(**SIGNALS) && sampling? && Thread.list.size")).to eq 1
   end
 
-  # Ruby's time slice is 100 ms. A loaded or paused machine makes some turns longer, with or without a profiler, so
-  # only a thread's shortest turn can show that the profiler does.
+  # Ruby's time slice is 100 ms. A loaded or paused machine makes turns longer, with or without a profiler, so the two
+  # kinds of round alternate often enough for a slow stretch to reach both.
   it "leaves busy threads their equal turns of full length" do
     profiled, plain = result_of(<<~RUBY)
       def turns
         seen = []
         Array.new(2) do |number|
-          Thread.new { (seen << [number, now] unless seen.last&.first == number) while seen.size < #{count(8, 50)} }
+          Thread.new { (seen << [number, now] unless seen.last&.first == number) while seen.size < #{count(8, 20)} }
         end.each(&:join)
-        seen.first(#{count(8, 50)}).each_cons(2).map { |(number, from), (_, to)| [number, to - from] }
+        seen.first(#{count(8, 20)}).each_cons(2).map { |(number, from), (_, to)| [number, to - from] }
       end
-      Array.new(2) { [Profiler.start(**SIGNALS) && turns.tap { Profiler.stop }, turns] }.transpose.map { _1.flatten(1) }
+      Array.new(5) { [Profiler.start(**SIGNALS) && turns.tap { Profiler.stop }, turns] }.transpose.map { _1.flatten(1) }
     RUBY
     median = ->(turns) { turns.map(&:last).sort[turns.size / 2] }
-    lengths = profiled.group_by(&:first).values.map { |turns| [median[turns], turns.map(&:last).min] }
-    note lengths
-    expect(lengths).to match [[be >= 0.09, be <= 1.4 * median[plain]]] * 2
+    medians = profiled.group_by(&:first).values.map(&median)
+    note medians
+    expect(medians).to match [be_between(0.09, 1.4 * median[plain])] * 2
   end
 
   { "native threads" => {}, "M:N threads" => { "RUBY_MN_THREADS" => "1" } }.each do |kind, env|
