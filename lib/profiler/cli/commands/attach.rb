@@ -87,10 +87,8 @@ module Profiler
         heaps = RetainedHeaps.new(@console, limits, quiet: @quiet)
         return deliver(heaps.take(choice.first_targets), outputs) unless watching
 
-        Attachments.open(choice, @flags.options({})) do |attachments|
-          watch = Watch.new(@console, attachments, @seconds)
-          watch.announce unless @quiet
-          watch.catching_stop_signals { deliver(watch.ending_with { heaps.take(attachments.targets) }, outputs) }
+        watch_and_deliver(choice, @flags.options({}), outputs) do |watch, attachments|
+          watch.ending_with { heaps.take(attachments.targets) }
         end
       end
 
@@ -102,14 +100,21 @@ module Profiler
         outputs = open_outputs
         options = @flags.options(@modes == [:serve] ? { timeline: true } : default_options(outputs.values))
         @view.program = Program.attached(choice.pid, outputs.keys) if @modes == [:serve]
+        watch_and_deliver(choice, options, outputs) { |watch, _| gather(watch) }
+      end
+
+      # The block returns the profile. Ctrl-C is caught before the announcement invites it.
+      def watch_and_deliver(choice, options, outputs)
         Attachments.open(choice, options) do |attachments|
           watch = Watch.new(@console, attachments, @seconds)
-          watch.catching_stop_signals { deliver(gather(watch), outputs) }
+          watch.catching_stop_signals do
+            watch.announce unless @quiet
+            deliver(yield(watch, attachments), outputs)
+          end
         end
       end
 
       def gather(watch)
-        watch.announce unless @quiet
         parts = case @modes.first
                 when :serve then watch.in_browser(@view)
                 when :top then watch.in_terminal(Top.new(@console, @limit))

@@ -24,6 +24,18 @@ RSpec.describe "profiler attach" do
     expect([program.ask("Profiler.running?"), program_log]).to eq([false, ""])
   end
 
+  [[], %w[--retained --heap]].each do |options|
+    it "writes the profile if Ctrl-C comes the moment that it is offered, with #{options}" do
+      skip "this Ruby refuses an allocation hook" if options.any? && RUBY_VERSION.match?(/\A3\.2\.[0-2]\z/)
+
+      write_file("ctrl_c.rb", <<~RUBY)
+        def $stderr.write(text) = super.tap { Process.kill("INT", $$) if text.include?("until Ctrl-C") }
+      RUBY
+      _, err, status = profiler("attach", start_program("nil").pid.to_s, *options, env: { "RUBYOPT" => "-r./ctrl_c" })
+      expect([status.exitstatus, err]).to match([0, include("wrote profile.pb.gz")])
+    end
+  end
+
   it "takes a time, and run's session and output options" do
     program = start_program("Thread.new { sleep }")
     _, err, status = profiler_here("attach", "-q", program.pid.to_s, "--seconds", "200ms", "--time-mode", "wall",
