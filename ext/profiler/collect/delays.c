@@ -118,7 +118,7 @@ bool delays_on_wall_tick(int64_t from_ns, int64_t until_ns, bool is_busy) {
 
   if (running && gvl_delay_ns > 0 && thread_session_count(running) > 0) {
     gvl_delay_ns += atomic_exchange(&state_of(running)->gvl_delay_ns, 0);
-    if (snapshots_take_for(running, STACK_RUNNING, record_gvl_holder, gvl_delay_ns) != SNAPSHOT_TAKEN) {
+    if (snapshots_take_for(running, STACK_RUNNING, record_gvl_holder, gvl_delay_ns, NULL) != SNAPSHOT_TAKEN) {
       state_of(running)->gvl_delay_ns = gvl_delay_ns;
     }
   }

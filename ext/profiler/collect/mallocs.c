@@ -58,7 +58,7 @@ static void record(const sample *seen, int64_t id) {
 static bool take_snapshot(tracked_thread *thread, uint32_t id, int64_t started_ns) {
   if (waits_holds_gvl(thread) && ruby_stack_check()) return false;
   for (;;) {
-    snapshot_outcome outcome = snapshots_take_for(thread, STACK_INTERRUPTED, record, id);
+    snapshot_outcome outcome = snapshots_take_for(thread, STACK_INTERRUPTED, record, id, NULL);
     if (outcome != SNAPSHOT_BUSY) return outcome == SNAPSHOT_TAKEN;
     if (rb_during_gc() || clock_wall_ns() - started_ns > SNAPSHOT_PATIENCE_NS) return false;
     sched_yield();

@@ -2,11 +2,13 @@
 // faults say where.
 //
 // Growth is noticed after the fact, when the thread may have moved on. So the ticker then probes: it takes snapshots at
-// short intervals, and charges a stack only if its thread had page faults both just before and just after the snapshot.
-// Growth that no probe catches gets no stack.
+// short intervals, and charges one only if its thread had page faults both just before and just after it. The snapshot
+// keeps the frames that collect/common_frames.h allows. Growth that no probe catches gets no stack.
 #include <sched.h>
 #include <unistd.h>
 
+#include "base/random.h"
+#include "collect/common_frames.h"
 #include "collect/snapshots.h"
 #include "collect/source.h"
 #include "flight/watchdog.h"
@@ -16,13 +18,12 @@
 // Page faults are counted this often at most, whatever the interval, and RSS is read this often at least.
 #define POLL_SPACING_NS (4 * MILLISECOND_NS)
 #define READING_SPACING_NS (200 * MILLISECOND_NS)
-// The delay before the first probe, and between later ones.
+// The delay before the first probe, and the longest one between later probes.
 #define PROBE_NS (150 * MICROSECOND_NS)
-#define LATER_PROBE_NS MILLISECOND_NS
+#define LATER_PROBE_NS (1200 * MICROSECOND_NS)
 // Page faults count as close to a snapshot if they came within this much of the thread's CPU time before or after it.
-// If their rate was at least STEEP_BYTES_PER_MS, the third limit applies on both sides.
-#define CLOSE_BEFORE_NS (400 * MICROSECOND_NS)
-#define CLOSE_AFTER_NS (1500 * MICROSECOND_NS)
+// If their rate was at least STEEP_BYTES_PER_MS, the second limit applies.
+#define CLOSE_NS (1500 * MICROSECOND_NS)
 #define CLOSE_IF_STEEP_NS (5 * MILLISECOND_NS)
 // Growth that no probe has caught within this time gets no stack.
 #define PATIENCE_NS (50 * MILLISECOND_NS)
@@ -30,7 +31,7 @@
 enum {
   STEP_BYTES = 512 << 10,         // smaller growth is not handled until it adds up to this
   STEEP_BYTES_PER_MS = 256 << 10, // an eighth of what memset can do
-  LARGE_BYTES = 4 << 20,          // this much growth is worth a probe every millisecond
+  LARGE_BYTES = 4 << 20,          // probing goes on while this much growth has no stack
   UNREAD_BYTES_LIMIT = 16 << 20,  // see `unread_bytes`
   WATCHED_THREAD_LIMIT = 1 << 16, // as many as are tracked
   REST_PER_COST = 8,              // with thousands of threads, the gap between probes is this many times their cost
@@ -42,8 +43,19 @@ typedef struct {
   cpu_handle clock;
   int64_t cpu_ns;
   int64_t faults;
-  _Atomic int64_t *claim; // that of a snapshot at the last reading, or NULL
 } thread_reading;
+
+// The first snapshots of a burst come too early to keep the frames that caused it. Each passes its growth on to the
+// next one with the same labels, until one has all of its frames or they have COMMON_FRAMES_WEIGHT together.
+typedef struct {
+  thread_reading reading;
+  _Atomic int64_t *claim;       // that of a snapshot at the last reading, or NULL
+  _Atomic int64_t *early_claim; // that of the snapshot before it, if that one was early
+  int64_t weight;               // of the latest snapshot; see collect/common_frames.h
+  int64_t early_weight;         // of the latest snapshot and the early ones just before it
+  bool is_early;                // whether the latest snapshot is early
+  uint32_t label_changes;       // the thread's count at the latest snapshot
+} thread_probes;
 
 // The growth that each snapshot is charged, which is known only at the next probe. The drain resets it to 0.
 static _Atomic int64_t claims[CLAIM_LIMIT];
@@ -62,7 +74,7 @@ static struct {
 } shared;
 
 // Only the ticker uses these.
-static thread_reading thread_readings[WATCHED_THREAD_LIMIT];
+static thread_probes all_probes[WATCHED_THREAD_LIMIT];
 static int64_t polled_at_ns, polled_faults, probe_due_ns;
 static bool is_faulting;
 
@@ -120,34 +132,52 @@ static void record_growth(const sample *seen, int64_t claim) {
   sessions_record(&growth);
 }
 
+static thread_probes *probes_of(const tracked_thread *thread) {
+  return &all_probes[thread_slot(thread) % WATCHED_THREAD_LIMIT];
+}
+
+static int cut_stack(const tracked_thread *thread, const raw_frame *frames, int depth) {
+  thread_probes *own = probes_of(thread);
+  int kept = common_frames_count(thread, frames, depth, own->weight);
+  own->early_weight = own->weight + (own->early_claim ? own->early_weight : 0);
+  own->is_early = kept < depth && own->early_weight < COMMON_FRAMES_WEIGHT;
+  if (own->label_changes != thread->state.labels.changes) own->early_claim = NULL;
+  own->label_changes = thread->state.labels.changes;
+  watchdog_probe_growth(thread_vm(thread), frames, kept);
+  return kept;
+}
+
 // Returns NULL if no snapshot could be taken.
 static _Atomic int64_t *open_claim(tracked_thread *thread) {
   static uint32_t serial;
   uint32_t index = serial++ % CLAIM_LIMIT;
   if (!atomic_compare_exchange_strong(&claims[index], &(int64_t){0}, CLAIM_OPEN)) return NULL;
-  if (snapshots_take_for(thread, STACK_RUNNING, record_growth, index) == SNAPSHOT_TAKEN) return &claims[index];
+  if (snapshots_take_for(thread, STACK_RUNNING, record_growth, index, cut_stack) == SNAPSHOT_TAKEN)
+    return &claims[index];
   claims[index] = 0;
   return NULL;
-}
-
-static thread_reading *reading_of(const tracked_thread *thread) {
-  return &thread_readings[thread_slot(thread) % WATCHED_THREAD_LIMIT];
 }
 
 // Returns the thread's CPU time and page faults since its last reading. A thread that has not run cannot have had a
 // page fault, so its count is not read.
 static thread_reading advance(const tracked_thread *thread) {
-  thread_reading *last = reading_of(thread);
+  thread_reading *last = &probes_of(thread)->reading;
   thread_reading now = {.clock = thread_native_clock(thread)};
   now.cpu_ns = cpu_handle_probe_ns(now.clock);
   bool follows = now.clock == last->clock;
   if (now.cpu_ns == CPU_UNKNOWN || (follows && now.cpu_ns == last->cpu_ns)) return (thread_reading){0};
   now.faults = resident_faults_of(cpu_handle_thread_id(now.clock));
   if (now.faults == RESIDENT_UNKNOWN) return (thread_reading){0};
-  thread_reading change = {
-      .cpu_ns = now.cpu_ns - last->cpu_ns, .faults = now.faults - last->faults, .claim = last->claim};
+  thread_reading change = {.cpu_ns = now.cpu_ns - last->cpu_ns, .faults = now.faults - last->faults};
+  if (!follows) *probes_of(thread) = (thread_probes){0};
   *last = now;
   return follows ? change : (thread_reading){0};
+}
+
+// Returns the growth that a claim had, or 0 if it has been drained.
+static int64_t take_back(_Atomic int64_t *claim) {
+  int64_t bytes = claim ? *claim : 0;
+  return bytes > 0 && atomic_compare_exchange_strong(claim, &bytes, CLAIM_OPEN) ? bytes : 0;
 }
 
 // A thread gets growth in proportion to its share of the page faults, but at most twice what its rate of faults could
@@ -156,33 +186,48 @@ static void settle_claim(const tracked_thread *thread, thread_reading change, in
   int64_t at_pace = share_ns(change.faults * shared.bytes_per_fault, now_ns - shared.pending_since_ns,
                              max_ns(change.cpu_ns, PROBE_NS));
   int64_t bytes = min_ns(2 * at_pace, share_ns(shared.pending_bytes, change.faults, max_ns(all_faults, change.faults)));
-  if (bytes > 0 && atomic_compare_exchange_strong(change.claim, &(int64_t){CLAIM_OPEN}, bytes)) {
+  thread_probes *own = probes_of(thread);
+  common_frames_confirm(thread);
+  int64_t earlier_bytes = take_back(own->early_claim);
+  shared.pending_bytes += earlier_bytes;
+  bytes += earlier_bytes;
+  own->early_claim = own->is_early ? own->claim : NULL;
+  if (bytes > 0 && atomic_compare_exchange_strong(own->claim, &(int64_t){CLAIM_OPEN}, bytes)) {
     shared.pending_bytes -= bytes;
-    watchdog_note_growth(thread_vm(thread), bytes);
+    if (!own->is_early) watchdog_note_growth(thread_vm(thread), bytes);
   }
 }
 
-// Returns whether some snapshot awaits the next probe.
-static bool probe(int64_t all_faults, int64_t now_ns) {
-  bool is_any_open = false;
+// Returns the time until the next probe that a snapshot awaits, or 0. `gap_ns` has passed since the last readings.
+static int64_t probe(int64_t all_faults, int64_t gap_ns, int64_t now_ns) {
+  static uint64_t random_state = 1;
+  bool is_any_open = false, hurries = false;
   THREADS_EACH(thread) {
+    thread_probes *own = probes_of(thread);
     thread_reading change = advance(thread);
-    if (change.faults <= 0) continue;
-    int64_t bytes_per_ms = share_ns(change.faults * shared.bytes_per_fault, MILLISECOND_NS, change.cpu_ns);
-    bool is_steep = change.cpu_ns <= CLOSE_IF_STEEP_NS && bytes_per_ms >= STEEP_BYTES_PER_MS;
-    if (change.claim && (is_steep || change.cpu_ns <= CLOSE_AFTER_NS)) settle_claim(thread, change, all_faults, now_ns);
-    if (!is_steep && change.cpu_ns > CLOSE_BEFORE_NS) continue;
-    reading_of(thread)->claim = open_claim(thread);
-    watchdog_probe_growth(thread_vm(thread));
+    if (change.cpu_ns == 0) continue;
+    int64_t bytes = change.faults * shared.bytes_per_fault;
+    bool is_steep = share_ns(bytes, MILLISECOND_NS, change.cpu_ns) >= STEEP_BYTES_PER_MS;
+    if (bytes <= 0 || change.cpu_ns > (is_steep ? CLOSE_IF_STEEP_NS : CLOSE_NS)) {
+      own->claim = own->early_claim = NULL;
+      continue;
+    }
+    if (own->claim) settle_claim(thread, change, all_faults, now_ns);
+    own->weight = min_ns(share_ns(bytes, MILLISECOND_NS, gap_ns), MOST_SNAPSHOT_WEIGHT);
+    own->claim = open_claim(thread);
     is_any_open = true;
+    hurries |= own->is_early && 2 * own->weight >= MOST_SNAPSHOT_WEIGHT; // a fast burst may soon be over
   }
-  return is_any_open;
+  if (!is_any_open && shared.pending_bytes < LARGE_BYTES) return 0;
+  // With even gaps, the probes could keep hitting the same part of a loop.
+  return hurries ? PROBE_NS : LATER_PROBE_NS - random_below(&random_state, LATER_PROBE_NS - PROBE_NS);
 }
 
 // Returns the time until the next probe, or 0.
 static int64_t poll(bool is_probe, int64_t now_ns) {
   resident_usage usage = resident_usage_now();
   int64_t faults = usage.faults - polled_faults;
+  int64_t gap_ns = now_ns - polled_at_ns;
   look_for_growth(usage, now_ns);
   polled_faults = usage.faults;
   polled_at_ns = now_ns;
@@ -191,11 +236,11 @@ static int64_t poll(bool is_probe, int64_t now_ns) {
     shared.pending_bytes = 0;
     return 0;
   }
-  if (is_probe) return probe(faults, now_ns) || shared.pending_bytes >= LARGE_BYTES ? LATER_PROBE_NS : 0;
+  if (is_probe) return probe(faults, gap_ns, now_ns);
   if (shared.pending_bytes == 0 || faults == 0) return 0;
   THREADS_EACH(thread) {
     advance(thread);
-    reading_of(thread)->claim = NULL;
+    probes_of(thread)->claim = probes_of(thread)->early_claim = NULL;
   }
   polled_faults = resident_usage_now().faults;
   return PROBE_NS;

@@ -107,6 +107,7 @@ snapshot *snapshot_queue_add(const snapshot *wanted, VALUE context, int depth) {
                         .kind = wanted->kind,
                         .phase = wanted->phase,
                         .may_merge = wanted->may_merge,
+                        .is_cut = wanted->is_cut,
                         .listener = wanted->listener,
                         .payload = wanted->payload,
                         .first_id = like ? like->first_id : id_count,
@@ -141,8 +142,8 @@ stack snapshot_queue_stack_of(const snapshot *taken, bool *is_whole) {
   frame *frames = held->resolved + 1;
   int depth = vm_frames_resolve(held->scratch, (int)taken->depth, is_whole, frames);
   const raw_frame *top = depth > 0 && *is_whole && !taken->listener ? &held->scratch[taken->depth - 1] : NULL;
-  if (!top || !vm_is_raising(top)) return (stack){frames, depth};
-  held->resolved[0] = marker_frame(MARKER_RAISING);
+  if (!taken->is_cut && !(top && vm_is_raising(top))) return (stack){frames, depth};
+  held->resolved[0] = marker_frame(taken->is_cut ? MARKER_BETWEEN_SAMPLES : MARKER_RAISING);
   return (stack){held->resolved, depth + 1};
 }
 

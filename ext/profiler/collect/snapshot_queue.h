@@ -16,12 +16,17 @@ enum { SNAPSHOT_DEPTH_LIMIT = 4096 };
 // the RESUMED hook, so it must not call Ruby or allocate an object.
 typedef void snapshot_listener(const sample *seen, int64_t payload);
 
+// A cutter gets a stack as it is copied, with platform/gc_lock.h held, and returns how many frames to keep from the
+// root. The sample has MARKER_BETWEEN_SAMPLES in place of the others.
+typedef int snapshot_cutter(const tracked_thread *thread, const raw_frame *frames, int depth);
+
 typedef struct {
   tracked_thread *thread; // NULL once it has been drained
   int64_t at_ns;          // its latest tick, on the wall clock
   sample_kind kind;
   gc_phase phase;
   bool may_merge;
+  bool is_cut;
   tick_weights weights;
   capture_list captures;       // the C stacks at its ticks
   snapshot_listener *listener; // takes the sample in place of the sessions, if it is not NULL

@@ -65,14 +65,16 @@ static int copy(const tracked_thread *thread, stack_state state, VALUE *context)
 }
 
 // Needs platform/gc_lock.h. Returns NULL if no snapshot can be taken.
-static snapshot *add(snapshot wanted, stack_state state, bool copies) {
+static snapshot *add(snapshot wanted, stack_state state, bool copies, snapshot_cutter *cutter) {
   int64_t now_ns = clock_wall_ns();
   VALUE context = Qnil;
   if (!sessions_active || !vm_stacks_are_read() || !thread_vm(wanted.thread)) return NULL;
   int depth = copies ? copy(wanted.thread, state, &context) : 0;
   if (copies && (depth == 0 || (context == Qundef && !wanted.listener))) return NULL;
   wanted.may_merge &= !keeps_times;
-  snapshot *taken = snapshot_queue_add(&wanted, context, depth);
+  int kept = cutter ? cutter(wanted.thread, snapshot_queue_scratch(), depth) : depth;
+  wanted.is_cut = kept < depth;
+  snapshot *taken = snapshot_queue_add(&wanted, context, kept);
   if (!taken) return NULL;
 
   taken->at_ns = wanted.at_ns ? wanted.at_ns : now_ns;
@@ -91,14 +93,14 @@ static bool frames_may_move(void) { return rb_during_gc() && objects_collection_
 
 snapshot_outcome snapshots_add(snapshot wanted, bool copies) {
   if (copies && frames_may_move()) return SNAPSHOT_BUSY;
-  return add(wanted, STACK_RUNNING, copies) ? SNAPSHOT_TAKEN : SNAPSHOT_IMPOSSIBLE;
+  return add(wanted, STACK_RUNNING, copies, NULL) ? SNAPSHOT_TAKEN : SNAPSHOT_IMPOSSIBLE;
 }
 
 snapshot_outcome snapshots_take(snapshot wanted, const void *signal, bool holds_gvl) {
   if (!gc_lock_try()) return SNAPSHOT_BUSY;
   __attribute__((cleanup(gc_lock_leave), unused)) bool is_locked = true;
   if (!holds_gvl && frames_may_move()) return SNAPSHOT_BUSY;
-  snapshot *taken = add(wanted, signal ? STACK_INTERRUPTED : STACK_RUNNING, true);
+  snapshot *taken = add(wanted, signal ? STACK_INTERRUPTED : STACK_RUNNING, true, NULL);
   if (!taken) return SNAPSHOT_IMPOSSIBLE;
   if (signal) last_signal_ns = taken->at_ns;
   if (signal && wanted.phase == GC_NONE) capture_count += native_ticks_capture(taken->thread, &taken->captures, signal);
@@ -106,11 +108,11 @@ snapshot_outcome snapshots_take(snapshot wanted, const void *signal, bool holds_
 }
 
 snapshot_outcome snapshots_take_for(tracked_thread *thread, stack_state state, snapshot_listener *listener,
-                                    int64_t payload) {
+                                    int64_t payload, snapshot_cutter *cutter) {
   if (!gc_lock_try()) return SNAPSHOT_BUSY;
   __attribute__((cleanup(gc_lock_leave), unused)) bool is_locked = true;
   if (frames_may_move() && !waits_holds_gvl(thread)) return SNAPSHOT_BUSY;
-  if (!add((snapshot){.thread = thread, .listener = listener, .payload = payload}, state, true))
+  if (!add((snapshot){.thread = thread, .listener = listener, .payload = payload}, state, true, cutter))
     return SNAPSHOT_IMPOSSIBLE;
   if (snapshots_need_job(NULL)) job_request();
   return SNAPSHOT_TAKEN;

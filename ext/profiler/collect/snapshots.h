@@ -22,9 +22,10 @@ snapshot_outcome snapshots_take(snapshot wanted, const void *signal, bool holds_
 snapshot_outcome snapshots_add(snapshot wanted, bool copies);
 
 // Takes a snapshot for a source that does not sample time. The listener gets the sample later, but before the thread or
-// the window ends. `state` is STACK_INTERRUPTED on the thread itself, and STACK_RUNNING on the ticker.
+// the window ends. `state` is STACK_INTERRUPTED on the thread itself, and STACK_RUNNING on the ticker. `cutter` may
+// be NULL.
 snapshot_outcome snapshots_take_for(tracked_thread *thread, stack_state state, snapshot_listener *listener,
-                                    int64_t payload);
+                                    int64_t payload, snapshot_cutter *cutter);
 
 // Returns whether the batch is large or old enough to be worth a drain.
 bool snapshots_are_due(void);

@@ -7,7 +7,7 @@
 #include "platform/clock.h"
 #include "platform/resident.h"
 
-enum { READING_LIMIT = 128, KEPT_DEPTH = 96, COPY_LIMIT = 1024, PROBE_LIMIT = 4 };
+enum { READING_LIMIT = 128, KEPT_DEPTH = 96, PROBE_LIMIT = 4 };
 #define HISTORY_NS (60 * SECOND_NS)
 
 static struct {
@@ -79,17 +79,15 @@ static struct {
   place stack;
 } probes[PROBE_LIMIT];
 
-void growth_probe(vm_thread thread) {
-  static raw_frame copy[COPY_LIMIT];
+void growth_probe(vm_thread thread, const raw_frame *frames, int count) {
   static unsigned next;
-  int count = vm_stack_copy(vm_fiber_of(thread), STACK_RUNNING, copy, COPY_LIMIT);
   for (int at = 0; at < PROBE_LIMIT; at++) {
     if (probes[at].thread == thread) probes[at].thread = NULL;
   }
   if (count <= 0) return;
   next = (next + 1) % PROBE_LIMIT;
   int depth = probes[next].stack.depth = count < KEPT_DEPTH ? count : KEPT_DEPTH;
-  memcpy(probes[next].stack.frames, copy + count - depth, depth * sizeof *copy);
+  memcpy(probes[next].stack.frames, frames + count - depth, depth * sizeof *frames);
   probes[next].thread = thread;
 }
 

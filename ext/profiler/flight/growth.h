@@ -11,8 +11,8 @@ typedef struct {
   int64_t span_ns;    // the time since RSS was last that low
 } growth_summary;
 
-// Copies the stack of a thread that may be growing the RSS. The ticker calls this with the lock of platform/gc_lock.h.
-void growth_probe(vm_thread thread);
+// Keeps a copy of the frames, root first, of a thread that may be growing the RSS. The ticker calls this.
+void growth_probe(vm_thread thread, const raw_frame *frames, int count);
 // Charges this much growth to the thread's last copied stack. The ticker calls this too.
 void growth_note(vm_thread thread, int64_t bytes);
 

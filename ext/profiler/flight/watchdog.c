@@ -60,10 +60,8 @@ void watchdog_note_activity(void) {
   if (is_parked && atomic_exchange(&is_parked, false)) wake_up();
 }
 
-void watchdog_probe_growth(vm_thread thread) {
-  if (!is_running || !thread || !vm_stacks_are_read() || !gc_lock_try()) return;
-  growth_probe(thread);
-  gc_lock_release();
+void watchdog_probe_growth(vm_thread thread, const raw_frame *frames, int count) {
+  if (is_running) growth_probe(thread, frames, count);
 }
 
 void watchdog_note_growth(vm_thread thread, int64_t bytes) {

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "platform/vm_layout.h"
+#include "platform/vm_stack.h"
 
 // Call this once, when the extension loads.
 void watchdog_init(void);
@@ -28,9 +28,9 @@ void watchdog_resume(void);
 
 // The ticker calls this when a thread of the program is running. It wakes a parked watchdog.
 void watchdog_note_activity(void);
-// The ticker calls these two. The first copies the stack of a thread that may be growing the RSS. The second charges
+// The ticker calls these two. The first keeps the frames of a thread that may be growing the RSS. The second charges
 // the growth to that stack, once the next probe has measured it.
-void watchdog_probe_growth(vm_thread thread);
+void watchdog_probe_growth(vm_thread thread, const raw_frame *frames, int count);
 void watchdog_note_growth(vm_thread thread, int64_t bytes);
 
 // These three run inside fork, and the last of them in the child.

@@ -98,7 +98,8 @@ module Profiler
         def unplaced
           return if profile.totals.key?(:inuse_space)
 
-          bytes = all.having(:rss_growth).where(Labels::THREAD_ID, &:empty?).totals[:rss_growth]
+          sites = all.having(:rss_growth).sites(->(frame) { frame.name != "(between samples)" })
+          bytes = sites.reject(&:frame).sum { _1.sums[:rss_growth] }
           return unless notable?(bytes)
 
           "#{percent(bytes)} of the growth came in steps too brief to place; heap: true (--heap) shows what is live."
