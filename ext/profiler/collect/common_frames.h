@@ -7,8 +7,8 @@
 
 #include "threads/threads.h"
 
-// A snapshot's weight is the rate of page faults before it, in bytes per millisecond. A thread that does nothing else
-// reaches 2 to 4 MiB, so two to four snapshots are expected in the code that grows for each COMMON_FRAMES_WEIGHT.
+// A snapshot's weight is the rate of page faults before it, in bytes per millisecond of CPU time. A thread that does
+// nothing else reaches 2 to 4 MiB. So for each COMMON_FRAMES_WEIGHT, two to four snapshots land in the code that grows.
 enum { COMMON_FRAMES_WEIGHT = 8 << 20, MOST_SNAPSHOT_WEIGHT = 2 << 20 };
 
 // Returns how many of a snapshot's frames, from the root, can be blamed if page faults follow it too.

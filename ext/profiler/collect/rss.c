@@ -31,6 +31,7 @@
 enum {
   STEP_BYTES = 512 << 10,         // smaller growth is not handled until it adds up to this
   STEEP_BYTES_PER_MS = 256 << 10, // an eighth of what memset can do
+  MOST_RATE_RATIO = 8,            // with rates further apart, a snapshot was probably just before or after a burst
   LARGE_BYTES = 4 << 20,          // probing goes on while this much growth has no stack
   UNREAD_BYTES_LIMIT = 16 << 20,  // see `unread_bytes`
   WATCHED_THREAD_LIMIT = 1 << 16, // as many as are tracked
@@ -43,6 +44,7 @@ typedef struct {
   cpu_handle clock;
   int64_t cpu_ns;
   int64_t faults;
+  bool is_runnable;
 } thread_reading;
 
 // The first snapshots of a burst come too early to keep the frames that caused it. Each passes its growth on to the
@@ -166,7 +168,7 @@ static thread_reading advance(const tracked_thread *thread) {
   now.cpu_ns = cpu_handle_probe_ns(now.clock);
   bool follows = now.clock == last->clock;
   if (now.cpu_ns == CPU_UNKNOWN || (follows && now.cpu_ns == last->cpu_ns)) return (thread_reading){0};
-  now.faults = resident_faults_of(cpu_handle_thread_id(now.clock));
+  now.faults = resident_faults_of(cpu_handle_thread_id(now.clock), &now.is_runnable);
   if (now.faults == RESIDENT_UNKNOWN) return (thread_reading){0};
   thread_reading change = {.cpu_ns = now.cpu_ns - last->cpu_ns, .faults = now.faults - last->faults};
   if (!follows) *probes_of(thread) = (thread_probes){0};
@@ -198,25 +200,28 @@ static void settle_claim(const tracked_thread *thread, thread_reading change, in
   }
 }
 
-// Returns the time until the next probe that a snapshot awaits, or 0. `gap_ns` has passed since the last readings.
-static int64_t probe(int64_t all_faults, int64_t gap_ns, int64_t now_ns) {
+// Returns the time until the next probe that a snapshot awaits, or 0.
+static int64_t probe(int64_t all_faults, int64_t now_ns) {
   static uint64_t random_state = 1;
   bool is_any_open = false, hurries = false;
   THREADS_EACH(thread) {
     thread_probes *own = probes_of(thread);
     thread_reading change = advance(thread);
     if (change.cpu_ns == 0) continue;
-    int64_t bytes = change.faults * shared.bytes_per_fault;
-    bool is_steep = share_ns(bytes, MILLISECOND_NS, change.cpu_ns) >= STEEP_BYTES_PER_MS;
-    if (bytes <= 0 || change.cpu_ns > (is_steep ? CLOSE_IF_STEEP_NS : CLOSE_NS)) {
+    int64_t rate = share_ns(change.faults * shared.bytes_per_fault, MILLISECOND_NS, max_ns(change.cpu_ns, PROBE_NS));
+    int64_t weight = min_ns(rate, MOST_SNAPSHOT_WEIGHT);
+    bool is_close = rate > 0 && change.cpu_ns <= (rate >= STEEP_BYTES_PER_MS ? CLOSE_IF_STEEP_NS : CLOSE_NS);
+    bool is_even = max_ns(weight, own->weight) <= MOST_RATE_RATIO * min_ns(weight, own->weight);
+    if (own->claim && is_close && is_even) {
+      settle_claim(thread, change, all_faults, now_ns);
+    } else {
       own->claim = own->early_claim = NULL;
-      continue;
     }
-    if (own->claim) settle_claim(thread, change, all_faults, now_ns);
-    own->weight = min_ns(share_ns(bytes, MILLISECOND_NS, gap_ns), MOST_SNAPSHOT_WEIGHT);
-    own->claim = open_claim(thread);
+    if (!is_close) continue;
+    own->weight = weight;
+    own->claim = own->reading.is_runnable ? open_claim(thread) : NULL; // a wait causes no page faults
     is_any_open = true;
-    hurries |= own->is_early && 2 * own->weight >= MOST_SNAPSHOT_WEIGHT; // a fast burst may soon be over
+    hurries |= own->claim && own->is_early && 2 * own->weight >= MOST_SNAPSHOT_WEIGHT; // a fast burst may soon be over
   }
   if (!is_any_open && shared.pending_bytes < LARGE_BYTES) return 0;
   // With even gaps, the probes could keep hitting the same part of a loop.
@@ -227,7 +232,6 @@ static int64_t probe(int64_t all_faults, int64_t gap_ns, int64_t now_ns) {
 static int64_t poll(bool is_probe, int64_t now_ns) {
   resident_usage usage = resident_usage_now();
   int64_t faults = usage.faults - polled_faults;
-  int64_t gap_ns = now_ns - polled_at_ns;
   look_for_growth(usage, now_ns);
   polled_faults = usage.faults;
   polled_at_ns = now_ns;
@@ -236,7 +240,7 @@ static int64_t poll(bool is_probe, int64_t now_ns) {
     shared.pending_bytes = 0;
     return 0;
   }
-  if (is_probe) return probe(faults, gap_ns, now_ns);
+  if (is_probe) return probe(faults, now_ns);
   if (shared.pending_bytes == 0 || faults == 0) return 0;
   THREADS_EACH(thread) {
     advance(thread);

@@ -61,7 +61,7 @@ resident_usage resident_usage_now(void) {
 }
 
 // The file reads "1234 (name) R ...", where the name can hold any character.
-int64_t resident_faults_of(long thread_id) {
+int64_t resident_faults_of(long thread_id, bool *is_runnable) {
   static const char before[] = "/proc/self/task/";
   static const char after[] = "/stat";
   char path[PATH_BYTES];
@@ -72,6 +72,7 @@ int64_t resident_faults_of(long thread_id) {
   char text[TEXT_BYTES];
   read_file(start, text);
   const char *name_end = strrchr(text, ')');
+  *is_runnable = name_end && strncmp(name_end, ") R", 3) == 0;
   int64_t major = field(name_end, MAJOR_FAULTS_FIELD);
   return major == RESIDENT_UNKNOWN ? RESIDENT_UNKNOWN : major + field(name_end, MINOR_FAULTS_FIELD);
 }

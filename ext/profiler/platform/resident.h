@@ -2,6 +2,7 @@
 // Every function here may run in a signal handler. None allocates, keeps a file open or changes errno.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // A failed read returns this. RSS comes from /proc or from Mach, and a thread's page faults come only from /proc.
@@ -18,4 +19,5 @@ typedef struct {
 // This is a single system call, so it is the cheap way to learn that RSS cannot have grown.
 resident_usage resident_usage_now(void);
 // Returns a thread's page faults so far. `thread_id` is the kernel's id for it.
-int64_t resident_faults_of(long thread_id);
+// `*is_runnable` says whether the thread is on a core or waits for one.
+int64_t resident_faults_of(long thread_id, bool *is_runnable);

@@ -53,16 +53,17 @@ RSpec.describe "RSS in profiles" do
     expect(totals).to match("inner" => be_within(4 << 20).of(40 << 20), "outer" => be_within(6 << 20).of(100 << 20))
   end
 
-  # The sizes are those of one step, and the counts set the time between steps, from 5 ms down to 50 µs.
+  # The sizes are those of one step, and the counts set the time between steps, from 5 ms down to 50 µs. The growth is
+  # sampled, so the programs are large enough for a few unlucky samples not to matter.
   { 600_000 => [200_000, 40_000], 30_000 => [10_000], 4000 => [2000] }.each do |bytes, counts|
     counts.each do |count|
       it "does not blame a loop of #{count} turns that runs between steps of #{bytes} bytes" do
         profile, = profile_with_status(<<~RUBY)
           def compute = #{count}.times { nil }
-          Profiler.profile { Array.new(#{(120 << 20) / bytes}) { compute && ("x" * #{bytes}) } }
+          Profiler.profile { Array.new(#{(240 << 20) / bytes}) { compute && ("x" * #{bytes}) } }
         RUBY
-        expect(profile.totals[:rss_growth]).to be > 110 << 20
-        expect(growth_in(profile, "Object#compute")).to be < 26 << 20
+        expect(profile.totals[:rss_growth]).to be > 220 << 20
+        expect(growth_in(profile, "Object#compute")).to be < 52 << 20
       end
     end
   end
@@ -70,18 +71,18 @@ RSpec.describe "RSS in profiles" do
   it "gives growth in brief steps to the caller that they share, and to its endpoint" do
     profile, = profile_with_status(<<~RUBY)
       def compute = 500.times { nil }
-      def load_rows = Array.new(25_000) { compute && ("x" * 4000) }
+      def load_rows = Array.new(100_000) { compute && ("x" * 4000) }
       Profiler.profile { Profiler.with_trace(endpoint: "export") { load_rows } }
     RUBY
-    expect(growth_in(profile, "Object#load_rows", "trace endpoint" => "export")).to be > 50 << 20
+    expect(growth_in(profile, "Object#load_rows", "trace endpoint" => "export")).to be > 200 << 20
   end
 
   it "gives each of two bursts in a row to its own method" do
     profile, = profile_with_status(<<~RUBY)
-      def first = "x" * (150 << 20)
-      def second = "y" * (150 << 20)
+      def first = "x" * (300 << 20)
+      def second = "y" * (300 << 20)
       Profiler.profile { [first, second] }
     RUBY
-    expect(%w[first second].map { growth_in(profile, "Object##{_1}") }).to all(be_within(50 << 20).of(150 << 20))
+    expect(%w[first second].map { growth_in(profile, "Object##{_1}") }).to all(be_within(100 << 20).of(300 << 20))
   end
 end
