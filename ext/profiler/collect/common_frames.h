@@ -1,8 +1,8 @@
 // Decides how much of a stack can be blamed for RSS growth. Only the ticker uses this.
 //
 // Page faults close to a snapshot may come from other code that ran in between, such as another line of the same loop.
-// That code takes time to fault its pages in, so after enough growth some snapshot will have landed in it. A frame is
-// therefore blamed only if it was in all of the snapshots that had page faults around them during that much growth.
+// That code takes time to fault its pages in, so given enough snapshots, one will land in it. A frame is therefore
+// blamed only if it was in enough snapshots in a row, counting those that had page faults on both sides.
 #pragma once
 
 #include "threads/threads.h"

@@ -140,11 +140,11 @@ static thread_probes *probes_of(const tracked_thread *thread) {
 
 static int cut_stack(const tracked_thread *thread, const raw_frame *frames, int depth) {
   thread_probes *own = probes_of(thread);
+  if (own->label_changes != thread->state.labels.changes) own->early_claim = NULL;
+  own->label_changes = thread->state.labels.changes;
   int kept = common_frames_count(thread, frames, depth, own->weight);
   own->early_weight = own->weight + (own->early_claim ? own->early_weight : 0);
   own->is_early = kept < depth && own->early_weight < COMMON_FRAMES_WEIGHT;
-  if (own->label_changes != thread->state.labels.changes) own->early_claim = NULL;
-  own->label_changes = thread->state.labels.changes;
   watchdog_probe_growth(thread_vm(thread), frames, kept);
   return kept;
 }
@@ -191,16 +191,16 @@ static void settle_claim(const tracked_thread *thread, thread_reading change, in
   thread_probes *own = probes_of(thread);
   common_frames_confirm(thread);
   int64_t earlier_bytes = take_back(own->early_claim);
-  shared.pending_bytes += earlier_bytes;
-  bytes += earlier_bytes;
+  // A drain may come before the next snapshot can take the growth over, so most of a large amount waits.
+  if (own->is_early) bytes = min_ns(bytes, LARGE_BYTES);
+  int64_t all_bytes = earlier_bytes + bytes;
+  bool is_charged = all_bytes > 0 && atomic_compare_exchange_strong(own->claim, &(int64_t){CLAIM_OPEN}, all_bytes);
+  shared.pending_bytes += is_charged ? -bytes : earlier_bytes;
   own->early_claim = own->is_early ? own->claim : NULL;
-  if (bytes > 0 && atomic_compare_exchange_strong(own->claim, &(int64_t){CLAIM_OPEN}, bytes)) {
-    shared.pending_bytes -= bytes;
-    if (!own->is_early) watchdog_note_growth(thread_vm(thread), bytes);
-  }
+  if (is_charged && bytes > 0) watchdog_note_growth(thread_vm(thread), bytes);
 }
 
-// Returns the time until the next probe that a snapshot awaits, or 0.
+// Returns the time until the next probe, or 0.
 static int64_t probe(int64_t all_faults, int64_t now_ns) {
   static uint64_t random_state = 1;
   bool is_any_open = false, hurries = false;

@@ -16,7 +16,7 @@ typedef enum {
   MARKER_NONE,
   MARKER_TRUNCATED,       // the middle of a stack deeper than max_depth
   MARKER_OVERFLOW,        // time whose stack found no room
-  MARKER_BETWEEN_SAMPLES, // time that the clocks measured and no sample saw
+  MARKER_BETWEEN_SAMPLES, // time or RSS growth that was measured, but that no sample could place
   MARKER_OTHER_THREADS,   // CPU time of the process that no profiled thread used
   MARKER_REQUEST,         // a count of requests
   MARKER_RAISING,         // building an exception's backtrace

@@ -39,7 +39,7 @@ RSpec.describe "Reports on memory" do
     write_window(0, sample_types: %i[cpu rss_growth requests], comments:) do |all|
       all.sample(["keep a.rb:7"], rss_growth: mib(60), labels: { "thread id" => 1, "trace endpoint" => "a" })
       all.sample(["(between samples)"], rss_growth: mib(30))
-      all.sample(["(between samples)"], rss_growth: mib(10), labels: { "thread id" => 1 })
+      all.sample(["(between samples)", "call /gems/puma-6.4.0/lib/puma/server.rb:9"], rss_growth: mib(10))
       all.sample(["(request)"], requests: 5, labels: { "trace endpoint" => "a", "request duration_ns" => ms(5) })
     end
     expect(text_of("report", "windows"))

@@ -98,8 +98,8 @@ module Profiler
         def unplaced
           return if profile.totals.key?(:inuse_space)
 
-          sites = all.having(:rss_growth).sites(->(frame) { frame.name != "(between samples)" })
-          bytes = sites.reject(&:frame).sum { _1.sums[:rss_growth] }
+          sites = all.having(:rss_growth).sites(application, leaves: true)
+          bytes = sites.select { !_1.frame && _1.leaf&.name == "(between samples)" }.sum { _1.sums[:rss_growth] }
           return unless notable?(bytes)
 
           "#{percent(bytes)} of the growth came in steps too brief to place; heap: true (--heap) shows what is live."
