@@ -450,7 +450,7 @@ static void listen_to(RB_UNUSED_VAR(const sample *seen), RB_UNUSED_VAR(int64_t p
 static void drain_for_listener(void) { drain_listener(listen_to); }
 
 int sample_for_listener(void) {
-  snapshots_take_for(record(), STACK_INTERRUPTED, listen_to, 0);
+  snapshots_take_for(record(), STACK_INTERRUPTED, listen_to, 0, NULL);
   count_drained(drain_for_listener);
   return world.listened;
 }
