@@ -49,27 +49,30 @@ RSpec.describe "Threads" do
     it "keeps nothing of short #{kind}, however they end", if: env.empty? || RUBY_VERSION >= "3.3" do
       # Ruby 3.3 keeps most dead M:N threads itself, and runs out of memory maps after about 40,000.
       ruby_leaks = env.any? && RUBY_VERSION < "3.4"
-      result = result_of(<<~RUBY, env:)
+      without_heap, with_heap = result_of(<<~RUBY, env:)
         Thread.report_on_exception = false
         # Ruby's timer can wake an M:N thread that died right after a short sleep, which aborts the process.
         pause = ENV["RUBY_MN_THREADS"] ? proc { Thread.pass } : proc { sleep 0.0001 }
         endings = [proc {}, pause, proc { raise "x" }, proc { Thread.exit }, proc { sleep }]
-        NATIVE_TRIGGERS.map do |options|
-          Profiler.start(**options)
-          flusher = Thread.new { sleep 0.01 while Profiler.flush }
-          #{count(60, ruby_leaks ? 1000 : 5000)}.times do
-            batch = (endings * 2).map { |ending| Thread.new(&ending) }
-            Thread.pass
-            batch.each { |thread| thread.kill.join rescue nil }
+        [false, MEMORY].map do |heap|
+          NATIVE_TRIGGERS.map do |options|
+            Profiler.start(**options, heap:)
+            flusher = Thread.new { sleep 0.01 while Profiler.flush }
+            #{count(200, ruby_leaks ? 500 : 5000)}.times do
+              batch = (endings * 2).map { |ending| Thread.new(&ending) }
+              Thread.pass
+              batch.each { |thread| thread.kill.join rescue nil }
+            end
+            bytes = Profiler.flush && Profiler.stats[:memory_bytes]
+            [sampling?, GC.start || ObjectSpace.each_object(Thread).count, bytes].tap { Profiler.stop && flusher.join }
           end
-          [sampling?, GC.start || ObjectSpace.each_object(Thread).count, Profiler.stats[:memory_bytes]]
-            .tap { Profiler.stop && flusher.join }
         end
       RUBY
-      note result
-      # No tighter bound can hold with `heap: true`: its table grows with the objects that wait for a collection, up to
-      # its limit of about 3 MB.
-      expect(result).to all match([true, ruby_leaks ? anything : be < 100, be < 4_000_000])
+      note(without_heap:, with_heap:)
+      threads = ruby_leaks ? anything : be < 100
+      # The live heap's tables grow with the garbage between two collections, which would hide what threads leave.
+      expect(with_heap).to all match([true, threads, anything])
+      expect(without_heap).to all match([true, threads, be < 1_000_000])
     end
   end
 
