@@ -42,6 +42,21 @@ RSpec.describe "Forking", :forks do
     RUBY
   end
 
+  { "the exporter's thread" => "Profiler::Worker.new(exporter: proc { hold.call }, period: 0.05).start",
+    "a thread of the program" => "Profiler.start && Thread.new(&hold)" }.each do |holder, start|
+    it "starts a child that was forked while #{holder} held Ruby's interrupt lock" do
+      env = { "LD_PRELOAD" => "#{ENV.fetch("LD_PRELOAD", "")} #{Hazard.extension("held_lock")}" }
+      expect(result_of(<<~RUBY, env:)).to eq 7
+        require "socket"
+        ours, theirs = UNIXSocket.pair
+        hold = proc { theirs.fsync }
+        #{start}
+        ours.read(1)
+        ending_of { exit!(7) }.tap { ours.close }
+      RUBY
+    end
+  end
+
   it "collects garbage in a child that was forked while other threads were building profiles" do
     forks = count(30, 1000)
     expect(result_of(<<~RUBY)).to eq(0 => forks)

@@ -8,6 +8,7 @@
 #include "collect/sampler.h"
 #include "export/native_names.h"
 #include "flight/watchdog.h"
+#include "platform/interrupt_locks.h"
 #include "threads/gvl_yield.h"
 #include "threads/sampler_lock.h"
 #include "trigger/cpu_timer.h"
@@ -33,6 +34,7 @@ static void after_fork_in_parent(void) {
 
 static void after_fork_in_child(void) {
   cpu_timer_after_fork_in_child();
+  interrupt_locks_forget_parent();
   sampler_after_fork();
   gvl_yield_after_fork();
   watchdog_forget_parent();

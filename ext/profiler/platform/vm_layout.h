@@ -56,14 +56,15 @@ enum { VARIABLE_KEY_SHIFT = 4 };
 
 typedef struct {
   // Which parts the survey has confirmed.
-  _Atomic bool has_stacks, has_fibers, has_ractors;
+  _Atomic bool has_stacks, has_fibers, has_ractors, has_interrupt_locks;
   // Whether the confirmed parts are in use. They are not while any session has `exact: false`.
   _Atomic bool is_read;
 
-  int fiber_word;      // in a thread: its running fiber
-  int frame_words;     // the size of a control frame
-  int gvl_holder_word; // in a Ractor, on Ruby 3.1: the thread that holds its GVL
-  int attached_word;   // in a singleton class, from Ruby 3.3: its object
+  int fiber_word;          // in a thread: its running fiber
+  int frame_words;         // the size of a control frame
+  int gvl_holder_word;     // in a Ractor, on Ruby 3.1: the thread that holds its GVL
+  int attached_word;       // in a singleton class, from Ruby 3.3: its object
+  int interrupt_lock_word; // in a thread, on Ruby 3.4: see platform/interrupt_locks.h
 
   int context_word; // in a Fiber's struct: where the execution context begins. The next four count from there.
   int object_word;

@@ -1,5 +1,6 @@
 #include "platform/vm_survey.h"
 
+#include <pthread.h>
 #include <ruby.h>
 #include <ruby/debug.h>
 #include <ruby/fiber/scheduler.h>
@@ -7,6 +8,7 @@
 #include <ruby/thread.h>
 #include <ruby/version.h>
 
+#include "platform/interrupt_locks.h"
 #include "platform/job.h"
 #include "platform/objects.h"
 #include "platform/peek.h"
@@ -234,6 +236,23 @@ static VALUE survey_ractors(RB_UNUSED_VAR(VALUE unused)) {
   return request_sets_interrupt() ? Qtrue : Qnil; // another request may have been pending
 }
 
+// Interrupt locks
+
+static void unblock_nothing(RB_UNUSED_VAR(void *thread)) {}
+
+// In a thread, the lock comes right before the function that interrupts a blocking call, and that function's argument.
+static void *find_interrupt_lock(void *thread) {
+  int lock_words = sizeof(pthread_mutex_t) / sizeof(uintptr_t);
+  int function = word_with(thread, THREAD_HEAD_WORDS, THREAD_WORDS, (uintptr_t)unblock_nothing);
+  bool found = function && peek_word((uintptr_t)thread, function + 1) == (uintptr_t)thread;
+  return found && learn(&vm_layout.interrupt_lock_word, function - lock_words) ? thread : NULL;
+}
+
+static VALUE survey_interrupt_locks(RB_UNUSED_VAR(VALUE unused)) {
+  void *thread = (void *)current_thread();
+  return rb_thread_call_without_gvl(find_interrupt_lock, thread, unblock_nothing, thread) ? Qtrue : Qfalse;
+}
+
 // Postpones a part that raised, as when the program has removed a core method, the thread is frozen, or there is no
 // memory for a fiber's stack. Other exceptions are not rescued, because they may be the program's own.
 static VALUE put_off(RB_UNUSED_VAR(VALUE unused), RB_UNUSED_VAR(VALUE error)) { return Qnil; }
@@ -248,7 +267,7 @@ static void survey(VALUE (*part)(VALUE), bool *is_over, _Atomic bool *has_passed
 }
 
 void vm_survey(void) {
-  static bool stacks_are_over, fibers_are_over, ractors_are_over;
+  static bool stacks_are_over, fibers_are_over, ractors_are_over, locks_are_over;
   if (!vm_is_known()) return;
   if (vm_uses_zjit()) vm_stack_assume_jit();               // ZJIT leaves no mark on its frames
   vm_layout.main_ractor = current_thread()[THREAD_RACTOR]; // after a fork, it is the one that forked
@@ -257,4 +276,5 @@ void vm_survey(void) {
   if (!vm_layout.has_stacks) return;
   survey(survey_fibers, &fibers_are_over, &vm_layout.has_fibers);
   survey(survey_ractors, &ractors_are_over, &vm_layout.has_ractors);
+  if (INTERRUPT_LOCKS_OUTLIVE_FORK) survey(survey_interrupt_locks, &locks_are_over, &vm_layout.has_interrupt_locks);
 }
