@@ -33,7 +33,11 @@ class Churn
       Array.new(50_000, &:to_s)
       exit!(0)
     end
-    [Process.wait2(child).last.success? && system("true") ? 200 : 500, {}, []]
+    status = Process.wait2(child).last
+    raise "a forked child ended with #{status}" unless status.success?
+
+    system("true", exception: true)
+    [200, {}, []]
   end
 end
 

@@ -13,7 +13,7 @@ module Soak
     # A path for each client, and its pause in seconds. The pauses give both servers the same work, and leave them room.
     CLIENTS = [*[["/orders", 0.1]] * 3, *[["/orders/7", 0.05]] * 2, *[["/quote", 0.1]] * 3,
                ["/primes", 1], ["/fork", 2]].freeze
-    TROUBLE = /\[BUG\]|^profiler: (?:not started|ignoring|the worker has stopped)/
+    TROUBLE = /\[BUG\]|Rack app|^profiler: (?:not started|ignoring|the worker has stopped)/
 
     def initialize(log_path, env)
       @log_path = log_path
@@ -83,7 +83,7 @@ module Soak
       until @stopping
         due = now + pause
         answer = request(url)
-        @answers[answer] += 1
+        @answers[answer == "200" ? answer : "#{answer} from #{url.path}"] += 1
         sleep((due - now).clamp(0..))
       end
     end
